@@ -1,0 +1,23 @@
+"""What an import names: the standard library, a real library, or nothing that we know."""
+
+from lure_hf.libraries.index import (
+    LibraryPolicy,
+    index_date,
+    index_version,
+    is_real_library,
+    pip_package,
+)
+from lure_hf.libraries.lists import LibraryList, library_list
+from lure_hf.libraries.stdlib import always_importable, is_stdlib
+
+__all__ = [
+    "LibraryList",
+    "LibraryPolicy",
+    "always_importable",
+    "index_date",
+    "index_version",
+    "is_real_library",
+    "is_stdlib",
+    "library_list",
+    "pip_package",
+]

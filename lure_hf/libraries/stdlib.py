@@ -1,0 +1,23 @@
+"""The standard library, the same on every interpreter."""
+
+from lure_hf.libraries.tables import DATA, find_rows
+
+_STDLIB = frozenset((DATA / "stdlib.tsv").read_text(encoding="ascii").split())
+
+
+def is_stdlib(name: str) -> bool:
+    """Whether a top-level name is in the standard library of any CPython since 2.7."""
+    return name in _STDLIB
+
+
+def _portable_members(module: str) -> frozenset[str] | None:
+    for name, members in find_rows("portable", module):
+        if name == module:
+            return frozenset(members.split())
+    return None
+
+
+def always_importable(module: str, member: str | None = None) -> bool:
+    """Whether `import module`, or `from module import member`, works on every Python 3 in use."""
+    members = _portable_members(module)
+    return members is not None and (member in (None, "*") or member in members)
