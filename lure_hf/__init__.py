@@ -1,0 +1,73 @@
+"""Rewards and metrics for whether a language model reuses libraries instead of rewriting them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lure_hf.libraries import pip_package
+from lure_hf.parsing.blocks import extract_code_blocks
+from lure_hf.parsing.reasoning import split_reasoning
+from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.rewards.fields import RowField
+from lure_hf.sample import Sample
+from lure_hf.version import __version__
+
+if TYPE_CHECKING:
+    from lure_hf.integrations.datasets import annotate, create_annotator
+    from lure_hf.integrations.evaluate import load_metric
+    from lure_hf.integrations.trl import check_setup, create_trl_reward
+    from lure_hf.rewards.combine import combine_rewards
+    from lure_hf.rewards.jaccard import create_jaccard_reward
+    from lure_hf.rewards.quality import create_quality_reward
+    from lure_hf.rewards.syntax import create_syntax_reward
+    from lure_hf.rewards.tests import create_test_reward
+
+__all__ = [
+    "COMPONENTS",
+    "CodeBlock",
+    "LibraryReward",
+    "Measurement",
+    "ParsedResponse",
+    "Reward",
+    "RowField",
+    "Sample",
+    "__version__",
+    "analyse_code",
+    "annotate",
+    "check_setup",
+    "combine_rewards",
+    "create_annotator",
+    "create_jaccard_reward",
+    "create_library_reward",
+    "create_quality_reward",
+    "create_syntax_reward",
+    "create_test_reward",
+    "create_trl_reward",
+    "extract_code_blocks",
+    "load_metric",
+    "parse_response",
+    "pip_package",
+    "split_reasoning",
+]
+
+_LOADED_ON_FIRST_USE = {
+    "annotate": "integrations.datasets",
+    "check_setup": "integrations.trl",
+    "combine_rewards": "rewards.combine",
+    "create_annotator": "integrations.datasets",
+    "create_jaccard_reward": "rewards.jaccard",
+    "create_quality_reward": "rewards.quality",
+    "create_syntax_reward": "rewards.syntax",
+    "create_test_reward": "rewards.tests",
+    "create_trl_reward": "integrations.trl",
+    "load_metric": "integrations.evaluate",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LOADED_ON_FIRST_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_LOADED_ON_FIRST_USE[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Reinforcement-learning environments built on the rewards."""

@@ -1,0 +1,1 @@
+"""Thin adapters that reshape a reward for evaluate, datasets and TRL."""

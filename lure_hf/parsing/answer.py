@@ -1,0 +1,74 @@
+"""Reads a response into its reasoning, its answer and the answer's code."""
+
+from dataclasses import dataclass, replace
+
+from lure_hf.parsing.blocks import find_blocks
+from lure_hf.parsing.messages import Turn
+from lure_hf.parsing.reasoning import TagPairs, splitter
+from lure_hf.parsing.source import Source
+
+_TRUNCATING_REASONS = frozenset({"length", "max_tokens", "max_output_tokens"})
+
+
+def is_truncation(stop_reason: str | None) -> bool:
+    return stop_reason is not None and stop_reason.strip().lower() in _TRUNCATING_REASONS
+
+
+@dataclass(slots=True)
+class Answer:
+    """What a model said, with the reasoning set apart. Its code is parsed on first need."""
+
+    reasoning: str
+    text: str  # With its indentation, which code needs.
+    truncated: bool
+    emptied: bool = False  # Taken to be all reasoning, only because it was cut off with no closer.
+    _found: tuple[Source, ...] | None = None
+    _kept: tuple[str, ...] | None = None
+
+    @property
+    def all_blocks(self) -> tuple[Source, ...]:
+        if self._found is None:
+            self._found = find_blocks(self.text, self.truncated)
+        return self._found
+
+    @property
+    def blocks(self) -> tuple[Source, ...]:
+        """The blocks to score: all of them, unless `keeping` has picked some."""
+        if self._kept is None:
+            return self.all_blocks
+        by_code = {source.code: source for source in self.all_blocks}
+        return tuple(by_code[code] for code in self._kept if code in by_code)
+
+    def keeping(self, codes: tuple[str, ...]) -> "Answer":
+        return replace(self, _found=self.all_blocks, _kept=codes)
+
+
+def read_answer(
+    turns: tuple[Turn, ...],
+    truncated: bool,
+    tags: TagPairs,
+    require_reasoning: bool,
+    lead_in: str | None = None,
+) -> Answer:
+    """Split each turn at the tags. `lead_in` is how the prompt began the first one, if known."""
+    split_at = splitter(tags)
+    opener = split_at.left_open(lead_in) if lead_in else None
+    reasoning: list[str] = []
+    answer: list[str] = []
+    marked = False
+    for turn in turns:
+        if turn.reasoning:
+            # Whoever moved the reasoning to a field of its own also found its end.
+            reasoning.append(turn.reasoning)
+            opener, marked = None, True
+        split = split_at.split(turn.text, opener)
+        opener = split.still_open
+        marked = marked or split.closed or opener is not None
+        if split.reasoning:
+            reasoning.append(split.reasoning)
+        if split.answer:
+            answer.append(split.answer)
+    text = "\n\n".join(answer)
+    if require_reasoning and truncated and not marked and lead_in is None and text.strip():
+        return Answer(text.strip(), "", truncated, emptied=True)
+    return Answer("\n\n".join(reasoning), text, truncated)

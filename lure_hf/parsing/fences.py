@@ -1,0 +1,207 @@
+"""Finds the complete fenced blocks in Markdown, as CommonMark defines them and models write them.
+
+The text is searched for fence marks, never split into lines, so prose costs almost nothing.
+"""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lure_hf.parsing.marks import CONTAINERS, LIST_ITEM, Mark
+from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, Budget, parse
+
+_PYTHON_LABEL = re.compile(r"(?:\{\s*+\.?)?(?:python|py)3?(?![^\s:{},])", re.IGNORECASE)
+_LABEL_AFTER_PROSE = re.compile(r"[\w{][^\s`]*+(?:[ \t]++(?:\{|[\w-]++=).*)?[ \t\r]*+")
+_FIRST_CODE_INDENT = re.compile(r"^[ \t]*+(?=[^#\n])", re.MULTILINE)
+# Matches all of some Python code, unless a triple-quoted string is still open at its end.
+_CLOSED_STRINGS = re.compile(
+    r"""(?: [^'"\#]++ | \#[^\n]*+
+          | ('{3}|"{3}) (?: [^'"\\]++ | \\. | (?!\1)['"] )*+ \1
+          | (?!'{3}) '(?:[^'\\\n]++|\\.)*+'?
+          | (?!"{3}) "(?:[^"\\\n]++|\\.)*+"?
+        )*+""",
+    re.DOTALL | re.VERBOSE,
+)
+
+
+class Fence(NamedTuple):
+    start: int
+    end: int
+    info: str
+    body: str
+
+
+class Allowance(Budget):
+    """Bounds the second looks at doubtful closers, which could otherwise cost quadratic time."""
+
+    __slots__ = ("scanning",)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.scanning = 4 * 1024 * 1024
+
+    def affords_scan(self, size: int) -> bool:
+        self.scanning -= size + 100
+        return self.scanning > 0
+
+
+def find_fences(text: str, marks: list[Mark], allowance: Allowance) -> Iterator[Fence]:
+    """The complete blocks that are labelled as Python or not at all, in order."""
+    position = previous_end = 0
+    while position < len(marks):
+        opener = marks[position]
+        position += 1
+        if not opener.alone and not _opens_after_prose(text, opener, marks[position : position + 1]):
+            continue
+        block = _OpenBlock(text, marks, opener, previous_end, allowance)
+        closer, position = block.find_closer(position)
+        if closer is not None and block.may_be_python:
+            yield Fence(opener.line_start, closer.start, opener.info, block.body(closer))
+        previous_end = marks[position - 1].line_end
+
+
+def dedent(body: str, fence_column: int = 0) -> str:
+    """Remove the fence's indent, as far as the code has it, and any indent that all lines share."""
+    if fence_column or not body[:1].isalpha():
+        first = _FIRST_CODE_INDENT.search(body)
+        indent = len(first[0]) if first else 0
+        if margin := min(indent, fence_column):
+            body = re.sub(rf"(?m)^[ \t]{{1,{margin}}}", "", body)
+        if indent > fence_column:
+            body = textwrap.dedent(body)
+    return body.lstrip("\n").rstrip(" \t\n")
+
+
+def _opens_after_prose(text: str, mark: Mark, following: list[Mark]) -> bool:
+    """A labelled mark at the end of a sentence opens a block, unless another opener is next."""
+    if not following or not _LABEL_AFTER_PROSE.fullmatch(
+        text, mark.start + len(mark.run), mark.line_end
+    ):
+        return False
+    return not (following[0].info and following[0].start == following[0].line_start)
+
+
+class _OpenBlock:
+    """A block whose opener has been seen, looking for its closer."""
+
+    def __init__(
+        self, text: str, marks: list[Mark], opener: Mark, previous_end: int, allowance: Allowance
+    ) -> None:
+        self.text, self.marks, self.opener = text, marks, opener
+        self.previous_end, self.allowance = previous_end, allowance
+        self.may_be_python = not opener.info or bool(_PYTHON_LABEL.match(opener.info))
+        self.quotes = self.column = 0
+        if opener.start > opener.line_start:
+            prefix = CONTAINERS.match(text, opener.line_start, opener.start)
+            containers = prefix["containers"] if prefix else ""
+            self.quotes, self.column = containers.count(">"), _column(containers)
+
+    def find_closer(self, first: int) -> tuple[Mark | None, int]:
+        """The closer, if there is one, and the position of the first mark after the block."""
+        marks = self.marks
+        loose = None  # The position of a closer that is glued to code or indented too far.
+        position = first
+        while position < len(marks):
+            mark = marks[position]
+            if self.quotes and not self._stays_quoted(marks[position - 1], mark):
+                break
+            fits = mark.run.startswith(self.opener.run)
+            if fits and not mark.info:
+                if not self._is_strict_closer(mark):
+                    loose = position
+                elif loose is not None and self._only_parses_to(marks[loose], rather_than=mark):
+                    break
+                else:
+                    position = self._past_open_string(position)
+                    return marks[position], position + 1
+            elif mark.info and mark.alone:
+                next_block_began = (fits and loose is not None) or self._left_list_item(mark)
+                if next_block_began and not self._in_string(mark):
+                    if loose is None or self._may_close(marks[loose]):
+                        break
+                    loose = None
+            position += 1
+        if loose is not None and self._may_close(marks[loose]):
+            return marks[loose], loose + 1
+        return None, position
+
+    def body(self, closer: Mark) -> str:
+        end = closer.line_start if self._starts_line(closer) else closer.start
+        body = self.text[self.opener.line_end + 1 : end]
+        if "\r" in body:
+            body = body.replace("\r\n", "\n")
+        if self.quotes:
+            body = re.sub(rf"(?m)^(?:[ \t]*+>){{{self.quotes}}} ?", "", body)
+        return dedent(body.removeprefix("\ufeff"), self.column)
+
+    def _starts_line(self, mark: Mark) -> bool:
+        """Whether only indentation and this block's own quote marks come before the mark."""
+        if mark.start == mark.line_start:
+            return True
+        prefix = self.text[mark.line_start : mark.start]
+        return not prefix.strip(" \t>") and prefix.count(">") == self.quotes
+
+    def _is_strict_closer(self, mark: Mark) -> bool:
+        return mark.start == mark.line_start or (
+            self._starts_line(mark)
+            and _column(self.text[mark.line_start : mark.start]) < self.column + 4
+        )
+
+    def _may_close(self, loose: Mark) -> bool:
+        """Whether a loose closer ends the block, given that no strict one does."""
+        line = self.text[loose.line_start : loose.start]
+        in_inline_code = line.count(loose.run) % 2 == 1 and not self.may_be_python
+        return not in_inline_code and not self._in_string(loose)
+
+    def _only_parses_to(self, loose: Mark, rather_than: Mark) -> bool:
+        return self._parses(loose) and not self._parses(rather_than)
+
+    def _stays_quoted(self, previous: Mark, mark: Mark) -> bool:
+        """A block in a quote ends with the quote."""
+        unquoted_line = re.compile(rf"\n(?!(?:[ \t]*+>){{{self.quotes}}})")
+        return not unquoted_line.search(self.text, previous.line_end, mark.line_end)
+
+    def _left_list_item(self, mark: Mark) -> bool:
+        """A block in a list item ends with the item, as a flush-left opener shows it did."""
+        if self.column < 2 or mark.start > mark.line_start:
+            return False
+        if not self.allowance.affords_scan(self.opener.start - self.previous_end):
+            return False
+        items = LIST_ITEM.findall(self.text, self.previous_end, self.opener.start)
+        return any(len(item) <= self.column for item in items)
+
+    def _in_string(self, mark: Mark) -> bool:
+        """Whether a Python string is open at the mark."""
+        text, start, end = self.text, self.opener.line_end, mark.start
+        if not self.may_be_python or end - start > MAX_BLOCK_SIZE:
+            return False
+        if not self.allowance.affords_scan(end - start):
+            return False
+        code = text[start:end]
+        return ('"""' in code or "'''" in code) and not _CLOSED_STRINGS.fullmatch(code)
+
+    def _parses(self, closer: Mark) -> bool:
+        size = closer.start - self.opener.line_end
+        if not self.may_be_python or size > MAX_BLOCK_SIZE or not self.allowance.affords_scan(size):
+            return False
+        code = self.body(closer)
+        return self.allowance.refusal(code) is None and not isinstance(parse(code), str)
+
+    def _past_open_string(self, position: int) -> int:
+        """Move past closers that are text in a string, provided that the longer block parses."""
+        if position + 1 == len(self.marks) or not self._in_string(self.marks[position]):
+            return position
+        for later in range(position + 1, len(self.marks)):
+            mark = self.marks[later]
+            if not self.allowance.affords_scan(0):
+                break
+            if not mark.info and mark.run.startswith(self.opener.run) and not self._in_string(mark):
+                return later if self._parses(mark) else position
+        return position
+
+
+def _column(prefix: str) -> int:
+    """The width of a line's prefix after its last quote mark."""
+    _, quote, indent = prefix.rpartition(">")
+    return len((indent.removeprefix(" ") if quote else indent).expandtabs(4))

@@ -1,0 +1,180 @@
+"""Separates a model's reasoning from its answer."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from lure_hf.parsing.literal_text import LiteralText
+
+TagPairs = tuple[tuple[str, str], ...]
+ReasoningTags = Sequence[str] | Iterable[Sequence[str]]
+
+DEFAULT_REASONING_TAGS: TagPairs = (
+    ("<think>", "</think>"),
+    ("<thinking>", "</thinking>"),
+    ("<reasoning>", "</reasoning>"),
+    ("<thought>", "</thought>"),
+)
+
+
+class Split(NamedTuple):
+    reasoning: str
+    answer: str  # With its indentation, which code needs.
+    closed: bool  # Some reasoning ended with a closer.
+    still_open: str | None  # The opener of reasoning that runs to the end.
+
+
+def split_reasoning(
+    response: str, reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS
+) -> tuple[str, str]:
+    """The reasoning and the answer in a text; `("", response)` where there is no reasoning."""
+    split = splitter(tag_pairs(reasoning_tags)).split(response)
+    if not split.closed and split.still_open is None:
+        return "", response
+    return split.reasoning, split.answer.strip()
+
+
+def tag_pairs(reasoning_tags: ReasoningTags | None) -> TagPairs:
+    """One `(opening, closing)` pair or several, checked and made hashable."""
+    if reasoning_tags is None or reasoning_tags is DEFAULT_REASONING_TAGS:
+        return DEFAULT_REASONING_TAGS
+    items = list(reasoning_tags) if isinstance(reasoning_tags, Iterable) else [reasoning_tags]
+    lone_pair = bool(items) and all(isinstance(item, str) for item in items)
+    pairs = []
+    for pair in [items] if lone_pair else items:
+        if (
+            isinstance(reasoning_tags, str)
+            or not isinstance(pair, list | tuple)
+            or len(pair) != 2
+            or not all(isinstance(tag, str) and tag.strip() for tag in pair)
+        ):
+            raise ValueError(
+                "reasoning_tags must be an (opening, closing) pair of texts, or a list of pairs, "
+                f"such as ('[THINK]', '[/THINK]'); got {reasoning_tags!r}."
+            )
+        pairs.append((pair[0], pair[1]))
+    return tuple(pairs)
+
+
+class Splitter:
+    """Splits texts at one set of tags."""
+
+    def __init__(self, pairs: TagPairs) -> None:
+        self._closers_of: dict[str, list[str]] = {}
+        for opener, closer in pairs:
+            self._closers_of.setdefault(opener, []).append(closer)
+        # Longest first, so that a tag wins over another that it starts with.
+        self._tags = sorted({tag for pair in pairs for tag in pair}, key=lambda t: (-len(t), t))
+        self._closers = {closer for _, closer in pairs}
+        self._pattern = re.compile("|".join(map(_any_case, self._tags)) or "(?!)")
+        first_characters = {tag[0] for tag in self._tags}
+        self._hint = "<" if first_characters == {"<"} else ""
+
+    def left_open(self, text: str) -> str | None:
+        """The opener that is the last tag in the text, if it ends with reasoning open."""
+        tags = self._find_tags(text)
+        return tags[-1][2] if tags and tags[-1][2] in self._closers_of else None
+
+    def split(self, text: str, opener: str | None = None) -> Split:
+        """Split `text`, which starts inside reasoning if `opener` came before it."""
+        text = text.removeprefix("\ufeff")
+        tags = self._find_tags(text)
+        if not tags:
+            return Split(text.strip(), "", False, opener) if opener else Split("", text, False, None)
+
+        places: dict[str, list[int]] = {}
+        for position, (_, _, tag) in enumerate(tags):
+            places.setdefault(tag, []).append(position)
+        literal = LiteralText(text)
+        reasoning: list[str] = []
+        answer: list[str] = []
+        closed = False
+        offset, position = 0, -1  # The text before `offset` is placed; `position` is its last tag.
+        while True:
+            first = position + 1
+            if opener is None:
+                position = self._next_live_tag(tags, first, offset, literal, closed)
+                if position == len(tags):
+                    answer.append(text[offset:])
+                    break
+                if closed:
+                    answer.append(text[offset : tags[position][0]])
+                    offset, first = tags[position][0], position
+                if tags[position][2] in self._closers_of:
+                    opener = tags[position][2]
+            if opener is not None:
+                position = self._closer(opener, position, places, len(tags))
+            end = tags[position][0] if position < len(tags) else len(text)
+            reasoning.append(self._without_openers(text, offset, end, tags[first:position]))
+            if position == len(tags):
+                break
+            offset, opener, closed = tags[position][1], None, True
+        thoughts = "\n\n".join(filter(None, reasoning))
+        return Split(thoughts, _join_answer(answer), closed, opener)
+
+    def _find_tags(self, text: str) -> list[tuple[int, int, str]]:
+        # Finding one character is far faster than the pattern's own scan of a long trace.
+        start, end = text.find(self._hint), text.rfind(self._hint) + 1
+        if start < 0:
+            return []
+        return [
+            (*match.span(), self._tags[(match.lastindex or 1) - 1])
+            for match in self._pattern.finditer(text, start, end + len(self._tags[0]) if self._tags else 0)
+        ]
+
+    def _next_live_tag(
+        self,
+        tags: list[tuple[int, int, str]],
+        first: int,
+        offset: int,
+        literal: LiteralText,
+        closed: bool,
+    ) -> int:
+        """The next tag that is markup. Once reasoning has closed, a stray closer is only text."""
+        for position in range(first, len(tags)):
+            start, _, tag = tags[position]
+            if (not closed or tag in self._closers_of) and not literal.covers(start, offset):
+                return position
+        return len(tags)
+
+    def _closer(self, opener: str, after: int, places: dict[str, list[int]], none: int) -> int:
+        """The position of the opener's own next closer; failing that, of any."""
+        for closers in (self._closers_of[opener], self._closers):
+            found = [
+                places[closer][bisect_right(places[closer], after)]
+                for closer in closers
+                if closer in places and places[closer][-1] > after
+            ]
+            if found:
+                return min(found)
+        return none
+
+    def _without_openers(
+        self, text: str, start: int, end: int, tags: list[tuple[int, int, str]]
+    ) -> str:
+        pieces = []
+        for tag_start, tag_end, tag in tags:
+            if tag in self._closers_of:
+                pieces.append(text[start:tag_start])
+                start = tag_end
+        pieces.append(text[start:end])
+        return "".join(pieces).strip()
+
+
+@lru_cache(maxsize=32)
+def splitter(pairs: TagPairs) -> Splitter:
+    return Splitter(pairs)
+
+
+def _any_case(tag: str) -> str:
+    # A literal first character, where it has no case, lets the pattern skip ahead quickly.
+    if tag[0].lower() == tag[0].upper():
+        return f"{re.escape(tag[0])}((?i:{re.escape(tag[1:])}))"
+    return f"((?i:{re.escape(tag)}))"
+
+
+def _join_answer(pieces: list[str]) -> str:
+    """Each piece starts a line, so that a fence right after a closer still opens."""
+    return "\n".join(piece for piece in pieces if piece and not piece.isspace())

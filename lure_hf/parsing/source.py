@@ -1,0 +1,95 @@
+"""One block of text, and the verdict on it as Python."""
+
+import ast
+import re
+
+from lure_hf.libraries import is_stdlib
+from lure_hf.parsing.syntax import Budget, parse, surely_parses
+
+LEADING_COMMENTS = r"(?:[ \t]*+(?:#[^\r\n]*+)?\n)*+"
+# Python that parses and starts with one of these words holds a statement that counts as code.
+OPENS_WITH_STATEMENT = re.compile(
+    LEADING_COMMENTS + r"(?:(?:import|from|def|class|async|for|while|if|with|try)\b|\w+ = )"
+)
+_SIMPLE_IMPORT = re.compile(
+    r"[ \t]*(?:from (\w+)[\w.]* import [\w ,(*)]*|import (\w+)[\w.]*(?: as \w+)?)(?:[ \t]*#[^\r]*)?"
+)
+_NOTEBOOK_LINE = re.compile(r"^([ \t]*+)(?:!|%%?)[ ]?[A-Za-z_./](?:.*\\\n)*+.*", re.MULTILINE)
+_INERT_STATEMENTS = (ast.Expr, ast.AnnAssign, ast.Pass, ast.Global, ast.Nonlocal)
+_ACTIVE_EXPRESSIONS = (ast.Call, ast.NamedExpr, ast.Lambda, ast.comprehension)
+
+
+class Source:
+    """A block's `code`, with the parser's `error` or None.
+
+    `caption` is what the answer says just above the block, where a file name would be.
+    """
+
+    __slots__ = ("_tree", "caption", "code", "error", "may_import_library")
+
+    def __init__(self, code: str, budget: Budget, caption: str = "") -> None:
+        self.code = code
+        self.caption = caption
+        self._tree: ast.Module | None = None
+        self.error = budget.refusal(code)
+        self.may_import_library = self.error is None and _may_import_library(code)
+        if self.error is not None:
+            return
+        if self.may_import_library or not (OPENS_WITH_STATEMENT.match(code) and surely_parses(code)):
+            self._parse()
+
+    @property
+    def valid(self) -> bool:
+        return self.error is None
+
+    @property
+    def tree(self) -> ast.Module | None:
+        """The syntax tree. A notebook cell has one, less its `!` and `%` lines, though invalid."""
+        if self._tree is None and self.error is None:
+            tree = parse(self.code)
+            self._tree = None if isinstance(tree, str) else tree
+        return self._tree
+
+    @property
+    def is_code(self) -> bool:
+        """Whether it has a tree that does something: `Sorry` and `[1, 2]` parse too."""
+        if self._tree is None:
+            return self.error is None
+        return any(map(_does_something, self._tree.body))
+
+    def _parse(self) -> None:
+        tree = parse(self.code)
+        if isinstance(tree, str):
+            self.error = tree
+            without_magics, count = _NOTEBOOK_LINE.subn(_as_pass, self.code)
+            if count:
+                tree = parse(without_magics)
+        if not isinstance(tree, str):
+            self._tree = tree
+
+
+def _as_pass(notebook_line: re.Match[str]) -> str:
+    return notebook_line[1] + "pass" + "\n" * notebook_line[0].count("\n")
+
+
+def _does_something(statement: ast.stmt) -> bool:
+    if not isinstance(statement, _INERT_STATEMENTS):
+        return True
+    if isinstance(statement, ast.AnnAssign) and statement.value is not None:
+        return True
+    return any(isinstance(node, _ACTIVE_EXPRESSIONS) for node in ast.walk(statement))
+
+
+def _may_import_library(code: str) -> bool:
+    """False only when each line that says `import` plainly imports the standard library."""
+    found = code.find("import")
+    while found >= 0:
+        start = code.rfind("\n", 0, found) + 1
+        end = code.find("\n", found)
+        if end < 0:
+            end = len(code)
+        line = _SIMPLE_IMPORT.fullmatch(code, start, end)
+        if not line or not is_stdlib(line[1] or line[2]) or code.endswith("\\\n", 0, start):
+            return True
+        found = code.find("import", end)
+    return False

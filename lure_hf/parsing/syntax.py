@@ -1,0 +1,96 @@
+"""CPython's parser, made safe to call on any text: bounded, silent and never raising."""
+
+import ast
+import re
+import symtable
+import warnings
+from collections.abc import Callable
+from typing import TypeVar
+
+MAX_BLOCK_SIZE = 64 * 1024
+MAX_RESPONSE_SIZE = 256 * 1024
+
+_FILE_NAME = "<lure-hf response>"
+_SILENCE = ("ignore", None, Warning, re.compile(re.escape(_FILE_NAME)), 0)
+# MemoryError is how the parser reports its own stack overflowing; ValueError covers NUL and
+# lone surrogates.
+_REJECTIONS = (SyntaxError, ValueError, MemoryError, RecursionError)
+
+_Result = TypeVar("_Result")
+
+
+class Budget:
+    """How much more of one response's code may go to the parser."""
+
+    __slots__ = ("left",)
+
+    def __init__(self) -> None:
+        self.left = MAX_RESPONSE_SIZE
+
+    def refusal(self, code: str) -> str | None:
+        """Pay for parsing `code`, or say why it is not parsed."""
+        size = len(code) if code.isascii() else len(code.encode(errors="surrogatepass"))
+        if size > MAX_BLOCK_SIZE:
+            return f"Not parsed: the block is over the limit of {MAX_BLOCK_SIZE // 1024} KiB"
+        if size > self.left:
+            return (
+                "Not parsed: the response's code is over the limit of "
+                f"{MAX_RESPONSE_SIZE // 1024} KiB"
+            )
+        self.left -= size
+        return None
+
+
+def parse(code: str) -> ast.Module | str:
+    """The syntax tree of `code`, or the parser's complaint."""
+    try:
+        return at_any_depth(_build_tree, code)
+    except SyntaxError as error:
+        where = f" (line {error.lineno})" if error.lineno else ""
+        return f"{type(error).__name__}: {error.msg}{where}"
+    except (MemoryError, RecursionError):
+        return "SyntaxError: too long or too deeply nested for Python's parser"
+    except ValueError as error:
+        return f"SyntaxError: {error}"
+
+
+def surely_parses(code: str) -> bool:
+    """A quicker yes than `parse`, as it builds no Python objects. A no settles nothing."""
+    try:
+        at_any_depth(_build_symbol_table, code)
+    except _REJECTIONS:
+        return False
+    return True
+
+
+def at_any_depth(work: Callable[..., _Result], *arguments: object) -> _Result:
+    """Call `work`, again on a new thread's empty stack if the caller's was too deep for it."""
+    try:
+        return work(*arguments)
+    except RecursionError:
+        from concurrent.futures import ThreadPoolExecutor  # Slow to import, and rarely needed.
+
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(work, *arguments).result()
+
+
+def _build_tree(code: str) -> ast.Module:
+    _silence_parser()
+    while True:
+        try:
+            return ast.parse(code, _FILE_NAME)
+        except SystemError as error:
+            # Before 3.11.8 and 3.12.2, threads that build trees at once upset a shared counter.
+            if "recursion depth mismatch" not in str(error):
+                raise
+
+
+def _build_symbol_table(code: str) -> None:
+    _silence_parser()
+    symtable.symtable(code, _FILE_NAME, "exec")
+
+
+def _silence_parser() -> None:
+    """Ignore warnings about our file name alone; `catch_warnings` is not safe in threads."""
+    if not warnings.filters or warnings.filters[0] != _SILENCE:
+        warnings.filterwarnings("ignore", module=re.escape(_FILE_NAME))

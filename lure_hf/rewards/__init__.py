@@ -1,0 +1,1 @@
+"""Each reward measures one sample; `base` supplies everything else."""

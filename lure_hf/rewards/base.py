@@ -1,0 +1,187 @@
+"""What every reward is: named components, their weights, and a way to measure one sample."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+from lure_hf.cells import is_blank, plain
+from lure_hf.mistakes import unknown_name
+from lure_hf.parsing.answer import Answer
+from lure_hf.parsing.messages import Response
+from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, tag_pairs
+from lure_hf.rewards.explanation import ComponentExplanation, Evidence, Explanation
+from lure_hf.rewards.fields import RowField
+from lure_hf.sample import Sample
+
+
+@dataclass(slots=True)
+class Measurement:
+    """What a reward found in one sample. Plain data, so it is cheap to keep or send.
+
+    Attributes:
+        values: A bool or a number from 0 to 1 for each of the reward's `weights`.
+        names: Sorted names for each of the reward's `name_lists`.
+        feedback: A sentence or two that may be shown to the model.
+        flags: Facts that summaries count, such as `"no_reasoning"`.
+        block: The position in `Answer.blocks` of the code that ran, for a reward that runs code.
+    """
+
+    values: dict[str, bool | float]
+    names: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    feedback: str = ""
+    flags: tuple[str, ...] = ()
+    block: int | None = None
+
+
+class Reward(ABC):
+    """The weighted sum of components measured on a response.
+
+    A subclass passes its weights to `__init__`, sets the attributes below and writes `measure`.
+    It then works in evaluate, `map`, TRL and the command line. Its state must pickle.
+
+    Attributes:
+        name: What logs call it.
+        weights: Every component that is measured, in order. A weight of 0 makes a diagnostic.
+        fields: The row fields that it reads.
+        yes_or_no: The components whose values are bools. The others are floats.
+        name_lists: The lists of names that each measurement carries beside its values.
+    """
+
+    name: str = "reward"
+    fields: tuple[RowField, ...] = ()
+    yes_or_no: tuple[str, ...] = ()
+    name_lists: tuple[str, ...] = ()
+
+    def __init__(
+        self,
+        weights: Mapping[str, float],
+        *,
+        reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
+        require_reasoning: bool = False,
+    ) -> None:
+        self.weights = {name: checked_weight(name, weight) for name, weight in weights.items()}
+        self.reasoning_tags = tag_pairs(reasoning_tags)
+        if not isinstance(plain(require_reasoning), bool):
+            raise TypeError(f"require_reasoning must be True or False, not {require_reasoning!r}.")
+        self.require_reasoning = bool(require_reasoning)
+
+    @abstractmethod
+    def measure(self, sample: Sample) -> Measurement:
+        """Measure one sample. Bad model output measures low; it never raises."""
+
+    def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
+        """The reasons behind each component, built only for `explain`."""
+        return {}
+
+    def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
+        """What in these rows' fields would spoil a training run. Their responses are empty."""
+        return []
+
+    def __call__(self, response: Response, stop_reason: str | None = None, **fields: Any) -> float:
+        """The reward for a response, which is text or a list of chat messages."""
+        return self.score(self.measure(self.sample(response, stop_reason, fields)))
+
+    def components(
+        self, response: Response, stop_reason: str | None = None, **fields: Any
+    ) -> dict[str, bool | float]:
+        """Each component's value, before weighting."""
+        return self.measure(self.sample(response, stop_reason, fields)).values
+
+    def explain(
+        self, response: Response, stop_reason: str | None = None, **fields: Any
+    ) -> Explanation:
+        """Each component's value, weight and evidence."""
+        return self.explain_sample(self.sample(response, stop_reason, fields))
+
+    @property
+    def max_reward(self) -> float:
+        """The highest possible reward."""
+        return float(sum(weight for weight in self.weights.values() if weight > 0))
+
+    def score(self, measurement: Measurement) -> float:
+        total, values = 0.0, measurement.values
+        for name, weight in self.weights.items():
+            if weight:
+                total += weight * values[name]
+        return total
+
+    def read(self, sample: Sample) -> Answer:
+        """The sample's answer and code under this reward's rules for reasoning."""
+        return sample.answer(self.reasoning_tags, self.require_reasoning)
+
+    def sample(
+        self,
+        response: Response,
+        stop_reason: str | None = None,
+        fields: Mapping[str, Any] | None = None,
+        lead_in: str | None = None,
+    ) -> Sample:
+        """Check a row. The sample holds only the fields that were given, in their usual form."""
+        given = fields or {}
+        cleaned = {}
+        recognised = 0
+        for row_field in self.fields:
+            value = None
+            if row_field.name in given:
+                recognised += 1
+                value = plain(given[row_field.name])
+            if value is not None and not (row_field.blank_is_missing and is_blank(value)):
+                cleaned[row_field.name] = row_field.clean(value) if row_field.clean else value
+            elif row_field.required:
+                self._reject_unknown_fields(given)
+                raise ValueError(f"The {self.name} reward needs a value for {row_field.name!r}.")
+        if recognised < len(given):
+            self._reject_unknown_fields(given)
+        return Sample(response, stop_reason, cleaned, lead_in)
+
+    def measure_batch(self, samples: Iterable[Sample]) -> list[Measurement]:
+        """Measure each sample in this process, in order."""
+        measurements = []
+        for sample in samples:
+            measurements.append(self.measure(sample))
+            sample.release()
+        return measurements
+
+    def explain_sample(self, sample: Sample) -> Explanation:
+        measurement, evidence = self.measure(sample), self.evidence(sample)
+        return Explanation(
+            reward=self.score(measurement),
+            max_reward=self.max_reward,
+            components={
+                name: ComponentExplanation(
+                    measurement.values[name], weight, tuple(evidence.get(name, ()))
+                )
+                for name, weight in self.weights.items()
+            },
+            blocks=tuple(source.code for source in self.read(sample).blocks),
+            feedback=measurement.feedback,
+        )
+
+    def __repr__(self) -> str:
+        weighted = ", ".join(f"{name}={weight:g}" for name, weight in self.weights.items() if weight)
+        return f"{type(self).__name__}({weighted})"
+
+    def _reject_unknown_fields(self, given: Iterable[str]) -> None:
+        known = [row_field.name for row_field in self.fields]
+        for name in given:
+            if name not in known:
+                raise TypeError(unknown_name("row field", name, ["stop_reason", *known]))
+
+
+def checked_weight(name: str, weight: object) -> float:
+    if isinstance(weight, bool) or not isinstance(weight, Real):
+        raise TypeError(f"The weight {name} must be a number, not {weight!r}.")
+    if not math.isfinite(weight):
+        raise ValueError(f"The weight {name} is {weight}. Give a finite number, or 0 for none.")
+    return float(weight)
+
+
+def checked_reward(reward: object) -> Reward:
+    if not isinstance(reward, Reward):
+        raise TypeError(
+            f"reward must be a Reward, such as create_library_reward() returns, not {reward!r}."
+        )
+    return reward

@@ -1,0 +1,88 @@
+"""Why a response scored as it did, for a terminal or a notebook."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A sentence, and the lines (from 1) of the code block (from 0) that it is about, if any."""
+
+    text: str
+    block: int | None = None
+    lines: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class ComponentExplanation:
+    value: bool | float
+    weight: float
+    evidence: tuple[Evidence, ...]
+
+    @property
+    def earned(self) -> float:
+        return self.weight * self.value + 0.0  # Adding zero turns -0.0 into 0.0.
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """A reward, each component's part in it, and the code blocks that the evidence points at."""
+
+    reward: float
+    max_reward: float
+    components: dict[str, ComponentExplanation]
+    blocks: tuple[str, ...]
+    feedback: str = ""
+
+    def sentences(self, component: str) -> list[str]:
+        """A component's evidence, safe to print, naming the block where there are several."""
+        return [
+            printable(
+                item.text
+                if item.block is None or len(self.blocks) == 1
+                else f"block {item.block + 1}: {item.text}"
+            )
+            for item in self.components[component].evidence
+        ]
+
+    def __repr__(self) -> str:
+        width = max(map(len, self.components), default=0)
+        lines = [self._headline()]
+        for name, component in self.components.items():
+            value, weight = _show(component.value), component.weight
+            lines.append(f"  {name:<{width}}  {value:<4}  {component.earned:g} of {weight:g}")
+            lines.extend(f"      {sentence}" for sentence in self.sentences(name))
+        if self.feedback:
+            lines.append(printable(self.feedback))
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        rows = [("Component", "Value", "Weight", "Evidence")]
+        for name, component in self.components.items():
+            evidence = "<br>".join(map(escape, self.sentences(name)))
+            rows.append((escape(name), _show(component.value), f"{component.weight:g}", evidence))
+        table = "".join(
+            "<tr>" + "".join(f'<{tag} style="text-align:left">{cell}</{tag}>' for cell in row) + "</tr>"
+            for tag, row in zip(["th"] + ["td"] * len(self.components), rows, strict=True)
+        )
+        feedback = f"<pre>{escape(printable(self.feedback))}</pre>" if self.feedback else ""
+        # The classes stop a notebook from typesetting a model's dollar signs as mathematics.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p><b>{self._headline()}</b></p><table>{table}</table>{feedback}</div>"
+        )
+
+    def _headline(self) -> str:
+        return f"Reward {self.reward:g} of {self.max_reward:g}"
+
+
+def printable(text: str) -> str:
+    """The text with everything that could command a terminal, or break an encoder, spelt out."""
+    return "".join(
+        char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text
+    )
+
+
+def _show(value: bool | float) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else f"{value:.2f}"

@@ -1,0 +1,69 @@
+"""One response with its row, parsed once however many rewards read it."""
+
+from collections.abc import Mapping
+from copy import copy
+from typing import Any
+
+from lure_hf.cells import is_blank, plain
+from lure_hf.parsing.answer import Answer, is_truncation, read_answer
+from lure_hf.parsing.messages import Response, assistant_turns
+from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, TagPairs
+
+
+class Sample:
+    """A response, how its generation stopped, and its row's checked fields.
+
+    `Reward.sample` builds one. `lead_in` is the part of the assistant's turn that the prompt wrote
+    (the generation prompt and any prefill), or None where the rendered prompt is unknown. It
+    decides whether the response starts inside reasoning.
+    """
+
+    __slots__ = ("_answers", "_kept", "fields", "lead_in", "stop_reason", "truncated", "turns")
+
+    def __init__(
+        self,
+        response: Response,
+        stop_reason: str | None = None,
+        fields: Mapping[str, Any] | None = None,
+        lead_in: str | None = None,
+    ) -> None:
+        self.turns = assistant_turns(response)
+        self.stop_reason = None if stop_reason is None else _read_stop_reason(stop_reason)
+        self.truncated = is_truncation(self.stop_reason)
+        self.fields = fields or {}
+        self.lead_in = lead_in
+        self._answers: dict[tuple[TagPairs, bool], Answer] = {}
+        self._kept: tuple[str, ...] | None = None
+
+    def answer(
+        self, reasoning_tags: TagPairs = DEFAULT_REASONING_TAGS, require_reasoning: bool = False
+    ) -> Answer:
+        """The reasoning, the answer's text and its parsed code blocks."""
+        key = (reasoning_tags, require_reasoning and self.truncated)
+        answer = self._answers.get(key)
+        if answer is None:
+            answer = read_answer(self.turns, self.truncated, *key, self.lead_in)
+            self._answers[key] = answer
+        return answer if self._kept is None else answer.keeping(self._kept)
+
+    def narrowed(self, code: str | None) -> "Sample":
+        """The same sample and parse, but rewards see only the block that holds `code`, or none."""
+        narrow = copy(self)
+        narrow._kept = () if code is None else (code,)
+        return narrow
+
+    def release(self) -> None:
+        """Drop the syntax trees, which would slow the garbage collector through a long batch."""
+        self._answers.clear()
+
+
+def _read_stop_reason(value: object) -> str | None:
+    reason = plain(value)
+    if is_blank(reason):
+        return None
+    if not isinstance(reason, str):
+        raise TypeError(
+            f"A stop reason must be text such as 'stop' or 'length', not {reason!r}. "
+            "With vLLM, pass its finish_reason."
+        )
+    return reason
