@@ -1,5 +1,6 @@
 """The `workers` option that every interface takes."""
 
+import os
 from importlib.util import find_spec
 from numbers import Integral
 from typing import Literal
@@ -9,6 +10,8 @@ Workers = int | Literal["ray"]
 
 def checked_workers(workers: object, option: str = "workers") -> Workers:
     """The option's usual form. Digits may come as text, as they do from a command line."""
+    if type(workers) is int and workers > 0:
+        return workers
     if isinstance(workers, str):
         text = workers.strip().lower()
         if text == "ray":
@@ -25,3 +28,8 @@ def checked_workers(workers: object, option: str = "workers") -> Workers:
     if isinstance(workers, str) or int(workers) < 1:
         raise ValueError(cure)
     return int(workers)
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, which a job scheduler may have narrowed."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

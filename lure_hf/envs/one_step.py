@@ -1,0 +1,188 @@
+"""Any reward as a one-step environment, for trainers in the style of NeMo-RL."""
+
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from itertools import groupby
+from typing import Any, NamedTuple, TypeVar
+
+from lure_hf.cells import plain
+from lure_hf.envs.rollout_metrics import rollout_metrics
+from lure_hf.parallel import Crew, Workers, checked_workers
+from lure_hf.parsing.messages import assistant_turns
+from lure_hf.rewards.base import Reward, checked_reward
+from lure_hf.rows import MissingColumnError, RowReader, checked_renames
+from lure_hf.sample import Sample
+
+MessageLog = Sequence[Mapping[str, Any]]
+_Batch = TypeVar("_Batch", bound=Mapping[str, Any])
+_MESSAGE = "<last assistant message>"  # A column that no metadata has.
+
+
+class EnvironmentReturn(NamedTuple):
+    """What `step` returns, with one entry for each row.
+
+    `rewards` and `terminateds` are float32 CPU tensors, or numpy arrays if torch is not installed.
+    """
+
+    observations: list[dict[str, str]]
+    metadata: Sequence[Any]
+    next_stop_strings: list[list[str] | None]
+    rewards: Any
+    terminateds: Any
+    answers: list[str | None] | None
+
+
+class RewardEnvironment:
+    """Scores the last assistant message of each log, and ends the episode.
+
+    Args:
+        reward: Any reward. Its row fields, and any `stop_reason`, are read from the metadata.
+        workers: The most processes to score with, or "ray".
+        stop_strings: What `step` returns as each row's `next_stop_strings`.
+        columns: The metadata's key for a row field, where it has another name.
+    """
+
+    def __init__(
+        self,
+        reward: Reward,
+        *,
+        workers: Workers = 1,
+        stop_strings: Sequence[str] | None = None,
+        columns: Mapping[str, str] | None = None,
+    ) -> None:
+        self.reward = checked_reward(reward)
+        self.workers = checked_workers(workers)
+        self.stop_strings = _checked_stop_strings(stop_strings)
+        self._renames = checked_renames(reward, columns) | {"response": _MESSAGE}
+        self._crew: Crew | None = Crew()
+
+    @classmethod
+    def remote(cls, *arguments: Any, **options: Any) -> Any:
+        """Start it as an actor on the Ray cluster that `ray.init` has joined."""
+        return cls.options().remote(*arguments, **options)
+
+    @classmethod
+    def options(cls, **actor_options: Any) -> Any:
+        """Ray's `options`, to be followed by `.remote(...)`."""
+        from lure_hf.parallel.cluster import joined_ray
+
+        return joined_ray(f"{cls.__name__}.remote").remote(cls).options(**actor_options)
+
+    def step(
+        self, message_log_batch: Sequence[MessageLog], metadata: Sequence[Mapping[str, Any] | None]
+    ) -> EnvironmentReturn:
+        """Score one log and one dict of metadata for each row."""
+        if self._crew is None:
+            raise RuntimeError("This environment has been shut down. Create a new one.")
+        check_paired(message_log_batch=message_log_batch, metadata=metadata)
+        samples = self._samples(message_log_batch, metadata)
+        measurements = self._crew.measure(self.reward, samples, self.workers)
+        scores = list(map(self.reward.score, measurements))
+        return EnvironmentReturn(
+            observations=[
+                {"role": "environment", "content": f"Reward: {score:.3f}\n{each.feedback}".rstrip()}
+                for score, each in zip(scores, measurements, strict=True)
+            ],
+            metadata=metadata,
+            next_stop_strings=[self.stop_strings and self.stop_strings.copy() for _ in scores],
+            rewards=_float32(scores),
+            terminateds=_float32([1.0] * len(scores)),
+            answers=None,
+        )
+
+    def global_post_process_and_metrics(
+        self, batch: _Batch
+    ) -> tuple[_Batch, dict[str, float | int]]:
+        """The batch as it came, and its metrics under the reward's name."""
+        metrics = rollout_metrics(batch)
+        return batch, {f"{self.reward.name}/{name}": value for name, value in metrics.items()}
+
+    def shutdown(self) -> None:
+        """End its worker processes. Calling it again does nothing."""
+        crew, self._crew = self._crew, None
+        if crew is not None:
+            crew.stop()
+
+    def _samples(self, logs: Sequence[MessageLog], metadata: Sequence[Any]) -> list[Sample]:
+        rows, lead_ins = [], []
+        for row, (log, given) in enumerate(zip(logs, metadata, strict=True)):
+            try:
+                if not isinstance(given, Mapping | None):
+                    raise TypeError(f"Its metadata must be a dict, not {type(given).__name__}.")
+                message, prompt = _last_exchange(log)
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"Row {row}: {error}") from None
+            rows.append({**(given or {}), _MESSAGE: message})
+            lead_ins.append(self._opener_ending(prompt))
+        samples: list[Sample] = []
+        for keys, alike in groupby(rows, key=tuple):
+            reader, run = self._reader(keys, len(samples)), list(alike)
+            columns = {key: [cells[key] for cells in run] for key in reader.columns}
+            samples += reader.samples(columns, first_row=len(samples))
+        for sample, lead_in in zip(samples, lead_ins, strict=True):
+            sample.lead_in = lead_in
+        return samples
+
+    def _reader(self, keys: tuple[str, ...], row: int) -> RowReader:
+        try:
+            return RowReader(self.reward, keys, self._renames)
+        except MissingColumnError as error:
+            wanted = self._renames.get(error.field, error.field)
+            present = ", ".join(str(key) for key in keys if key != _MESSAGE) or "none"
+            raise ValueError(
+                f"Row {row}: its metadata has no key {wanted!r} (its keys: {present}). "
+                "Give every row one."
+            ) from None
+
+    def _opener_ending(self, prompt: object) -> str | None:
+        """These trainers log the rendered prompt, whose template may have opened the reasoning."""
+        end = prompt.rstrip() if isinstance(prompt, str) else ""
+        return next((tag for tag, _ in self.reward.reasoning_tags if end.endswith(tag)), None)
+
+
+def check_paired(**batches: Any) -> None:
+    """Check that two named batches are lists of one length."""
+    for name, batch in batches.items():
+        if isinstance(batch, str | Mapping) or not hasattr(batch, "__len__"):
+            raise TypeError(
+                f"{name} must be a list with an entry for each row, not {type(batch).__name__}."
+            )
+    (short, rows), (long, more) = sorted(
+        ((name, len(batch)) for name, batch in batches.items()), key=lambda pair: pair[1]
+    )
+    if rows != more:
+        raise ValueError(
+            f"Row {rows} is missing from {short}, whose length is {rows} while that of {long} is "
+            f"{more}. Give both an entry for each row."
+        )
+
+
+def _last_exchange(log: MessageLog) -> tuple[Mapping[str, Any] | None, object]:
+    """The last assistant message, and the content of the message before it."""
+    messages = plain(log)
+    if not isinstance(messages, list | tuple):
+        raise TypeError(f"A log must be a list of chat messages, not {type(messages).__name__}.")
+    for position in reversed(range(len(messages))):
+        if assistant_turns([messages[position]]):
+            before = messages[position - 1] if position else None
+            return messages[position], before.get("content") if isinstance(
+                before, Mapping
+            ) else None
+    return None, None
+
+
+def _checked_stop_strings(stop_strings: Sequence[str] | None) -> list[str] | None:
+    if stop_strings is None:
+        return None
+    is_list = isinstance(stop_strings, Sequence) and not isinstance(stop_strings, str)
+    if not is_list or not all(isinstance(text, str) for text in stop_strings):
+        raise TypeError(f"stop_strings must be a list of texts or None, not {stop_strings!r}.")
+    return list(stop_strings)
+
+
+def _float32(values: list[float]) -> Any:
+    if find_spec("torch") is None:
+        return import_module("numpy").array(values, dtype="float32")
+    torch = import_module("torch")
+    return torch.tensor(values, dtype=torch.float32, device="cpu")

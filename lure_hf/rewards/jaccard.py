@@ -1,0 +1,165 @@
+"""Rewards an answer for the words, or the Python tokens, that it shares with a ground truth."""
+
+import re
+from collections.abc import Mapping, Sequence, Set
+from functools import lru_cache
+
+from lure_hf.cells import plain
+from lure_hf.parsing.blocks import find_blocks
+from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, splitter
+from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.rewards.explanation import Evidence
+from lure_hf.rewards.fields import RowField
+from lure_hf.sample import Sample
+
+# `tokenize` raises on the broken code that this reward is for, and splits f-strings only from
+# Python 3.12 on. Here a string that is never closed runs to the end of its line, or of the text.
+# No branch can fail after its first characters, so the time is linear.
+_PYTHON_TOKEN = re.compile(
+    r"""\s* (?: \#.* | \\\n | \Z | (
+        (?: [rR][bBfFtT]? | [bBfFtT][rR]? | [uU] )?
+        (?: '{3} (?: [^'\\]+ | \\[\s\S] | '(?!'') )* (?:'{3})?
+          | "{3} (?: [^"\\]+ | \\[\s\S] | "(?!"") )* (?:"{3})?
+          | ' (?: [^'\\\n]+ | \\[\s\S] )* '?
+          | " (?: [^"\\\n]+ | \\[\s\S] )* "? )
+      | (?: [0-9][0-9_]*\.? | \.[0-9] ) [0-9_]* (?: [eE][-+][0-9] )? \w*
+      | \w+
+      | (?: \*\* | // | << | >> ) =? | [-+*/%&|^@<>=!:]= | -> | \.\.\.
+      | \S
+    ))""",
+    re.VERBOSE,
+)
+_ITEMS_IN_EVIDENCE = 12
+_LONGEST_ITEM = 40
+
+
+def create_jaccard_reward(
+    *,
+    code_only: bool = False,
+    python_tokens: bool = False,
+    reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
+    require_reasoning: bool = False,
+) -> "JaccardReward":
+    """A reward of |A & B| / |A | B|, for the sets of words in the answer and in `ground_truth`.
+
+    Words are split at white space and keep their case. Two empty sets score 0.
+
+    Args:
+        code_only: Compare only the Python code in each. A ground truth in which none is found is
+            taken to be code as it stands.
+        python_tokens: Compare Python's tokens in place of words. Layout and comments do not count.
+        reasoning_tags: The tags around reasoning, which counts on neither side.
+        require_reasoning: Whether a cut-off response with no closing tag is all reasoning.
+
+    >>> create_jaccard_reward()("<think>a - b?</think>return a + b", ground_truth="return a - b")
+    0.6
+    >>> create_jaccard_reward(python_tokens=True)("f( x )", ground_truth="f(x)")
+    1.0
+    """
+    return JaccardReward(code_only, python_tokens, reasoning_tags, require_reasoning)
+
+
+def jaccard(first: Set[str], second: Set[str]) -> float:
+    shared = len(first & second)
+    return shared / (len(first) + len(second) - shared) if shared else 0.0
+
+
+def word_jaccard(prediction: str, ground_truth: str) -> float:
+    """The similarity of two whole texts' sets of words."""
+    return jaccard(set(prediction.split()), set(ground_truth.split()))
+
+
+def python_token_set(code: str) -> set[str]:
+    tokens = set(_PYTHON_TOKEN.findall(code.replace("\r\n", "\n")))
+    tokens.discard("")
+    return tokens
+
+
+def checked_ground_truth(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(
+            f"ground_truth must be one text, not {type(value).__name__}. "
+            "Give the reference answer as a string."
+        )
+    return value
+
+
+GROUND_TRUTH = RowField(
+    "ground_truth",
+    checked_ground_truth,
+    required=True,
+    aliases=("reference", "references"),
+    blank_is_missing=False,
+)
+
+
+class JaccardReward(Reward):
+    """See `create_jaccard_reward`."""
+
+    name = "jaccard"
+    fields = (GROUND_TRUTH,)
+
+    def __init__(
+        self,
+        code_only: bool,
+        python_tokens: bool,
+        reasoning_tags: ReasoningTags,
+        require_reasoning: bool,
+    ) -> None:
+        super().__init__(
+            {"similarity": 1.0}, reasoning_tags=reasoning_tags, require_reasoning=require_reasoning
+        )
+        for option, value in {"code_only": code_only, "python_tokens": python_tokens}.items():
+            if not isinstance(plain(value), bool):
+                raise TypeError(f"{option} must be True or False, not {value!r}.")
+        self.code_only = bool(code_only)
+        self.python_tokens = bool(python_tokens)
+
+    def measure(self, sample: Sample) -> Measurement:
+        return Measurement({"similarity": jaccard(self._said(sample), self._expected(sample))})
+
+    def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
+        said, expected = self._said(sample), self._expected(sample)
+        unit = "tokens" if self.python_tokens else "words"
+        found = [f"{len(said & expected)} of {len(said | expected)} distinct {unit} are in both"]
+        if expected - said:
+            found.append(f"only in the ground truth: {_listed(expected - said)}")
+        if said - expected:
+            found.append(f"only in the answer: {_listed(said - expected)}")
+        return {"similarity": [Evidence(text) for text in found]}
+
+    def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
+        empty = [row for row, sample in enumerate(samples) if not self._expected(sample)]
+        if not empty:
+            return []
+        return [
+            f"ground_truth has nothing to compare in {len(empty)} of {len(samples)} rows (the "
+            f"first is row {empty[0]}), so every answer there scores 0. Fill or drop those rows."
+        ]
+
+    def _said(self, sample: Sample) -> set[str]:
+        answer = self.read(sample)
+        if self.code_only:
+            # Each on its own, so that a string left open in one block does not swallow the next.
+            return set().union(*(self._split(source.code) for source in answer.blocks))
+        return self._split(answer.text)
+
+    def _expected(self, sample: Sample) -> set[str]:
+        text = splitter(self.reasoning_tags).split(sample.fields["ground_truth"]).answer
+        if self.code_only:
+            return set().union(*map(self._split, _code_in(text)))
+        return self._split(text)
+
+    def _split(self, text: str) -> set[str]:
+        return python_token_set(text) if self.python_tokens else set(text.split())
+
+
+@lru_cache(maxsize=32)  # A group of rollouts shares one ground truth.
+def _code_in(ground_truth: str) -> tuple[str, ...]:
+    return tuple(source.code for source in find_blocks(ground_truth)) or (ground_truth,)
+
+
+def _listed(items: Set[str]) -> str:
+    shown = " ".join(item[:_LONGEST_ITEM] for item in sorted(items)[:_ITEMS_IN_EVIDENCE])
+    unlisted = len(items) - _ITEMS_IN_EVIDENCE
+    return f"{shown} and {unlisted} more" if unlisted > 0 else shown
