@@ -3,18 +3,27 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from lure_hf.integrations.evaluate.hook import register_with_evaluate
 from lure_hf.libraries import pip_package
 from lure_hf.parsing.blocks import extract_code_blocks
 from lure_hf.parsing.reasoning import split_reasoning
+from lure_hf.parsing.response import CodeBlock, ParsedResponse, analyse_code, parse_response
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.fields import RowField
+from lure_hf.rewards.library import COMPONENTS, LibraryReward, create_library_reward
 from lure_hf.sample import Sample
 from lure_hf.version import __version__
 
 if TYPE_CHECKING:
     from lure_hf.integrations.datasets import annotate, create_annotator
     from lure_hf.integrations.evaluate import load_metric
-    from lure_hf.integrations.trl import check_setup, create_trl_reward
+    from lure_hf.integrations.trl import (
+        check_setup,
+        create_trl_components,
+        create_trl_reward,
+        trl_reward,
+        trl_reward_no_reasoning,
+    )
     from lure_hf.rewards.combine import combine_rewards
     from lure_hf.rewards.jaccard import create_jaccard_reward
     from lure_hf.rewards.quality import create_quality_reward
@@ -41,12 +50,15 @@ __all__ = [
     "create_quality_reward",
     "create_syntax_reward",
     "create_test_reward",
+    "create_trl_components",
     "create_trl_reward",
     "extract_code_blocks",
     "load_metric",
     "parse_response",
     "pip_package",
     "split_reasoning",
+    "trl_reward",
+    "trl_reward_no_reasoning",
 ]
 
 _LOADED_ON_FIRST_USE = {
@@ -58,8 +70,11 @@ _LOADED_ON_FIRST_USE = {
     "create_quality_reward": "rewards.quality",
     "create_syntax_reward": "rewards.syntax",
     "create_test_reward": "rewards.tests",
+    "create_trl_components": "integrations.trl",
     "create_trl_reward": "integrations.trl",
     "load_metric": "integrations.evaluate",
+    "trl_reward": "integrations.trl",
+    "trl_reward_no_reasoning": "integrations.trl",
 }
 
 
@@ -71,3 +86,6 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+register_with_evaluate()

@@ -28,7 +28,9 @@ def find_column(available: Iterable[str], *wanted: str) -> str | None:
 def checked_renames(reward: Reward, columns: Mapping[str, str] | None) -> dict[str, str]:
     """Check the user's `columns={"tests": "test_list"}` before any data is seen."""
     if not isinstance(columns, Mapping | None):
-        raise TypeError(f"columns must be a dict such as {{'response': 'output'}}, not {columns!r}.")
+        raise TypeError(
+            f"columns must be a dict such as {{'response': 'output'}}, not {columns!r}."
+        )
     known = ["response", "stop_reason", *(row_field.name for row_field in reward.fields)]
     for name, column in (columns or {}).items():
         if name not in known:
@@ -86,7 +88,9 @@ def build_samples(
 class RowReader:
     """Reads samples for a reward from batches that have the `available` columns."""
 
-    def __init__(self, reward: Reward, available: Iterable[str], renames: Mapping[str, str]) -> None:
+    def __init__(
+        self, reward: Reward, available: Iterable[str], renames: Mapping[str, str]
+    ) -> None:
         columns = list(available)
         self.reward = reward
         self.response_column = _locate("response", RESPONSE_COLUMNS, columns, renames, True) or ""
@@ -96,12 +100,14 @@ class RowReader:
             stops = [find_column(columns, name) for name in STOP_COLUMNS]
         self.stop_columns = [column for column in stops if column]
         self.field_columns = field_columns(reward, columns, renames)
+        # TRL's completions tables record how the prompt began each answer.
+        self.lead_in_column = find_column(columns, "lead_in")
 
     @property
     def columns(self) -> list[str]:
         """Every column that is read."""
         read = [self.response_column, *self.stop_columns, *self.field_columns.values()]
-        return list(dict.fromkeys(read))
+        return list(dict.fromkeys(filter(None, [*read, self.lead_in_column])))
 
     def samples(self, batch: Mapping[str, Sequence[Any]], first_row: int = 0) -> list[Sample]:
         stops = [batch[column] for column in self.stop_columns]
@@ -112,8 +118,15 @@ class RowReader:
             batch[self.response_column],
             stops[0] if stops else None,
             {name: batch[column] for name, column in self.field_columns.items()},
-            first_row=first_row,
+            list(map(_lead_in, batch[self.lead_in_column])) if self.lead_in_column else None,
+            first_row,
         )
+
+
+def _lead_in(cell: object) -> str | None:
+    """An empty text says that the prompt wrote nothing, which is not the same as not knowing."""
+    value = plain(cell)
+    return value if isinstance(value, str) else None
 
 
 def _stop_or_finish(stop_reason: object, finish_reason: object) -> object:

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from copy import copy
 from typing import Any
 
-from lure_hf.cells import is_blank, plain
-from lure_hf.parsing.answer import Answer, is_truncation, read_answer
+from lure_hf.parsing.answer import Answer, checked_stop_reason, is_truncation, read_answer
 from lure_hf.parsing.messages import Response, assistant_turns
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, TagPairs
 
@@ -28,7 +27,7 @@ class Sample:
         lead_in: str | None = None,
     ) -> None:
         self.turns = assistant_turns(response)
-        self.stop_reason = None if stop_reason is None else _read_stop_reason(stop_reason)
+        self.stop_reason = None if stop_reason is None else checked_stop_reason(stop_reason)
         self.truncated = is_truncation(self.stop_reason)
         self.fields = fields or {}
         self.lead_in = lead_in
@@ -55,15 +54,3 @@ class Sample:
     def release(self) -> None:
         """Drop the syntax trees, which would slow the garbage collector through a long batch."""
         self._answers.clear()
-
-
-def _read_stop_reason(value: object) -> str | None:
-    reason = plain(value)
-    if is_blank(reason):
-        return None
-    if not isinstance(reason, str):
-        raise TypeError(
-            f"A stop reason must be text such as 'stop' or 'length', not {reason!r}. "
-            "With vLLM, pass its finish_reason."
-        )
-    return reason

@@ -2,12 +2,25 @@
 
 from dataclasses import dataclass, replace
 
+from lure_hf.cells import is_blank, plain
 from lure_hf.parsing.blocks import find_blocks
 from lure_hf.parsing.messages import Turn
 from lure_hf.parsing.reasoning import TagPairs, splitter
 from lure_hf.parsing.source import Source
 
 _TRUNCATING_REASONS = frozenset({"length", "max_tokens", "max_output_tokens"})
+
+
+def checked_stop_reason(value: object) -> str | None:
+    reason = plain(value)
+    if is_blank(reason):
+        return None
+    if not isinstance(reason, str):
+        raise TypeError(
+            f"A stop reason must be text such as 'stop' or 'length', not {reason!r}. "
+            "With vLLM, pass its finish_reason."
+        )
+    return reason
 
 
 def is_truncation(stop_reason: str | None) -> bool:

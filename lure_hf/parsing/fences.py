@@ -17,7 +17,8 @@ _FIRST_CODE_INDENT = re.compile(r"^[ \t]*+(?=[^#\n])", re.MULTILINE)
 # Matches all of some Python code, unless a triple-quoted string is still open at its end.
 _CLOSED_STRINGS = re.compile(
     r"""(?: [^'"\#]++ | \#[^\n]*+
-          | ('{3}|"{3}) (?: [^'"\\]++ | \\. | (?!\1)['"] )*+ \1
+          | '{3} (?: [^'\\]++ | \\. | '(?!'') )*+ '{3}
+          | "{3} (?: [^"\\]++ | \\. | "(?!"") )*+ "{3}
           | (?!'{3}) '(?:[^'\\\n]++|\\.)*+'?
           | (?!"{3}) "(?:[^"\\\n]++|\\.)*+"?
         )*+""",
@@ -52,7 +53,9 @@ def find_fences(text: str, marks: list[Mark], allowance: Allowance) -> Iterator[
     while position < len(marks):
         opener = marks[position]
         position += 1
-        if not opener.alone and not _opens_after_prose(text, opener, marks[position : position + 1]):
+        if not opener.alone and not _opens_after_prose(
+            text, opener, marks[position : position + 1]
+        ):
             continue
         block = _OpenBlock(text, marks, opener, previous_end, allowance)
         closer, position = block.find_closer(position)

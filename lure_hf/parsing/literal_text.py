@@ -32,7 +32,9 @@ class LiteralText:
     def _in_inline_code(self, offset: int, origin: int) -> bool:
         text = self._text
         stale = self._span_edges and self._span_edges[0] < origin
-        if offset > self._line_end or (stale and self._allowance.affords_scan(self._line_end - origin)):
+        if offset > self._line_end or (
+            stale and self._allowance.affords_scan(self._line_end - origin)
+        ):
             line_start = text.rfind("\n", origin, offset) + 1 or origin
             line_end = text.find("\n", offset)
             self._line_end = len(text) if line_end < 0 else line_end

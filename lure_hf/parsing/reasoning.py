@@ -82,7 +82,9 @@ class Splitter:
         text = text.removeprefix("\ufeff")
         tags = self._find_tags(text)
         if not tags:
-            return Split(text.strip(), "", False, opener) if opener else Split("", text, False, None)
+            return (
+                Split(text.strip(), "", False, opener) if opener else Split("", text, False, None)
+            )
 
         places: dict[str, list[int]] = {}
         for position, (_, _, tag) in enumerate(tags):
@@ -121,7 +123,9 @@ class Splitter:
             return []
         return [
             (*match.span(), self._tags[(match.lastindex or 1) - 1])
-            for match in self._pattern.finditer(text, start, end + len(self._tags[0]) if self._tags else 0)
+            for match in self._pattern.finditer(
+                text, start, end + len(self._tags[0]) if self._tags else 0
+            )
         ]
 
     def _next_live_tag(

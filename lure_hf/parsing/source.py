@@ -35,7 +35,9 @@ class Source:
         self.may_import_library = self.error is None and _may_import_library(code)
         if self.error is not None:
             return
-        if self.may_import_library or not (OPENS_WITH_STATEMENT.match(code) and surely_parses(code)):
+        if self.may_import_library or not (
+            OPENS_WITH_STATEMENT.match(code) and surely_parses(code)
+        ):
             self._parse()
 
     @property

@@ -161,7 +161,9 @@ class Reward(ABC):
         )
 
     def __repr__(self) -> str:
-        weighted = ", ".join(f"{name}={weight:g}" for name, weight in self.weights.items() if weight)
+        weighted = ", ".join(
+            f"{name}={weight:g}" for name, weight in self.weights.items() if weight
+        )
         return f"{type(self).__name__}({weighted})"
 
     def _reject_unknown_fields(self, given: Iterable[str]) -> None:

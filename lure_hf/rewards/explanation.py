@@ -63,7 +63,9 @@ class Explanation:
             evidence = "<br>".join(map(escape, self.sentences(name)))
             rows.append((escape(name), _show(component.value), f"{component.weight:g}", evidence))
         table = "".join(
-            "<tr>" + "".join(f'<{tag} style="text-align:left">{cell}</{tag}>' for cell in row) + "</tr>"
+            "<tr>"
+            + "".join(f'<{tag} style="text-align:left">{cell}</{tag}>' for cell in row)
+            + "</tr>"
             for tag, row in zip(["th"] + ["td"] * len(self.components), rows, strict=True)
         )
         feedback = f"<pre>{escape(printable(self.feedback))}</pre>" if self.feedback else ""

@@ -1,0 +1,81 @@
+"""Sorts imports into the project's own, real libraries and unknown names."""
+
+from collections.abc import Container
+from typing import Any, NamedTuple, get_args
+
+from lure_hf.cells import text_list
+from lure_hf.libraries import LibraryList, LibraryPolicy, is_real_library, library_list
+from lure_hf.mistakes import unknown_name
+
+_DEEPEST_MODULE = 16
+
+
+class Origins(NamedTuple):
+    """What the user says about where imports come from."""
+
+    local_modules: frozenset[str] = frozenset()
+    policy: LibraryPolicy = "published"
+    lists: tuple[LibraryList, ...] = ()  # Their entries are real, whatever the index says.
+
+    def is_real(self, root: str) -> bool:
+        return is_real_library(root, self.policy) or any(x.makes_real(root) for x in self.lists)
+
+    def is_local(self, path: str) -> bool:
+        if not self.local_modules:
+            return False
+        if is_within(path, self.local_modules):
+            return True
+        # `app.models` makes all of `app` local, but `google.ourteam` only its part of `google`.
+        root = path.partition(".")[0]
+        return self._has_local_part(root) and not self._replace(policy="published").is_real(root)
+
+    def divides_any(self, roots: set[str]) -> bool:
+        """Whether only a part of one of these libraries is local or listed."""
+        if self.local_modules and any(map(self._has_local_part, roots)):
+            return True
+        return any(root.lower() in each.dotted_roots for each in self.lists for root in roots)
+
+    def _has_local_part(self, root: str) -> bool:
+        return any(module.startswith(root + ".") for module in self.local_modules)
+
+
+def is_within(path: str, modules: Container[str], but: str | None = None) -> bool:
+    """Whether a dotted path lies in one of the modules, not counting `but`."""
+    lead = ""
+    for part in path.split(".", _DEEPEST_MODULE):
+        lead = f"{lead}.{part}" if lead else part
+        if lead in modules and lead != but:
+            return True
+    return False
+
+
+def module_names(value: Any) -> tuple[str, ...]:
+    """Check `local_modules`. A file or folder stands for its module: `app/db.py` is `app.db`."""
+    modules = []
+    for name in text_list(value, "local_modules"):
+        path = name.replace("\\", "/").removesuffix(".py").removesuffix("/__init__")
+        module = path.strip("./").replace("/", ".").replace("-", "_")
+        if not all(f"_{part}".isidentifier() and part for part in module.split(".")):
+            raise ValueError(
+                f"local_modules holds {name!r}, which is not a module's name such as 'app' or "
+                "'app.models'. Give each module as an entry of its own."
+            )
+        modules.append(module)
+    return tuple(modules)
+
+
+def library_names(value: Any, option: str = "appropriate_libraries") -> tuple[str, ...]:
+    """Check a list of libraries."""
+    names = text_list(value, option)
+    try:
+        library_list(names)
+    except ValueError as error:
+        raise ValueError(f"In {option}, {error}") from None
+    return names
+
+
+def checked_policy(policy: Any) -> LibraryPolicy:
+    for known in get_args(LibraryPolicy):
+        if policy == known:
+            return known  # type: ignore[no-any-return]
+    raise ValueError(unknown_name("library_policy", policy, get_args(LibraryPolicy)))

@@ -1,0 +1,144 @@
+"""A response as the library reward sees it, for users to look into."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from lure_hf.cells import is_blank, plain
+from lure_hf.libraries import LibraryPolicy, is_stdlib, library_list
+from lure_hf.parsing.answer import checked_stop_reason, is_truncation, read_answer
+from lure_hf.parsing.libraries_used import find_libraries
+from lure_hf.parsing.messages import Response, assistant_turns
+from lure_hf.parsing.origins import Origins, checked_policy, is_within, library_names, module_names
+from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, tag_pairs
+from lure_hf.parsing.source import Source
+from lure_hf.parsing.syntax import Budget
+from lure_hf.parsing.usage import Import, find_usage
+
+
+@dataclass(frozen=True)
+class CodeBlock:
+    """One block of Python. Libraries go by their top-level import names, such as `PIL`.
+
+    Attributes:
+        valid: Whether this interpreter's parser accepts it; `error` says why not.
+        unknown_imports: Imports that name neither a library nor one of the project's modules.
+    """
+
+    code: str
+    valid: bool
+    error: str | None
+    external_imports: frozenset[str]
+    external_used: frozenset[str]
+    stdlib_imports: frozenset[str]
+    stdlib_used: frozenset[str]
+    unknown_imports: frozenset[str]
+
+
+@dataclass(frozen=True)
+class ParsedResponse:
+    """A response's reasoning, answer and code. Each set of names is the union over its blocks."""
+
+    reasoning: str
+    answer: str
+    stop_reason: str | None
+    code_blocks: tuple[CodeBlock, ...]
+
+    @property
+    def truncated(self) -> bool:
+        return is_truncation(self.stop_reason)
+
+    @property
+    def valid(self) -> bool:
+        """Whether there is code, and all of it parses."""
+        return bool(self.code_blocks) and all(block.valid for block in self.code_blocks)
+
+    @property
+    def longest_block(self) -> CodeBlock | None:
+        return max(self.code_blocks, key=lambda block: len(block.code), default=None)
+
+    @property
+    def external_imports(self) -> frozenset[str]:
+        return self._union("external_imports")
+
+    @property
+    def external_used(self) -> frozenset[str]:
+        return self._union("external_used")
+
+    @property
+    def stdlib_imports(self) -> frozenset[str]:
+        return self._union("stdlib_imports")
+
+    @property
+    def stdlib_used(self) -> frozenset[str]:
+        return self._union("stdlib_used")
+
+    @property
+    def unknown_imports(self) -> frozenset[str]:
+        return self._union("unknown_imports")
+
+    def _union(self, names: str) -> frozenset[str]:
+        return frozenset().union(*(getattr(block, names) for block in self.code_blocks))
+
+
+def parse_response(
+    response: Response,
+    stop_reason: str | None = None,
+    local_modules: Iterable[str] | None = (),
+    reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
+    *,
+    require_reasoning: bool = False,
+    library_policy: LibraryPolicy = "published",
+    known_libraries: Iterable[str] | None = (),
+) -> ParsedResponse:
+    """Everything that the library reward is based on, given the same options."""
+    origins = _origins(local_modules, library_policy, known_libraries)
+    stop_reason = checked_stop_reason(stop_reason)
+    turns, tags = assistant_turns(response), tag_pairs(reasoning_tags)
+    answer = read_answer(turns, is_truncation(stop_reason), tags, require_reasoning)
+    blocks = _code_blocks(answer.blocks, origins)
+    return ParsedResponse(answer.reasoning, answer.text.strip(), stop_reason, blocks)
+
+
+def analyse_code(
+    code: str,
+    local_modules: Iterable[str] | None = (),
+    *,
+    library_policy: LibraryPolicy = "published",
+    known_libraries: Iterable[str] | None = (),
+) -> CodeBlock:
+    """Whether some Python parses, and the libraries that it imports and uses. It is never run."""
+    if not isinstance(code, str):
+        raise TypeError(f"code must be text, not {type(code).__name__}.")
+    source = Source(code.removeprefix("\ufeff"), Budget())
+    return _code_blocks([source], _origins(local_modules, library_policy, known_libraries))[0]
+
+
+def _origins(local_modules: object, policy: object, known_libraries: object) -> Origins:
+    local = () if is_blank(plain(local_modules)) else module_names(local_modules)
+    known = () if known_libraries is None else library_names(known_libraries, "known_libraries")
+    return Origins(frozenset(local), checked_policy(policy), (library_list(known),))
+
+
+def _code_blocks(sources: Sequence[Source], origins: Origins) -> tuple[CodeBlock, ...]:
+    blocks = []
+    for source, libraries in zip(sources, find_libraries(sources, origins), strict=True):
+        tree = source.tree if "import" in source.code else None
+        imports, uses = find_usage(tree, source.code) if tree else ([], [])
+        blocks.append(
+            CodeBlock(
+                code=source.code,
+                valid=source.valid,
+                error=source.error,
+                external_imports=frozenset(each.root for each in libraries.external),
+                external_used=frozenset(use.imported.root for use in libraries.uses),
+                stdlib_imports=_stdlib_roots(imports, origins),
+                stdlib_used=_stdlib_roots([use.imported for use in uses], origins),
+                unknown_imports=frozenset(each.root for each in libraries.unknown),
+            )
+        )
+    return tuple(blocks)
+
+
+def _stdlib_roots(imports: list[Import], origins: Origins) -> frozenset[str]:
+    own = {each.root for each in imports if not is_within(each.path, origins.local_modules)}
+    return frozenset(filter(is_stdlib, own - {"__future__"}))

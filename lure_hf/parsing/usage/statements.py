@@ -1,0 +1,358 @@
+"""Walks statements, carrying the state through branches, loops and definitions."""
+
+import ast
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+from lure_hf.parsing.usage.constants import always_matches, cannot_fail, swallows_errors, truth
+from lure_hf.parsing.usage.expressions import ExpressionWalker, defaults, parameters
+from lure_hf.parsing.usage.imports import imported_names
+from lure_hf.parsing.usage.scopes import Alias, Annotation, Loop, Role, Scope
+
+
+class Walker(ExpressionWalker):
+    """Follows `names` through a module.
+
+    Only `lines` (sorted, and ending past the last) are searched for mentions, and a function with
+    none of them is left unread. They must include each line that may bind a followed name.
+    """
+
+    def __init__(self, names: Iterable[str], lines: list[int]) -> None:
+        super().__init__(names)
+        self.lines = lines
+        self._readers: list[ast.expr] = []  # Of the running class's annotations.
+
+    def walk(self, tree: ast.Module) -> Self:
+        self._run_scope(self.module, tree.body)
+        for function, scope in self.waiting:
+            self.scope, self.state = scope, self.entry
+            for parameter in parameters(function.args):
+                self.bind(parameter.arg, parameter.lineno)
+            if type(function) is ast.Lambda:
+                self.scan(function.body)
+                scope.end = self.state
+            else:
+                self._run_scope(scope, function.body)  # type: ignore[arg-type]
+        return self
+
+    def _run_scope(self, scope: Scope, body: list[ast.stmt]) -> None:
+        self._run(body)
+        scope.end = scope.end | self.state or scope.stuck
+
+    def _run(self, body: list[Any]) -> None:
+        lines = self.lines
+        for node in body:
+            if steer := _STEERING.get(type(node)):
+                steer(self, node)
+            elif lines[bisect_left(lines, node.lineno)] <= node.end_lineno:
+                _SIMPLE.get(type(node), Walker.scan)(self, node)
+
+    def _in_focus(self, node: Any) -> bool:
+        return bool(self.lines[bisect_left(self.lines, node.lineno)] <= node.end_lineno)
+
+    def _look(self, node: Any, role: Role = "active", scope: Scope | None = None) -> None:
+        lines = self.lines
+        if node and lines[bisect_left(lines, node.lineno)] <= node.end_lineno:
+            self.scan(node, role, scope)
+
+    def _expression(self, node: ast.Expr) -> None:
+        self.scan(node.value, "idle")
+
+    def _assign(self, node: ast.Assign) -> None:
+        self._give(node.value, node.targets)
+
+    def _give(self, value: ast.expr, targets: list[ast.expr]) -> None:
+        if type(value) is ast.Lambda and len(targets) == 1 and type(targets[0]) is ast.Name:
+            for default in defaults(value.args):
+                self.scan(default)
+            self.defer(value, self.scope, targets[0].id)
+            self.scan(targets[0])
+            return
+        alias = Alias()
+        plain = self.scope.kind != "class" and all(_is_plain(target, value) for target in targets)
+        self.scan(value, alias if plain else "active")
+        first = self.next_bit
+        for target in targets:
+            self.scan(target)
+        alias.bits = self.bound_since(first)
+
+    def _augmented(self, node: ast.AugAssign) -> None:
+        if type(node.target) is ast.Name and node.target.id in self.unbound:
+            role: Role = "active" if self.state else "dead"
+            self.mention(node.target.id, [], node.lineno, role, self.scope)
+        self.scan(node.value)
+        self.scan(node.target)
+
+    def _annotated(self, node: ast.AnnAssign) -> None:
+        target, in_class = node.target, self.scope.kind == "class"
+        if type(target) is ast.Name:
+            self.declare(target.id, self.scope)
+            scope, readers = (None, self._readers) if in_class else (self.scope, [])
+            annotation = Annotation(target.id, scope, readers)
+        else:
+            annotation = Annotation(getattr(target, "attr", None), None, [])
+        if node.value:
+            self._give(node.value, [target])
+        self.scan(node.annotation, annotation)
+
+    def _type_alias(self, node: Any) -> None:
+        alias = Alias()
+        self.scan(node.value, alias, self._type_parameters(node))
+        alias.bits = self.bind(node.name.id, node.lineno)
+
+    def _outward(self, node: ast.Global | ast.Nonlocal) -> None:
+        if self.scope is not self.module:
+            self.scope.outward.update(dict.fromkeys(node.names, type(node) is ast.Global))
+
+    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+        if self.state:
+            self.import_statements.append(node)
+        for alias in node.names:
+            name = alias.asname or alias.name.partition(".")[0]
+            if name not in self.unbound:
+                continue
+            # A star import adds names, and takes the place of no earlier one.
+            before, bit = self.state, self.bind(name, node.lineno)
+            if name == "*":
+                self.state |= before
+            if bit:
+                for imported in imported_names(node, [alias]):
+                    self.imports[bit] = imported
+                    self.import_bits |= bit
+                    if self.scope.kind == "class":
+                        self.class_imports[name] = self.class_imports.get(name, 0) | bit
+
+    def _type_parameters(self, node: Any) -> Scope:
+        if not getattr(node, "type_params", None):
+            return self.scope
+        scope = self.open("type parameters", self.scope)
+        scope.owner = None if getattr(node, "decorator_list", True) else node.name
+        for parameter in node.type_params:
+            self.declare(parameter.name, scope)
+            self.scan(parameter, Annotation(None, None, []), scope)
+        return scope
+
+    def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        readers = node.decorator_list
+        for decorator in readers:
+            self._look(decorator)
+        if self._in_focus(node):
+            if self.lines[bisect_left(self.lines, node.lineno)] > node.body[0].lineno:
+                header, annotated = self._type_parameters(node), []
+            else:
+                for default in defaults(node.args):
+                    self._look(default)
+                header, annotated = self._type_parameters(node), parameters(node.args)
+                self._look(node.returns, Annotation(None, None, readers), header)
+            # A decorator may call the function at once.
+            scope = self.defer(node, header, None if readers else node.name)
+            for parameter in annotated:
+                self._look(parameter.annotation, Annotation(parameter.arg, scope, readers), header)
+        self.bind(node.name, node.lineno)
+
+    def _class(self, node: ast.ClassDef) -> None:
+        for decorator in node.decorator_list:
+            self._look(decorator)
+        if self._in_focus(node):
+            header = self._type_parameters(node)
+            bases = [*node.bases, *(keyword.value for keyword in node.keywords)]
+            for base in bases:
+                self._look(base, scope=header)
+            scope = self.open("class", header)
+            scope.owner = None if node.decorator_list else node.name
+            outside = self.scope, self.state, self.loop, self._readers
+            self.scope, self.state, self.loop = scope, self.state and self.entry, None
+            self._readers = bases + node.decorator_list
+            self._run_scope(scope, node.body)
+            self.scope, self.state, self.loop, self._readers = outside
+        self.bind(node.name, node.lineno)
+
+    def _return(self, node: ast.Return) -> None:
+        self._look(node.value)
+        self.scope.end |= self.state
+        self.state = 0
+
+    def _raise(self, node: ast.Raise) -> None:
+        self._look(node.exc)
+        self._look(node.cause)
+        self.scope.stuck |= self.state
+        self.state = 0
+
+    def _assert(self, node: ast.Assert) -> None:
+        self._look(node.test, "tested")
+        known, state = truth(node.test), self.state
+        self._look(node.msg, "dead" if known else "active")
+        if known is False:
+            self.scope.stuck |= state
+        self.state = 0 if known is False else state
+
+    def _break(self, node: ast.Break) -> None:
+        if self.loop:
+            self.loop.breaks |= self.state
+        self.state = 0
+
+    def _continue(self, node: ast.Continue) -> None:
+        if self.loop:
+            self.loop.continues |= self.state
+        self.state = 0
+
+    def _if(self, node: ast.If) -> None:
+        after = 0
+        while True:  # A long `elif` chain nests too deep to recurse.
+            self._look(node.test, "tested")
+            known, state = truth(node.test), self.state
+            if known is False:
+                self.state = 0
+            self._run(node.body)
+            after |= self.state
+            self.state = 0 if known else state
+            if len(node.orelse) != 1 or type(node.orelse[0]) is not ast.If:
+                break
+            node = node.orelse[0]
+        if node.orelse:
+            self._run(node.orelse)
+        self.state |= after
+
+    def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
+        if not isinstance(node, ast.While):
+            self._look(node.iter)
+        first, loop = self.next_bit, Loop(self.loop)
+        self.loop = loop
+        if isinstance(node, ast.While):
+            self._look(node.test, "tested")
+            enters, skipped = truth(node.test), self.state
+        else:
+            enters, skipped = truth(node.iter), self.state
+        if enters is False:
+            self.state = 0
+        self._look(getattr(node, "target", None))
+        self._run(node.body)
+        again = self.state | loop.continues
+        loop.carried = again & self.bound_since(first)
+        self.loop = loop.outer
+        if enters and isinstance(node, ast.While):
+            self.scope.stuck |= again
+            self.state = 0
+        else:
+            self.state = again if enters else again | skipped
+        if node.orelse:
+            self._run(node.orelse)
+        if loop.breaks:
+            self.state |= loop.breaks | loop.carried
+
+    def _with(self, node: ast.With | ast.AsyncWith) -> None:
+        for item in node.items:
+            self._look(item.context_expr)
+            self._look(item.optional_vars)
+        state, first = self.state, self.next_bit
+        self._run(node.body)
+        swallowing = [swallows_errors(item.context_expr) for item in node.items]
+        if state and (True in swallowing or (None in swallowing and not self.state)):
+            self.state |= state | self.bound_since(first)
+
+    def _try(self, node: ast.Try | ast.TryStar) -> None:
+        state, first = self.state, self.next_bit
+        self._run(node.body)
+        # An error can strike between any two bindings.
+        failed = 0 if cannot_fail(node.body) else state | self.bound_since(first)
+        if node.orelse:
+            self._run(node.orelse)
+        after = self.state
+        for handler in node.handlers:
+            self.state = failed
+            self._look(handler.type)
+            if handler.name:
+                self.bind(handler.name, handler.lineno)
+            self._run(handler.body)
+            if handler.name:
+                self.unbind(handler.name, handler.lineno)
+            after |= self.state
+            if type(node) is ast.TryStar:  # Several of its handlers can run.
+                failed |= self.state
+        self.state = after
+        if node.finalbody:
+            self._finally(node.finalbody, state | self.bound_since(first))
+
+    def _finally(self, body: list[ast.stmt], any_state: int) -> None:
+        """It runs however the `try` ended, and then that ending carries on."""
+        after, first, self.state = self.state, self.next_bit, any_state
+        self._run(body)
+        made = self.state & self.bound_since(first)
+        self.state = after and self.state & after | made
+        if self.scope.end:
+            self.scope.end |= made
+        if self.loop:
+            self.loop.breaks |= self.loop.breaks and made
+            self.loop.continues |= self.loop.continues and made
+
+    def _match(self, node: ast.Match) -> None:
+        self._look(node.subject)
+        unmatched, after = self.state, 0
+        for case in node.cases:
+            self.state = unmatched
+            self._pattern(case.pattern)
+            self._look(case.guard, "tested")
+            passes = truth(case.guard) if case.guard else True
+            if passes is False:
+                self.state = 0
+            self._run(case.body)
+            after |= self.state
+            if passes and always_matches(case.pattern):
+                unmatched = 0
+        self.state = after | unmatched
+
+    def _pattern(self, pattern: ast.pattern) -> None:
+        parts = list(ast.walk(pattern))
+        for part in parts:
+            if type(part) is ast.MatchValue:
+                self.scan(part.value)
+            elif type(part) is ast.MatchClass:
+                self.scan(part.cls)
+            elif type(part) is ast.MatchMapping:
+                for key in part.keys:
+                    self.scan(key)
+        for part in parts:
+            if captured := getattr(part, "name", None) or getattr(part, "rest", None):
+                self.bind(captured, pattern.lineno)
+
+
+def _is_plain(target: ast.expr, value: ast.expr) -> bool:
+    """Whether an assignment only names its value. Unpacking anything but a tuple iterates it."""
+    if type(target) is ast.Tuple and type(value) is ast.Tuple:
+        return all(type(item) is ast.Name for item in target.elts)
+    return type(target) is ast.Name
+
+
+_Visit = Callable[[Walker, Any], None]
+# Statements that steer the flow or bind a name without a mention, so that none is skipped.
+_STEERING: dict[type, _Visit] = {
+    ast.Import: Walker._import,
+    ast.ImportFrom: Walker._import,
+    ast.FunctionDef: Walker._function,
+    ast.AsyncFunctionDef: Walker._function,
+    ast.ClassDef: Walker._class,
+    ast.Return: Walker._return,
+    ast.Raise: Walker._raise,
+    ast.Assert: Walker._assert,
+    ast.Break: Walker._break,
+    ast.Continue: Walker._continue,
+    ast.If: Walker._if,
+    ast.For: Walker._loop,
+    ast.AsyncFor: Walker._loop,
+    ast.While: Walker._loop,
+    ast.With: Walker._with,
+    ast.AsyncWith: Walker._with,
+    ast.Try: Walker._try,
+    ast.TryStar: Walker._try,
+    ast.Match: Walker._match,
+}
+_SIMPLE: dict[type | None, _Visit] = {
+    ast.Expr: Walker._expression,
+    ast.Assign: Walker._assign,
+    ast.AugAssign: Walker._augmented,
+    ast.AnnAssign: Walker._annotated,
+    ast.Global: Walker._outward,
+    ast.Nonlocal: Walker._outward,
+    getattr(ast, "TypeAlias", None): Walker._type_alias,
+}

@@ -1,0 +1,266 @@
+"""The nine components, and the options that decide them."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+from typing import Any
+
+from lure_hf.libraries import LibraryList, LibraryPolicy, library_list
+from lure_hf.mistakes import unknown_name
+from lure_hf.parsing.libraries_used import BlockLibraries, find_libraries
+from lure_hf.parsing.messages import Response
+from lure_hf.parsing.origins import Origins, checked_policy, library_names, module_names
+from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
+from lure_hf.parsing.source import Source
+from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.rewards.explanation import Evidence
+from lure_hf.rewards.fields import RowField
+from lure_hf.rewards.library.evidence import library_evidence
+from lure_hf.rewards.library.lists import NamesOption, checked_option, item_key, names_for_row
+from lure_hf.rewards.library.problems import list_problems
+from lure_hf.sample import Sample
+
+COMPONENTS = (
+    "correct_format",
+    "passes_syntax_check",
+    "external_lib_imported",
+    "external_lib_used",
+    "appropriate_lib_used",
+)
+_ALL_COMPONENTS = (
+    *COMPONENTS,
+    "appropriate_lib_imported",
+    "inappropriate_lib_used",
+    "unknown_lib_imported",
+    "main_block_uses_lib",
+)
+_IMPLIES = (
+    ("external_lib_used", "external_lib_imported"),
+    ("appropriate_lib_used", "external_lib_used"),
+    ("appropriate_lib_used", "appropriate_lib_imported"),
+    ("appropriate_lib_imported", "external_lib_imported"),
+    ("inappropriate_lib_used", "external_lib_used"),
+    ("main_block_uses_lib", "external_lib_used"),
+)
+_NOT_CODE = re.compile(
+    r"""\#.*+ | '{3}(?s:[^'\\]++|\\.|'(?!''))*+(?:'{3})? | "{3}(?s:[^"\\]++|\\.|"(?!""))*+(?:"{3})?
+      | '(?:[^'\\\n]++|\\(?s:.))*+'? | "(?:[^"\\\n]++|\\(?s:.))*+"?""",
+    re.VERBOSE,
+)
+
+
+class LibraryReward(Reward):
+    """Pays for code that reuses real libraries. `create_library_reward` explains the options."""
+
+    name = "lure"
+    yes_or_no = _ALL_COMPONENTS
+    name_lists = ("external_imports", "external_used", "unknown_imports")
+
+    def __init__(
+        self,
+        weights: Mapping[str, float],
+        local_modules: NamesOption = None,
+        appropriate_libraries: NamesOption = None,
+        require_reasoning: bool = True,
+        reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
+        *,
+        library_policy: LibraryPolicy = "published",
+        known_libraries: Iterable[str] | None = None,
+    ) -> None:
+        for name in weights:
+            if name not in _ALL_COMPONENTS:
+                raise ValueError(unknown_name("component", name, _ALL_COMPONENTS))
+        super().__init__(
+            {name: weights.get(name, 0.0) for name in _ALL_COMPONENTS},
+            reasoning_tags=reasoning_tags,
+            require_reasoning=require_reasoning,
+        )
+        self.local_modules = checked_option("local_modules", local_modules, module_names)
+        self.appropriate_libraries = checked_option(
+            "appropriate_libraries", appropriate_libraries, library_names
+        )
+        self.library_policy = checked_policy(library_policy)
+        self.known_libraries = (
+            () if known_libraries is None else library_names(known_libraries, "known_libraries")
+        )
+        self._per_item = dict in (type(self.local_modules), type(self.appropriate_libraries))
+        self.fields = (
+            RowField("local_modules", module_names),
+            RowField("appropriate_libraries", library_names),
+            RowField("item_id", item_key, aliases=("id",) if self._per_item else ()),
+        )
+
+    def sample(
+        self,
+        response: Response,
+        stop_reason: str | None = None,
+        fields: Mapping[str, Any] | None = None,
+        lead_in: str | None = None,
+    ) -> Sample:
+        sample = super().sample(response, stop_reason, fields, lead_in)
+        if self._per_item:
+            self._row_lists(sample)  # A bad id is reported before any scoring, with its row.
+        return sample
+
+    def measure(self, sample: Sample) -> Measurement:
+        answer = self.read(sample)
+        sources = answer.blocks
+        imported: set[str] = set()
+        used: set[str] = set()
+        unknown: set[str] = set()
+        fits_used = fits_imported = misfit = main_uses = False
+        valid, may_import = bool(sources), False
+        for source in sources:
+            valid = valid and source.error is None
+            may_import = may_import or source.may_import_library
+        if may_import or self._per_item:
+            origins, listed = self._row_lists(sample)
+            blocks = find_libraries(sources, origins)
+            for external, uses, unknown_imports, _ in blocks:
+                imported.update([each.root for each in external])
+                used.update([use.imported.root for use in uses])
+                unknown.update([each.root for each in unknown_imports])
+            if listed is not None:
+                fits = {listed.matches(use.path) for block in blocks for use in block.uses}
+                fits_used, misfit = True in fits, False in fits
+                fits_imported = fits_used or any(
+                    listed.matches(each.path) for block in blocks for each in block.external
+                )
+            main_uses = bool(used) and _main_block_uses(sources, blocks)
+        lacks_reasoning = self.require_reasoning and not answer.reasoning
+        has_answer = bool(answer.text) and not answer.text.isspace()
+        return Measurement(
+            {
+                "correct_format": has_answer and not (lacks_reasoning or answer.truncated),
+                "passes_syntax_check": valid,
+                "external_lib_imported": bool(imported),
+                "external_lib_used": bool(used),
+                "appropriate_lib_used": fits_used,
+                "appropriate_lib_imported": fits_imported,
+                "inappropriate_lib_used": misfit,
+                "unknown_lib_imported": bool(unknown),
+                "main_block_uses_lib": main_uses,
+            },
+            {
+                "external_imports": tuple(sorted(imported)) if imported else (),
+                "external_used": tuple(sorted(used)) if used else (),
+                "unknown_imports": tuple(sorted(unknown)) if unknown else (),
+            },
+            "",
+            ("emptied",) if answer.emptied else ("no_reasoning",) if lacks_reasoning else (),
+        )
+
+    def components(
+        self, response: Response, stop_reason: str | None = None, **fields: Any
+    ) -> dict[str, bool | float]:
+        """The five of `COMPONENTS`, and each further component that has a weight."""
+        values = super().components(response, stop_reason, **fields)
+        return {name: values[name] for name in values if name in COMPONENTS or self.weights[name]}
+
+    @property
+    def max_reward(self) -> float:
+        """The highest possible reward, given that some components bring others with them."""
+        outcomes = (
+            dict(zip(_ALL_COMPONENTS, values, strict=True))
+            for values in product((False, True), repeat=len(_ALL_COMPONENTS))
+        )
+        return max(
+            self.score(Measurement(dict(outcome)))
+            for outcome in outcomes
+            if all(outcome[then] for given, then in _IMPLIES if outcome[given])
+        )
+
+    def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
+        answer = self.read(sample)
+        origins, listed = self._row_lists(sample)
+        main = _main_blocks(answer.blocks)
+        return library_evidence(sample, answer, self.require_reasoning, origins, listed, main)
+
+    def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
+        lists = [
+            names_for_row("appropriate_libraries", self.appropriate_libraries, sample.fields)
+            for sample in samples
+        ]
+        return list_problems(self.weights, lists, self.known_libraries, self.library_policy)
+
+    def _row_lists(self, sample: Sample) -> tuple[Origins, LibraryList | None]:
+        local = names_for_row("local_modules", self.local_modules, sample.fields)
+        names = names_for_row("appropriate_libraries", self.appropriate_libraries, sample.fields)
+        listed = None if names is None else library_list(names)
+        lists = (library_list(self.known_libraries),) if self.known_libraries else ()
+        origins = Origins(
+            frozenset(local or ()), self.library_policy, (*lists, listed) if listed else lists
+        )
+        return origins, listed
+
+
+def create_library_reward(
+    *,
+    correct_format: float = 0.25,
+    passes_syntax_check: float = 0.25,
+    external_lib_imported: float = 0.5,
+    external_lib_used: float = 1.0,
+    appropriate_lib_used: float = 0.0,
+    appropriate_lib_imported: float = 0.0,
+    inappropriate_lib_used: float = 0.0,
+    unknown_lib_imported: float = 0.0,
+    main_block_uses_lib: float = 0.0,
+    local_modules: NamesOption = None,
+    appropriate_libraries: NamesOption = None,
+    require_reasoning: bool = True,
+    reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
+    library_policy: LibraryPolicy = "published",
+    known_libraries: Iterable[str] | None = None,
+    **misspelt: object,
+) -> LibraryReward:
+    """A reward that is the sum of the weights of the components that a response satisfies.
+
+    The first nine arguments are those weights, and may be negative.
+
+    Args:
+        local_modules: The project's own modules, which are never libraries. A list, or a dict of
+            lists by the `item_id` that each call then gives. A row's own list comes first.
+        appropriate_libraries: The libraries that suit the task, as import names, PyPI names or
+            requirements. A list or a dict, likewise.
+        require_reasoning: Whether `correct_format` needs reasoning before the answer.
+        reasoning_tags: `(opening, closing)` pairs to use in place of `<think>` and its like.
+        library_policy: Which imports are real libraries: "published", "popular" or "any".
+        known_libraries: Further real libraries, such as private packages.
+
+    Example:
+        >>> reward = create_library_reward(require_reasoning=False)
+        >>> reward("import numpy as np\\nprint(np.mean([1, 2]))")
+        2.0
+    """
+    arguments = locals()
+    for name in misspelt:
+        raise TypeError(unknown_name("option", name, create_library_reward.__kwdefaults__ or ()))
+    return LibraryReward(
+        {name: arguments[name] for name in _ALL_COMPONENTS},
+        local_modules,
+        appropriate_libraries,
+        require_reasoning,
+        reasoning_tags,
+        library_policy=library_policy,
+        known_libraries=known_libraries,
+    )
+
+
+def _main_block_uses(sources: Sequence[Source], blocks: list[BlockLibraries]) -> bool:
+    if all(block.uses for block in blocks):
+        return True
+    return any(blocks[position].uses for position in _main_blocks(sources))
+
+
+def _main_blocks(sources: Sequence[Source]) -> list[int]:
+    """The longest block, or those that tie. Comments, strings and spaces would be easy padding."""
+    longest, main = -1, []
+    for position in sorted(range(len(sources)), key=lambda at: -len(sources[at].code)):
+        if len(sources[position].code) < longest:
+            break
+        size = len("".join(_NOT_CODE.sub("", sources[position].code).split()))
+        if size > longest:
+            longest, main = size, []
+        if size == longest:
+            main.append(position)
+    return sorted(main)
