@@ -13,7 +13,8 @@ _IMPORTED = rf"{_DOTTED}(?: ++as ++\w++)?(?: *+, *+{_DOTTED}(?: ++as ++\w++)?)*+
 _OPENS_LIKE_PYTHON = re.compile(
     LEADING_COMMENTS
     + r"(?:[ \t]*+@.*+\n)*+[ \t]*+(?:(?:async ++)?def ++\w++ *+[(\[]|class ++\w++ *+(?:\(|: *+$)"
-    + rf"|(?:import ++{_IMPORTED}|from ++[\w.]++ ++import *+(?:{_IMPORTED}|\*|\(.*+)) *+(?:#.*+)?$)",
+    + rf"|(?:import ++{_IMPORTED}|from ++[\w.]++ ++import *+(?:{_IMPORTED}|\*|\(.*+))"
+    + r" *+(?:#.*+)?$)",
     re.MULTILINE,
 )
 _WRAPPER_OPENER = re.compile("<answer>", re.IGNORECASE)

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lure_hf.parsing.literal_text import LiteralText
 
@@ -42,7 +42,7 @@ def tag_pairs(reasoning_tags: ReasoningTags | None) -> TagPairs:
         return DEFAULT_REASONING_TAGS
     items = list(reasoning_tags) if isinstance(reasoning_tags, Iterable) else [reasoning_tags]
     lone_pair = bool(items) and all(isinstance(item, str) for item in items)
-    pairs = []
+    pairs: list[Any] = []
     for pair in [items] if lone_pair else items:
         if (
             isinstance(reasoning_tags, str)

@@ -254,7 +254,8 @@ def _main_block_uses(sources: Sequence[Source], blocks: list[BlockLibraries]) ->
 
 def _main_blocks(sources: Sequence[Source]) -> list[int]:
     """The longest block, or those that tie. Comments, strings and spaces would be easy padding."""
-    longest, main = -1, []
+    longest = -1
+    main: list[int] = []
     for position in sorted(range(len(sources)), key=lambda at: -len(sources[at].code)):
         if len(sources[position].code) < longest:
             break
