@@ -81,10 +81,15 @@ class Prompts:
             )
         return np.bincount(self.codes, values) / self.sizes
 
-    def shared_with(self, other: "Prompts") -> tuple[list[int], list[int]]:
-        """The positions, here and there, of the prompts that both have."""
+    def pairing(self, other: "Prompts") -> tuple[list[int], list[int], Floats]:
+        """The prompts that both have: their positions here and there, and their weights.
+
+        A prompt weighs the same on both sides (its average share of the rows), so a change in the
+        number of samples per prompt is not mistaken for a change in the model.
+        """
         shared = [key for key in self.positions if key in other.positions]
-        return [self.positions[key] for key in shared], [other.positions[key] for key in shared]
+        here, there = ([side.positions[key] for key in shared] for side in (self, other))
+        return here, there, (_shares(self.sizes[here]) + _shares(other.sizes[there])) / 2
 
 
 Keys = Prompts | Iterable[Any]
@@ -97,7 +102,7 @@ def prompt_key(value: Any) -> str | None:
         return None
     if isinstance(key, list | tuple | dict):
         return json.dumps(_without_nulls(key), sort_keys=True, default=str)
-    return str(int(key) if isinstance(key, float) and key.is_integer() else key)
+    return str(int(key) if isinstance(key, float) and key.is_integer() else key).strip()
 
 
 def mean_interval(
@@ -131,18 +136,13 @@ def paired_difference(
     after_prompts: Keys,
     bounds: Bounds = RATE,
 ) -> Difference:
-    """The change on the prompts that both runs have. The others are left out.
-
-    A prompt weighs the same on both sides (its average share of the rows), so a change in the
-    number of samples per prompt is not mistaken for a change in the model.
-    """
+    """The change on the prompts that both runs have. The others are left out."""
     first, second = _grouped(before_prompts), _grouped(after_prompts)
-    here, there = first.shared_with(second)
+    here, there, shares = first.pairing(second)
     if not here:
         raise ValueError("The two runs share no prompt. Use unpaired_difference.")
     old = first.means(_checked(before, bounds))[here]
     new = second.means(_checked(after, bounds))[there]
-    shares = (_shares(first.sizes[here]) + _shares(second.sizes[there])) / 2
     span = bounds[1] - bounds[0]
     change = float(shares @ (new - old))
     margin = span * _margin_of_change((new - old) / span, shares) if span else 0.0
@@ -195,33 +195,36 @@ def metric_bounds(reward: Reward, metric: str) -> Bounds:
 
 def _wilson(means: Floats, shares: Floats) -> Bounds:
     rate = min(max(float(shares @ means), 0.0), 1.0)
-    worst = float(shares @ shares)  # The variance over rate * (1 - rate), were prompts all or none.
     variance, t = _spread(means, shares)
+    # Both are one over an effective sample size: as seen, and were every prompt all or nothing.
     seen = variance / (rate * (1 - rate)) if 0 < rate < 1 else 0.0
-    doubt = _doubt(len(means) - np.unique(means.round(9), return_counts=True)[1].max())
+    worst = max(float(shares @ shares), seen)
     # Student's t pays for having estimated the spread, which the worst case does not need.
-    reach = min(t * t * (seen + doubt * max(worst - seen, 0)), _Z * _Z * max(worst, seen * 0.9))
+    reach = min(t * t * (seen + _doubt(means, shares) * (worst - seen)), _Z * _Z * worst)
     centre = (rate + reach / 2) / (1 + reach)
     margin = math.sqrt(reach * rate * (1 - rate) + reach * reach / 4) / (1 + reach)
     return centre - margin, centre + margin
 
 
 def _margin_of_change(changes: Floats, shares: Floats) -> float:
-    """Half the width of a t interval, with one more prompt that changed, as in Agresti and Min."""
+    """Half the width of a t interval, widened where few prompts changed.
+
+    With no change at all it is about 3.4 / prompts, the bound on a rate that was never seen.
+    """
     variance, t = _spread(changes, shares)
-    sizes = np.abs(changes - np.median(changes)).round(9)
-    usual = float(sizes @ sizes / sizes.sum()) if sizes.any() else 0.0
-    doubt = _doubt(np.count_nonzero(sizes))
-    unseen = (usual * usual + doubt * 3) * float(shares @ shares) ** 2
+    unseen = 3 * _doubt(changes, shares) ** 2 * float(shares @ shares) / len(changes)
     return t * math.sqrt(variance + unseen)
 
 
-def _doubt(unusual_prompts: int) -> float:
-    """How far to assume the widest spread, when few prompts differ from the usual value.
+def _doubt(means: Floats, shares: Floats) -> float:
+    """How little the spread can be trusted: 1, halved by each prompt that is not like the rest.
 
-    It is the chance that all of them missed a larger kind of difference, half of all there are.
+    Two or three unusual prompts say little about how unusual the next could be. A prompt counts
+    by its share of the rows.
     """
-    return 0.5 ** int(unusual_prompts)
+    _, kinds = np.unique(means.round(9), return_inverse=True)
+    unusual = 1 - np.bincount(kinds, shares).max()
+    return float(0.5 ** max(unusual / (shares @ shares), 0))
 
 
 def _spread(means: Floats, shares: Floats) -> tuple[float, float]:

@@ -3,14 +3,21 @@
 Those files import only typer at the top, and the rest inside the command, to keep `--help` quick.
 """
 
+import io
 import sys
+from typing import Annotated
 
 import typer
 
+from lure_hf.cli.compare import compare
+from lure_hf.cli.explain import explain
+from lure_hf.cli.score import score
 from lure_hf.rewards.explanation import printable
+from lure_hf.version import __version__
 
 app = typer.Typer(
     help="Measure whether a model reuses libraries instead of rewriting them.",
+    epilog="Start with: lure-hf score --sample",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -19,13 +26,31 @@ app = typer.Typer(
 )
 
 
+for command in score, compare, explain:
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"lure-hf {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _before_any_command() -> None:
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     pass
 
 
 def main() -> None:
     """Run the command. A mistake that the user can mend ends it with a message, not a traceback."""
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # A model's text may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="lure-hf")
     except (ImportError, OSError, RuntimeError, TypeError, ValueError) as error:

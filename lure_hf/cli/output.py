@@ -1,0 +1,35 @@
+"""Results go to standard output, and remarks about them to standard error."""
+
+import json
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from textwrap import fill
+from typing import Any
+
+from lure_hf.cli.tables import replacing
+from lure_hf.rewards.explanation import printable
+
+
+def text_width() -> int:
+    return shutil.get_terminal_size((100, 24)).columns
+
+
+def print_json(result: dict[str, Any]) -> None:
+    print(json.dumps(result, indent=2, allow_nan=False))
+
+
+def print_remarks(notes: Iterable[str], *lines: str) -> None:
+    sys.stdout.flush()  # In a log that holds both streams, remarks come after the result.
+    wrapped = [
+        fill(f"Note: {x}", text_width(), break_long_words=False, break_on_hyphens=False)
+        for x in notes
+    ]
+    if remarks := [*wrapped, *lines]:
+        print("", *map(printable, remarks), sep="\n", file=sys.stderr)
+
+
+def write_page(path: Path, page: str) -> None:
+    with replacing(path) as file:
+        file.write(page.encode(errors="backslashreplace"))

@@ -1,0 +1,105 @@
+"""`lure-hf score`"""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Context, Option
+
+from lure_hf.cli import options
+
+
+def score(
+    context: Context,
+    paths: Annotated[
+        list[str] | None, Argument(metavar="PATH...", help="What to score. Several are one run.")
+    ] = None,
+    sample: Annotated[
+        bool, Option("--sample", help="Score the small example that comes with the package.")
+    ] = False,
+    by: options.By = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Write the rows with their scores, as .jsonl, .json, .csv, .tsv or .parquet.",
+        ),
+    ] = None,
+    html: options.Html = None,
+    as_json: options.AsJson = False,
+    reward: options.RewardName = "library",
+    option: options.RewardOptions = None,
+    no_require_reasoning: options.NoRequireReasoning = False,
+    column: options.Columns = None,
+    cluster_by: options.ClusterBy = None,
+    workers: options.Workers = None,
+    split: options.Split = None,
+    subset: options.Subset = None,
+    encoding: options.Encoding = "utf-8",
+) -> None:
+    """Score a table of responses, with 95% intervals.
+
+    PATH is a JSONL, JSON, CSV, TSV or Parquet file (gzipped or not), OpenAI or vLLM batch output,
+    TRL's output folder, a saved dataset, a Hub dataset's name, or - for standard input. It needs a
+    column named response, completion or messages, which holds text or chat messages. A stop_reason
+    or finish_reason column tells which were cut off.
+
+    \b
+    Examples:
+      lure-hf score --sample
+      lure-hf score run.jsonl --by difficulty --html report.html
+      lure-hf score run.csv --column response=output --no-require-reasoning
+    """
+    if bool(paths) == sample:
+        raise BadParameter("give a PATH to score, or else --sample.")
+
+    from contextlib import ExitStack
+
+    from lure_hf.cli import output
+    from lure_hf.cli.rows import fetch_examples
+    from lure_hf.cli.scoring import Scorer, score_table
+    from lure_hf.cli.settings import read_settings
+    from lure_hf.cli.tables import annotated_file, check_destinations, open_table
+    from lure_hf.report.examples import typical_rows
+    from lure_hf.report.summary import summarise
+    from lure_hf.report.terminal import summary_text
+    from lure_hf.report.wording import notes
+
+    settings = read_settings(reward, option, no_require_reasoning, column, encoding, split, subset)
+    scorer = Scorer(settings.reward, workers)
+    with open_table(paths or [options.SAMPLE_AFTER], settings.reading) as table:
+        check_destinations({"--out": out, "--html": html}, table.inputs)
+        with ExitStack() as writing:
+            keep = writing.enter_context(annotated_file(out, settings.reward)) if out else None
+            run = score_table(table, settings, scorer, cluster_by, by, keep)
+        summary = summarise(run)
+        if html:
+            from lure_hf.report.page import summary_page
+
+            alike = typical_rows(run)
+            examples = fetch_examples(table, settings, alike)
+            output.write_page(html, summary_page(summary, [(examples[x], alike[x]) for x in alike]))
+    remarks = [f"Wrote {path}" for path in (out, html) if path]
+    if as_json:
+        output.print_json(summary.as_json())
+    else:
+        print(summary_text(summary, output.text_width()))
+        if (rewards := run.values["reward"]).min() < settings.reward.max_reward:
+            command = _explain_command(context, int(rewards.argmin()) + 1)
+            remarks.append(f"To see why the lowest row scored {rewards.min():.4g}: {command}")
+    output.print_remarks(notes(run), *remarks)
+
+
+def _explain_command(context: Context, row: int) -> str:
+    """The command that explains a row as this one scored it."""
+    given = context.params
+    words = ["lure-hf", "explain", *(given["paths"] or ["--sample"]), "--row", str(row)]
+    defaults = {parameter.name: parameter.default for parameter in context.command.params}
+    for name in ("reward", "split", "subset", "encoding"):
+        if given[name] != defaults[name]:
+            words += [f"--{name}", given[name]]
+    for name in ("option", "column"):
+        words += [word for value in given[name] or () for word in (f"--{name}", value)]
+    if given["no_require_reasoning"]:
+        words.append("--no-require-reasoning")
+    return shlex.join(words)

@@ -1,0 +1,66 @@
+"""Scores a table batch by batch, and keeps only what the figures need."""
+
+from collections.abc import Callable, Iterator, Sequence
+from time import monotonic
+
+from lure_hf.cli.progress import Progress
+from lure_hf.cli.rows import BatchRows
+from lure_hf.cli.settings import Settings
+from lure_hf.cli.tables import Batch, Table
+from lure_hf.cli.tally import Tally
+from lure_hf.parallel import checked_workers, measure_samples
+from lure_hf.parallel.workers import usable_cores
+from lure_hf.report.run import Run
+from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.sample import Sample
+
+# One process reads the table, and cannot keep more than about this many busy.
+_MOST_WORKERS = 8
+_QUICK_CALL_SECONDS = 1.0
+
+
+class Scorer:
+    """Measures samples in calls of a few seconds at most, so that a slow reward shows progress."""
+
+    def __init__(self, reward: Reward, workers: str | None) -> None:
+        self._reward = reward
+        self._workers = checked_workers(workers or min(usable_cores(), _MOST_WORKERS), "--workers")
+        self._call_size = 32
+
+    def measure(self, samples: Sequence[Sample]) -> Iterator[list[Measurement]]:
+        done = 0
+        while done < len(samples):
+            started = monotonic()
+            part = samples[done : done + self._call_size]
+            measurements = measure_samples(self._reward, part, self._workers)
+            if monotonic() - started < _QUICK_CALL_SECONDS and len(part) == self._call_size:
+                self._call_size *= 4
+            done += len(part)
+            yield measurements
+
+
+def score_table(
+    table: Table,
+    settings: Settings,
+    scorer: Scorer,
+    cluster_by: str | None,
+    by: str | None,
+    keep: Callable[[Batch, list[Measurement]], None] | None = None,
+) -> Run:
+    tally = Tally(settings, cluster_by, by)
+    read_before = 0.0
+    with Progress() as progress:
+        for batch, read in table.batches():
+            rows = BatchRows(batch, settings)
+            tally.add_rows(rows)
+            scored = tally.rows - len(batch)
+            measurements: list[Measurement] = []
+            for part in scorer.measure(rows.samples):
+                measurements += part
+                share = read_before + (read - read_before) * len(measurements) / len(batch)
+                progress.show(scored + len(measurements), share)
+            tally.add_measurements(measurements)
+            if keep:
+                keep(batch, measurements)
+            read_before = read
+    return tally.finished(table)

@@ -1,0 +1,98 @@
+"""Parquet files, saved datasets and datasets on the Hub."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from lure_hf.cli.tables.batch import MAX_ROW_CHARACTERS, Batch, too_large
+from lure_hf.mistakes import unknown_name
+
+_ROWS = 1_000
+
+
+class ArrowBatch(Batch):
+    def __init__(self, table: pa.Table, source: str, first_row: int) -> None:
+        super().__init__(
+            table.column_names, source, "row", range(first_row, first_row + len(table))
+        )
+        self.table = table
+
+    def column(self, name: str) -> list[Any]:
+        column = self.table[name]
+        if column.nbytes > MAX_ROW_CHARACTERS:
+            for row in range(len(column)):
+                if column.slice(row, 1).nbytes > MAX_ROW_CHARACTERS:
+                    raise too_large(self.place(row))
+        values: list[Any] = column.to_pylist()
+        if "arrow.json" in str(column.type):
+            return [_with_json_decoded(value, column.type) for value in values]
+        return values
+
+
+def parquet_batches(file: BinaryIO, source: str) -> Iterator[tuple[Batch, float]]:
+    """Each batch, with the share of the file that has been read."""
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        # Without a buffer size, a row group is read whole, and one group can be the whole file.
+        parquet = ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        parts = parquet.iter_batches(_ROWS, use_threads=False)
+        tables = (pa.Table.from_batches([part]) for part in parts)
+        yield from _numbered(tables, parquet.metadata.num_rows, source)
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"{source} is a damaged or incomplete Parquet file: {error}") from None
+
+
+def dataset_batches(dataset: Any, source: str) -> Iterator[tuple[Batch, float]]:
+    return _numbered(dataset.with_format("arrow").iter(_ROWS), len(dataset), source)
+
+
+def load_saved(folder: Path, split: str | None) -> Any:
+    from datasets import load_from_disk
+
+    return _one_split(load_from_disk(str(folder), keep_in_memory=False), split, str(folder))
+
+
+def load_from_hub(name: str, subset: str | None, split: str | None) -> Any:
+    from datasets import load_dataset
+
+    try:
+        splits = load_dataset(name, subset, split=split)
+    except Exception as error:  # The Hub's client and each format have error types of their own.
+        raise ValueError(
+            f"There is no file or folder {name}, and it did not load as a Hub dataset: {error}"
+        ) from None
+    return _one_split(splits, split, name)
+
+
+def _one_split(splits: Any, split: str | None, source: str) -> Any:
+    if not isinstance(splits, dict):
+        return splits
+    if split is None and len(splits) != 1:
+        raise ValueError(f"{source} has the splits {', '.join(splits)}. Choose one with --split.")
+    if split is not None and split not in splits:
+        raise ValueError(unknown_name("split", split, splits))
+    return splits[split or next(iter(splits))]
+
+
+def _numbered(tables: Iterable[pa.Table], total: int, source: str) -> Iterator[tuple[Batch, float]]:
+    done = 0
+    for table in filter(len, tables):
+        yield ArrowBatch(table, source, done + 1), (done + len(table)) / total
+        done += len(table)
+
+
+def _with_json_decoded(value: Any, kind: pa.DataType) -> Any:
+    """datasets, and so TRL, stores messages whose keys differ as JSON text inside the column."""
+    if value is None:
+        return None
+    if getattr(kind, "extension_name", None) == "arrow.json":
+        return json.loads(value)
+    if isinstance(value, dict):
+        return {key: _with_json_decoded(item, kind.field(key).type) for key, item in value.items()}
+    if isinstance(value, list) and hasattr(kind, "value_type"):
+        return [_with_json_decoded(item, kind.value_type) for item in value]
+    return value

@@ -1,0 +1,69 @@
+"""Some rows of a table, each of which knows where it came from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+# About four million tokens, which is far more than any model writes in one response.
+MAX_ROW_CHARACTERS = 16_000_000
+BATCH_ROWS = 2_000
+_BATCH_CHARACTERS = 16_000_000
+
+
+class Record(NamedTuple):
+    """A row of a text file, the line that it starts on, and its length there."""
+
+    line: int
+    size: int
+    cells: dict[str, Any]
+
+
+class Batch(ABC):
+    """Rows with the columns `names`. A row that lacks a column has None there."""
+
+    def __init__(self, names: list[str], source: str, unit: str, numbers: Sequence[int]) -> None:
+        self.names = names
+        self._source, self._unit, self._numbers = source, unit, numbers
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def place(self, row: int) -> str:
+        """Where the user finds a row: "run.jsonl, line 7"."""
+        return f"{self._source}, {self._unit} {self._numbers[row]}"
+
+    @abstractmethod
+    def column(self, name: str) -> list[Any]: ...
+
+
+class RecordBatch(Batch):
+    def __init__(self, records: list[Record], source: str) -> None:
+        self._rows = [record.cells for record in records]
+        names = list(dict.fromkeys(chain.from_iterable(self._rows)))
+        super().__init__(names, source, "line", [record.line for record in records])
+
+    def column(self, name: str) -> list[Any]:
+        return [row.get(name) for row in self._rows]
+
+
+def batched(records: Iterable[Record], source: str) -> Iterator[Batch]:
+    held: list[Record] = []
+    size = 0
+    for record in records:
+        if record.size > MAX_ROW_CHARACTERS:
+            raise too_large(f"{source}, line {record.line}")
+        held.append(record)
+        size += record.size
+        if len(held) == BATCH_ROWS or size > _BATCH_CHARACTERS:
+            yield RecordBatch(held, source)
+            held, size = [], 0
+    if held:
+        yield RecordBatch(held, source)
+
+
+def too_large(place: str) -> ValueError:
+    return ValueError(
+        f"{place}: the row is over the limit of {MAX_ROW_CHARACTERS:,} characters. Look for a "
+        "quote that is never closed or many rows packed into one, or remove the row."
+    )

@@ -1,0 +1,130 @@
+"""CSV and TSV as spreadsheets save them. No cell is guessed to be a number or a date."""
+
+import ast
+import csv
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any, TextIO
+
+from lure_hf.cli.tables.batch import MAX_ROW_CHARACTERS, Record, too_large
+from lure_hf.rows import find_column
+
+_SEPARATORS = ",\t;|"
+_MOST_ROWS_ABOVE_HEADER = 20
+_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
+_MESSAGES = re.compile(r"""\s*(\[\s*)?\{\s*["'](role|content|reasoning\w*|thinking)["']\s*:""")
+
+
+def csv_records(stream: TextIO, source: str, response_names: Sequence[str]) -> Iterator[Record]:
+    """The rows under the header, which is the first row that names a response column."""
+    csv.field_size_limit(MAX_ROW_CHARACTERS)
+    separator, above = _find_header(stream, source, response_names)
+    rows = islice(_rows(stream, source, separator), above, None)
+    header_line, header = next(rows, (0, []))
+    names = _checked_names(header, f"{source}, line {header_line}")
+    is_ours = "lure_reward" in names
+    for line, cells in rows:
+        # In a table of one column, a quoted empty cell is an empty response.
+        is_empty = not cells or (len(names) > 1 and not any(map(str.strip, cells)))
+        if is_empty or cells == header:
+            continue
+        if len(cells) < len(_trimmed(header)) or len(_trimmed(cells)) > len(names):
+            raise ValueError(
+                f"{source}, line {line}: the row has {len(cells)} cells but the header has "
+                f"{len(names)}. Put double quotes round text that holds {separator!r} or line "
+                "breaks, and remove any notes under the table."
+            )
+        texts = map(_unguarded, cells) if is_ours else cells
+        row = {name: _decoded(text) for name, text in zip(names, texts, strict=False) if name}
+        yield Record(line, sum(map(len, cells)), row)
+
+
+def guarded(text: str) -> str:
+    """The text with an apostrophe in front, if a spreadsheet would take it for a formula."""
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def _unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def _find_header(stream: TextIO, source: str, response_names: Sequence[str]) -> tuple[str, int]:
+    """The separator, and how many rows stand above the header."""
+    named = []
+    first_widths: dict[str, int] = {}
+    for separator in _SEPARATORS:
+        widest = 0
+        with suppress(ValueError):  # Under the wrong separator, quotes seem misplaced.
+            rows = islice(_rows(stream, source, separator), _MOST_ROWS_ABOVE_HEADER + 1)
+            for above, (_, cells) in enumerate(rows):
+                width = sum(1 for cell in cells if cell.strip())
+                first_widths.setdefault(separator, width)
+                # A row no wider than one above it is data that happens to say "response".
+                if width > widest and find_column(cells, *response_names):
+                    named.append((above, -width, separator))
+                    break
+                widest = max(widest, width)
+    if not named:
+        return max(first_widths, key=first_widths.__getitem__, default=","), 0
+    above, _, separator = min(named, key=lambda header: header[:2])
+    return separator, above
+
+
+def _rows(stream: TextIO, source: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    stream.seek(0)
+    line, size = 1, 0
+
+    def lines() -> Iterator[str]:
+        nonlocal size
+        while text := stream.readline(MAX_ROW_CHARACTERS + 1):
+            size += len(text)
+            if size > MAX_ROW_CHARACTERS:
+                raise too_large(f"{source}, line {line}")
+            yield text
+
+    reader = csv.reader(lines(), delimiter=separator, strict=True)
+    try:
+        for cells in reader:
+            yield line, cells
+            line, size = reader.line_num + 1, 0
+    except csv.Error as error:
+        raise ValueError(
+            f"{source}, line {line}: the row's quotes do not match ({error}). Close each quoted "
+            'cell, and write a quote inside one as "".'
+        ) from None
+
+
+def _checked_names(header: list[str], place: str) -> list[str]:
+    """A column with no name, such as the index that pandas writes, is named by its position."""
+    used = len(_trimmed(header))
+    names = [x.strip() or (f"column_{at + 1}" if at < used else "") for at, x in enumerate(header)]
+    seen = set()
+    for name in filter(None, names):
+        if name in seen:
+            raise ValueError(f"{place}: two columns are named {name!r}. Rename one.")
+        seen.add(name)
+    return names
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    end = len(cells)
+    while end and not cells[end - 1].strip():
+        end -= 1
+    return cells[:end]
+
+
+def _decoded(cell: str) -> Any:
+    """Chat messages, which a cell can hold only as JSON or as Python prints them, or the text."""
+    if _MESSAGES.match(cell):
+        # numpy prints a line break between items, where Python prints a comma.
+        for parse, text in (json.loads, cell), (ast.literal_eval, cell.replace("}\n {", "}, {")):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                value = parse(text)
+                messages = value if isinstance(value, list) else [value]
+                if all(isinstance(message, dict) and "role" in message for message in messages):
+                    return value
+    return cell or None

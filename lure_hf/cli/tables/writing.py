@@ -1,0 +1,186 @@
+"""Writes annotated rows. The file appears whole or not at all, and never in place of an input."""
+
+import csv
+import gzip
+import io
+import json
+import pickle
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO, Any, TextIO, cast
+
+import pyarrow as pa
+
+from lure_hf.cli.tables.arrow_rows import ArrowBatch
+from lure_hf.cli.tables.batch import Batch
+from lure_hf.cli.tables.csv_rows import guarded
+from lure_hf.cli.tables.sources import SUFFIXES, format_suffix
+from lure_hf.integrations.datasets import output_columns, output_schema
+from lure_hf.rewards.base import Measurement, Reward
+
+Columns = dict[str, list[Any]]
+_ARROW_REFUSALS = (pa.ArrowException, OverflowError, UnicodeError)
+
+
+def check_destinations(paths: Mapping[str, Path | None], inputs: Sequence[Path]) -> None:
+    """Refuse, before any work is done, a place that an option cannot or must not write to."""
+    given = {option: path for option, path in paths.items() if path}
+    if len({path.resolve() for path in given.values()}) < len(given):
+        raise ValueError(f"{' and '.join(given)} name the same file. Give each its own.")
+    for option, path in given.items():
+        if not path.parent.is_dir():
+            raise ValueError(f"{option} {path}: the folder {path.parent} does not exist.")
+        if not path.exists():
+            continue
+        if not path.is_file():
+            raise ValueError(f"{option} {path} is a folder or a device. Name a file.")
+        if any(path.samefile(x) or path.resolve().is_relative_to(x.resolve()) for x in inputs):
+            raise ValueError(f"{option} {path} would overwrite the input. Name another file.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only if the block ends without an error."""
+    target = path.resolve()
+    with TemporaryDirectory(dir=target.parent, prefix=".lure-hf-") as folder:
+        draft = Path(folder, target.name)
+        with draft.open("wb") as file:
+            yield file
+        if target.exists():
+            draft.chmod(target.stat().st_mode)
+        draft.replace(target)
+
+
+@contextmanager
+def annotated_file(
+    path: Path, reward: Reward
+) -> Iterator[Callable[[Batch, list[Measurement]], None]]:
+    """A function that takes each scored batch. The file is written when the block ends."""
+    suffix = format_suffix(path)
+    if suffix not in SUFFIXES:
+        raise ValueError(
+            f"--out {path} names no format. End it in one of {', '.join(SUFFIXES)}, "
+            "with or without .gz."
+        )
+    with replacing(path) as file, TemporaryFile(dir=path.parent) as waiting:
+        rows = _AnnotatedRows(reward, waiting)
+        yield rows.add
+        if path.suffix.lower() == ".gz":
+            with gzip.GzipFile("", "wb", 6, file) as packed:
+                rows.write(cast(IO[bytes], packed), suffix)
+        else:
+            rows.write(file, suffix)
+
+
+class _AnnotatedRows:
+    """Rows wait on disk, because a header or schema needs the columns of even the last one."""
+
+    def __init__(self, reward: Reward, waiting: IO[bytes]) -> None:
+        self._reward, self._waiting = reward, waiting
+        self._results = output_schema(reward)
+        self._own_names: dict[str, None] = {}
+        self._count = 0
+
+    def add(self, batch: Batch, measurements: list[Measurement]) -> None:
+        results = output_columns(self._reward, measurements)
+        self._own_names |= dict.fromkeys(name for name in batch.names if name not in results)
+        pickle.dump((batch, results), self._waiting)
+        self._count += 1
+
+    def _batches(self) -> Iterator[tuple[Batch, Columns]]:
+        self._waiting.seek(0)
+        return (pickle.load(self._waiting) for _ in range(self._count))
+
+    def _rows(self) -> Iterator[dict[str, Any]]:
+        for batch, results in self._batches():
+            columns = {name: _cells(batch, name) for name in self._own_names} | results
+            for row in zip(*columns.values(), strict=True):
+                yield dict(zip(columns, row, strict=True))
+
+    def write(self, file: IO[bytes], suffix: str) -> None:
+        if suffix == ".parquet":
+            self._write_parquet(file)
+            return
+        # Excel needs the byte-order mark. In JSON, an escaped lone surrogate reads back as itself.
+        encoding = "utf-8-sig" if suffix in (".csv", ".tsv") else "utf-8"
+        text = io.TextIOWrapper(file, encoding, errors="backslashreplace", newline="")
+        if suffix in (".csv", ".tsv"):
+            self._write_csv(text, "," if suffix == ".csv" else "\t")
+        elif suffix == ".json":
+            text.writelines(f"{',' if n else '['}\n{_json(x)}" for n, x in enumerate(self._rows()))
+            text.write("\n]\n")
+        else:
+            text.writelines(f"{_json(row)}\n" for row in self._rows())
+        text.detach()
+
+    def _write_csv(self, text: TextIO, separator: str) -> None:
+        # A spreadsheet that splits on another separator must not find a formula inside a cell.
+        writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerow(map(guarded, [*self._own_names, *self._results.names]))
+        for row in self._rows():
+            writer.writerow(
+                x if isinstance(x, int | float | None) else guarded(_text(x)) for x in row.values()
+            )
+
+    def _write_parquet(self, file: IO[bytes]) -> None:
+        from pyarrow.parquet import ParquetWriter
+
+        kinds: dict[str, list[pa.DataType | None]] = {name: [] for name in self._own_names}
+        for batch, _ in self._batches():
+            for name in kinds.keys() & batch.names:
+                kinds[name].append(_kind(batch, name))
+        common = {name: _common_kind(found) for name, found in kinds.items()}
+        schema = pa.schema(
+            [*((x, kind or pa.json_()) for x, kind in common.items()), *self._results]
+        )
+        with ParquetWriter(file, schema) as writer:
+            for batch, results in self._batches():
+                own = {name: _array(batch, name, kind) for name, kind in common.items()}
+                writer.write_table(pa.table(own | results, schema=schema))
+
+
+def _cells(batch: Batch, name: str) -> list[Any]:
+    return batch.column(name) if name in batch.names else [None] * len(batch)
+
+
+def _kind(batch: Batch, name: str) -> pa.DataType | None:
+    """The column's Arrow type, or None where it has to be stored as JSON text."""
+    if isinstance(batch, ArrowBatch):
+        return batch.table[name].type
+    try:
+        kind = pa.array(batch.column(name)).type
+    except _ARROW_REFUSALS:
+        return None
+    return None if "struct<>" in str(kind) else kind  # Parquet cannot hold an empty object.
+
+
+def _common_kind(kinds: list[pa.DataType | None]) -> pa.DataType | None:
+    if any(kind is None for kind in kinds):
+        return None
+    if len(distinct := set(kinds)) > 1 and any("arrow.json" in str(kind) for kind in distinct):
+        return None
+    try:
+        schemas = [pa.schema([("", kind)]) for kind in kinds]
+        return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+    except _ARROW_REFUSALS:
+        return None
+
+
+def _array(batch: Batch, name: str, kind: pa.DataType | None) -> Any:
+    if isinstance(batch, ArrowBatch) and name in batch.names and batch.table[name].type == kind:
+        return batch.table[name]
+    cells = _cells(batch, name)
+    if kind is None or "arrow.json" in str(kind):
+        texts = [None if cell is None else json.dumps(cell, default=str) for cell in cells]
+        return pa.array(texts, kind or pa.json_())
+    return pa.array(cells, kind)
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _text(value: object) -> str:
+    return _json(value) if isinstance(value, list | tuple | dict) else str(value)

@@ -1,0 +1,1 @@
+"""Turns scored rows into figures, and figures into text for the terminal or an HTML page."""

@@ -1,0 +1,147 @@
+"""The figures for the change from one run to another."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lure_hf.report.run import Rows, Run, choose_key, in_reading_order
+from lure_hf.report.summary import provenance
+from lure_hf.stats import (
+    Difference,
+    Floats,
+    Prompts,
+    metric_bounds,
+    paired_difference,
+    unpaired_difference,
+)
+
+
+class Change(NamedTuple):
+    """The differences on the `shared` prompts or, where there are none, between all the rows."""
+
+    shared: int
+    only_before: int
+    only_after: int
+    metrics: dict[str, Difference]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "metrics": {name: change._asdict() for name, change in self.metrics.items()},
+            "paired": bool(self.shared),
+            "prompts": {x: getattr(self, x) for x in ("shared", "only_before", "only_after")},
+        }
+
+
+class Shares(NamedTuple):
+    """The share of the rows that hold a name, on each side."""
+
+    before: float
+    after: float
+
+
+class NameChanges(NamedTuple):
+    """The largest change comes first."""
+
+    gained: dict[str, Shares]
+    lost: dict[str, Shares]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`lone_groups` are those that only one of the runs has."""
+
+    before: Run
+    after: Run
+    key: str | None
+    overall: Change
+    groups: dict[str, Change]
+    lone_groups: list[str]
+    names: dict[str, NameChanges]
+
+    def as_json(self) -> dict[str, Any]:
+        sides = {"before": self.before, "after": self.after}
+        return {
+            **self.overall.as_json(),
+            "clustered_by": self.key,
+            "by": self.after.by,
+            "groups": {label: change.as_json() for label, change in self.groups.items()},
+            "groups_on_one_side": self.lone_groups,
+            "names": {
+                kind: {
+                    way: {name: shares._asdict() for name, shares in names.items()}
+                    for way, names in changes._asdict().items()
+                }
+                for kind, changes in self.names.items()
+            },
+            **{
+                side: {"source": run.source, "rows": len(run), "counts": dict(+run.counts)}
+                for side, run in sides.items()
+            },
+            **provenance(self.after),
+        }
+
+
+def compare_runs(before: Run, after: Run) -> Comparison:
+    key = choose_key(before, after)
+    old_groups, new_groups = before.rows_by_group(), after.rows_by_group()
+    labels = in_reading_order(list(old_groups | new_groups))
+    groups = {
+        label: _change(before, after, key, old_groups[label], new_groups[label])
+        for label in labels
+        if label in old_groups and label in new_groups
+    }
+    old_weights, new_weights = _row_weights(*(x.prompts(key, x.all_rows) for x in (before, after)))
+    names = {
+        kind: _name_changes(_shares(old, old_weights), _shares(after.names[kind], new_weights))
+        for kind, old in before.names.items()
+    }
+    overall = _change(before, after, key, before.all_rows, after.all_rows)
+    lone_groups = [label for label in labels if label not in groups]
+    return Comparison(before, after, key, overall, groups, lone_groups, names)
+
+
+def _change(before: Run, after: Run, key: str | None, old_rows: Rows, new_rows: Rows) -> Change:
+    old, new = before.prompts(key, old_rows), after.prompts(key, new_rows)
+    shared = len(old.pairing(new)[0])
+    difference = paired_difference if shared else unpaired_difference
+    metrics = {
+        name: difference(
+            values[old_rows],
+            after.values[name][new_rows],
+            old,
+            new,
+            metric_bounds(after.reward, name),
+        )
+        for name, values in before.values.items()
+    }
+    return Change(shared, len(old) - shared, len(new) - shared, metrics)
+
+
+def _row_weights(old: Prompts, new: Prompts) -> list[Floats]:
+    """Names are weighed as the metrics are, or an unshared prompt would seem to bring a library."""
+    here, there, shares = old.pairing(new)
+    weights = []
+    for prompts, shared in (old, here), (new, there):
+        by_prompt = np.zeros(len(prompts)) if shared else prompts.sizes / len(prompts.codes)
+        by_prompt[shared] = shares
+        weights.append((by_prompt / prompts.sizes)[prompts.codes])
+    return weights
+
+
+def _shares(names: list[tuple[str, ...]], weights: Floats) -> dict[str, float]:
+    shares: defaultdict[str, float] = defaultdict(float)
+    for row_names, weight in zip(names, weights.tolist(), strict=True):
+        for name in row_names:
+            shares[name] += weight
+    return {name: round(share, 9) for name, share in shares.items()}
+
+
+def _name_changes(old: dict[str, float], new: dict[str, float]) -> NameChanges:
+    pairs = [(name, Shares(old.get(name, 0.0), new.get(name, 0.0))) for name in sorted(old | new)]
+    pairs.sort(key=lambda pair: -round(abs(pair[1].after - pair[1].before), 8))
+    return NameChanges(
+        {name: shares for name, shares in pairs if shares.after > shares.before},
+        {name: shares for name, shares in pairs if shares.after < shares.before},
+    )

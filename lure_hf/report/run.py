@@ -1,0 +1,88 @@
+"""What is kept of a scored table: a few numbers and names for each row, and none of its text."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lure_hf.rewards.base import Reward
+from lure_hf.stats import Floats, Prompts
+
+Rows = NDArray[np.intp]
+
+
+@dataclass
+class Run:
+    """Scored rows.
+
+    Attributes:
+        values: Each row's `"reward"` and components.
+        names: Each row's names, for each of the reward's `name_lists`.
+        keys: Each row's key, for each column that could tell its prompt, the preferred one first.
+        groups: Each row's label in the column `by`.
+        steps: Each row's training step, or NaN.
+        counts: The rows with each of the measurements' flags, and those "cut_off" or "empty".
+        first_places: Where the first "empty" row and the first "failed_request" stand.
+    """
+
+    source: str
+    reward: Reward
+    values: dict[str, Floats]
+    names: dict[str, list[tuple[str, ...]]]
+    keys: dict[str, list[str | None]] = field(default_factory=dict)
+    by: str | None = None
+    groups: list[str] = field(default_factory=list)
+    steps: Floats | None = None
+    counts: Counter[str] = field(default_factory=Counter)
+    first_places: dict[str, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.values["reward"])
+
+    @property
+    def all_rows(self) -> Rows:
+        return np.arange(len(self))
+
+    def prompts(self, key: str | None, rows: Rows) -> Prompts:
+        if key is None:
+            return Prompts([None] * len(rows))
+        return Prompts(map(self.keys[key].__getitem__, rows.tolist()))
+
+    def rows_by_group(self) -> dict[str, Rows]:
+        found: dict[str, list[int]] = {}
+        for row, label in enumerate(self.groups):
+            found.setdefault(label, []).append(row)
+        return {label: np.array(rows) for label, rows in found.items()}
+
+
+def choose_key(*runs: Run) -> str | None:
+    """The column that tells the prompts apart, in all of these runs.
+
+    It is the preferred one, unless that only numbers the rows: an id that never repeats, beside
+    prompts that do, would make the intervals too narrow. Nor can ids pair runs that share none.
+    """
+    usable = [key for key in runs[0].keys if all(any(run.keys.get(key, ())) for run in runs)]
+    distinct = {key: [set(filter(None, run.keys[key])) for run in runs] for key in usable}
+    usable = [key for key in usable if set.intersection(*distinct[key])] or usable
+
+    def repeats(key: str) -> bool:
+        filled = (sum(map(bool, run.keys[key])) for run in runs)
+        sizes = zip(map(len, distinct[key]), filled, strict=True)
+        # A later choice that has one value for all the rows is only a shared instruction.
+        return any(kinds < rows and (kinds > 1 or key == usable[0]) for kinds, rows in sizes)
+
+    return next(filter(repeats, usable), usable[0] if usable else None)
+
+
+def in_reading_order(labels: Sequence[str]) -> list[str]:
+    """Numbers by size, so that step 20 comes before step 100, and then the rest by name."""
+
+    def rank(label: str) -> tuple[float, str]:
+        try:
+            return min(np.inf, float(label)), ""
+        except ValueError:
+            return np.inf, label.casefold()
+
+    return sorted(labels, key=rank)

@@ -1,0 +1,129 @@
+"""A summary or a comparison as plain text, which reads the same in a terminal and in a log."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from textwrap import fill
+
+from rich.cells import cell_len
+
+from lure_hf.report import wording
+from lure_hf.report.comparison import Change, Comparison, Shares
+from lure_hf.report.summary import Figures, Summary
+from lure_hf.report.wording import estimate, label
+from lure_hf.rewards.base import Reward
+from lure_hf.rewards.explanation import printable
+
+_MOST_NAMES = 10
+_GAP = "  "
+
+
+def summary_text(summary: Summary, width: int) -> str:
+    run, reward = summary.run, summary.run.reward
+    rows = [
+        [name, *estimate(reward, name, interval), _weight(reward, name)]
+        for name, interval in summary.overall.metrics.items()
+    ]
+    parts = [
+        f"{printable(run.source)}\n{fill(wording.summary_basis(summary), width)}",
+        _table(["", "mean", "95% interval", "weight"], rows),
+        *_breakdown(reward, run.by, summary.groups, width),
+    ]
+    for kind, title in wording.list_titles(summary.names).items():
+        counts = {name: f"{count:,}" for name, count in summary.names[kind].items()}
+        parts.append(_names(f"{title} (rows)", counts, width))
+    return "\n\n".join(parts)
+
+
+def comparison_text(comparison: Comparison, width: int) -> str:
+    reward = comparison.after.reward
+    sides = {"Before": comparison.before, "After": comparison.after}
+    heading = [
+        f"{side + ':':<8}{printable(run.source)} ({wording.counted(len(run), 'row')})"
+        for side, run in sides.items()
+    ]
+    rows = [
+        [
+            name,
+            *(wording.number(reward, name, x) for x in (change.before, change.after)),
+            *estimate(reward, name, change),
+            wording.direction(change),
+        ]
+        for name, change in comparison.overall.metrics.items()
+    ]
+    parts = [
+        "\n".join([*heading, fill(wording.comparison_basis(comparison), width)]),
+        _table(["", "before", "after", "change", "95% interval", ""], rows),
+        *_breakdown(reward, comparison.after.by, comparison.groups, width),
+    ]
+    if comparison.lone_groups:
+        parts.append(_names("On one side only", dict.fromkeys(comparison.lone_groups, ""), width))
+    for kind, title in wording.list_titles(comparison.names).items():
+        for way, names in comparison.names[kind]._asdict().items():
+            shares = {name: _from_to(shares) for name, shares in names.items()}
+            parts.append(_names(f"{title}, {way} (share of rows)", shares, width))
+    change = comparison.overall.metrics["reward"]
+    mean, interval = estimate(reward, "reward", change)
+    return "\n\n".join([*parts, f"{wording.verdict(change)}: {mean} (95% interval {interval})."])
+
+
+def _breakdown(
+    reward: Reward, by: str | None, groups: Mapping[str, Figures | Change], width: int
+) -> list[str]:
+    """A line for each group, in as many tables as it takes to fit the metrics in."""
+    if by is None or not groups:
+        return []
+    labels = [label(by), *map(label, groups)]
+    sizes = ["prompts", *map(_size, groups.values())]
+    tables: list[list[list[str]]] = [[labels, sizes]]
+    shown = wording.varied_metrics(groups.values())
+    for name in shown:
+        estimates = [estimate(reward, name, group.metrics[name]) for group in groups.values()]
+        widest = max(len(interval) for _, interval in estimates)
+        column = [
+            name,
+            *(f"{mean} {f'({interval})':>{widest + 2}}" for mean, interval in estimates),
+        ]
+        needed = sum(max(map(cell_len, cells)) + len(_GAP) for cells in [*tables[-1], column])
+        if needed > width + len(_GAP) and name != shown[0]:
+            tables.append([labels])
+        tables[-1].append(column)
+    texts = [_table(rows[0], rows[1:]) for rows in (list(zip(*x, strict=True)) for x in tables)]
+    if same := [name for name in next(iter(groups.values())).metrics if name not in shown]:
+        texts.append(fill(f"The same in every group: {', '.join(same)}.", width))
+    return texts
+
+
+def _size(group: Figures | Change) -> str:
+    return f"{group.prompts:,}" if isinstance(group, Figures) else f"{group.shared or 'unpaired'}"
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """The first column is set left and the others right."""
+    widths = [max(map(cell_len, column)) for column in zip(header, *rows, strict=True)]
+    lines = []
+    for first, *others in [header, *rows]:
+        cells = (cell.rjust(width) for cell, width in zip(others, widths[1:], strict=True))
+        lines.append(_GAP.join([first + " " * (widths[0] - cell_len(first)), *cells]).rstrip())
+    return "\n".join(lines)
+
+
+def _names(title: str, names: Mapping[str, str], width: int) -> str:
+    items = [
+        f"{label(name)} {figure}".strip() for name, figure in islice(names.items(), _MOST_NAMES)
+    ]
+    if len(names) > _MOST_NAMES:
+        items.append(f"and {len(names) - _MOST_NAMES:,} more")
+    # Lines break only between items, so their own spaces are hidden while the text is wrapped.
+    text = ", ".join(item.replace(" ", "\0") for item in items) or "none"
+    wrapped = fill(text, width, initial_indent=_GAP, subsequent_indent=_GAP, break_on_hyphens=False)
+    return f"{title}\n" + wrapped.replace("\0", " ")
+
+
+def _from_to(shares: Shares) -> str:
+    if not shares.before or not shares.after:
+        return f"{shares.after:.1%} (new)" if shares.after else f"{shares.before:.1%} (gone)"
+    return f"{shares.before:.1%} to {shares.after:.1%}"
+
+
+def _weight(reward: Reward, metric: str) -> str:
+    return f"max {reward.max_reward:.4g}" if metric == "reward" else f"{reward.weights[metric]:.4g}"
