@@ -1,0 +1,123 @@
+"""The callable that `map` takes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lure_hf.integrations.datasets.columns import DEFAULT_PREFIX, output_columns, output_schema
+from lure_hf.integrations.datasets.fingerprint import scorer_state
+from lure_hf.integrations.datasets.formats import rows_of
+from lure_hf.integrations.datasets.options import chosen_reward
+from lure_hf.parallel import Workers, checked_workers, measure_samples
+from lure_hf.rewards.base import Reward
+from lure_hf.rows import RowReader, checked_renames
+
+
+class Annotator:
+    """Scores a row or a batch and adds the results as columns. `create_annotator` makes one.
+
+    Attributes:
+        schema: The names and Arrow types of the columns that it adds.
+    """
+
+    def __init__(
+        self, reward: Reward, columns: Mapping[str, str] | None, prefix: str, workers: Workers
+    ) -> None:
+        if not isinstance(prefix, str):
+            raise TypeError(f"prefix must be text such as 'base_', not {prefix!r}.")
+        self.reward = reward
+        self.columns = checked_renames(reward, columns)
+        self.prefix = f"{prefix}_" if prefix[-1:].isalnum() else prefix
+        self.workers = checked_workers(workers)
+        self.schema = output_schema(reward, self.prefix)
+        self._readers: dict[tuple[str, ...], RowReader] = {}
+
+    def __call__(self, data: Any, indices: int | list[int] | None = None) -> Any:
+        """Annotate. `indices`, which `map(..., with_indices=True)` gives, number rows in errors."""
+        rows = rows_of(data)
+        reader = self._reader(rows.names)
+        cells = rows.read(reader.columns)
+        first_row = indices[0] if isinstance(indices, list) else indices
+        try:
+            samples = reader.samples(cells, first_row or 0)
+        except (TypeError, ValueError) as error:
+            if indices is None:
+                error.add_note(
+                    "Rows are counted within this call. For the row's place in the dataset, "
+                    "give map with_indices=True."
+                )
+            raise
+        measurements = measure_samples(self.reward, samples, self.workers)
+        return rows.annotated(output_columns(self.reward, measurements, self.prefix), self.schema)
+
+    def apply(self, dataset: Any, **map_options: Any) -> Any:
+        """`dataset.map(self, batched=True)`, with the new columns declared where `map` leaves them
+        out: on a split that has no rows, and in an IterableDataset's features.
+        """
+        from datasets import Dataset, Features, IterableDataset
+
+        if isinstance(dataset, dict):
+            splits = {name: self.apply(split, **map_options) for name, split in dataset.items()}
+            return type(dataset)(splits)
+        if not isinstance(dataset, Dataset | IterableDataset):
+            raise TypeError(f"apply takes a dataset or its splits, not {type(dataset).__name__}.")
+        added = Features.from_arrow_schema(self.schema)
+        map_options = {"batched": True, "with_indices": True} | map_options
+        if dataset.features is None:  # A stream whose columns are not known yet.
+            return dataset.map(self, **map_options)
+        self._reader(tuple(dataset.features))
+        dataset = dataset.remove_columns([name for name in added if name in dataset.features])
+        removed = map_options.get("remove_columns") or []
+        removed = [removed] if isinstance(removed, str) else removed
+        kept = {name: kind for name, kind in dataset.features.items() if name not in removed}
+        features = Features(kept | added)
+        if isinstance(dataset, Dataset) and not len(dataset):
+            return Dataset.from_dict({name: [] for name in features}, features, split=dataset.split)
+        return dataset.map(self, **{"features": features} | map_options)
+
+    def _reader(self, names: tuple[str, ...]) -> RowReader:
+        if names not in self._readers:
+            reader = RowReader(self.reward, names, self.columns)
+            if overwritten := [name for name in reader.columns if name in self.schema.names]:
+                raise ValueError(
+                    f"The results would overwrite the input column {overwritten[0]!r}. "
+                    "Give create_annotator another prefix."
+                )
+            self._readers[names] = reader
+        return self._readers[names]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        arguments = (self.reward, self.columns, self.prefix, self.workers)
+        return _restore, (arguments, scorer_state(self.reward))
+
+    def __repr__(self) -> str:
+        return f"Annotator({self.reward!r}, columns={self.columns}, prefix={self.prefix!r})"
+
+
+def _restore(arguments: tuple[Any, ...], _state: object) -> Annotator:
+    """`_state` is in the pickle only for datasets to hash."""
+    return Annotator(*arguments)
+
+
+def create_annotator(
+    reward: Reward | None = None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    prefix: str = DEFAULT_PREFIX,
+    workers: Workers = 1,
+    **reward_options: Any,
+) -> Annotator:
+    """A callable for `dataset.map` that adds a reward, its components and its lists of names.
+
+    Args:
+        reward: Any reward. The default is `create_library_reward(**reward_options)`.
+        columns: The column to read for `response`, `stop_reason` or one of the reward's row
+            fields, where it has another name: `{"response": "output"}`.
+        prefix: What the new columns' names start with. `"base"` and `"base_"` are the same.
+        workers: A number of processes, or `"ray"`, to share each batch. It suits a stream, whose
+            `map` has no `num_proc`.
+    """
+    reward = chosen_reward(reward, reward_options, ("reward", "columns", "prefix", "workers"))
+    return Annotator(reward, columns, prefix, workers)
+
+
+annotate = create_annotator()

@@ -1,0 +1,206 @@
+"""The forms in which `map` hands over rows, and the form that each needs back."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from types import FrameType
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from lure_hf.cells import plain
+from lure_hf.integrations.datasets.columns import NAME_LIST, with_columns
+
+Columns = dict[str, list[Any]]
+
+_DATASET, _STREAM = "datasets.arrow_dataset", "datasets.iterable_dataset"
+
+
+class Rows(Protocol):
+    """A row or a batch."""
+
+    names: tuple[str, ...]
+
+    def read(self, wanted: Sequence[str]) -> Columns:
+        """These columns as lists, even for one row. The first is the response."""
+
+    def annotated(self, added: Columns, schema: pa.Schema) -> Any:
+        """What to return to the caller."""
+
+
+def rows_of(data: Any) -> Rows:
+    if isinstance(data, Mapping):
+        return _LazyRows(data) if hasattr(data, "keys_to_format") else _DictRows(data)
+    if isinstance(data, pa.Table):
+        return _TableRows(data)
+    if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
+        return _FrameRows(data)
+    raise TypeError(
+        f"The annotator takes a row or a batch (a dict, a pandas DataFrame or an Arrow table), not "
+        f"{type(data).__name__}. Call dataset.map(annotate), without input_columns."
+    )
+
+
+class _TableRows:
+    def __init__(self, table: pa.Table) -> None:
+        self.table = table
+        self.names = tuple(table.column_names)
+
+    def read(self, wanted: Sequence[str]) -> Columns:
+        return {name: self.table[name].to_pylist() for name in wanted}
+
+    def annotated(self, added: Columns, schema: pa.Schema) -> pa.Table:
+        return with_columns(self.table, added, schema)
+
+
+class _FrameRows:
+    def __init__(self, frame: Any) -> None:
+        self.frame = frame
+        self.names = tuple(frame.columns)
+
+    def read(self, wanted: Sequence[str]) -> Columns:
+        return {name: self.frame[name].tolist() for name in wanted}
+
+    def annotated(self, added: Columns, schema: pa.Schema) -> Any:
+        pandas = sys.modules["pandas"]
+        # Ray Data's frames are backed by Arrow, and it would take numpy cells for tensors.
+        on_arrow = any(isinstance(kind, pandas.ArrowDtype) for kind in self.frame.dtypes)
+        arrays = {}
+        for field in schema:
+            values = added[field.name]
+            if field.type != NAME_LIST:
+                arrays[field.name] = np.array(values, field.type.to_pandas_dtype())
+            elif on_arrow:
+                arrays[field.name] = pandas.array(values, pandas.ArrowDtype(NAME_LIST))
+            else:
+                cells = map(_typed_names, values) if _calling_map() else values
+                arrays[field.name] = np.fromiter(cells, object, len(values))
+        return self.frame.assign(**arrays)
+
+
+class _LazyRows:
+    """The `LazyRow` or `LazyBatch` of a Dataset that has no format."""
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+        self.names = tuple(data)
+        self.is_batch = type(data).__name__ == "LazyBatch"
+
+    def read(self, wanted: Sequence[str]) -> Columns:
+        # A column read with [] counts as changed, and datasets would encode it all over again.
+        unread = self.data.keys_to_format
+        cells = {x: self.data.format(x) if x in unread else self.data[x] for x in wanted}
+        return _as_columns(cells, self.is_batch)
+
+    def annotated(self, added: Columns, schema: pa.Schema) -> Any:
+        table = self.data.pa_table
+        old = table.schema
+        if any(x.name in self.names and _has_other_type(old, x) for x in schema):
+            # datasets casts plain values to the type of the column that they replace: 1.75 to True.
+            return with_columns(table, added, schema)
+        return _shaped(_with_typed_empties(added, schema), self.is_batch)
+
+
+class _DictRows:
+    """From an IterableDataset, the numpy or torch format, Ray Data or a plain call."""
+
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        self.data = data
+        self.names = tuple(data)
+        self.is_batch = False
+        self.caller = _calling_map()
+        self.from_ray = not self.caller and all(isinstance(x, np.ndarray) for x in data.values())
+
+    def read(self, wanted: Sequence[str]) -> Columns:
+        cells = {name: plain(self.data[name]) for name in wanted}
+        self.is_batch = self._is_column(cells[wanted[0]])
+        return _as_columns(cells, self.is_batch)
+
+    def annotated(self, added: Columns, schema: pa.Schema) -> dict[str, Any]:
+        if self.caller == _DATASET:
+            self._refuse_lossy_overwrite(schema)
+        if self.caller:
+            # It keeps the other columns itself. Handing them back would undo `remove_columns`,
+            # and would store the float32 that the numpy format makes of a float64.
+            return _shaped(_with_typed_empties(added, schema), self.is_batch)
+        if self.is_batch and self.from_ray:
+            # Ray Data infers each block's types, and could infer none from empty lists.
+            typed = {field.name: pa.array(added[field.name], field.type) for field in schema}
+            return {name: _lists_kept(column) for name, column in self.data.items()} | {
+                name: array if array.type == NAME_LIST else array.to_numpy(zero_copy_only=False)
+                for name, array in typed.items()
+            }
+        return {**self.data, **_shaped(added, self.is_batch)}
+
+    def _is_column(self, responses: object) -> bool:
+        """One chat is a list too, but of messages, where a batch holds texts or whole chats."""
+        if not isinstance(responses, list | tuple):
+            return False
+        if not responses:
+            # datasets never passes an empty batch, so there it is a chat without messages.
+            return not self.caller and all(plain(x) == [] for x in self.data.values())
+        if all(isinstance(item, Mapping) for item in responses) and not self.from_ray:
+            return False
+        return all(hasattr(x, "__len__") and not isinstance(x, str) for x in self.data.values())
+
+    def _refuse_lossy_overwrite(self, schema: pa.Schema) -> None:
+        for field in schema:
+            if field.name not in self.data or field.type != pa.float64():
+                continue
+            dtype = np.asarray(self.data[field.name]).dtype
+            if dtype.kind in "biu":
+                raise ValueError(
+                    f"The column {field.name!r} already holds {dtype}, and datasets would cast the "
+                    "new scores to that. Remove it first, or give create_annotator another prefix."
+                )
+
+
+class _NoNames(list[str]):
+    """An empty list that datasets stores as a list of strings, not of nulls.
+
+    A numpy array would do that too, but an IterableDataset would pass it on to the user.
+    """
+
+    def __array__(self, dtype: object = None, copy: object = None) -> Any:
+        return _typed_names(self)
+
+
+def _typed_names(names: list[str]) -> Any:
+    return np.array(list(names), dtype=str)
+
+
+def _lists_kept(column: Any) -> Any:
+    """Ray Data hands over lists of names or messages as arrays, and would make tensors of them."""
+    if column.dtype == object:
+        first = next((cell for cell in column if cell is not None), None)
+        if isinstance(first, np.ndarray) and first.dtype == object:
+            return list(map(plain, column))
+    return column
+
+
+def _with_typed_empties(added: Columns, schema: pa.Schema) -> Columns:
+    lists = (field.name for field in schema if field.type == NAME_LIST)
+    return added | {name: [names or _NoNames() for names in added[name]] for name in lists}
+
+
+def _as_columns(cells: dict[str, Any], is_batch: bool) -> Columns:
+    return cells if is_batch else {name: [cell] for name, cell in cells.items()}
+
+
+def _shaped(columns: Columns, is_batch: bool) -> dict[str, Any]:
+    return columns if is_batch else {name: values[0] for name, values in columns.items()}
+
+
+def _has_other_type(schema: pa.Schema, field: pa.Field) -> bool:
+    return field.name in schema.names and schema.field(field.name).type != field.type
+
+
+def _calling_map() -> str | None:
+    """The module of datasets whose `map` is calling, if any.
+
+    Its numpy format and Ray Data pass the same dict, so only the caller tells them apart.
+    """
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__name__") not in (_DATASET, _STREAM):
+        frame = frame.f_back
+    return frame.f_globals["__name__"] if frame else None

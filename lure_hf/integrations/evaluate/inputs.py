@@ -1,0 +1,126 @@
+"""Checks the metric's per-row arguments and turns them into samples."""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Any
+
+from lure_hf.cells import plain
+from lure_hf.mistakes import unknown_name
+from lure_hf.parsing.messages import assistant_turns
+from lure_hf.rewards.base import Reward
+from lure_hf.rows import STOP_COLUMNS, MissingColumnError, RowReader, checked_renames
+from lure_hf.sample import Sample
+
+Batch = dict[str, list[Any]]
+
+# evaluate's names for what a table calls by the field's name.
+KEYWORDS = {
+    "response": "predictions",
+    "stop_reason": "stop_reasons",
+    "item_id": "item_ids",
+    "ground_truth": "references",
+}
+# What says which rows share a prompt. The first that is given counts.
+PROMPT_KEYWORDS = ("prompts", "prompt", "item_ids", "item_id")
+_FOR_ANY_REWARD = ("references", *PROMPT_KEYWORDS)
+
+
+def as_column(name: str, values: Any) -> list[Any]:
+    """A list, from whatever holds one value for each row in order."""
+    cells = values.to_pylist() if hasattr(values, "to_pylist") else plain(values)
+    is_table = hasattr(cells, "columns") or hasattr(cells, "column_names")
+    if (
+        is_table
+        or isinstance(cells, str | bytes | Mapping | Set)
+        or not isinstance(cells, Iterable)
+    ):
+        cure = "Give one of its columns." if is_table else f"For a single row, write {name}=[...]."
+        raise TypeError(
+            f"{name} must be a list with one value for each row, not {type(values).__name__}. "
+            + cure
+        )
+    # A column of a Dataset is many times slower to iterate than to slice.
+    return list(values[:] if type(values).__name__ == "Column" else cells)
+
+
+def as_batch(inputs: Mapping[str, Any]) -> Batch:
+    """The inputs that were given, as lists of one length."""
+    batch = {name: as_column(name, values) for name, values in inputs.items() if values is not None}
+    if "predictions" not in batch:
+        raise TypeError(
+            f"Got {', '.join(batch) or 'nothing'} but no predictions. Give predictions=[...], "
+            "and each row's other values in the same call."
+        )
+    for name, values in batch.items():
+        check_length(name, values, len(batch["predictions"]))
+    if any(
+        isinstance(x, dict) and "role" in x and not assistant_turns(x) for x in batch["predictions"]
+    ):
+        raise TypeError(
+            "predictions holds the messages of one chat, and each would be scored as a row. "
+            "Give a list of chats: predictions=[messages]."
+        )
+    return batch
+
+
+def check_length(name: str, values: Sequence[Any], count: int) -> None:
+    if len(values) != count:
+        raise ValueError(
+            f"Got {count} predictions but {len(values)} values for {name}. "
+            "Give one for each prediction, with None where there is none."
+        )
+
+
+def prompt_keys(batch: Batch) -> list[Any]:
+    given = (batch[name] for name in PROMPT_KEYWORDS if name in batch)
+    return next(given, [None] * len(batch["predictions"]))
+
+
+class BatchReader:
+    """Reads a reward's samples from batches, and refuses an input that it would leave unread.
+
+    Attributes:
+        keywords: The per-row arguments that go with this reward.
+    """
+
+    def __init__(self, reward: Reward, columns: Mapping[str, str] | None) -> None:
+        self.reward = reward
+        self._renames = checked_renames(reward, columns)
+        fields = [name for field in reward.fields for name in (field.name, *field.aliases)]
+        usual = [*KEYWORDS.values(), *fields, *_FOR_ANY_REWARD, *STOP_COLUMNS, "lead_in"]
+        self.keywords = tuple(dict.fromkeys([*usual, *self._renames.values()]))
+        self._readers: dict[tuple[str, ...], RowReader] = {}
+
+    def samples(self, batch: Batch, first_row: int) -> list[Sample]:
+        given = tuple(batch)
+        if given not in self._readers:
+            self._readers[given] = self._row_reader(given)
+        return self._readers[given].samples(batch, first_row)
+
+    def check_keywords(self, given: Iterable[str], settings: Sequence[str] = ()) -> None:
+        for name in given:
+            if name not in self.keywords:
+                kind = "input or option" if settings else "input"
+                raise TypeError(
+                    f"{unknown_name(kind, name, [*settings, *self.keywords])} "
+                    "Options go to load or compute, and a row field needs a reward= that reads it."
+                )
+
+    def _row_reader(self, given: tuple[str, ...]) -> RowReader:
+        usual = {
+            x: keyword for x, keyword in KEYWORDS.items() if keyword in given and x not in given
+        }
+        try:
+            reader = RowReader(self.reward, given, usual | self._renames)
+        except MissingColumnError as error:
+            keyword = self._renames.get(error.field) or KEYWORDS.get(error.field, error.field)
+            raise ValueError(
+                f"The {self.reward.name} reward needs each row's {error.field}. "
+                f"Give {keyword}=[...], with one for each prediction."
+            ) from None
+        for name in given:
+            if name not in reader.columns and name not in _FOR_ANY_REWARD:
+                raise TypeError(
+                    f"{name} would go unread: it repeats another input or is not this reward's. "
+                    f"Leave it out. Read now: {', '.join(reader.columns)}."
+                )
+        return reader

@@ -1,0 +1,195 @@
+"""The evaluate module.
+
+evaluate keeps rows in Arrow, which turns a chat into its `repr`, splits a name into letters and
+refuses a lone surrogate. So rows wait here as Python values, and its cache files and their locks
+serve only to gather the measurements of several processes.
+"""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from inspect import signature
+from itertools import chain
+from typing import Any
+
+import datasets
+import evaluate
+
+from lure_hf.integrations.datasets.columns import output_columns
+from lure_hf.integrations.evaluate.combined import route_arguments_in_combine
+from lure_hf.integrations.evaluate.inputs import (
+    Batch,
+    as_batch,
+    as_column,
+    check_length,
+    prompt_keys,
+)
+from lure_hf.integrations.evaluate.settings import SETTINGS, Settings, split_arguments
+from lure_hf.parallel import measure_samples
+from lure_hf.rewards.base import Measurement
+from lure_hf.sample import Sample
+
+_EVALUATE_OPTIONS = tuple(signature(evaluate.EvaluationModule).parameters.keys() - {"kwargs"})
+
+_DESCRIPTION = "Whether a model's code reuses real libraries instead of rewriting them."
+_INPUTS = """
+Per-row inputs, each a list with one value for each prediction:
+    predictions: Texts, or lists of chat messages.
+    stop_reasons: How each generation ended. "length" means that it was cut off.
+    local_modules, appropriate_libraries: A list of names for each row.
+    item_ids: Each row's key in per-item dicts. Rows with one id share a prompt.
+    prompts: What says which rows share a prompt, in place of `item_ids`.
+    references: The ground truth, for a reward that has one.
+    Any other row field that the reward declares.
+Settings, for `evaluate.load` or `compute`:
+    reward: Any reward. Without it, the options of `create_library_reward` are taken.
+    columns: Other names for the row fields, as in {"tests": "references"}.
+    workers: A number of processes, or "ray".
+    per_row: Adds "rows", with a list for the reward, each component and each list of names.
+    intervals: Adds "intervals", with the mean, low and high (95%) of each figure.
+Returns:
+    "reward", the mean; each component's mean under its name; and "unknown_imports", the number
+    of rows that import each name that is no known library.
+"""
+
+
+class Lure(evaluate.Metric):  # type: ignore[misc]
+    """A reward's mean over some responses, and the rate of each of its components."""
+
+    def __init__(self, config_name: str | None = None, **arguments: Any) -> None:
+        if config_name not in (None, "default"):
+            raise ValueError(
+                f"The lure metric has no configuration {config_name!r}. Give options by keyword, "
+                "or another reward as reward=."
+            )
+        theirs = {name: arguments.pop(name) for name in _EVALUATE_OPTIONS if name in arguments}
+        settings, inputs = split_arguments(arguments)
+        self._settings = Settings(settings)
+        self._settings.reader.check_keywords(inputs, SETTINGS)
+        self._inputs_from_load = {x: as_column(x, y) for x, y in inputs.items() if y is not None}
+        self._added: list[Batch] = []
+        self._rows_added = 0
+        super().__init__(**theirs)
+
+    def _info(self) -> Any:
+        text = datasets.Value("string")
+        return evaluate.MetricInfo(
+            description=_DESCRIPTION,
+            citation="",
+            inputs_description=_INPUTS,
+            features=datasets.Features({"predictions": text, "references": text}),
+            license="MIT",
+        )
+
+    def __len__(self) -> int:
+        return self._rows_added
+
+    def add(self, *, prediction: Any = None, reference: Any = None, **inputs: Any) -> None:
+        """Add one row for `compute` to score. Each input is that row's value, not a list."""
+        for name, value in {"prediction": prediction, "reference": reference}.items():
+            if value is not None and inputs.get(f"{name}s") is not None:
+                raise TypeError(f"Got both {name} and {name}s. Give one of them.")
+            if value is not None:
+                inputs[f"{name}s"] = value
+        self.add_batch(**{"predictions": [None]} | {x: [value] for x, value in inputs.items()})
+
+    def add_batch(self, *, predictions: Any = None, **inputs: Any) -> None:
+        """Add rows for `compute` to score. If one is refused, none is added."""
+        self._settings.reader.check_keywords(inputs)
+        batch = as_batch({"predictions": predictions, **inputs})
+        self._settings.reader.samples(self._completed(batch, self._rows_added), self._rows_added)
+        # The caller may go on to change a chat or a list that it has handed over.
+        self._added.append({name: list(map(_copied, cells)) for name, cells in batch.items()})
+        self._rows_added += len(batch["predictions"])
+
+    def compute(self, *, predictions: Any = None, **arguments: Any) -> dict[str, Any] | None:
+        """Score the rows that were added, then these. After an error, the added rows are kept.
+
+        With `num_process`, each process scores its own rows and only process 0 gets the result.
+        """
+        given = None if predictions is None else as_column("predictions", predictions)
+        changes, inputs = split_arguments(
+            arguments, self._rows_added if given is None else len(given)
+        )
+        settings = self._settings.updated(changes)
+        settings.reader.check_keywords(inputs, SETTINGS)
+        batches = list(self._added)
+        if given is not None or any(values is not None for values in inputs.values()):
+            batches.append(as_batch({"predictions": given, **inputs}))
+        samples: list[Sample] = []
+        prompts: list[Any] = []
+        for batch in batches:
+            batch = self._completed(batch, len(samples))
+            samples += settings.reader.samples(batch, len(samples))
+            prompts += prompt_keys(batch)
+        for name, values in self._inputs_from_load.items():
+            check_length(name, values, len(samples))
+
+        measurements = measure_samples(settings.reward, samples, settings.workers)
+        if self.num_process > 1:
+            measurements, prompts = self._gathered(measurements, prompts)
+        result = None if self.process_id else _summary(settings, measurements, prompts)
+        self._added, self._rows_added = [], 0
+        return result
+
+    def takes(self, arguments: dict[str, Any]) -> set[str]:
+        """Which of a combined call's arguments are meant for this metric."""
+        changes = {x: arguments[x] for x in ("reward", "columns") if arguments.get(x) is not None}
+        return arguments.keys() & {*SETTINGS, *self._settings.updated(changes).reader.keywords}
+
+    def _completed(self, batch: Batch, first_row: int) -> Batch:
+        """The batch with its share of the per-row inputs that `load` was given."""
+        end = first_row + len(batch["predictions"])
+        shares = {}
+        for name, values in self._inputs_from_load.items():
+            check_length(name, values[:end], end)
+            shares[name] = values[first_row:end]
+        return shares | batch
+
+    def _gathered(
+        self, measurements: Sequence[Measurement], prompts: Sequence[Any]
+    ) -> tuple[list[Measurement], list[Any]]:
+        """Every process's measurements and prompts on process 0, and none on the others."""
+        from lure_hf.stats import prompt_key
+
+        super().add_batch(
+            predictions=[json.dumps([x.values, x.names], default=float) for x in measurements],
+            references=[json.dumps(prompt_key(prompt)) for prompt in prompts],
+        )
+        rows = list(super().compute() or ())
+        return [Measurement(*measured) for measured, _ in rows], [prompt for _, prompt in rows]
+
+    def _compute(self, predictions: list[str], references: list[str]) -> Iterator[tuple[Any, Any]]:
+        return zip(map(json.loads, predictions), map(json.loads, references), strict=True)
+
+
+def _copied(cell: Any) -> Any:
+    return cell if cell is None or type(cell) is str else deepcopy(cell)
+
+
+def _summary(
+    settings: Settings, measurements: Sequence[Measurement], prompts: Sequence[Any]
+) -> dict[str, Any]:
+    if not measurements:
+        raise ValueError("There is nothing to score. Give predictions=[...], or add some first.")
+    reward = settings.reward
+    rows = output_columns(reward, measurements, prefix="")
+    result: dict[str, Any] = {
+        name: math.fsum(rows[name]) / len(measurements) for name in ("reward", *reward.weights)
+    }
+    for name in reward.name_lists:
+        if name.endswith("unknown_imports"):  # A combined reward puts its part's name in front.
+            result[name] = dict(Counter(chain.from_iterable(rows[name])).most_common())
+    if settings.intervals:
+        from lure_hf.stats import reward_intervals  # scipy is slow to import.
+
+        intervals = reward_intervals(reward, measurements, prompts)
+        result["intervals"] = {name: interval._asdict() for name, interval in intervals.items()}
+    if settings.per_row:
+        result["rows"] = rows
+    return result
+
+
+route_arguments_in_combine(Lure)
