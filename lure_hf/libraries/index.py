@@ -1,6 +1,8 @@
 """Look-ups in the offline index of real libraries."""
 
 import json
+import re
+from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
@@ -13,7 +15,9 @@ POPULAR = "p"
 NAMESPACE = "n"
 
 # No import name is longer, and caching longer ones would let a model's output fill memory.
-LONGEST_NAME = 100
+_LONGEST_NAME = 100
+_DEEPEST_PATH = 16
+_API_VERSION = re.compile(r"(.+)_v\d[a-z\d]{0,12}")
 
 
 class Library(NamedTuple):
@@ -60,7 +64,17 @@ def _is_indexed(name: str, policy: LibraryPolicy) -> bool:
 
 def is_real_library(name: str, policy: LibraryPolicy) -> bool:
     """Whether a top-level import name outside the standard library is a library, case and all."""
-    return policy == "any" or (len(name) <= LONGEST_NAME and _is_indexed(name, policy))
+    return policy == "any" or (len(name) <= _LONGEST_NAME and _is_indexed(name, policy))
+
+
+def leading_paths(path: str) -> Iterator[str]:
+    """`a`, `a.b`, `a.b.c`; and `google.cloud.pubsub` before its API version `...pubsub_v1`."""
+    top_level, *parts = path.split(".", _DEEPEST_PATH)[:_DEEPEST_PATH]
+    yield (lead := top_level)
+    for part in parts:
+        if unversioned := _API_VERSION.fullmatch(part):
+            yield f"{lead}.{unversioned[1]}"
+        yield (lead := f"{lead}.{part}")
 
 
 def pip_package(import_name: str) -> str:
@@ -68,11 +82,11 @@ def pip_package(import_name: str) -> str:
 
     A name that is its own project's comes back unchanged, and so does an unknown one.
     """
-    path = import_name
-    while path:
+    for path in reversed(list(leading_paths(import_name))):
         if library := _find_exactly(path):
+            if NAMESPACE in library.flags and path != import_name:
+                break  # Some other project provides this part of the namespace.
             return library.project or path
-        path = path.rpartition(".")[0]
     return import_name
 
 

@@ -4,9 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from lure_hf.libraries.index import NAMESPACE, find_libraries, find_project
+from lure_hf.libraries.index import NAMESPACE, find_libraries, find_project, leading_paths
 from lure_hf.libraries.stdlib import is_stdlib
-from lure_hf.libraries.tables import project_key
 
 _PROJECT_NAME = re.compile(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", re.ASCII)
 
@@ -40,32 +39,50 @@ def _requirement_name(entry: str) -> str:
         ) from None
 
 
+def _comparable(path: str) -> str:
+    """A project's name does not say whether it is `secret_manager` or `secretmanager`."""
+    root, _, rest = path.lower().partition(".")
+    return f"{root}.{rest.replace('_', '').replace('.', '')}"
+
+
 def _as_import(path: str) -> tuple[str, ...]:
     """The path with its top-level name in its true case, if the index has that name."""
-    root, dot, rest = path.partition(".")
+    root, dot, rest = path.removesuffix(".py").partition(".")
     return tuple(library.import_name + dot + rest for library in find_libraries(root))
 
 
-def _guess(name: str) -> _Entry:
+def _guess(name: str) -> tuple[str, ...]:
     """The import name of a project that the index lacks, by convention."""
-    root, *rest = project_key(name).split("-")
+    root, _, rest = name.partition("-")
     guesses = [name.replace("-", "_")]
-    if any(NAMESPACE in library.flags for library in find_libraries(root)):
-        guesses.append(".".join([root, *rest]))
-    return _Entry(tuple(dict.fromkeys(guesses)))
+    if rest and any(NAMESPACE in library.flags for library in find_libraries(root)):
+        guesses.append(f"{root}.{rest.replace('-', '.')}")
+    bare = re.sub(r"(?i)^python-|-(python|py)$", "", name).replace("-", "_")
+    if not find_libraries(bare):
+        guesses.append(bare)
+    return tuple(dict.fromkeys(guesses))
+
+
+def _outermost(paths: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(
+        path
+        for path in dict.fromkeys(paths)
+        if not any(path.startswith(other + ".") for other in paths)
+    )
 
 
 @lru_cache(maxsize=8192)
 def _resolve(entry: str) -> _Entry:
     entry = entry.strip()
     name = entry if _is_import_path(entry) else _requirement_name(entry)
-    if is_stdlib(_root(name)):
-        return _Entry((name,), known=True, stdlib=True)
     imports = _as_import(name) if _is_import_path(name) else ()
+    if is_stdlib(_root(name)) or (not imports and is_stdlib(_root(name).lower())):
+        return _Entry((name,), known=True, stdlib=True)
     project = find_project(name)
+    # An obscure project called `yaml` or `scipy-stats` does not change what those entries mean.
     if project and (project.popular or not imports):
-        return _Entry(project.import_names, known=True)
-    return _Entry(imports, known=True) if imports else _guess(name)
+        return _Entry(_outermost(project.import_names + imports), known=True)
+    return _Entry(imports, known=True) if imports else _Entry(_guess(name))
 
 
 class LibraryList:
@@ -76,8 +93,10 @@ class LibraryList:
         self.unknown = tuple(name for name, entry in entries.items() if not entry.known)
         self.stdlib = tuple(name for name, entry in entries.items() if entry.stdlib)
         external = [entry for entry in entries.values() if not entry.stdlib]
-        self._paths = frozenset(path.lower() for e in external for path in e.import_names)
-        self.dotted_roots = frozenset(_root(path) for path in self._paths if "." in path)
+        paths = {path.lower() for entry in external for path in entry.import_names}
+        self._whole = {path for path in paths if "." not in path}
+        self._parts = {_comparable(path) for path in paths - self._whole}
+        self.dotted_roots = frozenset(map(_root, self._parts))
         self._real = {_root(path) for e in external if e.known for path in e.import_names}
         # The case of a private library's import name is anyone's guess.
         self._real_in_any_case = {
@@ -86,8 +105,11 @@ class LibraryList:
 
     def matches(self, path: str) -> bool:
         """Whether a dotted path, which may run into members, lies in a listed library."""
-        path = path.lower()
-        return any(path == listed or path.startswith(listed + ".") for listed in self._paths)
+        root = _root(path).lower()
+        return root in self._whole or (
+            root in self.dotted_roots
+            and not self._parts.isdisjoint(map(_comparable, leading_paths(path)))
+        )
 
     def makes_real(self, top_level: str) -> bool:
         """Whether being listed makes this top-level import name a real library."""

@@ -11,13 +11,17 @@ def is_stdlib(name: str) -> bool:
 
 
 def _portable_members(module: str) -> frozenset[str] | None:
-    for name, members in find_rows("portable", module):
+    for name, *members in find_rows("portable", module):
         if name == module:
-            return frozenset(members.split())
+            return frozenset("".join(members).split())
     return None
 
 
 def always_importable(module: str, member: str | None = None) -> bool:
     """Whether `import module`, or `from module import member`, works on every Python 3 in use."""
     members = _portable_members(module)
-    return members is not None and (member in (None, "*") or member in members)
+    if members is None:
+        return False
+    if member is None or member == "*" or member in members:
+        return True
+    return _portable_members(f"{module}.{member}") is not None
