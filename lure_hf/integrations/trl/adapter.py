@@ -1,0 +1,174 @@
+"""A reward in the form that TRL's trainers call."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from lure_hf.integrations.trl.columns import checked_columns, reject_dropped_columns
+from lure_hf.integrations.trl.logs import Batch, batch_metrics, run_log
+from lure_hf.integrations.trl.reader import CompletionReader, TokenOptions
+from lure_hf.parallel import Workers, checked_workers, measure_samples
+from lure_hf.rewards.base import Reward, checked_reward
+from lure_hf.rewards.library import create_library_reward
+from lure_hf.rows import build_samples, field_columns
+
+_NOT_COLUMNS = ("trainer_state", "log_metric", "log_extra", "environments")
+
+
+def create_trl_reward(
+    reward: Reward | None = None,
+    eos_token_id: int | Sequence[int] | None = None,
+    item_id_column: str = "id",
+    *,
+    tokenizer: Any = None,
+    chat_template_kwargs: Mapping[str, Any] | None = None,
+    columns: Mapping[str, str] | None = None,
+    name: str | None = None,
+    workers: Workers = 1,
+) -> "TrlReward":
+    """A reward function for `GRPOTrainer` or `RLOOTrainer`, which needs no configuration there.
+
+    Args:
+        reward: Any reward; the library reward with its defaults if left out.
+        eos_token_id: One or more ids that end a completion, in addition to the trainer's.
+        item_id_column: The column that indexes a reward's per-item dicts.
+        tokenizer: Stands in for the trainer's where a call comes without one, as in
+            `AsyncGRPOTrainer`. Its ids for ending a completion add to the trainer's.
+        chat_template_kwargs: What prompts are rendered with, for those same calls.
+        columns: The dataset's names for the reward's row fields, such as `{"tests": "test_list"}`.
+        name: What the logs call it; the reward's own name if left out.
+        workers: The number of processes that measure each batch, or "ray".
+    """
+    reward = create_library_reward() if reward is None else checked_reward(reward)
+    if name is not None and not (isinstance(name, str) and name.strip()):
+        raise TypeError(f"name must be the text that the logs call this reward, not {name!r}.")
+    return TrlReward(
+        reward,
+        name or reward.name,
+        TokenOptions.checked(eos_token_id, tokenizer, chat_template_kwargs),
+        checked_columns(reward, columns, item_id_column),
+        checked_workers(workers),
+    )
+
+
+class TrlReward:
+    """What `create_trl_reward` returns. It pickles, and threads may share it."""
+
+    def __init__(
+        self,
+        reward: Reward,
+        name: str,
+        tokens: TokenOptions,
+        renames: dict[str, str],
+        workers: Workers,
+    ) -> None:
+        self.__name__ = name
+        self.reward = reward
+        self.tokens = tokens
+        self.renames = renames
+        self.workers = workers
+        self._readers: WeakKeyDictionary[Any, CompletionReader] = WeakKeyDictionary()
+
+    def __call__(
+        self,
+        prompts: Sequence[Any] | None = None,
+        completions: Sequence[Any] | None = None,
+        completion_ids: Sequence[Sequence[int]] | None = None,
+        **passed: Any,
+    ) -> list[float]:
+        """Each completion's reward. `passed` holds the dataset's columns and TRL's loggers."""
+        batch = self.measure(prompts, completions, completion_ids, passed)
+        return list(map(self.reward.score, batch.measurements))
+
+    def measure(
+        self,
+        prompts: Sequence[Any] | None,
+        completions: Sequence[Any] | None,
+        completion_ids: Sequence[Sequence[int]] | None,
+        passed: Mapping[str, Any],
+    ) -> Batch:
+        """Measure and log one call's completions."""
+        completions, completion_ids = _checked_call(prompts, completions, completion_ids)
+        trainer = _find_trainer(passed)
+        reader = self._reader(trainer)
+        stop_reasons = reader.stop_reasons(completion_ids)
+        responses, lead_ins = reader.read(prompts, completions, completion_ids)
+        columns = {name: values for name, values in passed.items() if name not in _NOT_COLUMNS}
+        if prompts is not None:
+            columns["prompt"] = prompts
+        found = field_columns(self.reward, columns, self.renames)
+        fields = {name: columns[column] for name, column in found.items()}
+        samples = build_samples(self.reward, responses, stop_reasons, fields, lead_ins)
+        measurements = measure_samples(self.reward, samples, self.workers)
+        rewritten = responses if reader.rewrites else None
+        batch = Batch(measurements, stop_reasons, lead_ins, fields, rewritten)
+        if measurements:
+            self._log(batch, trainer, passed)
+        return batch
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.reward, self.__name__, self.tokens, self.renames, self.workers)
+
+    def __repr__(self) -> str:
+        return f"TrlReward({self.__name__!r}, {self.reward!r})"
+
+    def _reader(self, trainer: Any) -> CompletionReader:
+        key = self if trainer is None else trainer
+        if key not in self._readers:
+            if trainer is not None:
+                reject_dropped_columns(trainer, self.reward, self.renames)
+            self._readers[key] = CompletionReader(trainer, self.tokens, self.reward.reasoning_tags)
+        return self._readers[key]
+
+    def _log(self, batch: Batch, trainer: Any, passed: Mapping[str, Any]) -> None:
+        log = run_log(trainer)
+        label = log.label(self, self._name_in(trainer))
+        if log_metric := passed.get("log_metric"):
+            for key, value in batch_metrics(self.reward, batch).items():
+                log_metric(f"{label}/{key}", value)
+        if log_extra := passed.get("log_extra"):
+            for column, values in log.table(self, label, self.reward, batch, self.renames).items():
+                log_extra(column, values)
+
+    def _name_in(self, trainer: Any) -> str:
+        """The trainer's name for this function, which is numbered if another shares it."""
+        for position, function in enumerate(getattr(trainer, "reward_funcs", ())):
+            if function is self:
+                return str(trainer.reward_func_names[position])
+        return self.__name__
+
+
+def is_trainer(value: object) -> bool:
+    return hasattr(value, "processing_class") and hasattr(value, "reward_func_names")
+
+
+def _find_trainer(passed: Mapping[str, Any]) -> Any:
+    """TRL passes no trainer, but its loggers are the trainer's bound methods."""
+    for logger in ("log_metric", "log_extra"):
+        owner = getattr(passed.get(logger), "__self__", None)
+        if is_trainer(owner):
+            return owner
+    return None
+
+
+def _checked_call(
+    prompts: Sequence[Any] | None,
+    completions: Sequence[Any] | None,
+    completion_ids: Sequence[Sequence[int]] | None,
+) -> tuple[Sequence[Any], Sequence[Sequence[int]]]:
+    if completions is None or isinstance(completions, str | Mapping):
+        raise TypeError(
+            "A TRL reward takes lists by keyword: completions=[...], completion_ids=[...]. "
+            "To score one text, call the reward itself: create_library_reward()(text)."
+        )
+    if completion_ids is None:
+        raise ValueError(
+            "Cannot tell which completions were cut off without completion_ids. Pass them on, "
+            "or score texts with the reward itself: reward(text, stop_reason=...)."
+        )
+    for name, values in (("completion_ids", completion_ids), ("prompts", prompts)):
+        if values is not None and len(values) != len(completions):
+            raise ValueError(
+                f"Got {len(completions)} completions but {len(values)} {name}. Give one for each."
+            )
+    return completions, completion_ids

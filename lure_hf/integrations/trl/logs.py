@@ -1,0 +1,110 @@
+"""Shows a run through TRL's own loggers. The keys never depend on the batch or the rank."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from lure_hf.cells import plain
+from lure_hf.rewards.base import Measurement, Reward
+
+_LIBRARIES = "external_used"
+
+
+@dataclass
+class Batch:
+    """One call's completions, measured."""
+
+    measurements: list[Measurement]
+    stop_reasons: list[str]
+    lead_ins: list[str | None]
+    fields: Mapping[str, Sequence[Any]]
+    rewritten: Sequence[Any] | None  # The responses, in a run where they can differ from TRL's.
+
+
+def batch_metrics(reward: Reward, batch: Batch) -> dict[str, float]:
+    """The mean of each component, the share cut off, and how concentrated library use is."""
+    rows = len(batch.measurements)
+    metrics = {
+        component: sum(measured.values[component] for measured in batch.measurements) / rows
+        for component in reward.weights
+    }
+    metrics.setdefault("truncated", batch.stop_reasons.count("length") / rows)
+    for name in reward.name_lists:
+        if name.endswith(_LIBRARIES):
+            used = [measured.names[name] for measured in batch.measurements]
+            metrics[name.removesuffix(_LIBRARIES) + "top_library_share"] = _top_share(used)
+    return metrics
+
+
+def _top_share(used: Sequence[Sequence[str]]) -> float:
+    """Of the completions that use a library, the share that use the commonest one."""
+    counts = Counter(library for libraries in used for library in libraries)
+    return max(counts.values()) / sum(map(bool, used)) if counts else 0.0
+
+
+class RunLog:
+    """Keeps apart the logs of the rewards that share a trainer."""
+
+    def __init__(self) -> None:
+        self._labels: dict[object, str] = {}
+        self._loggers: dict[str, tuple[object, object]] = {}
+
+    def label(self, owner: object, name: str) -> str:
+        """The prefix of `owner`'s keys: its name, numbered if another reward has taken that."""
+        if owner not in self._labels:
+            self._labels[owner] = _unused(name, list(self._labels.values()))
+        return self._labels[owner]
+
+    def table(
+        self, owner: object, label: str, reward: Reward, batch: Batch, renames: Mapping[str, str]
+    ) -> dict[str, list[Any]]:
+        """`owner`'s columns for the completions table: with them it can be scored again."""
+        table: dict[str, list[Any]] = {
+            f"{label}/{name}": [list(measured.names[name]) for measured in batch.measurements]
+            for name in reward.name_lists
+        }
+        shared: dict[str, Sequence[Any]] = {
+            "stop_reason": batch.stop_reasons,
+            "lead_in": batch.lead_ins,
+        }
+        if batch.rewritten is not None:
+            shared["response"] = batch.rewritten
+        for field in reward.fields:
+            # Even a field that this batch lacks: TRL aligns the columns only by their length.
+            given = batch.fields.get(field.name, [None] * len(batch.measurements))
+            shared[field.name] = list(map(plain, given))
+        for column, values in shared.items():
+            source = renames.get(column)
+            logger, logged_source = self._loggers.setdefault(column, (owner, source))
+            if logger is owner:
+                table[column] = list(values)
+            elif logged_source != source:
+                table[f"{label}/{column}"] = list(values)
+        return table
+
+
+_RUN_LOGS: WeakKeyDictionary[Any, RunLog] = WeakKeyDictionary()
+
+
+def run_log(trainer: Any) -> RunLog:
+    """The trainer's `RunLog`, or a new one for a call that came without a trainer."""
+    if trainer is None:
+        return RunLog()
+    if trainer not in _RUN_LOGS:
+        _RUN_LOGS[trainer] = RunLog()
+        _number_repeated_names(trainer.reward_func_names)
+    return _RUN_LOGS[trainer]
+
+
+def _number_repeated_names(names: list[str]) -> None:
+    """TRL would average the logs of two rewards of one name, and garble its table."""
+    for position, name in enumerate(names):
+        if name in names[:position]:
+            names[position] = _unused(name, names)
+
+
+def _unused(name: str, taken: Sequence[str]) -> str:
+    candidates = [name, *(f"{name}_{number}" for number in range(2, len(taken) + 2))]
+    return next(candidate for candidate in candidates if candidate not in taken)

@@ -1,0 +1,126 @@
+"""Puts back the line between reasoning and answer that TRL's decoding or parsing lost."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from lure_hf.integrations.trl.dialects import Dialect
+from lure_hf.parsing.messages import Turn, assistant_turns
+from lure_hf.parsing.reasoning import TagPairs, splitter
+
+Messages = list[dict[str, str]]
+
+
+def added_tokens(tokenizer: Any) -> dict[str, bool]:
+    """Each added token, and whether it is special, so that decoding drops it."""
+    if tokenizer is None:
+        return {}
+    added = {token.content: token.special for token in tokenizer.added_tokens_decoder.values()}
+    return added | dict.fromkeys(tokenizer.all_special_tokens, True)
+
+
+class Recovery:
+    """Rewrites completions as assistant messages whose reasoning every reward can find.
+
+    Ids are decoded again only for a completion whose text cannot show where its reasoning is.
+    """
+
+    def __init__(
+        self, tokenizer: Any, dialect: Dialect, reward_tags: TagPairs, stop_ids: Collection[Any]
+    ) -> None:
+        self._tokenizer = tokenizer
+        self._dialect = dialect
+        self._stop_ids = stop_ids
+        self._own_tags = splitter(dialect.pairs)
+        self._reward_tags = splitter(reward_tags)
+        special = [name for name, is_special in added_tokens(tokenizer).items() if is_special]
+        lost = [name for name in special if name in dialect.tokens]
+        self._lost = dict(zip(tokenizer.convert_tokens_to_ids(lost), lost, strict=True))
+        self._dropped = _any_of(name for name in special if name not in lost)
+        # Decoding drops a stop token only if it is special, and a tag must stay even if it stops.
+        stops = tokenizer.convert_ids_to_tokens([at for at in stop_ids if at < len(tokenizer)])
+        self._stops = _any_of(name for name in stops if name in special and name not in lost)
+        self._headers = _any_of(dialect.headers)
+        self._tags = _any_of(tag for pair in dialect.pairs for tag in pair)
+
+    def from_text(self, completion: Any, ids: list[int], lead_in: str) -> Messages:
+        """For a completion that TRL decoded with its special tokens skipped."""
+        turns = assistant_turns(completion)
+        if len(turns) != 1 or turns[0].reasoning or _calls_tools(completion):
+            return self.from_parsed(completion, ids, lead_in)
+        return [self._message(Turn(self._with_lost_tokens(ids, turns[0].text)), lead_in)]
+
+    def from_parsed(self, completion: Any, ids: list[int], lead_in: str) -> Messages:
+        """For messages from a response template, which is sure only where it found reasoning.
+
+        Elsewhere the reasoning may be empty, never closed, or unmarked because parsing failed.
+        """
+        turns = assistant_turns(completion)
+        in_doubt = [bool(turn.text.strip()) and not turn.reasoning for turn in turns]
+        if not any(in_doubt) or not (self._lost or self._opens(lead_in)):
+            return [self._message(turn, "") for turn in turns]
+        written = self._tokenizer.decode(ids, skip_special_tokens=False)
+        if len(turns) == 1 and not _calls_tools(completion):
+            return [self._message(Turn(self._dropped.sub("", written)), lead_in)]
+        messages = []
+        for turn, doubtful in zip(turns, in_doubt, strict=True):
+            start = written.rfind(turn.text.strip())
+            unsafe = doubtful and (start < 0 or self._opens(lead_in + written[:start]))
+            messages.append(self._message(Turn("", turn.text) if unsafe else turn, ""))
+        return messages
+
+    def from_transcript(self, ids: list[int], header: str) -> Messages | None:
+        """The assistant's turns, if a custom rollout put a whole conversation in these ids."""
+        if not header or all(at not in self._stop_ids for at in ids[:-1]):
+            return None
+        turns = self._tokenizer.decode(ids, skip_special_tokens=False).split(header)
+        if len(turns) == 1:
+            return None
+        spoken = (self._stops.split(turn, maxsplit=1)[0] for turn in turns)
+        return [self._message(Turn(self._dropped.sub("", text)), "") for text in spoken]
+
+    def _opens(self, text: str) -> bool:
+        return bool(self._own_tags.left_open(text) or self._reward_tags.left_open(text))
+
+    def _message(self, turn: Turn, lead_in: str) -> dict[str, str]:
+        # A response template leaves in the text any stop token but the one that it expects.
+        text, reasoning = self._stops.sub("", turn.text), turn.reasoning
+        opener = self._own_tags.left_open(lead_in)
+        if self._dialect.pairs:
+            split = self._own_tags.split(self._headers.sub("\n", text), opener)
+            text = self._tags.sub("", split.answer)
+            reasoning = f"{reasoning}\n\n{split.reasoning}".strip()
+        if opener is None:
+            text = (self._reward_tags.left_open(lead_in) or "") + text
+        return {"role": "assistant", "reasoning_content": reasoning, "content": text}
+
+    def _with_lost_tokens(self, ids: list[int], text: str) -> str:
+        if not self._lost:
+            return text
+        places = [at for at, token in enumerate(ids) if token in self._lost]
+        bounds = list(zip([0, *(at + 1 for at in places)], [*places, len(ids)], strict=True))
+        # The longest stretch is nearly all of the work, and it can be cut out of `text` instead.
+        longest = max(range(len(bounds)), key=lambda at: bounds[at][1] - bounds[at][0])
+        pieces = [
+            "" if at == longest else self._decode(ids[start:end])
+            for at, (start, end) in enumerate(bounds)
+        ]
+        before, after = "".join(pieces[:longest]), "".join(pieces[longest:])
+        if text.startswith(before) and text.endswith(after, len(before)):
+            pieces[longest] = text[len(before) : len(text) - len(after)]
+        else:
+            pieces[longest] = self._decode(ids[slice(*bounds[longest])])
+        tokens = [*(self._lost[ids[at]] for at in places), ""]
+        return "".join(piece + token for piece, token in zip(pieces, tokens, strict=True))
+
+    def _decode(self, ids: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(ids, skip_special_tokens=True)) if ids else ""
+
+
+def _calls_tools(completion: Any) -> bool:
+    return isinstance(completion, list) and any(turn.get("tool_calls") for turn in completion)
+
+
+def _any_of(texts: Iterable[str]) -> re.Pattern[str]:
+    longest_first = sorted(texts, key=len, reverse=True)
+    return re.compile("|".join(map(re.escape, longest_first)) or r"\A(?!)")
