@@ -1,5 +1,6 @@
 """Decides which text in an answer is Python code."""
 
+import keyword
 import re
 
 from lure_hf.parsing.fences import Allowance, Fence, dedent, find_fences
@@ -17,6 +18,9 @@ _OPENS_LIKE_PYTHON = re.compile(
     + r" *+(?:#.*+)?$)",
     re.MULTILINE,
 )
+_PLAIN_WORD = rf"(?!(?:{'|'.join(keyword.kwlist + keyword.softkwlist)})\b)[A-Za-z]\w*+"
+# Two plain words in a row, as in `pip install`, spare the parser most prose, shell and output.
+_OPENS_LIKE_PROSE = re.compile(rf"{LEADING_COMMENTS}{_PLAIN_WORD} ++{_PLAIN_WORD}")
 _WRAPPER_OPENER = re.compile("<answer>", re.IGNORECASE)
 _WRAPPER_CLOSER = re.compile("</answer>", re.IGNORECASE)
 _FINAL_END_TOKEN = re.compile(rf"(?:(?:{END_TOKEN})\s*+)++\Z")
@@ -46,6 +50,8 @@ def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
     for fence in find_fences(answer, marks, Allowance()):
         if not fence.body or _TRANSCRIPT.match(fence.body):
             continue
+        if not fence.info and _OPENS_LIKE_PROSE.match(fence.body):
+            continue
         source = Source(fence.body, budget, _caption(answer, fence) if named_files else "")
         if source.is_code or (
             source.error is not None and (fence.info or _OPENS_LIKE_PYTHON.match(fence.body))
@@ -71,6 +77,8 @@ def _read_beside_lone_mark(answer: str, mark: Mark, truncated: bool) -> Source |
 
 
 def _read_valid_code(text: str, budget: Budget) -> Source | None:
+    if _OPENS_LIKE_PROSE.match(text):
+        return None
     text = text.rstrip(" \t\r\n")
     if text.endswith(">") and (token := _FINAL_END_TOKEN.search(text, max(0, len(text) - 100))):
         text = text[: token.start()]

@@ -34,11 +34,13 @@ def find_libraries(sources: Sequence[Source], origins: Origins) -> list[BlockLib
         files = files or PresentedFiles(sources)
         external, unknown, local = [], [], []
         for imported in usage.imports:
+            if is_stdlib(imported.root):
+                continue
             if _is_local(imported.path, origins, files, block, imported.line):
                 local.append(imported)
             elif origins.is_real(imported.root):
                 external.append(imported)
-            elif not is_stdlib(imported.root):
+            else:
                 unknown.append(imported)
         roots = {imported.root for imported in external}
         uses = usage.uses

@@ -152,8 +152,10 @@ def defaults(arguments: ast.arguments) -> list[ast.expr]:
 
 
 def parameters(arguments: ast.arguments) -> list[ast.arg]:
-    named = [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs]
-    return [*named, *filter(None, (arguments.vararg, arguments.kwarg))]
+    named = arguments.posonlyargs + arguments.args + arguments.kwonlyargs
+    if arguments.vararg or arguments.kwarg:
+        named += filter(None, (arguments.vararg, arguments.kwarg))
+    return named
 
 
 def _within(role: Role) -> Role:

@@ -5,11 +5,12 @@ import sys
 import unicodedata
 from collections.abc import Iterable
 
+END = sys.maxsize  # Closes each sorted list of lines, so that a search in it always lands.
+
 _NAME = re.compile(r"[^\s!-/:-@\[-^`{-~]++")
 _IMPORT = re.compile("import")
-_PAST_THE_END = sys.maxsize
-# Each name costs a search of the text, so past this many it is quicker to read everything.
-MOST_NAMES = 100
+_CALLED = re.compile(r"[\w.]*+\(")
+_REST_OF_COMMENT = re.compile(r"#[^'\"{\n]*+")
 
 
 def as_parsed(code: str) -> str:
@@ -24,46 +25,60 @@ def every_name(text: str) -> list[str]:
 
 
 def every_line(text: str) -> list[int]:
-    return [*range(1, text.count("\n") + 2), _PAST_THE_END]
-
-
-def lines_at(text: str, offsets: list[int], also: Iterable[int] = ()) -> list[int]:
-    """The lines of the offsets and those in `also`, sorted and ending past the last."""
-    lines = [*also, _PAST_THE_END]
-    line, counted = 1, 0
-    for offset in sorted(offsets):
-        line += text.count("\n", counted, offset)
-        counted = offset
-        lines.append(line)
-    return sorted(lines)
+    return [*range(1, text.count("\n") + 2), END]
 
 
 def import_lines(text: str) -> list[int]:
-    return lines_at(text, [word.start() for word in _IMPORT.finditer(text)])
+    return _lines_at(text, [word.start() for word in _IMPORT.finditer(text)], [END])
 
 
-def offsets_of(text: str, name: str, references: int) -> list[int]:
-    """Where a name may be bound, and the first `references` places where it can only be read.
+def lines_naming(
+    text: str, names: Iterable[str], every_mention: bool, also: list[int]
+) -> list[int]:
+    """The lines in `also`, those that may bind a name, and its first call or every mention.
 
-    A name before a dot or a bracket is bound only by `import`, `def` or `class`, which a walk
-    never skips.
+    Before a dot, a name is bound only by `import`, whose lines the caller gives. Before a bracket,
+    it is bound only by `def` or `class`.
     """
     offsets = []
-    size = len(name)
-    found = text.find(name)
-    while found >= 0:
-        following = text[found + size : found + size + 1]
-        if following == "." or following == "(":
-            if references and not _is_glued(text, found):
-                references -= 1
+    for name in names:
+        wants_call, size = True, len(name)
+        found = text.find(name)
+        while found >= 0:
+            end = found + size
+            after = text[end : end + 1]
+            if after == "." or after == "(":
+                if every_mention or (after == "(" and _may_follow_def(text, found)):
+                    offsets.append(found)
+                elif wants_call and _CALLED.match(text, end) and _is_name_in_code(text, found):
+                    wants_call = False
+                    offsets.append(found)
+            elif not after.isalnum() and after != "_" and _is_name_in_code(text, found):
                 offsets.append(found)
-        elif not (following.isalnum() or following == "_" or _is_glued(text, found)):
-            offsets.append(found)
-        found = text.find(name, found + size)
-    return offsets
+            found = text.find(name, end)
+    offsets.sort()
+    return _lines_at(text, offsets, [*also, END])
 
 
-def _is_glued(text: str, offset: int) -> bool:
-    """Whether this is the tail of a longer name, or an attribute."""
+def _lines_at(text: str, offsets: list[int], lines: list[int]) -> list[int]:
+    line, counted = 1, 0
+    for offset in offsets:
+        line += text.count("\n", counted, offset)
+        counted = offset
+        lines.append(line)
+    lines.sort()
+    return lines
+
+
+def _may_follow_def(text: str, offset: int) -> bool:
+    before = text[max(0, offset - 99) : offset].rstrip(" \t\f\\\n")
+    return len(before) < 5 or before.endswith(("def", "class"))
+
+
+def _is_name_in_code(text: str, offset: int) -> bool:
+    """False where this is surely the tail of a longer name, or in a comment."""
     before = text[offset - 1 : offset]
-    return before.isalpha() or before == "_" or before == "."
+    if before.isalpha() or before == "_":
+        return False
+    hash_sign = text.rfind("#", offset - 99 if offset > 99 else 0, offset)
+    return hash_sign < 0 or not _REST_OF_COMMENT.fullmatch(text, hash_sign, offset)

@@ -4,6 +4,7 @@ import ast
 from bisect import bisect_left
 from typing import Any
 
+from lure_hf.parsing.usage import focus
 from lure_hf.parsing.usage.scopes import Import
 
 ImportStatement = ast.Import | ast.ImportFrom
@@ -11,38 +12,44 @@ ImportStatement = ast.Import | ast.ImportFrom
 _BODIES = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
-def imported_names(node: ImportStatement, aliases: list[ast.alias] | None = None) -> list[Import]:
-    """What a statement, or the given part of it, imports. A relative import names no library."""
+def imported_names(node: ImportStatement) -> list[Import]:
+    """What a statement imports. A relative import names no library, and has the root `""`."""
     found = []
-    for alias in aliases or node.names:
-        if isinstance(node, ast.Import):
-            root = alias.name.partition(".")[0]
-            name, stands_for = (alias.asname, alias.name) if alias.asname else (root, root)
-            found.append(Import(root, alias.name, name, stands_for, node.lineno, True))
-        elif not node.level and node.module:
-            root = node.module.partition(".")[0]
-            path = node.module if alias.name == "*" else f"{node.module}.{alias.name}"
-            found.append(Import(root, path, alias.asname or alias.name, path, node.lineno, False))
+    line = node.lineno
+    if isinstance(node, ast.Import):
+        for alias in node.names:
+            path = alias.name
+            root = path.partition(".")[0]
+            name, stands_for = (alias.asname, path) if alias.asname else (root, root)
+            found.append(Import(root, path, name, stands_for, line, True))
+    else:
+        module = "" if node.level else node.module or ""
+        root = module.partition(".")[0]
+        for alias in node.names:
+            path = module if alias.name == "*" else f"{module}.{alias.name}"
+            found.append(Import(root, path, alias.asname or alias.name, path, line, False))
     return found
 
 
-def import_statements(tree: ast.Module, lines: list[int]) -> list[ImportStatement]:
-    """The import statements on `lines`, which are sorted and end past the last, dead or alive."""
-    found = []
+def import_statements(tree: ast.Module, text: str) -> list[ImportStatement]:
+    """Every import statement, dead or alive."""
+    found: list[ImportStatement] = []
+    for statement in tree.body:
+        if type(statement) is ast.Import or type(statement) is ast.ImportFrom:
+            found.append(statement)
+    if len(found) == text.count("import"):
+        return found
+    found, lines = [], focus.import_lines(text)
     bodies: list[list[Any]] = [tree.body]
     for body in bodies:
         for node in body:
             kind = type(node)
-            if kind is ast.match_case:
-                bodies.append(node.body)
-                continue
-            position = bisect_left(lines, node.lineno)
-            if position + 1 == len(lines):
-                break
-            if lines[position] > node.end_lineno:
-                continue
             if kind is ast.Import or kind is ast.ImportFrom:
                 found.append(node)
-            else:
+            elif kind is ast.match_case:
+                bodies.append(node.body)
+            elif (line := lines[bisect_left(lines, node.lineno)]) <= node.end_lineno:
                 bodies += [getattr(node, name) for name in _BODIES if name in node._fields]
+            elif line == focus.END:
+                break
     return found

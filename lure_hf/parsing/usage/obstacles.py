@@ -3,7 +3,8 @@
 import ast
 
 from lure_hf.libraries import is_stdlib
-from lure_hf.parsing.usage.imports import imported_names
+from lure_hf.parsing.usage.focus import as_parsed
+from lure_hf.parsing.usage.imports import import_statements, imported_names
 from lure_hf.parsing.usage.reach import Reach
 from lure_hf.parsing.usage.scopes import Alias, Annotation, Mention
 from lure_hf.parsing.usage.search import walk_everything
@@ -13,13 +14,12 @@ class Obstacles:
     def __init__(self, tree: ast.Module, code: str) -> None:
         self._record = walk_everything(tree, code)
         self._reach = Reach(self._record)
-        live = set(self._record.import_statements)
+        live = set(self._record.live_imports)
         self.dead_imports = [
             imported
-            for node in ast.walk(tree)
-            if isinstance(node, ast.Import | ast.ImportFrom) and node not in live
+            for node in import_statements(tree, as_parsed(code))
             for imported in imported_names(node)
-            if not is_stdlib(imported.root)
+            if imported not in live and imported.root and not is_stdlib(imported.root)
         ]
 
     def to_use_of(self, root: str) -> tuple[str, int | None]:

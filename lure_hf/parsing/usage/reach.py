@@ -31,9 +31,12 @@ class Reach:
             if visible and (name in scope.bits or name in scope.outward):
                 if scope.kind in _INLINE:
                     return found, scope
+                bits = scope.bits.get(name, unbound)
                 if late and child:
-                    state = scope.end | self._when_called(scope, child, at_once)
-                here = (state & fallback | scope.anytime) & scope.bits.get(name, unbound)
+                    state = scope.end
+                    if bits & ~state & ~unbound or name in scope.outward:
+                        state |= self._when_called(scope, child, at_once)
+                here = (state & fallback | scope.anytime) & bits
                 found |= here & ~unbound
                 if name in scope.outward:
                     to_module = scope.outward[name]

@@ -3,13 +3,13 @@
 import ast
 
 from lure_hf.libraries import is_stdlib
-from lure_hf.parsing.usage.imports import ImportStatement, imported_names
+from lure_hf.parsing.usage.scopes import Import
 
 
 class LibraryObjects:
     """The names that a library provides or makes: `app` in `app = FastAPI()`, and subclasses."""
 
-    def __init__(self, tree: ast.Module, imports: list[ImportStatement]) -> None:
+    def __init__(self, tree: ast.Module, imports: list[Import]) -> None:
         made_from: dict[str | None, list[str]] = {}
         bound = set()
         for node in ast.walk(tree):
@@ -25,9 +25,8 @@ class LibraryObjects:
                 bound.add(node.name)
         waiting = [
             imported.name
-            for node in imports
-            for imported in imported_names(node)
-            if not is_stdlib(imported.root) and imported.name not in bound
+            for imported in imports
+            if imported.root and not is_stdlib(imported.root) and imported.name not in bound
         ]
         self._names: set[str | None] = set()
         for name in waiting:

@@ -76,7 +76,7 @@ class Mention(NamedTuple):
 
 
 class Import(NamedTuple):
-    """One name of an absolute import statement. `from a import b` has the path `a.b`."""
+    """One name of an import statement. `from a import b` has the path `a.b`."""
 
     root: str
     path: str
@@ -90,13 +90,16 @@ class Record:
     """What a walk has found so far about the followed names, and where it now is."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self.unbound = {name: 2 << index for index, name in enumerate(names)}
-        self.next_bit = 2 << len(self.unbound)
+        self.unbound: dict[str, int] = {}
+        self.next_bit = LIVE << 1
+        for name in names:
+            self.unbound[name] = self.next_bit
+            self.next_bit <<= 1
         self.state = self.entry = self.next_bit - 1
         self.loop: Loop | None = None
         self.scope = self.module = Scope("module", None, 0, None, 0)
         self.mentions: list[Mention] = []
-        self.import_statements: list[ast.Import | ast.ImportFrom] = []  # The live ones.
+        self.live_imports: list[Import] = []
         self.imports: dict[int, Import] = {}  # By bit.
         self.import_bits = 0
         self.class_imports: dict[str, int] = {}  # The bits of those in class bodies, by name.

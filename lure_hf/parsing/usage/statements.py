@@ -3,53 +3,69 @@
 import ast
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from typing import Any
 
-from lure_hf.parsing.usage.constants import always_matches, cannot_fail, swallows_errors, truth
+from lure_hf.parsing.usage.constants import (
+    always_matches,
+    cannot_fail,
+    falls_through,
+    swallows_errors,
+    truth,
+)
 from lure_hf.parsing.usage.expressions import ExpressionWalker, defaults, parameters
-from lure_hf.parsing.usage.imports import imported_names
-from lure_hf.parsing.usage.scopes import Alias, Annotation, Loop, Role, Scope
+from lure_hf.parsing.usage.focus import END
+from lure_hf.parsing.usage.imports import ImportStatement, imported_names
+from lure_hf.parsing.usage.scopes import Alias, Annotation, Import, Loop, Role, Scope
 
 
 class Walker(ExpressionWalker):
     """Follows `names` through a module.
 
-    Only `lines` (sorted, and ending past the last) are searched for mentions, and a function with
-    none of them is left unread. They must include each line that may bind a followed name.
+    Only `lines` are searched for mentions, and a function with none of them is left unread. They
+    must include each line that may bind a followed name. `spelt_out` saves reading imports twice.
     """
 
-    def __init__(self, names: Iterable[str], lines: list[int]) -> None:
+    def __init__(
+        self, names: Iterable[str], lines: list[int], spelt_out: dict[ImportStatement, list[Import]]
+    ) -> None:
         super().__init__(names)
-        self.lines = lines
+        self.lines, self._spelt_out = lines, spelt_out
         self._readers: list[ast.expr] = []  # Of the running class's annotations.
 
-    def walk(self, tree: ast.Module) -> Self:
+    def walk(self, tree: ast.Module) -> None:
         self._run_scope(self.module, tree.body)
         for function, scope in self.waiting:
             self.scope, self.state = scope, self.entry
             for parameter in parameters(function.args):
-                self.bind(parameter.arg, parameter.lineno)
-            if type(function) is ast.Lambda:
+                if parameter.arg in self.unbound:
+                    self.bind(parameter.arg, parameter.lineno)
+            if isinstance(function, ast.Lambda):
                 self.scan(function.body)
                 scope.end = self.state
             else:
-                self._run_scope(scope, function.body)  # type: ignore[arg-type]
-        return self
+                self._run_scope(scope, function.body)
 
-    def _run_scope(self, scope: Scope, body: list[ast.stmt]) -> None:
-        self._run(body)
+    def _run_scope(self, scope: Scope, body: list[Any]) -> None:
+        if body:
+            self._run(body, body[-1].end_lineno)
         scope.end = scope.end | self.state or scope.stuck
 
-    def _run(self, body: list[Any]) -> None:
-        lines = self.lines
+    def _run(self, body: list[Any], last_line_of_scope: int = END) -> None:
+        lines, next_line = self.lines, 0
         for node in body:
-            if steer := _STEERING.get(type(node)):
-                steer(self, node)
-            elif lines[bisect_left(lines, node.lineno)] <= node.end_lineno:
-                _SIMPLE.get(type(node), Walker.scan)(self, node)
-
-    def _in_focus(self, node: Any) -> bool:
-        return bool(self.lines[bisect_left(self.lines, node.lineno)] <= node.end_lineno)
+            kind = type(node)
+            if node.end_lineno >= next_line:
+                decorators = node.decorator_list if kind in _DEFINITIONS else None
+                next_line = lines[
+                    bisect_left(lines, (decorators[0] if decorators else node).lineno)
+                ]
+                if next_line <= node.end_lineno:
+                    _VISITS.get(kind, Walker.scan)(self, node)
+                    continue
+                if next_line > last_line_of_scope:
+                    return
+            if kind in _STEERING and (self.loop or not falls_through(node)):
+                _VISITS[kind](self, node)
 
     def _look(self, node: Any, role: Role = "active", scope: Scope | None = None) -> None:
         lines = self.lines
@@ -69,13 +85,15 @@ class Walker(ExpressionWalker):
             self.defer(value, self.scope, targets[0].id)
             self.scan(targets[0])
             return
-        alias = Alias()
-        plain = self.scope.kind != "class" and all(_is_plain(target, value) for target in targets)
-        self.scan(value, alias if plain else "active")
+        may_alias = type(value) in _MAY_ONLY_NAME and self.scope.kind != "class"
+        alias = Alias() if may_alias and all(_is_plain(each, value) for each in targets) else None
+        self.scan(value, alias or "active")
         first = self.next_bit
         for target in targets:
-            self.scan(target)
-        alias.bits = self.bound_since(first)
+            if type(target) is not ast.Name or target.id in self.unbound:
+                self.scan(target)
+        if alias:
+            alias.bits = self.bound_since(first)
 
     def _augmented(self, node: ast.AugAssign) -> None:
         if type(node.target) is ast.Name and node.target.id in self.unbound:
@@ -105,23 +123,20 @@ class Walker(ExpressionWalker):
         if self.scope is not self.module:
             self.scope.outward.update(dict.fromkeys(node.names, type(node) is ast.Global))
 
-    def _import(self, node: ast.Import | ast.ImportFrom) -> None:
+    def _import(self, node: ImportStatement) -> None:
+        names = self._spelt_out.get(node) or imported_names(node)
         if self.state:
-            self.import_statements.append(node)
-        for alias in node.names:
-            name = alias.asname or alias.name.partition(".")[0]
-            if name not in self.unbound:
-                continue
-            # A star import adds names, and takes the place of no earlier one.
-            before, bit = self.state, self.bind(name, node.lineno)
-            if name == "*":
+            self.live_imports += names
+        for imported in names:
+            name, before = imported.name, self.state
+            bit = name in self.unbound and self.bind(name, imported.line)
+            if name == "*":  # It adds names, and takes the place of no earlier star.
                 self.state |= before
-            if bit:
-                for imported in imported_names(node, [alias]):
-                    self.imports[bit] = imported
-                    self.import_bits |= bit
-                    if self.scope.kind == "class":
-                        self.class_imports[name] = self.class_imports.get(name, 0) | bit
+            if bit and imported.root:
+                self.imports[bit] = imported
+                self.import_bits |= bit
+                if self.scope.kind == "class":
+                    self.class_imports[name] = self.class_imports.get(name, 0) | bit
 
     def _type_parameters(self, node: Any) -> Scope:
         if not getattr(node, "type_params", None):
@@ -134,38 +149,35 @@ class Walker(ExpressionWalker):
         return scope
 
     def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-        readers = node.decorator_list
+        readers, annotated = node.decorator_list, []
         for decorator in readers:
             self._look(decorator)
-        if self._in_focus(node):
-            if self.lines[bisect_left(self.lines, node.lineno)] > node.body[0].lineno:
-                header, annotated = self._type_parameters(node), []
-            else:
-                for default in defaults(node.args):
-                    self._look(default)
-                header, annotated = self._type_parameters(node), parameters(node.args)
-                self._look(node.returns, Annotation(None, None, readers), header)
-            # A decorator may call the function at once.
-            scope = self.defer(node, header, None if readers else node.name)
-            for parameter in annotated:
-                self._look(parameter.annotation, Annotation(parameter.arg, scope, readers), header)
+        header = self._type_parameters(node)
+        if self.lines[bisect_left(self.lines, node.lineno)] <= node.body[0].lineno:
+            for default in defaults(node.args):
+                self._look(default)
+            self._look(node.returns, Annotation(None, None, readers), header)
+            annotated = [parameter for parameter in parameters(node.args) if parameter.annotation]
+        # A decorator may call the function at once.
+        scope = self.defer(node, header, None if readers else node.name)
+        for parameter in annotated:
+            self._look(parameter.annotation, Annotation(parameter.arg, scope, readers), header)
         self.bind(node.name, node.lineno)
 
     def _class(self, node: ast.ClassDef) -> None:
         for decorator in node.decorator_list:
             self._look(decorator)
-        if self._in_focus(node):
-            header = self._type_parameters(node)
-            bases = [*node.bases, *(keyword.value for keyword in node.keywords)]
-            for base in bases:
-                self._look(base, scope=header)
-            scope = self.open("class", header)
-            scope.owner = None if node.decorator_list else node.name
-            outside = self.scope, self.state, self.loop, self._readers
-            self.scope, self.state, self.loop = scope, self.state and self.entry, None
-            self._readers = bases + node.decorator_list
-            self._run_scope(scope, node.body)
-            self.scope, self.state, self.loop, self._readers = outside
+        header = self._type_parameters(node)
+        bases = [*node.bases, *(keyword.value for keyword in node.keywords)]
+        for base in bases:
+            self._look(base, scope=header)
+        scope = self.open("class", header)
+        scope.owner = None if node.decorator_list else node.name
+        outside = self.scope, self.state, self.loop, self._readers
+        self.scope, self.state, self.loop = scope, self.state and self.entry, None
+        self._readers = bases + node.decorator_list
+        self._run_scope(scope, node.body)
+        self.scope, self.state, self.loop, self._readers = outside
         self.bind(node.name, node.lineno)
 
     def _return(self, node: ast.Return) -> None:
@@ -235,7 +247,7 @@ class Walker(ExpressionWalker):
             self.scope.stuck |= again
             self.state = 0
         else:
-            self.state = again if enters else again | skipped
+            self.state = again | skipped
         if node.orelse:
             self._run(node.orelse)
         if loop.breaks:
@@ -324,14 +336,11 @@ def _is_plain(target: ast.expr, value: ast.expr) -> bool:
     return type(target) is ast.Name
 
 
+_DEFINITIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef}
+_MAY_ONLY_NAME = {ast.Name, ast.Attribute, ast.Tuple, ast.IfExp, ast.BoolOp}
 _Visit = Callable[[Walker, Any], None]
-# Statements that steer the flow or bind a name without a mention, so that none is skipped.
-_STEERING: dict[type, _Visit] = {
-    ast.Import: Walker._import,
-    ast.ImportFrom: Walker._import,
-    ast.FunctionDef: Walker._function,
-    ast.AsyncFunctionDef: Walker._function,
-    ast.ClassDef: Walker._class,
+# Statements that steer the flow, and so matter even where they mention no followed name.
+_STEERING: dict[type | None, _Visit] = {
     ast.Return: Walker._return,
     ast.Raise: Walker._raise,
     ast.Assert: Walker._assert,
@@ -347,7 +356,13 @@ _STEERING: dict[type, _Visit] = {
     ast.TryStar: Walker._try,
     ast.Match: Walker._match,
 }
-_SIMPLE: dict[type | None, _Visit] = {
+_VISITS: dict[type | None, _Visit] = {
+    **_STEERING,
+    ast.Import: Walker._import,
+    ast.ImportFrom: Walker._import,
+    ast.FunctionDef: Walker._function,
+    ast.AsyncFunctionDef: Walker._function,
+    ast.ClassDef: Walker._class,
     ast.Expr: Walker._expression,
     ast.Assign: Walker._assign,
     ast.AugAssign: Walker._augmented,

@@ -95,12 +95,7 @@ class Uses:
 
     @cached_property
     def _one_star_library(self) -> bool:
-        sources = {
-            (node.level, (node.module or "").partition(".")[0])
-            for node in self._record.import_statements
-            if type(node) is ast.ImportFrom and node.names[0].name == "*"
-        }
-        return len(sources) == 1
+        return len({each.root for each in self._record.live_imports if each.name == "*"}) == 1
 
     def _is_read(self, annotation: Annotation) -> bool:
         if (annotation.name, annotation.scope) in self._driven:
@@ -109,7 +104,7 @@ class Uses:
 
     @cached_property
     def _library_objects(self) -> LibraryObjects:
-        return LibraryObjects(self._tree, self._record.import_statements)
+        return LibraryObjects(self._tree, self._record.live_imports)
 
     @cached_property
     def _driven(self) -> set[tuple[str | None, Scope | None]]:
