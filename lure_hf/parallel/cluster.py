@@ -2,7 +2,7 @@
 
 import os
 import sys
-from functools import cache
+from functools import cache, lru_cache
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -63,28 +63,42 @@ def _spread(ray: Any, job: Job) -> None:
     reward = ray.put(packed_reward)
     cpus = max(1, int(ray.cluster_resources().get("CPU", 0)))
     job.pace.packing_seconds = perf_counter() - started
+    context = ray.get_runtime_context()
+    abandoned = _abandoned_tasks(context.get_node_id(), context.get_job_id())
     running: dict[Any, Chunk] = {}
     patience = 0.0
     try:
-        while running or (job.has_waiting and not job.pace.stays_here):
-            while job.has_waiting and not job.pace.stays_here and len(running) < 2 * cpus:
+        while running or job.has_rows_to_send:
+            if tasks := list(abandoned):
+                abandoned.difference_update(ray.wait(tasks, num_returns=len(tasks), timeout=0)[0])
+            while job.has_rows_to_send and len(running) + len(abandoned) < 2 * cpus:
                 chunk = job.take(_LEAST_CHUNK_SECONDS, _CHUNK_SECONDS, cpus)
                 if packed := pack_chunk(job, chunk):
                     running[_task().remote(reward, packed)] = chunk
-            done, _ = ray.wait(list(running), timeout=patience)
+            done = ray.wait(list(running), timeout=patience)[0] if running else []
             patience = _PATIENCE_SECONDS if done else 0.0
             if done:
                 _collect(ray, job, done[0], running.pop(done[0]))
             elif job.fresh_rows:
                 job.measure_here()
             elif harmless := [task for task, chunk in running.items() if not chunk.deaths]:
-                ray.cancel(harmless[-1])
+                abandoned.add(harmless[-1])
                 job.measure_here(running.pop(harmless[-1]))
-            else:
+            elif running:
                 patience = _PATIENCE_SECONDS
+            else:
+                abandoned.clear()  # Make room for rows that may kill, which only Ray may measure.
     finally:
-        for task in running:
-            ray.cancel(task)
+        abandoned.update(running)
+
+
+@lru_cache(maxsize=1)
+def _abandoned_tasks(node: str, ray_job: str) -> set[Any]:
+    """Tasks whose replies nobody needs. They count as running, so a busy cluster gets no backlog.
+
+    Cancelling one would interrupt a reward, or its imports, in a process that Ray uses again.
+    """
+    return set()
 
 
 def _collect(ray: Any, job: Job, task: Any, chunk: Chunk) -> None:

@@ -48,6 +48,10 @@ class Job:
         return bool(self.fresh_rows or self._retries)
 
     @property
+    def has_rows_to_send(self) -> bool:
+        return self.has_waiting and not self.pace.stays_here
+
+    @property
     def seconds_in_all(self) -> float:
         return len(self.samples) * self.pace.row_seconds
 

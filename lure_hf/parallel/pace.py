@@ -9,6 +9,7 @@ from lure_hf.sample import Sample
 _ROWS_REMEMBERED = 256
 # A reward's first row also pays for imports and tables.
 _WARM_UP_SECONDS = 0.1
+_SHARE_FOR_NEW_TRIES = 0.05
 # To send a row and get its measurement back, counting both ends.
 _SENDING_SECONDS = 8e-6
 _SENDING_SECONDS_PER_CHARACTER = 2e-9
@@ -35,6 +36,8 @@ class Pace:
         if not self.rows:
             seconds = max(0.0, seconds - _WARM_UP_SECONDS)
         self.row_seconds = (self.row_seconds * self.rows + seconds) / (self.rows + rows)
+        # It fades, or one slow packing would keep the reward from workers for good.
+        self.packing_seconds = max(0.0, self.packing_seconds - seconds * _SHARE_FOR_NEW_TRIES)
         self.rows = min(self.rows + rows, _ROWS_REMEMBERED)
 
     def rows_in(self, seconds: float) -> int:

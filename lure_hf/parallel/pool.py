@@ -96,7 +96,7 @@ class _Shift:
 
     def _work(self) -> None:
         job = self.job
-        while self._has_rows_to_send() or self._is_measuring():
+        while job.has_rows_to_send or self._is_measuring():
             self._hire()
             loading = [self._instruct(worker) for worker in self.workers.copy()]
             if self._is_measuring() or (self.workers and not job.fresh_rows and job.has_waiting):
@@ -107,16 +107,13 @@ class _Shift:
                 elif job.has_waiting:
                     sleep(_CHUNK_SECONDS)  # Rows that may kill wait for another job's process.
 
-    def _has_rows_to_send(self) -> bool:
-        return self.job.has_waiting and not self.job.pace.stays_here
-
     def _is_measuring(self) -> bool:
         return any(worker.chunk for worker in self.workers)
 
     def _hire(self) -> None:
         wanted = min(self.size, self.job.fresh_rows or 1)
         try:
-            while self._has_rows_to_send() and len(self.workers) < wanted:
+            while self.job.has_rows_to_send and len(self.workers) < wanted:
                 if not (worker := self.pool.borrow(self.size)):
                     return
                 self.workers.append(worker)
@@ -127,7 +124,7 @@ class _Shift:
 
     def _instruct(self, worker: WorkerProcess) -> bool:
         """Give an idle worker its next request. True if that was to load the reward."""
-        if worker.owes_reply or not self._has_rows_to_send():
+        if worker.owes_reply or not self.job.has_rows_to_send:
             return False
         chunk = packed = None
         if worker.reward == self.packed_reward:

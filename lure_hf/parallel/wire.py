@@ -53,7 +53,6 @@ class Station:
         # Only the latest is kept: loading a class that came by value alters its earlier copies.
         if packed_reward == self._packed:
             return
-        self._packed = packed_reward
         try:
             edition, self._limits, reward = pickle.loads(packed_reward)
             if edition != _edition():
@@ -61,6 +60,7 @@ class Station:
             self._reward = pickle.loads(reward)
         except Exception:
             self._reward = traceback.format_exc()
+        self._packed = packed_reward
 
     def measure(self, packed_chunk: bytes) -> bytes:
         if isinstance(self._reward, str):

@@ -1,12 +1,13 @@
 """Rewards an answer for the words, or the Python tokens, that it shares with a ground truth."""
 
 import re
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from functools import lru_cache
 
 from lure_hf.cells import plain
 from lure_hf.parsing.blocks import find_blocks
-from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, splitter
+from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, TagPairs, splitter
+from lure_hf.parsing.source import Source
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.explanation import Evidence
 from lure_hf.rewards.fields import RowField
@@ -31,6 +32,8 @@ _PYTHON_TOKEN = re.compile(
 )
 _ITEMS_IN_EVIDENCE = 12
 _LONGEST_ITEM = 40
+
+_Split = Callable[[str], Set[str]]
 
 
 def create_jaccard_reward(
@@ -66,7 +69,11 @@ def jaccard(first: Set[str], second: Set[str]) -> float:
 
 def word_jaccard(prediction: str, ground_truth: str) -> float:
     """The similarity of two whole texts' sets of words."""
-    return jaccard(set(prediction.split()), set(ground_truth.split()))
+    return jaccard(word_set(prediction), word_set(ground_truth))
+
+
+def word_set(text: str) -> set[str]:
+    return set(text.split())
 
 
 def python_token_set(code: str) -> set[str]:
@@ -114,6 +121,7 @@ class JaccardReward(Reward):
                 raise TypeError(f"{option} must be True or False, not {value!r}.")
         self.code_only = bool(code_only)
         self.python_tokens = bool(python_tokens)
+        self._split: _Split = python_token_set if python_tokens else word_set
 
     def measure(self, sample: Sample) -> Measurement:
         return Measurement({"similarity": jaccard(self._said(sample), self._expected(sample))})
@@ -137,26 +145,27 @@ class JaccardReward(Reward):
             f"first is row {empty[0]}), so every answer there scores 0. Fill or drop those rows."
         ]
 
-    def _said(self, sample: Sample) -> set[str]:
+    def _said(self, sample: Sample) -> Set[str]:
         answer = self.read(sample)
         if self.code_only:
-            # Each on its own, so that a string left open in one block does not swallow the next.
-            return set().union(*(self._split(source.code) for source in answer.blocks))
+            return _in_blocks(answer.blocks, self._split)
         return self._split(answer.text)
 
-    def _expected(self, sample: Sample) -> set[str]:
-        text = splitter(self.reasoning_tags).split(sample.fields["ground_truth"]).answer
-        if self.code_only:
-            return set().union(*map(self._split, _code_in(text)))
-        return self._split(text)
-
-    def _split(self, text: str) -> set[str]:
-        return python_token_set(text) if self.python_tokens else set(text.split())
+    def _expected(self, sample: Sample) -> Set[str]:
+        truth = sample.fields["ground_truth"]
+        return _in_ground_truth(truth, self.reasoning_tags, self.code_only, self._split)
 
 
-@lru_cache(maxsize=32)  # A group of rollouts shares one ground truth.
-def _code_in(ground_truth: str) -> tuple[str, ...]:
-    return tuple(source.code for source in find_blocks(ground_truth)) or (ground_truth,)
+@lru_cache(maxsize=1)  # Neighbouring rollouts share one ground truth.
+def _in_ground_truth(truth: str, tags: TagPairs, code_only: bool, split: _Split) -> Set[str]:
+    text = splitter(tags).split(truth).answer
+    blocks = find_blocks(text) if code_only else ()
+    return _in_blocks(blocks, split) if blocks else split(text)
+
+
+def _in_blocks(blocks: Sequence[Source], split: _Split) -> Set[str]:
+    """Each on its own, so that a string left open in one does not swallow the next."""
+    return set().union(*(split(source.code) for source in blocks))
 
 
 def _listed(items: Set[str]) -> str:

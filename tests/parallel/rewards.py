@@ -1,0 +1,80 @@
+"""Rewards that show where they ran, and that fail on cue. A row's text is its instruction."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.rewards.jaccard import JaccardReward
+
+ROW_SECONDS = 0.004
+
+
+class Witness(Reward):
+    """Scores a row by its length and names the process that measured it."""
+
+    name = "witness"
+
+    def __init__(self, folder=None, scale=1000):
+        super().__init__({"length": 1.0})
+        self.folder, self.scale, self.caller = folder, scale, os.getpid()
+
+    def measure(self, sample):
+        text = sample.turns[0].text
+        time.sleep(ROW_SECONDS)
+        if text == "raise":
+            raise LookupError("a fault in the reward")
+        if os.getpid() != self.caller:
+            self.in_worker(text)
+        return Measurement({"length": len(text) / self.scale}, feedback=str(os.getpid()))
+
+    def in_worker(self, text):
+        if text == "die once" and not Path(self.folder, "died").exists():
+            Path(self.folder, "died").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        elif text == "die":
+            os.kill(os.getpid(), signal.SIGKILL)
+        elif text == "fork and die":
+            if os.fork() == 0:
+                time.sleep(60)
+            os._exit(7)
+        elif text == "raise in a worker":
+            raise PermissionError("only a worker sees this")
+        elif text.startswith("signal the caller "):
+            os.kill(self.caller, int(text.split()[-1]))
+            time.sleep(60)
+            Path(self.folder, "outlived").touch()
+        elif text == "print":
+            print("a reward's own output", flush=True)
+
+
+class SlowJaccard(JaccardReward):
+    """The real scores, slow enough to be sent out."""
+
+    def measure(self, sample):
+        time.sleep(ROW_SECONDS)
+        measurement = super().measure(sample)
+        measurement.feedback = str(os.getpid())
+        return measurement
+
+
+def texts(rows):
+    return ["x" * row for row in range(rows)]
+
+
+def samples_of(reward, responses):
+    return [reward.sample(response) for response in responses]
+
+
+def workers_in(measurements):
+    return {int(measurement.feedback) for measurement in measurements} - {os.getpid()}
+
+
+def until_shared(measure, workers=1):
+    """Call `measure` until that many workers take part, as the caller does not wait for them."""
+    for _ in range(300):
+        measurements = measure()
+        if len(workers_in(measurements)) >= workers:
+            return measurements
+    raise AssertionError("No worker ever took part.")
