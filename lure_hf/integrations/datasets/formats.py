@@ -108,11 +108,13 @@ class _DictRows:
         self.data = data
         self.names = tuple(data)
         self.is_batch = False
+        self.fields: Sequence[str] = ()
         self.caller = _calling_map()
         self.from_ray = not self.caller and all(isinstance(x, np.ndarray) for x in data.values())
 
     def read(self, wanted: Sequence[str]) -> Columns:
         cells = {name: plain(self.data[name]) for name in wanted}
+        self.fields = wanted[1:]
         self.is_batch = self._is_column(cells[wanted[0]])
         return _as_columns(cells, self.is_batch)
 
@@ -126,7 +128,8 @@ class _DictRows:
         if self.is_batch and self.from_ray:
             # Ray Data infers each block's types, and could infer none from empty lists.
             typed = {field.name: pa.array(added[field.name], field.type) for field in schema}
-            return {name: _lists_kept(column) for name, column in self.data.items()} | {
+            kept = {x: _lists_kept(column, x in self.fields) for x, column in self.data.items()}
+            return kept | {
                 name: array if array.type == NAME_LIST else array.to_numpy(zero_copy_only=False)
                 for name, array in typed.items()
             }
@@ -169,12 +172,13 @@ def _typed_names(names: list[str]) -> Any:
     return np.array(list(names), dtype=str)
 
 
-def _lists_kept(column: Any) -> Any:
+def _lists_kept(column: Any, is_field: bool) -> Any:
     """Ray Data hands over lists of names or messages as arrays, and would make tensors of them."""
     if column.dtype == object:
         first = next((cell for cell in column if cell is not None), None)
         if isinstance(first, np.ndarray) and first.dtype == object:
-            return list(map(plain, column))
+            cells = list(map(plain, column))
+            return pa.array(cells, NAME_LIST) if is_field and not any(cells) else cells
     return column
 
 

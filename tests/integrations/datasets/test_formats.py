@@ -7,6 +7,8 @@ from datasets import Dataset
 from lure_hf import annotate
 from tests.integrations.datasets.cases import PLAIN, RESPONSES, REWARDS, USED, chat
 
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:ray")
+
 
 def source(responses):
     gaps = [None] * (len(responses) - 1)
@@ -78,7 +80,6 @@ def test_a_frame_keeps_its_index_and_is_left_alone(tmp_path):
     ids=["texts", "no names", "chats", "lone messages"],
 )
 @pytest.mark.parametrize("form", ["numpy", "pandas", "pyarrow"])
-@pytest.mark.filterwarnings("ignore::DeprecationWarning:ray")
 def test_ray_data_builds_blocks_of_the_declared_types(responses, form):
     """Ray's own conversions on each side of the call, which need no cluster."""
     accessor = pytest.importorskip("ray.data.block").BlockAccessor
@@ -87,6 +88,13 @@ def test_ray_data_builds_blocks_of_the_declared_types(responses, form):
     scored = accessor.for_block(accessor.batch_to_block(batch)).to_arrow()
     assert scored.to_pylist() == annotate(block).to_pylist()
     assert scored.select(annotate.schema.names).schema.types == annotate.schema.types
+
+
+def test_ray_data_keeps_the_type_of_a_block_of_empty_lists():
+    accessor = pytest.importorskip("ray.data.block").BlockAccessor
+    block = pa.table({"response": [USED], "local_modules": pa.array([[]], pa.list_(pa.string()))})
+    scored = accessor.batch_to_block(annotate(accessor.for_block(block).to_numpy()))
+    assert scored.select(block.column_names) == block
 
 
 def test_a_batch_without_rows():
