@@ -1,0 +1,255 @@
+"""The share of tests passed, and whether the code needed its libraries to pass them."""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from lure_hf.libraries import is_real_library, is_stdlib, library_list, pip_package
+from lure_hf.parsing.origins import library_names
+from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
+from lure_hf.parsing.source import Source
+from lure_hf.rewards.base import Measurement, Reward, checked_weight
+from lure_hf.rewards.explanation import Evidence, printable
+from lure_hf.rewards.fields import RowField
+from lure_hf.rewards.tests.choice import choose_block
+from lure_hf.rewards.tests.fields import clean_entry_point, clean_setup, clean_tests
+from lure_hf.sample import Sample
+from lure_hf.sandbox import (
+    Limits,
+    Report,
+    Sandbox,
+    SandboxError,
+    Suite,
+    TestResult,
+    TestsError,
+    read_suite,
+)
+from lure_hf.sandbox.suite.names import imported_modules, statements
+
+_MOST_THREADS = 8
+
+_warned_about: set[str] = set()
+
+
+def create_test_reward(
+    *,
+    tests_passed: float = 1.0,
+    library_needed: float = 0.0,
+    missing_library: float = 0.0,
+    cpu_seconds: float = Limits.cpu_seconds,
+    wall_seconds: float = Limits.wall_seconds,
+    memory_mb: float = Limits.memory_mb,
+    disk_mb: float = Limits.disk_mb,
+    library_paths: Sequence[str] = (),
+    confined: bool = True,
+    reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
+    require_reasoning: bool = False,
+) -> "TestReward":
+    """A reward for code that passes the row's `tests`, run in a sandbox.
+
+    The row may also give an `entry_point`, for `check(candidate)`, and `setup` code.
+
+    Args:
+        tests_passed: The weight for the share of tests passed.
+        library_needed: The weight for passing every test, and failing one once the code's external
+            libraries are inert stand-ins. It takes a second run, so it is measured only if weighted.
+        missing_library: The weight for failing on a real library that is not installed.
+        cpu_seconds: CPU time for loading the code, and again for each test.
+        wall_seconds: The same for time spent working or asleep.
+        memory_mb: Memory beyond what Python and the preloaded libraries take.
+        disk_mb: What the code may write to its scratch folder.
+        library_paths: Folders to import from, beside the installed packages. The code can read
+            everything in them.
+        confined: False leaves your files, network and processes open to the code. It is for a
+            machine that cannot confine and that you can afford to lose.
+        reasoning_tags: The tags around reasoning, whose code does not count.
+        require_reasoning: Take a response that was cut off before any closing tag to be reasoning.
+
+    >>> reward = create_test_reward()
+    >>> reward("def add(a, b): return a * b", tests=["assert add(2, 2) == 4", "assert add(1, 2) == 3"])
+    0.5
+    """
+    weights = {"tests_passed": tests_passed, "missing_library": missing_library}
+    if checked_weight("library_needed", library_needed):
+        weights["library_needed"] = library_needed
+    limits = Limits(cpu_seconds, wall_seconds, memory_mb, disk_mb)
+    sandbox = Sandbox(limits, confined, library_paths)  # type: ignore[arg-type]
+    return TestReward(weights, sandbox, reasoning_tags, require_reasoning)
+
+
+class MissingLibraryWarning(UserWarning):
+    """An answer failed on a real library that is not installed."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """The tests' results, and the position of the block that ran, if one did.
+
+    Attributes:
+        libraries: The installed external libraries that the block imports.
+        missing_libraries: The real ones that it failed for lack of.
+    """
+
+    report: Report
+    block: int | None
+    libraries: tuple[str, ...] = ()
+    missing_libraries: tuple[str, ...] = ()
+
+
+class TestReward(Reward):
+    """See `create_test_reward`."""
+
+    __test__ = False  # For pytest, which would collect it by its name.
+
+    name = "tests"
+    fields = (
+        RowField("tests", clean_tests, required=True),
+        RowField("entry_point", clean_entry_point),
+        RowField("setup", clean_setup),
+        RowField("appropriate_libraries", library_names),  # For `setup_problems` alone.
+    )
+
+    def __init__(
+        self,
+        weights: Mapping[str, float],
+        sandbox: Sandbox,
+        reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
+        require_reasoning: bool = False,
+    ) -> None:
+        super().__init__(
+            weights, reasoning_tags=reasoning_tags, require_reasoning=require_reasoning
+        )
+        self.sandbox = sandbox
+        self.yes_or_no = tuple(name for name in self.weights if name != "tests_passed")
+
+    def sample(self, *arguments: Any, **keywords: Any) -> Sample:
+        sample = super().sample(*arguments, **keywords)
+        _suite(sample)  # Tests that cannot be read are refused with their row, before any is run.
+        return sample
+
+    def run(self, sample: Sample) -> Run:
+        """Run the block that defines the tested names."""
+        suite, blocks = _suite(sample), self.read(sample).blocks
+        block = choose_block(blocks, suite)
+        # With no code it runs all the same: broken tests or a broken sandbox must not pass for a 0.
+        report = self.sandbox.run("" if block is None else blocks[block].code, suite)
+        if block is None:
+            cause = f"is not valid Python. {blocks[-1].error}" if blocks else "is missing"
+            failed = tuple(TestResult(test.name, cause) for test in suite.tests)
+            return Run(Report(failed, f"the answer's code {cause}."), None)
+        imported = sorted(_external_imports(blocks[block]))
+        installed = tuple(filter(self.sandbox.is_installed, imported))
+        missing: tuple[str, ...] = ()
+        if not report.passed or any(result.import_failed for result in report.results):
+            absent = (name for name in imported if name not in installed)
+            missing = tuple(name for name in absent if _is_worth_installing(name))
+        if missing:
+            _warn_once(missing)
+            cause = f"needs {', '.join(missing)}, which is not installed here"
+            failed = tuple(
+                replace(result, reason=result.reason or cause) for result in report.results
+            )
+            report = Report(failed, f"the code {cause}.")
+        return Run(report, block, installed, missing)
+
+    def measure(self, sample: Sample) -> Measurement:
+        run = self.run(sample)
+        values = {"tests_passed": run.report.share, "missing_library": bool(run.missing_libraries)}
+        feedback = run.report.feedback(details=True)
+        if "library_needed" in self.weights:
+            values["library_needed"] = self._needs_libraries(sample, run)
+            if run.report.all_passed and run.libraries and not values["library_needed"]:
+                feedback += f" They pass without {', '.join(run.libraries)} too."
+        return Measurement(values, feedback=printable(feedback), block=run.block)
+
+    def measure_batch(self, samples: Iterable[Sample]) -> list[Measurement]:
+        """The work is done in other processes, so threads put every core to use."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        def measure_one(sample: Sample) -> Measurement:
+            return Reward.measure_batch(self, [sample])[0]
+
+        with ThreadPoolExecutor(min(_MOST_THREADS, max(2, os.cpu_count() or 1))) as threads:
+            return list(threads.map(measure_one, samples))
+
+    def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
+        run = self.run(sample)
+        results = () if run.report.load_error else run.report.results
+        return {
+            "tests_passed": [
+                Evidence(f"{result.name}: {result.reason or _ending(result)}", run.block)
+                for result in results
+            ],
+            "missing_library": [
+                Evidence(f"{name} is not installed", run.block) for name in run.missing_libraries
+            ],
+            "library_needed": [Evidence(f"imports {name}", run.block) for name in run.libraries],
+        }
+
+    def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
+        try:
+            self.sandbox.check()
+        except SandboxError as error:
+            return [str(error)]
+        problems = []
+        entries = {x for sample in samples for x in sample.fields.get("appropriate_libraries", ())}
+        if absent := sorted(entry for entry in entries if not self._provides(entry)):
+            problems.append(
+                f"These appropriate libraries are not installed: {', '.join(absent)}. Answers that "
+                "use them fail their tests, which teaches the model to avoid them. Install them."
+            )
+        first_rows: dict[str, int] = {}
+        tried = set()
+        for row, sample in enumerate(samples):
+            try:
+                suite = _suite(sample)
+                if suite.modules not in tried:  # One run shows whether these imports work.
+                    tried.add(suite.modules)
+                    self.sandbox.run("", suite)
+            except TestsError as error:
+                first_rows.setdefault(str(error), row)
+        return problems + [f"Row {row}: {error}" for error, row in first_rows.items()][:10]
+
+    def _provides(self, entry: str) -> bool:
+        roots = [path.partition(".")[0] for path in library_list((entry,)).import_names(entry)]
+        return any(is_stdlib(root) or self.sandbox.is_installed(root) for root in roots)
+
+    def _needs_libraries(self, sample: Sample, run: Run) -> bool:
+        if run.block is None or not run.libraries or not run.report.all_passed:
+            return False
+        return self.sandbox.needs_libraries(
+            self.read(sample).blocks[run.block].code, _suite(sample)
+        )
+
+
+def _suite(sample: Sample) -> Suite:
+    fields = sample.fields
+    return read_suite(fields["tests"], fields.get("entry_point"), fields.get("setup"))
+
+
+def _ending(result: TestResult) -> str:
+    return "skipped" if result.skipped else "passed"
+
+
+def _external_imports(source: Source) -> set[str]:
+    tree = source.tree if source.may_import_library else None
+    return imported_modules(statements(tree.body)) - sys.stdlib_module_names if tree else set()
+
+
+def _is_worth_installing(name: str) -> bool:
+    return not is_stdlib(name) and is_real_library(name, "published")
+
+
+def _warn_once(names: tuple[str, ...]) -> None:
+    for name in names:
+        if name not in _warned_about:
+            _warned_about.add(name)
+            warnings.warn(
+                f"An answer scored 0 because {name} is not installed, which teaches the model to "
+                f"avoid it. If you trust the project, install it: pip install {pip_package(name)}",
+                MissingLibraryWarning,
+                stacklevel=2,
+            )

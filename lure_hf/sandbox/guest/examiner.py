@@ -1,0 +1,233 @@
+"""The judge's end of the conversation, which trusts nothing that the submission says.
+
+It keeps expected values on this side, and the test's frames and globals out of reach.
+"""
+
+import builtins
+import io
+import pickle
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from importlib import import_module
+from types import CodeType, FrameType, ModuleType, TracebackType
+from typing import Any, NoReturn
+
+from lure_hf.sandbox.wire.channel import MAX_MESSAGE_MB, Channel, MessageTooLargeError
+from lure_hf.sandbox.wire.copies import ATOMS, form_name
+from lure_hf.sandbox.wire.forms import to_text
+from lure_hf.sandbox.wire.mirrors import COMPARISONS, Mirror, MirrorType, is_mirror, link_of
+from lure_hf.sandbox.wire.objects import OWN_MODULES, base_value, loaded_class
+from lure_hf.sandbox.wire.peer import NO_TARGET, Peer
+
+# With a plain value on the other side, these are how a test checks a result.
+_CHECKING_OPERATORS = COMPARISONS | {"__sub__", "__rsub__", "__isub__"}
+_CHECKING_METHODS = frozenset(
+    "allclose compare endswith eq equal equals isclose isdisjoint isin issubset issuperset ne "  # noqa: SIM905
+    "startswith sub subtract".split()
+)
+_TEST_FRAMEWORKS = ("unittest", "_pytest", "pytest", "lure_hf")
+_NEVER_LENT = (FrameType, CodeType, TracebackType)
+# While the test holds the submission's objects, containers up to this size stay in step.
+_TABLE_BYTES_KEPT = 8192
+_READ_AHEAD_AFTER, _MOST_READ_AHEAD = 256, 4096
+
+
+class Examiner(Peer):
+    """The judge's peer for one submission.
+
+    Attributes:
+        foul: Why the running test fails even if it catches every exception.
+        raised: The submission's exceptions in the running test, with their lines.
+        results: The number of calls in the running test, and the last one's result.
+        touched: Whether the submission has read or set an attribute of one of the test's objects.
+    """
+
+    def __init__(
+        self, channel: Channel, give_up: Callable[[str], NoReturn], expects_stop: bool
+    ) -> None:
+        super().__init__(channel)
+        self.give_up, self.expects_stop = give_up, expects_stop
+        self.touched = False
+        self._depth = 0
+        self._notes: dict[str, Any] = {}
+        self.begin_test()
+
+    def begin_test(self) -> None:
+        self.foul = ""
+        self.raised: list[tuple[BaseException, int | None]] = []
+        self.results: tuple[int, Any] = (0, None)
+
+    def fail(self, reason: str) -> NoReturn:
+        self.foul = self.foul or reason
+        raise AssertionError(reason)
+
+    def break_off(self, error: BaseException) -> NoReturn:
+        if isinstance(error, EOFError):
+            self.give_up("ended its process or crashed")
+        if isinstance(error, MessageTooLargeError | MemoryError):
+            self.give_up(f"gave a result over the limit of {MAX_MESSAGE_MB} MB")
+        self.give_up("gave a result that could not be read")
+
+    def request(self, operation: str, handle: int, *arguments: Any) -> Any:
+        with self.turn:
+            if not self._depth:
+                self._trim_table()
+            self._depth += 1
+            try:
+                result = super().request(operation, handle, *arguments)
+            except StopIteration as error:
+                if operation == "take" or self.expects_stop:
+                    raise
+                # Inside `map` it would end the test's loop early, and in silence.
+                raise RuntimeError("The submission raised StopIteration") from error
+            finally:
+                self._depth -= 1
+            if operation == "call":
+                self.results = (self.results[0] + 1, result)
+            return result
+
+    def _trim_table(self) -> None:
+        if self.holds_objects:
+            if self.table_size <= _TABLE_BYTES_KEPT:
+                return
+            self._depth += 1
+            try:
+                self.request("nothing", NO_TARGET)
+            finally:
+                self._depth -= 1
+        self.forget_containers()
+        self._notes["forget"] = True
+
+    def take_notes(self) -> dict[str, Any]:
+        notes, self._notes = self._notes, {}
+        return notes
+
+    def read_notes(self, notes: dict[str, Any]) -> None:
+        for stream in ("stdout", "stderr"):
+            if stream in notes:
+                getattr(sys, stream).write(str(notes[stream]))
+        for category, message in notes.get("warnings", ()):
+            with suppress(Warning):
+                warnings.warn(str(message), vars(builtins)[category], stacklevel=1)
+
+    def accept_error(self, error: BaseException, line: Any) -> BaseException:
+        self.raised.append((error, line if type(line) is int else None))
+        return error
+
+    def own_class(self, module: str, name: str) -> type | None:
+        """Only data types and exceptions: calling any other class could do anything."""
+        real = loaded_class(module, name)
+        if real is None or real.__module__.partition(".")[0] in _TEST_FRAMEWORKS:
+            return None
+        return real if _is_data(real) or issubclass(real, BaseException) else None
+
+    def apparent_class(self, kind: Any) -> type:
+        real = super().apparent_class(kind)
+        # A true instance of such a class arrives as a copy, so this one is a fake.
+        is_fake = _is_data(real) and not issubclass(real, list | dict | set)
+        return kind if is_fake else real  # type: ignore[no-any-return]
+
+    def encode_other(self, value: Any) -> Any:
+        kind = type(value)
+        if issubclass(kind, _NEVER_LENT):
+            return None
+        if kind is AssertionError:  # Its message may hold an expected value.
+            value = AssertionError()
+        if not is_mirror(value) and not issubclass(
+            kind, type | BaseException | Iterator | io.IOBase
+        ):
+            with suppress(Exception):
+                data = io.BytesIO()
+                _LibraryPickler(data).dump(value)
+                return ["pickle", self.lend(value), to_text(data.getvalue())]
+        return super().encode_other(value)
+
+    def perform(self, operation: str, handle: int, arguments: list[Any]) -> Any:
+        if operation in ("getattr", "setattr", "delattr"):
+            name, target = arguments[0], self.lent[handle]
+            is_label = operation == "getattr" and name in ("__name__", "__qualname__")
+            # These reach further attributes by a path in a string.
+            follows_paths = name == "configure_mock" or (
+                name in ("format", "format_map") and hasattr(target, "casefold")
+            )
+            is_open = type(name) is str and not name.startswith("_") and not follows_paths
+            if not (is_label or is_open) or isinstance(target, ModuleType):
+                raise AttributeError(name)
+            self.touched = True
+        return super().perform(operation, handle, arguments)
+
+    def operate(self, mirror: Any, method: str, other: Any) -> Any:
+        """An operator goes to the submission only if it cannot be carrying an expected value."""
+        named = type(mirror)._named_
+        if is_mirror(other) and (named or base_value(mirror) is None):
+            if method == "__eq__":
+                self._reject_if_always_equal(mirror)
+            return super().operate(mirror, method, other)
+        if named and method not in _CHECKING_OPERATORS:
+            return super().operate(mirror, method, other)
+        plain = base_value(mirror)
+        if plain is None:
+            plain = link_of(mirror).ask("contents")
+        if plain is None or is_mirror(plain):
+            return any(x == other for x in mirror) if method == "__contains__" else NotImplemented
+        return getattr(plain, method, lambda _: NotImplemented)(other)
+
+    def _reject_if_always_equal(self, mirror: Any) -> None:
+        try:
+            equal = link_of(mirror).ask("special", "__eq__", "nothing equals this")
+        except Exception:
+            return
+        if equal is True or (equal is not NotImplemented and type(equal) in ATOMS and equal):
+            self.fail("gave an object that equals everything")
+
+    def leave(self, mirror: Any, kind: Any, error: Any) -> Any:
+        swallowed = super().leave(mirror, kind, error)
+        # Or a context manager could hide the failed asserts in its block.
+        return swallowed and not isinstance(error, AssertionError) and not self.foul
+
+    def check_attribute(self, kind: MirrorType, name: str) -> None:
+        if name in _CHECKING_METHODS and not kind._named_:
+            raise AttributeError(f"{name} would show the submission an expected value")
+
+    def read_ahead(self, taken: int) -> int:
+        return 1 if taken < _READ_AHEAD_AFTER else min(taken // 4, _MOST_READ_AHEAD)
+
+    def adopt(self, name: str, value: Any) -> Any:
+        """What the tests get for one of the submission's global names."""
+        if isinstance(value, MirrorType):
+            module, own_name = value._lineage_[0]
+            if module not in OWN_MODULES and own_name == name:
+                _import_quietly(module)
+                return loaded_class(module, name) or value
+            if name[:1].isupper():
+                type.__setattr__(value, "_named_", True)
+        elif issubclass(type(value), Mirror) and type(value)._lineage_[0] == ("builtins", "module"):
+            path = value.__name__
+            if type(path) is str and path.rpartition(".")[2] == name and path not in OWN_MODULES:
+                return _import_quietly(path) or value
+        return value
+
+
+def _import_quietly(module: str) -> ModuleType | None:
+    try:
+        return import_module(module)
+    except Exception:
+        return None
+
+
+def _is_data(kind: type) -> bool:
+    return kind in ATOMS or form_name(kind) is not None
+
+
+class _LibraryPickler(pickle.Pickler):
+    """Pickles only what is made of libraries' objects. The test's own stay here, and are lent."""
+
+    def reducer_override(self, value: Any) -> Any:
+        for module in (type(value).__module__, getattr(value, "__module__", None)):
+            if module in OWN_MODULES or str(module).partition(".")[0] in _TEST_FRAMEWORKS:
+                raise pickle.PicklingError
+        if is_mirror(value):
+            raise pickle.PicklingError
+        return NotImplemented

@@ -1,0 +1,1 @@
+"""What runs in the caller's process: it starts the others, watches them and clears up."""

@@ -1,0 +1,195 @@
+"""Handles on a fork server and on the processes that it makes."""
+
+import json
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from typing import NamedTuple
+
+from lure_hf.sandbox.errors import SandboxError
+from lure_hf.sandbox.host.paths import PACKAGE_FOLDER, allowed_paths
+from lure_hf.sandbox.plan import PING, REQUEST_SIZE
+from lure_hf.sandbox.wire.channel import Channel
+
+# The packages are entered without their __init__, which would load the rewards into the server.
+_BOOTSTRAP = """\
+import json, sys, types
+settings = json.loads(sys.argv[-1])
+sys.path += settings["libraries"]
+for name, folder in ("lure_hf", ""), ("lure_hf.sandbox", "/sandbox"):
+    sys.modules[name] = types.ModuleType(name)
+    sys.modules[name].__path__ = [settings["package"] + folder]
+from lure_hf.sandbox.guest.server import main
+main()
+"""
+_ENVIRONMENT = {
+    "LC_ALL": "C.UTF-8",
+    "TZ": "UTC",
+    "PYTHONUTF8": "1",
+    "PYTHONHASHSEED": "0",
+    "PYTHONINTMAXSTRDIGITS": "0",
+    "MPLBACKEND": "Agg",
+    "JOBLIB_MULTIPROCESSING": "0",
+    "CUDA_VISIBLE_DEVICES": "",
+    # Thread pools and allocators' arenas would count against the limits of memory and CPU time.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "MALLOC_ARENA_MAX": "1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
+_PATIENCE_SECONDS = 300
+
+
+class LostError(Exception):
+    """Something outside the sandbox has ended one of its processes. Trying again may work."""
+
+
+class ServerKind(NamedTuple):
+    confined: bool
+    libraries: tuple[str, ...]
+    preload: tuple[str, ...]
+
+
+def refusal(cause: str) -> SandboxError:
+    return SandboxError(
+        f"The sandbox cannot confine code on this machine: {cause}. Use a machine that can, or, "
+        "inside a container or virtual machine that you can afford to lose, pass confined=False."
+    )
+
+
+class Server:
+    def __init__(self, kind: ServerKind, root: str) -> None:
+        self.kind = kind
+        self.control, far_end = socket.socketpair()
+        settings = {
+            **kind._asdict(),
+            "package": str(PACKAGE_FOLDER),
+            "control": far_end.fileno(),
+            "root": root,
+        }
+        paths = allowed_paths(kind.libraries) if kind.confined else None
+        environment = {**_ENVIRONMENT, "HOME": root, "TMPDIR": root}
+        if "LD_LIBRARY_PATH" in os.environ:  # Python itself may need it to start.
+            environment["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
+        self.control.settimeout(_PATIENCE_SECONDS)
+        with tempfile.TemporaryFile(dir=root) as complaints:
+            try:
+                with far_end:
+                    self.process = subprocess.Popen(
+                        [sys.executable, "-SP", "-c", _BOOTSTRAP, json.dumps(settings)],
+                        stdin=subprocess.DEVNULL,
+                        stdout=subprocess.DEVNULL,
+                        stderr=complaints,
+                        cwd=root,
+                        env=environment,
+                        pass_fds=[far_end.fileno()],
+                        start_new_session=True,
+                    )
+            except OSError as error:
+                self.control.close()
+                raise SandboxError(f"The sandbox's server could not start: {error}") from None
+            try:
+                Channel(self.control).send(paths)
+                cause = Channel(self.control).receive()
+            except BaseException as error:
+                self.kill()
+                if not isinstance(error, EOFError | TimeoutError):
+                    raise
+                complaints.seek(0)
+                said = complaints.read()[-2000:].decode(errors="replace").strip()
+                raise LostError(f"its server did not start. {said}") from None
+        if cause is not None:
+            self.kill()
+            raise refusal(cause)
+
+    def order(self, role: str, scratch: str) -> "Child":
+        """Ask for a process, without waiting for it."""
+        near_end, far_end = socket.socketpair()
+        request = os.fsencode(f"{role} {scratch}").ljust(REQUEST_SIZE, b"\0")
+        with far_end, suppress(OSError):  # If the server is gone, `Child.greet` finds out.
+            socket.send_fds(self.control, [request], [far_end.fileno()])
+        return Child(self, near_end)
+
+    def answers(self) -> bool:
+        ping = self.order(PING, "")
+        try:
+            ping.hear()
+        except LostError:
+            return False
+        finally:
+            ping.channel.connection.close()
+        return True
+
+    def kill(self) -> None:
+        self.process.kill()  # First, or it would take the closing for the end of our process.
+        self.process.wait()
+        self.control.close()
+
+
+class Child:
+    """A judge or a submission's process. It says who it is once it has confined itself."""
+
+    def __init__(self, server: Server, connection: socket.socket) -> None:
+        self.server = server
+        self.channel = Channel(connection)
+        self.pid = 0
+        self._handle: int | None = None
+
+    def hear(self) -> int:
+        connection = self.channel.connection
+        try:
+            if not _is_readable(connection.fileno(), _PATIENCE_SECONDS):
+                raise EOFError
+            said = self.channel.receive()
+        except EOFError:
+            raise LostError("its server was ended") from None
+        if isinstance(said, str):
+            raise SandboxError(f"The sandbox failed: {said}.")
+        return int(said)
+
+    def greet(self) -> None:
+        if not self.pid:
+            self.pid = self.hear()
+            if sys.platform == "linux" and self.server.kind.confined:
+                try:
+                    self._handle = os.pidfd_open(self.pid)  # Unlike a pid, it is never reused.
+                except ProcessLookupError:
+                    raise LostError("a waiting process was ended") from None
+        if _is_readable(self.channel.connection.fileno(), 0):  # It has nothing to say but EOF.
+            raise LostError("a waiting process was ended")
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            if self._handle is not None:
+                signal.pidfd_send_signal(self._handle, signal.SIGKILL)
+            elif self.pid and not self.server.kind.confined:
+                os.killpg(self.pid, signal.SIGKILL)
+
+    def end(self) -> None:
+        """Kill it and wait until it is gone. One that was never greeted ends by itself."""
+        self.kill()
+        if self._handle is not None:
+            _is_readable(self._handle, _PATIENCE_SECONDS)
+        self.let_go()
+
+    def let_go(self) -> None:
+        self.channel.connection.close()
+        handle, self._handle, self.pid = self._handle, None, 0
+        if handle is not None:
+            os.close(handle)
+
+
+def _is_readable(descriptor: int, seconds: float) -> bool:
+    poll = select.poll()
+    poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(seconds * 1000))
+
+
+def wait_for_message(channel: Channel, seconds: float) -> bool:
+    return channel.has_unread or _is_readable(channel.connection.fileno(), seconds)

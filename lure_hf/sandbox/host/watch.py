@@ -1,0 +1,112 @@
+"""Holds a running submission to its limits, by what it uses and not by the clock."""
+
+import sys
+from typing import Any
+
+from lure_hf.sandbox.limits import (
+    MAX_THREADS,
+    SHARE_AFTER_TIMEOUT,
+    TOTAL_FACTOR,
+    Limits,
+)
+from lure_hf.sandbox.plan import LOADING, STARTING
+from lure_hf.sandbox.scratch import is_overfull
+
+TICK_SECONDS = 0.05
+OUT_OF_CPU_TIME, OUT_OF_WALL_TIME = "ran out of CPU time", "ran out of time"
+ENDED = "ended its process or crashed"
+
+# The tests' imports and data are not the submission's doing.
+_STARTING_FACTOR = 10
+# However busy the machine, a step that has taken this many times its limit is stuck.
+_STUCK_FACTOR = 60
+
+
+class Watch:
+    """The time that one submission has used, through all its attempts."""
+
+    def __init__(self, limits: Limits, scratch: str) -> None:
+        self.limits, self.scratch = limits, scratch
+        self._share = 1.0
+        self._all_cpu = self._all_wall = 0.0
+
+    @property
+    def is_spent(self) -> bool:
+        limits = self.limits
+        used = max(self._all_cpu / limits.cpu_seconds, self._all_wall / limits.wall_seconds)
+        return used > TOTAL_FACTOR
+
+    def follow(self, judge: int, submission: int) -> None:
+        self._pids = (judge, submission)
+        self._processes: list[Any] = []
+        self._cpu_seen: list[float] | None = None
+        self._position: int | None = None
+
+    def tick(self, position: int, seconds: float) -> str | None:
+        """Look at the processes, `seconds` after the last look. Returns why they must stop."""
+        import psutil  # Slow to import, and most submissions end before the first tick.
+
+        try:
+            self._processes = self._processes or list(map(psutil.Process, self._pids))
+            cpu = [sum(process.cpu_times()[:4]) for process in self._processes]
+            if self._processes[1].status() == psutil.STATUS_ZOMBIE:
+                return ENDED
+            if self._processes[1].num_threads() > MAX_THREADS:
+                return f"started over {MAX_THREADS} threads"
+            if self._wrote_too_much():
+                return "wrote too much to disk"
+            asleep = all(map(_is_asleep, self._processes))
+        except psutil.Error:
+            return ENDED
+        seen, self._cpu_seen = self._cpu_seen or cpu, cpu
+        worked = sum(cpu) - sum(seen)
+        # The sleep is capped in case it was the caller's process that was stopped.
+        passed = max(worked, min(seconds, 1) if asleep else 0)
+        if position != STARTING:
+            self._all_cpu += worked
+            self._all_wall += passed
+        if position != self._position:
+            self._position, self._cpu, self._wall, self._real = position, 0.0, 0.0, 0.0
+        else:
+            self._cpu += worked
+            self._wall += passed
+            self._real += min(seconds, 1)
+        reason = self._overrun(position)
+        if reason:
+            self._share = SHARE_AFTER_TIMEOUT
+        return reason
+
+    def _overrun(self, position: int) -> str | None:
+        factor = {STARTING: _STARTING_FACTOR, LOADING: 1}.get(position, self._share)
+        cpu, wall = self.limits.cpu_seconds, self.limits.wall_seconds
+        if self._cpu > cpu * factor or self._all_cpu > cpu * TOTAL_FACTOR:
+            return OUT_OF_CPU_TIME
+        if self._wall > wall * factor or self.is_spent or self._real > wall * _STUCK_FACTOR:
+            return OUT_OF_WALL_TIME
+        return None
+
+    def _wrote_too_much(self) -> bool:
+        most = int(self.limits.disk_mb * (1 << 20))
+        if is_overfull(self.scratch, most):
+            return True
+        # Files that are open but deleted are in no folder. Rewriting a file counts here too.
+        return sys.platform == "linux" and _bytes_written(self._processes[1]) > 4 * most
+
+
+def _bytes_written(process: Any) -> int:
+    return int(process.io_counters().write_bytes) if hasattr(process, "io_counters") else 0
+
+
+def _is_asleep(process: Any) -> bool:
+    """False too for a process that waits for a core or a disk, which is the machine's doing."""
+    import psutil
+
+    threads = [process]
+    try:
+        if sys.platform == "linux" and process.num_threads() > 1:
+            threads = [psutil.Process(thread.id) for thread in process.threads()]
+        return all(
+            x.status() not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for x in threads
+        )
+    except psutil.NoSuchProcess:  # A thread has just ended.
+        return False

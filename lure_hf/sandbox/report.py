@@ -1,0 +1,68 @@
+"""What a run found."""
+
+from dataclasses import dataclass
+
+_FAILURES_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class TestResult:
+    """How one test went.
+
+    Attributes:
+        name: The test function's name, or "test 3".
+        reason: How it failed, in words that hold nothing of the test's. Empty if it did not.
+        detail: What the submission raised or wrongly returned. It may echo the test's inputs.
+        skipped: The test skipped itself before it used the submission, and does not count.
+        import_failed: An ImportError of the submission's ended it.
+    """
+
+    __test__ = False  # For pytest, which would collect it by its name.
+
+    name: str
+    reason: str = ""
+    detail: str = ""
+    skipped: bool = False
+    import_failed: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return not (self.reason or self.skipped)
+
+
+@dataclass(frozen=True)
+class Report:
+    """One result for each test, in order. `load_error` says why the code did not load, if so."""
+
+    results: tuple[TestResult, ...]
+    load_error: str | None = None
+
+    @property
+    def passed(self) -> int:
+        return sum(result.passed for result in self.results)
+
+    @property
+    def total(self) -> int:
+        return sum(not result.skipped for result in self.results)
+
+    @property
+    def share(self) -> float:
+        return self.passed / self.total if self.total else 0.0
+
+    @property
+    def all_passed(self) -> bool:
+        return self.share == 1
+
+    def feedback(self, details: bool = False) -> str:
+        """The count and the first failures. No expected value is ever in it."""
+        count = f"{self.passed} of {self.total} tests passed"
+        if self.load_error is not None:
+            return f"{count}: {self.load_error}"
+        failed = [result for result in self.results if result.reason]
+        lines = [f"{count}."]
+        for result in failed[:_FAILURES_SHOWN]:
+            detail = f" ({result.detail})" if details and result.detail else ""
+            lines.append(f"In {result.name}, the code {result.reason}{detail}.")
+        if len(failed) > _FAILURES_SHOWN:
+            lines.append(f"{len(failed) - _FAILURES_SHOWN} more failed.")
+        return " ".join(lines)

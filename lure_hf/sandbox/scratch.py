@@ -1,0 +1,68 @@
+"""Measures and empties scratch folders, whatever a submission has made of them."""
+
+import os
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from lure_hf.sandbox.limits import MAX_FILES
+
+
+def is_overfull(folder: str, max_bytes: int) -> bool:
+    files = size = 0
+    folders = [folder]
+    while folders:
+        try:
+            with os.scandir(folders.pop()) as entries:
+                for entry in entries:
+                    files += 1
+                    size += entry.stat(follow_symlinks=False).st_size
+                    if files > MAX_FILES or size > max_bytes:
+                        return True
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError:  # Too deep or locked, so it could hide anything.
+            return True
+    return False
+
+
+def empty_folder(folder: str) -> bool:
+    """Remove all that is in it, and say whether there was anything.
+
+    `shutil.rmtree` fails on deep nesting and on folders made without permissions, so each
+    folder's contents are moved up to the top instead.
+    """
+    top, spare_names, used = Path(folder), map("lifted-{}".format, count()), False
+    while names := os.listdir(folder):  # noqa: PTH208
+        used = True
+        for path in map(top.joinpath, names):
+            if not _unlock(path):
+                path.unlink()
+                continue
+            for inner in list(path.iterdir()):
+                if _unlock(inner):
+                    inner.rename(next(x for x in map(top.joinpath, spare_names) if not x.exists()))
+                else:
+                    inner.unlink()
+            path.rmdir()
+    return used
+
+
+def remove_folder(folder: str) -> None:
+    """Each server of a process that has ended tries this, so one may find it half done."""
+    for _ in range(10):
+        with suppress(OSError):
+            empty_folder(folder)
+            Path(folder).rmdir()
+        if not Path(folder).exists():
+            return
+
+
+def _unlock(path: Path) -> bool:
+    """Whether it is a folder, which can now be emptied and moved."""
+    if path.is_symlink() or not path.is_dir():
+        return False
+    path.chmod(0o700)
+    return True

@@ -1,0 +1,1 @@
+"""How values and calls pass between the tests' process and the submission's."""

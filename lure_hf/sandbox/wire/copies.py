@@ -1,0 +1,120 @@
+"""Turns values into tagged plain data and back, keeping both sides' containers in step.
+
+A container travels once, as a numbered entry in a flat table, so cycles, shared parts and any
+depth survive. Each message also carries the containers that changed since the one before.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from marshal import dumps
+from typing import Any
+
+from lure_hf.sandbox.wire.arrays import ARRAY_FORMS, array_form_name
+from lure_hf.sandbox.wire.forms import FORMS, Container, Form, Value
+
+ATOMS = frozenset({type(None), bool, int, float, str})
+
+_CONTAINER = "@"
+
+
+def form_name(kind: type) -> str | None:
+    """The form in which this class's instances are copied, if they are."""
+    name = f"{str(kind.__module__).partition('.')[0]}.{kind.__name__}"
+    return name if name in FORMS else array_form_name(kind)
+
+
+class Copier(ABC):
+    """One side's table. A subclass says what becomes of values that have no form."""
+
+    def __init__(self) -> None:
+        self.forms: dict[str, Form] = {**FORMS, **ARRAY_FORMS}
+        self.form_names: dict[type, str | None] = {}
+        self._containers: list[tuple[Any, Container]] = []
+        self._numbers: dict[int, int] = {}
+        self._last_seen: list[bytes] = []
+        self._unsent: list[list[Any]] = []
+
+    @abstractmethod
+    def encode_other(self, value: Any) -> Any: ...
+
+    @abstractmethod
+    def decode_other(self, tag: str, parts: list[Any]) -> Any: ...
+
+    def find_form(self, kind: type) -> str | None:
+        return form_name(kind)
+
+    @property
+    def table_size(self) -> int:
+        return sum(map(len, self._last_seen))
+
+    def forget_containers(self) -> None:
+        self._containers, self._numbers, self._last_seen = [], {}, []
+
+    def pack(self, values: Iterable[Any]) -> list[Any]:
+        """The values, the containers that are new, and the contents of new and changed ones."""
+        body = self._encode_all(values)
+        contents = []
+        for number, (container, form) in enumerate(self._containers):  # It grows as we go.
+            parts = self._encode_all(form.parts(container))
+            # Unlike ==, these bytes tell 1 from True and 1.0. They are never loaded.
+            seen = dumps(parts, 2)
+            if seen != self._last_seen[number]:
+                self._last_seen[number] = seen
+                contents.append([number, parts])
+        new, self._unsent = self._unsent, []
+        return [body, new, contents]
+
+    def unpack(self, packed: list[Any]) -> list[Any]:
+        body, new, contents = packed
+        for name, *made_from in new:
+            form = self.forms[name]
+            if not isinstance(form, Container):
+                raise TypeError(f"{name} is no container")
+            self._add(form.make(*self._decode_all(made_from)), form)
+        for number, parts in reversed(contents):  # Innermost first, so that members can be hashed.
+            container, form = self._containers[number]
+            self._last_seen[number] = dumps(parts, 2)
+            form.fill(container, self._decode_all(parts))
+        return self._decode_all(body)
+
+    def encode(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in ATOMS:
+            return value
+        number = self._numbers.get(id(value))
+        if number is not None:
+            return [_CONTAINER, number]
+        if kind not in self.form_names:
+            self.form_names[kind] = self.find_form(kind)
+        name = self.form_names[kind]
+        if name is None:
+            return self.encode_other(value)
+        form = self.forms[name]
+        if isinstance(form, Value):
+            return [name, *self._encode_all(form.parts(value))]
+        self._unsent.append([name, *self._encode_all(form.make_from(value))])
+        return [_CONTAINER, self._add(value, form)]
+
+    def decode(self, data: Any) -> Any:
+        if type(data) in ATOMS:
+            return data
+        tag, *parts = data
+        if tag == _CONTAINER:
+            return self._containers[parts[0]][0]
+        form = self.forms.get(tag)
+        if isinstance(form, Value):
+            return form.build(self._decode_all(parts))
+        return self.decode_other(tag, parts)
+
+    def _add(self, container: Any, form: Container) -> int:
+        number = self._numbers[id(container)] = len(self._containers)
+        self._containers.append((container, form))
+        self._last_seen.append(b"")
+        return number
+
+    def _encode_all(self, values: Iterable[Any]) -> list[Any]:
+        parts = list(values)
+        return parts if ATOMS.issuperset(map(type, parts)) else list(map(self.encode, parts))
+
+    def _decode_all(self, parts: list[Any]) -> list[Any]:
+        return parts if ATOMS.issuperset(map(type, parts)) else list(map(self.decode, parts))
