@@ -7,7 +7,7 @@ a row change nothing.
 
 import json
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -171,11 +171,38 @@ def reward_intervals(
     reward: Reward, measurements: Sequence[Measurement], prompts: Keys | None = None
 ) -> dict[str, Interval]:
     """The interval of `"reward"` and of each component, as the command line gives them."""
+    return metric_intervals(reward, metric_values(reward, measurements), prompts)
+
+
+def metric_intervals(
+    reward: Reward, values: Mapping[str, Floats], prompts: Keys | None
+) -> dict[str, Interval]:
+    """`reward_intervals` for what `metric_values` gave."""
     grouped = None if prompts is None else _grouped(prompts)
-    return {
-        name: mean_interval(values, grouped, metric_bounds(reward, name))
-        for name, values in metric_values(reward, measurements).items()
+    found = {
+        x: mean_interval(rows, grouped, metric_bounds(reward, x)) for x, rows in values.items()
     }
+    low, high = _widened(reward, found, metric_bounds(reward, "reward"))
+    return found | {"reward": found["reward"]._replace(low=low, high=high)}
+
+
+def metric_differences(
+    reward: Reward,
+    before: Mapping[str, Floats],
+    after: Mapping[str, Floats],
+    before_prompts: Prompts,
+    after_prompts: Prompts,
+) -> dict[str, Difference]:
+    """The change in each of `metric_values`, paired if the runs share any prompt."""
+    is_paired = not before_prompts.positions.keys().isdisjoint(after_prompts.positions)
+    difference = paired_difference if is_paired else unpaired_difference
+    found = {
+        x: difference(before[x], after[x], before_prompts, after_prompts, metric_bounds(reward, x))
+        for x in before
+    }
+    floor, ceiling = metric_bounds(reward, "reward")
+    low, high = _widened(reward, found, (floor - ceiling, ceiling - floor))
+    return found | {"reward": found["reward"]._replace(low=low, high=high)}
 
 
 def metric_values(reward: Reward, measurements: Sequence[Measurement]) -> dict[str, Floats]:
@@ -191,6 +218,20 @@ def metric_bounds(reward: Reward, metric: str) -> Bounds:
     if metric != "reward":
         return RATE
     return float(sum(min(weight, 0) for weight in reward.weights.values())), reward.max_reward
+
+
+def _widened(reward: Reward, found: Mapping[str, Interval | Difference], bounds: Bounds) -> Bounds:
+    """The reward's interval, reaching at least as far as any one component could move it.
+
+    A heavy component that was seldom seen leaves no trace in the spread of the sum, which the
+    lighter ones fill with small differences.
+    """
+    total = found["reward"]
+    ends = [total.low, total.high]
+    for name, weight in reward.weights.items():
+        mean, low, high = found[name][:3]
+        ends += [total.mean + weight * (end - mean) for end in (low, high)]
+    return _inside(total.mean, min(ends), max(ends), bounds)[1:]
 
 
 def _wilson(means: Floats, shares: Floats) -> Bounds:

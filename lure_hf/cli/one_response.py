@@ -76,7 +76,7 @@ def _decoded(text: str, source: str, settings: Settings) -> Any:
     with suppress(RecursionError, ValueError):
         value, end = json.JSONDecoder().raw_decode(text.strip())
         rest = text.strip()[end:]
-    items = value if isinstance(value, list) else [value]
+    items: list[Any] = value if isinstance(value, list) else [value]
     if items and all(isinstance(item, dict) for item in items):
         if "role" in items[0] and not rest:
             return value

@@ -8,14 +8,7 @@ import numpy as np
 
 from lure_hf.report.run import Rows, Run, choose_key, in_reading_order
 from lure_hf.report.summary import provenance
-from lure_hf.stats import (
-    Difference,
-    Floats,
-    Prompts,
-    metric_bounds,
-    paired_difference,
-    unpaired_difference,
-)
+from lure_hf.stats import Difference, Floats, Prompts, metric_differences
 
 
 class Change(NamedTuple):
@@ -105,17 +98,8 @@ def compare_runs(before: Run, after: Run) -> Comparison:
 def _change(before: Run, after: Run, key: str | None, old_rows: Rows, new_rows: Rows) -> Change:
     old, new = before.prompts(key, old_rows), after.prompts(key, new_rows)
     shared = len(old.pairing(new)[0])
-    difference = paired_difference if shared else unpaired_difference
-    metrics = {
-        name: difference(
-            values[old_rows],
-            after.values[name][new_rows],
-            old,
-            new,
-            metric_bounds(after.reward, name),
-        )
-        for name, values in before.values.items()
-    }
+    values = before.values_of(old_rows), after.values_of(new_rows)
+    metrics = metric_differences(after.reward, *values, old, new)
     return Change(shared, len(old) - shared, len(new) - shared, metrics)
 
 

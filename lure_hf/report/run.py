@@ -45,6 +45,9 @@ class Run:
     def all_rows(self) -> Rows:
         return np.arange(len(self))
 
+    def values_of(self, rows: Rows) -> dict[str, Floats]:
+        return {name: values[rows] for name, values in self.values.items()}
+
     def prompts(self, key: str | None, rows: Rows) -> Prompts:
         if key is None:
             return Prompts([None] * len(rows))

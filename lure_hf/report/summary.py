@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lure_hf.report.run import Rows, Run, choose_key, in_reading_order
-from lure_hf.stats import Interval, mean_interval, metric_bounds
+from lure_hf.stats import Interval, metric_intervals
 from lure_hf.version import __version__
 
 _MOST_CURVE_POINTS = 40
@@ -68,11 +68,9 @@ def summarise(run: Run) -> Summary:
 
 def figures_of(run: Run, key: str | None, rows: Rows) -> Figures:
     prompts = run.prompts(key, rows)
-    metrics = {
-        name: mean_interval(values[rows], prompts, metric_bounds(run.reward, name))
-        for name, values in run.values.items()
-    }
-    return Figures(len(rows), len(prompts), metrics)
+    return Figures(
+        len(rows), len(prompts), metric_intervals(run.reward, run.values_of(rows), prompts)
+    )
 
 
 def training_curve(run: Run, key: str | None) -> list[CurvePoint]:
