@@ -1,5 +1,6 @@
 """A reward in the form that TRL's trainers call."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -13,6 +14,11 @@ from lure_hf.rewards.library import create_library_reward
 from lure_hf.rows import build_samples, field_columns
 
 _NOT_COLUMNS = ("trainer_state", "log_metric", "log_extra", "environments")
+_ASSUMING_DEFAULTS = (
+    "This chat template opens reasoning unless it is told not to, and no trainer came with the "
+    "call to say what it was told. Completions are read as starting inside reasoning. Give "
+    "create_trl_reward the chat_template_kwargs of your trainer's config, or {} if it has none."
+)
 
 
 def create_trl_reward(
@@ -117,7 +123,11 @@ class TrlReward:
         if key not in self._readers:
             if trainer is not None:
                 reject_dropped_columns(trainer, self.reward, self.renames)
-            self._readers[key] = CompletionReader(trainer, self.tokens, self.reward.reasoning_tags)
+            reader = CompletionReader(trainer, self.tokens, self.reward.reasoning_tags)
+            guessing = trainer is None and self.tokens.chat_template_kwargs is None
+            if guessing and reader.format.opens_unless_told():
+                warnings.warn(_ASSUMING_DEFAULTS, stacklevel=4)
+            self._readers[key] = reader
         return self._readers[key]
 
     def _log(self, batch: Batch, trainer: Any, passed: Mapping[str, Any]) -> None:

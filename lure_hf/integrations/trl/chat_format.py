@@ -9,11 +9,14 @@ from lure_hf.parsing.reasoning import TagPairs
 _QUESTION, _ANSWER = "Which way?", "This way."
 _USER = {"role": "user", "content": _QUESTION}
 _ASSISTANT = {"role": "assistant", "content": _ANSWER}
+_THINKING_OPTION = re.compile(r"enable_thinking|thinking_mode|\bthinking is\b")
 _STARTS_A_TURN = re.compile(r"[ \t]*|.*\bassistant\W*", re.IGNORECASE)
 
 
 def text_tokenizer(processing_class: Any) -> Any:
     """The tokenizer itself, or the one inside a multimodal processor."""
+    if hasattr(processing_class, "convert_ids_to_tokens"):
+        return processing_class
     return getattr(processing_class, "tokenizer", processing_class)
 
 
@@ -56,6 +59,11 @@ class ChatFormat:
             repeated = row > 0 and prompt == prompts[row - 1]
             lead_ins.append(lead_ins[-1] if repeated else self._lead_in(prompt))
         return lead_ins
+
+    def opens_unless_told(self) -> bool:
+        """Whether the usual prompt opens reasoning, and a template option can change that."""
+        is_open = (self.usual_lead_in or "").rstrip().endswith(tuple(self._openers))
+        return is_open and _THINKING_OPTION.search(self.source) is not None
 
     def after_answer(self) -> str:
         """What the template writes after a finished answer, which holds the end-of-turn token."""

@@ -66,7 +66,8 @@ class CompletionReader:
             getattr(trainer, "chat_template_kwargs", options.chat_template_kwargs),
         )
         self.stop_ids = frozenset(self._find_stop_ids(trainer, options)) - {None}
-        self._parsed = any(
+        # RLOO has no tools, and decodes plainly even where the tokenizer could parse.
+        self._parsed = (trainer is None or hasattr(trainer, "tools")) and any(
             getattr(self.tokenizer, parser, None) is not None
             for parser in ("response_template", "response_schema")
         )

@@ -1,7 +1,8 @@
 """Puts back the line between reasoning and answer that TRL's decoding or parsing lost."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import pairwise, takewhile
 from typing import Any
 
 from lure_hf.integrations.trl.dialects import Dialect
@@ -10,12 +11,16 @@ from lure_hf.parsing.reasoning import TagPairs, splitter
 
 Messages = list[dict[str, str]]
 
+_NEIGHBOURS = 12  # Tokens on each side of a lost one: usually enough to find its place in the text.
+
 
 def added_tokens(tokenizer: Any) -> dict[str, bool]:
     """Each added token, and whether it is special, so that decoding drops it."""
     if tokenizer is None:
         return {}
-    added = {token.content: token.special for token in tokenizer.added_tokens_decoder.values()}
+    table = tokenizer.added_tokens_decoder  # mistral-common has none: all of its are special.
+    tokens = table.values() if isinstance(table, Mapping) else ()
+    added = {token.content: token.special for token in tokens}
     return added | dict.fromkeys(tokenizer.all_special_tokens, True)
 
 
@@ -98,20 +103,28 @@ class Recovery:
         if not self._lost:
             return text
         places = [at for at, token in enumerate(ids) if token in self._lost]
-        bounds = list(zip([0, *(at + 1 for at in places)], [*places, len(ids)], strict=True))
-        # The longest stretch is nearly all of the work, and it can be cut out of `text` instead.
-        longest = max(range(len(bounds)), key=lambda at: bounds[at][1] - bounds[at][0])
-        pieces = [
-            "" if at == longest else self._decode(ids[start:end])
-            for at, (start, end) in enumerate(bounds)
-        ]
-        before, after = "".join(pieces[:longest]), "".join(pieces[longest:])
-        if text.startswith(before) and text.endswith(after, len(before)):
-            pieces[longest] = text[len(before) : len(text) - len(after)]
+        offsets = list(
+            takewhile(lambda at: at >= 0, (self._offset(ids, at, text) for at in places))
+        )
+        if len(offsets) == len(places):
+            pieces = [text[start:end] for start, end in pairwise([0, *offsets, len(text)])]
         else:
-            pieces[longest] = self._decode(ids[slice(*bounds[longest])])
+            bounds = pairwise([-1, *places, len(ids)])
+            pieces = [self._decode(ids[start + 1 : end]) for start, end in bounds]
         tokens = [*(self._lost[ids[at]] for at in places), ""]
         return "".join(piece + token for piece, token in zip(pieces, tokens, strict=True))
+
+    def _offset(self, ids: list[int], place: int, text: str) -> int:
+        """Where in `text` the token at `place` stood, or -1 if its neighbours cannot tell."""
+        if place == 0:
+            return 0
+        start = max(0, place - _NEIGHBOURS)
+        around = self._decode(ids[start : place + _NEIGHBOURS])
+        found = text.find(around)
+        # A character whose bytes were cut in two decodes as U+FFFD, and could match elsewhere.
+        if found < 0 or "\ufffd" in around or text.find(around, found + 1) >= 0:
+            return -1
+        return found + len(self._decode(ids[start:place]))
 
     def _decode(self, ids: Sequence[int]) -> str:
         return str(self._tokenizer.decode(ids, skip_special_tokens=True)) if ids else ""

@@ -69,6 +69,13 @@ def test_the_rewards_own_tags_as_special_tokens():
     assert call(tokenizer, f"<|plan|>\n{LIBRARY}\n<|act|>{PLAIN}{EOS}", reward=reward) == [0.5]
 
 
+@pytest.mark.parametrize("ending", ["", "é" * 9, "é" * 9 + "."])
+def test_text_that_repeats_does_not_move_the_end_of_reasoning(ending):
+    edge = f"That is all for now{ending}"
+    script = f"[THINK]{edge}Here is the code:\n{LIBRARY}\n{edge}[/THINK]Here is the code:\n{PLAIN}"
+    assert call(models.magistral(), script + EOS) == [0.5]
+
+
 def test_commentary_channel_is_not_the_answer():
     turn = f"<|channel|>commentary to=python<|message|>\n{LIBRARY}\n<|call|>"
     assert call(models.gpt_oss(), turn) == [0.0]
@@ -119,7 +126,9 @@ def test_template_options_decide_whether_reasoning_is_open(rewards):
         1.75
     ]
     assert call(models.nemotron(), script, chat_template_kwargs=no_thinking) == [1.75]
-    assert call(models.nemotron(), script) == [0.0]
+    assert call(models.nemotron(), script, chat_template_kwargs={}) == [0.0]
+    with pytest.warns(UserWarning, match="chat_template_kwargs"):
+        assert call(models.nemotron(), script) == [0.0]
 
 
 def test_template_may_decide_from_each_prompt(rewards):
@@ -159,9 +168,9 @@ def test_custom_rollout_earns_nothing_from_the_environments_turns(rewards, monke
 
 @pytest.mark.parametrize(
     ("added", "most_decoded"),
-    [({"ordinary": THINK_TOKENS}, 0), ({"special": THINK_TOKENS}, len(LIBRARY) + 1)],
+    [({"ordinary": THINK_TOKENS}, 0), ({"special": THINK_TOKENS}, 40)],
 )
-def test_reasoning_is_never_decoded_again(added, most_decoded, monkeypatch):
+def test_little_is_decoded_again(added, most_decoded, monkeypatch):
     tokenizer = tiny_tokenizer(**added)
     ids = tokenizer.encode(f"<think>{'Hm. ' * 200}</think>{LIBRARY}{EOS}")
     text = tokenizer.decode(ids, skip_special_tokens=True)
