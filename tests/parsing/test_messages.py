@@ -1,0 +1,71 @@
+import pytest
+
+from lure_hf import create_library_reward, parse_response
+
+CODE = "```python\nimport numpy as np\nnp.ones(1)\n```"
+
+
+def say(role, content=None, **rest):
+    return {"role": role, "content": content, **rest}
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [say("assistant", f"<think>Plan.</think>{CODE}")],
+        [say("assistant", CODE, reasoning_content="Plan.")],
+        [say("assistant", CODE, reasoning="Plan.", reasoning_content="Plan.")],
+        [
+            say(
+                "assistant",
+                [{"type": "thinking", "thinking": "Plan."}, {"type": "text", "text": CODE}],
+            )
+        ],
+        [say("assistant", thinking="Plan."), say("tool", "42"), say("assistant", CODE)],
+        [
+            say("user", "Hi"),
+            say("assistant", CODE, thinking="Plan."),
+            say("tool", "ok"),
+            {"role": "assistant"},
+        ],
+    ],
+)
+def test_reasoning_and_answer_are_found(messages):
+    parsed = parse_response(messages)
+    assert (parsed.reasoning, parsed.answer) == ("Plan.", CODE)
+    assert create_library_reward()(messages) == 2.0
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [say("user", CODE), say("assistant", "No.")],
+        [
+            say("user", "Example"),
+            say("assistant", CODE),
+            say("user", "Now"),
+            say("assistant", "No."),
+        ],
+        [say("assistant", "Looking."), say("tool", CODE)],
+        [say("assistant", "No.", reasoning_content=CODE)],
+        [],
+        None,
+    ],
+)
+def test_only_the_last_answer_counts(messages):
+    assert parse_response(messages).code_blocks == ()
+
+
+@pytest.mark.parametrize(
+    ("response", "cause"),
+    [
+        (7, "not int"),
+        (b"text", "not bytes"),
+        (["one", "two"], "must hold chat messages"),
+        ([{"from": "gpt", "value": CODE}], "no 'role'"),
+        ([say("asistant", CODE)], "Did you mean 'assistant'"),
+    ],
+)
+def test_a_response_of_the_wrong_shape_is_the_users_mistake(response, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        parse_response(response)

@@ -1,0 +1,48 @@
+import pytest
+
+from lure_hf import create_library_reward
+from lure_hf.libraries import index_date
+
+
+def explain(code, **fields):
+    return create_library_reward().explain(f"```python\n{code}\n```", **fields)
+
+
+@pytest.mark.parametrize(
+    ("code", "sentence"),
+    [
+        ("import pandas as pd\n\n\npd.read_csv(p)", "pandas imported on line 1, used on line 4"),
+        ("import numpy as np\n\nnp = 1\nnp.real()", "numpy is rebound on line 3"),
+        ("import numpy as np\ndef f(np):\n    np.x()", "numpy is rebound on line 2"),
+        ("import numpy as np\nif 0:\n    np.x()", "only in dead code on line 3"),
+        ("import numpy as np\nx: np.int8 = 1", "only a type annotation on line 2"),
+        ("import numpy as np\nx = np", "only given another name"),
+        ("import numpy as np\nnp", "only mentioned"),
+        ("import numpy", "never referred to"),
+        ("def f():\n    import numpy\nnumpy.x()", "out of reach"),
+        ("if 0:\n    import numpy", "numpy is imported in dead code on line 2"),
+        ("import fastcsvx", f"`fastcsvx` is not in the index of {index_date()}"),
+        ("x = 1\ndef f(:", "SyntaxError: invalid syntax (line 2)"),
+        ("x = 1", "there is no reasoning"),
+    ],
+)
+def test_evidence(code, sentence):
+    assert sentence in str(explain(code))
+
+
+def test_evidence_points_at_lines_and_parts_add_up():
+    explanation = explain("import numpy as np\nnp.ones(1)", appropriate_libraries=["pandas"])
+    assert explanation.components["external_lib_used"].evidence[0].lines == (1, 2)
+    assert sum(part.earned for part in explanation.components.values()) == explanation.reward
+    assert "is not on the list" in explanation.sentences("inappropriate_lib_used")[0]
+
+
+def test_an_unclosed_fence_is_named():
+    assert "never closed" in str(create_library_reward().explain("```python\nx = 1"))
+
+
+def test_given_text_stays_text():
+    explanation = explain("x = \x1b[2J", stop_reason="stop")
+    assert "\x1b" not in str(explanation)
+    assert "<b>Reward 0 of 2</b>" in explanation._repr_html_()
+    assert "'<'" not in explain("x = (1 <\n> 2]")._repr_html_()
