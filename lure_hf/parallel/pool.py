@@ -15,13 +15,14 @@ _CHUNK_SECONDS = 0.05
 _LEAST_CHUNK_SECONDS = 0.002
 # Long enough for a running worker to load a reward, so that the caller takes no slow row meanwhile.
 _LOAD_SECONDS = 0.002
+# A fork takes it too. One that copied a starting worker's socket would hide that worker's death.
+_LOCK = threading.RLock()
 
 
 class Pool:
     """Lends each process to one job at a time."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
         self._idle: list[WorkerProcess] = []
         self._lent: set[WorkerProcess] = set()
         self._generation = 0
@@ -43,7 +44,7 @@ class Pool:
 
     def stop(self) -> None:
         """End the idle processes now, and the lent ones when they come back."""
-        with self._lock:
+        with _LOCK:
             self._generation += 1
             idle = self._idle.copy()
             self._idle.clear()
@@ -51,7 +52,7 @@ class Pool:
 
     def borrow(self, size: int) -> WorkerProcess | None:
         """A process, unless other threads' jobs hold all `size` of them."""
-        with self._lock:
+        with _LOCK:
             if len(self._lent) >= size:
                 return None
             worker = self._idle.pop() if self._idle else WorkerProcess(self._generation)
@@ -60,7 +61,7 @@ class Pool:
 
     def give_back(self, worker: WorkerProcess, sound: bool) -> str | None:
         """Keep it, or else end it and say how it ended."""
-        with self._lock:
+        with _LOCK:
             self._lent.discard(worker)
             if sound and worker.generation == self._generation:
                 self._idle.append(worker)
@@ -68,8 +69,7 @@ class Pool:
         return worker.end()
 
     def forget(self) -> None:
-        """In a fork, the processes are the parent's, and the lock may be held for ever."""
-        self._lock = threading.Lock()
+        """In a fork, the processes are the parent's."""
         for worker in [*self._idle, *self._lent]:
             worker.disown()
         self._idle.clear()
@@ -181,8 +181,11 @@ def _end_all(workers: list[WorkerProcess]) -> None:
 def _forget_all() -> None:
     for pool in _POOLS:
         pool.forget()
+    _LOCK.release()
 
 
 _POOLS: weakref.WeakSet[Pool] = weakref.WeakSet()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_forget_all)
+    os.register_at_fork(
+        before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_forget_all
+    )

@@ -3,7 +3,7 @@
 import pickle
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import fields
 from itertools import starmap
 from operator import attrgetter
@@ -14,12 +14,15 @@ import cloudpickle
 
 from lure_hf.libraries import index_version
 from lure_hf.parallel.job import Chunk, Job
+from lure_hf.parsing.messages import Turn
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.sample import Sample
 from lure_hf.version import __version__
 
 # Tuples pickle several times as fast as objects do.
 _measurement_as_tuple = attrgetter(*(field.name for field in fields(Measurement)))
+_OTHER_SLOTS = tuple(slot for slot in Sample.__slots__ if slot != "turns")
+_other_slots_as_tuple = attrgetter(*_OTHER_SLOTS)
 
 
 def pack_reward(job: Job) -> bytes | None:
@@ -30,7 +33,7 @@ def pack_reward(job: Job) -> bytes | None:
 
 def pack_chunk(job: Job, chunk: Chunk) -> bytes | None:
     """The chunk's samples, or None if they cannot travel and have been measured here."""
-    return _pack(job, chunk, lambda: list(job.rows(chunk)))
+    return _pack(job, chunk, lambda: list(map(_flatten, job.rows(chunk))))
 
 
 def accept_reply(job: Job, chunk: Chunk, reply: bytes) -> None:
@@ -67,7 +70,7 @@ class Station:
             return pickle.dumps(self._reward)
         own_limits = _set_limits(*self._limits)
         try:
-            samples: Sequence[Sample] = pickle.loads(packed_chunk)
+            samples = list(map(_unflatten, pickle.loads(packed_chunk)))
             started = perf_counter()
             measurements = self._reward.measure_batch(samples)
             seconds = perf_counter() - started
@@ -87,7 +90,23 @@ def _pack(job: Job, chunk: Chunk | None, contents: Callable[[], object]) -> byte
     return None
 
 
-def _dumps(value: Any) -> bytes:
+def _flatten(sample: Sample) -> Any:
+    if type(sample) is not Sample:
+        return sample
+    return [turn[:] for turn in sample.turns], _other_slots_as_tuple(sample)
+
+
+def _unflatten(flat: Any) -> Sample:
+    if isinstance(flat, Sample):
+        return flat
+    sample = Sample.__new__(Sample)
+    sample.turns = tuple(map(Turn._make, flat[0]))
+    for slot, value in zip(_OTHER_SLOTS, flat[1], strict=True):
+        setattr(sample, slot, value)
+    return sample
+
+
+def _dumps(value: object) -> bytes:
     packed: bytes = cloudpickle.dumps(value)
     return packed
 

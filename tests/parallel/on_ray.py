@@ -116,21 +116,17 @@ def test_ray_data_gives_the_columns_of_datasets_even_if_a_worker_dies(ray, tmp_p
     rows = ray.data.read_parquet(str(tmp_path / "in"))
     died = str(tmp_path / "died")
 
-    def annotate_and_die_once(batch):
-        annotated = annotate(batch)
+    def die_once(batch):
         if 50 in batch["row"].to_pylist() and not Path(died).exists():
             Path(died).touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return annotated
+        return batch
 
-    runs = {
-        "killed": rows.map_batches(annotate_and_die_once, batch_format="pyarrow"),
-        "plain": rows.map_batches(annotate),
-    }
-    for name, annotated in runs.items():
-        annotated.write_parquet(str(tmp_path / name))
-        for path in (tmp_path / name).iterdir():
-            written = pq.read_schema(path)
-            assert all(written.field(x.name).type == x.type for x in annotate.schema)
-        assert pq.read_table(tmp_path / name).sort_by("row").to_pylist() == expected.to_pylist()
+    # Ray runs reading, both steps and writing as one task.
+    annotated = rows.map_batches(annotate).map_batches(die_once, batch_format="pyarrow")
+    annotated.write_parquet(str(tmp_path / "out"))
     assert Path(died).exists()
+    for path in (tmp_path / "out").iterdir():
+        written = pq.read_schema(path)
+        assert all(written.field(x.name).type == x.type for x in annotate.schema)
+    assert pq.read_table(tmp_path / "out").sort_by("row").to_pylist() == expected.to_pylist()

@@ -14,12 +14,14 @@ PRELUDE = f"""
 import os, sys, warnings
 sys.path.insert(0, {str(Path(__file__).parents[2])!r})
 warnings.simplefilter("error", RuntimeWarning)
-from lure_hf.parallel import batch, measure_samples
+from lure_hf.parallel import batch, measure_samples, pool
 from tests.parallel.rewards import Witness, samples_of, texts, until_shared, workers_in
 batch.usable_cores = lambda: 2
+pool.perf_counter = lambda: 0.0  # As in conftest.py.
 
 def shared(reward):
-    measurements = until_shared(lambda: measure_samples(reward, samples_of(reward, texts(40)), 2), 2)
+    samples = samples_of(reward, texts(40))
+    measurements = until_shared(lambda: measure_samples(reward, samples, 2), 2)
     assert [round(m.values["length"] * reward.scale) for m in measurements] == list(range(40))
     print("workers", *workers_in(measurements), flush=True)
     return measurements

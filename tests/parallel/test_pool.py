@@ -7,6 +7,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
+from pathlib import Path
 
 import psutil
 import pytest
@@ -70,7 +71,6 @@ def test_whole_measurements_are_identical(crew, create, send_everything, monkeyp
     expected = reward.measure_batch(samples)
     reward.read(samples[0]).blocks  # noqa: B018 (A sample that is already parsed travels too.)
     warm(crew, Witness())
-    monkeypatch.setattr("lure_hf.parallel.pool._LOAD_SECONDS", 60)
     monkeypatch.setattr("lure_hf.parallel.job.Job.measure_here", lambda *_: pytest.fail("kept"))
     assert crew.measure(reward, samples, 2) == expected
 
@@ -202,13 +202,13 @@ def test_workers_follow_reloads_and_the_callers_settings(crew, tmp_path, monkeyp
     (tmp_path / "edited_reward.py").write_text(EDITED.format("old"))
     monkeypatch.syspath_prepend(tmp_path)
     module = importlib.import_module("edited_reward")
-    limit = sys.getrecursionlimit()
-    assert flags() == {("old", None, os.getcwd(), limit)}
+    limit, folder = sys.getrecursionlimit(), str(Path.cwd())
+    assert flags() == {("old", None, folder, limit)}
     (tmp_path / "edited_reward.py").write_text(EDITED.format("newer"))
     importlib.reload(module)
-    assert flags() == {("newer", None, os.getcwd(), limit)}
+    assert flags() == {("newer", None, folder, limit)}
     monkeypatch.setenv("SETTING", "on")
-    assert flags() == {("newer", "on", os.getcwd(), limit)}
+    assert flags() == {("newer", "on", folder, limit)}
     monkeypatch.chdir(tmp_path)
     assert flags() == {("newer", "on", str(tmp_path), limit)}
     sys.setrecursionlimit(limit + 7)
