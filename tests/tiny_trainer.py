@@ -96,6 +96,10 @@ def tiny_trainer(
             self.unsaid = [iter(scripts[row // GENERATIONS % len(scripts)]) for row in rows]
             return super()._generate(prompts)
 
+        def _calculate_rewards(self, inputs, prompts, completions, *args, **kwargs):
+            self.completions = completions
+            return super()._calculate_rewards(inputs, prompts, completions, *args, **kwargs)
+
         def _generate_single_turn(self, *args, **kwargs):
             self.generation_config.max_new_tokens = 1
             sampled = super()._generate_single_turn(*args, **kwargs)
@@ -143,6 +147,11 @@ class Run:
     @property
     def metrics(self):
         return self.trainer.state.log_history[0]
+
+    @property
+    def completions(self):
+        """Each script as the reward functions received it."""
+        return self.trainer.completions[::GENERATIONS]
 
     @property
     def rewards_by_name(self):

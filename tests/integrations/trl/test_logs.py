@@ -1,6 +1,5 @@
 """What a run shows, and that its saved table can be scored again."""
 
-import functools
 import json
 
 import pytest
@@ -55,7 +54,7 @@ def test_keys_do_not_depend_on_the_batch():
 def test_wrapped_rewards_of_one_name_log_apart(tmp_path):
     adapters = [create_trl_reward(), create_trl_reward(columns={"local_modules": "mine"})]
     columns = {"mine": [["numpy"]], "local_modules": [["app"]]}
-    wrapped = [functools.partial(adapter) for adapter in adapters]
+    wrapped = [lambda adapter=adapter, **call: adapter(**call) for adapter in adapters]
     run = train_step(wrapped, [using("numpy")], tmp_path, columns=columns)
     assert (run.metrics["lure/external_lib_used"], run.metrics["lure_2/external_lib_used"]) == (
         1,

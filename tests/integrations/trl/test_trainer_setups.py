@@ -32,13 +32,13 @@ def test_reasoning_moved_to_reasoning_content(train):
     run = train(
         parsing(models.qwen3()), THOUGHT + LIBRARY + EOS, f"<think>{LIBRARY}</think>{PLAIN}{EOS}"
     )
-    assert run.trainer._logs["completion"][0][0]["reasoning_content"] == "Reuse."
+    assert run.completions[0][0]["reasoning_content"] == "Reuse."
     assert run.rewards == [2.0, 0.5]
 
 
 def test_reasoning_moved_to_thinking(train):
     run = train(parsing(models.gpt_oss()), channels("Reuse.", LIBRARY), channels(LIBRARY, PLAIN))
-    assert run.trainer._logs["completion"][0][0]["thinking"] == "Reuse."
+    assert run.completions[0][0]["thinking"] == "Reuse."
     assert run.rewards == [2.0, 0.5]
 
 
@@ -55,7 +55,7 @@ def test_think_as_special_tokens(train):
         f"[THINK]Reuse.[/THINK]{LIBRARY}{EOS}",
         f"[THINK]\n{LIBRARY}{EOS}",
     )
-    assert "THINK" not in run.trainer._logs["completion"][0][0]["content"]
+    assert "THINK" not in run.completions[0][0]["content"]
     assert run.rewards == [0.5, 2.0, 0.0]
 
 
@@ -90,7 +90,7 @@ def test_cut_off_exactly_when_trl_says_so(train):
 def test_tool_result_earns_nothing(train):
     call = THOUGHT + CALL_LOOKUP + EOS
     run = train(models.qwen3(), [call, ""], [call, PLAIN + EOS], tools=[models.lookup])
-    last_message = run.trainer._logs["completion"][0][-1]
+    last_message = run.completions[0][-1]
     assert (last_message["role"], last_message["content"]) == ("tool", LIBRARY)
     assert run.rewards == [0.0, 0.5]
 
