@@ -26,7 +26,7 @@ class Limits:
         disk_mb: What may be written to the scratch folder.
     """
 
-    cpu_seconds: float = 3.0
+    cpu_seconds: float = 5.0
     wall_seconds: float = 10.0
     memory_mb: float = 1024
     disk_mb: float = 64

@@ -21,7 +21,7 @@ _TRIES = 4
 
 @dataclass(frozen=True)
 class Sandbox:
-    """Runs untrusted code against tests. It holds only settings, so it pickles and threads share it.
+    """Runs untrusted code against tests. It is only settings: it pickles, and threads share it.
 
     Attributes:
         confined: False leaves the user's files, network and processes open to the code.

@@ -3,6 +3,7 @@
 import ast
 import json
 from contextlib import suppress
+from typing import Any
 
 from lure_hf.cells import is_blank, plain
 
@@ -27,7 +28,9 @@ def _code(field: str, value: object) -> str | tuple[str, ...]:
         value = _typed_list(value)
     if isinstance(value, str):
         return value
-    pieces = [plain(piece) for piece in value] if isinstance(value, list | tuple) else [value]
+    pieces: list[Any] = (
+        [plain(piece) for piece in value] if isinstance(value, list | tuple) else [value]
+    )
     for piece in pieces:
         if not isinstance(piece, str | None):
             raise TypeError(

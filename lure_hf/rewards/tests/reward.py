@@ -55,7 +55,7 @@ def create_test_reward(
     Args:
         tests_passed: The weight for the share of tests passed.
         library_needed: The weight for passing every test, and failing one once the code's external
-            libraries are inert stand-ins. It takes a second run, so it is measured only if weighted.
+            libraries are inert stand-ins. It takes a second run, so only a weight turns it on.
         missing_library: The weight for failing on a real library that is not installed.
         cpu_seconds: CPU time for loading the code, and again for each test.
         wall_seconds: The same for time spent working or asleep.
@@ -68,8 +68,8 @@ def create_test_reward(
         reasoning_tags: The tags around reasoning, whose code does not count.
         require_reasoning: Take a response that was cut off before any closing tag to be reasoning.
 
-    >>> reward = create_test_reward()
-    >>> reward("def add(a, b): return a * b", tests=["assert add(2, 2) == 4", "assert add(1, 2) == 3"])
+    >>> tests = ["assert add(2, 2) == 4", "assert add(1, 2) == 3"]
+    >>> create_test_reward()("def add(a, b): return a * b", tests=tests)
     0.5
     """
     weights = {"tests_passed": tests_passed, "missing_library": missing_library}

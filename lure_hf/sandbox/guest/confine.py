@@ -30,8 +30,11 @@ _ALLOWED_CALLS = """
     recvfrom recvmsg sendto shutdown getsockname getpeername getsockopt
 """
 # These report success and do nothing, so that `shutil.copy` and sqlite work in the scratch folder.
-_IGNORED_CALLS = "chmod fchmod fchmodat utime utimes utimensat fsync fdatasync flock"
-_ABSENT_CALLS = "clone3 openat2 listxattr llistxattr flistxattr"
+_IGNORED_CALLS = """
+    chmod fchmod fchmodat utime utimes utimensat listxattr llistxattr flistxattr
+    fsync fdatasync flock
+"""
+_ABSENT_CALLS = "clone3 openat2"  # The C library then falls back on calls that can be checked.
 
 _CLONE_THREAD, _CLONE_VFORK = 0x10000, 0x4000
 _PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _SECCOMP_MODE_FILTER = 1, 22, 2

@@ -10,13 +10,15 @@ from types import ModuleType
 from typing import Any
 
 from lure_hf.sandbox.wire.mirrors import MirrorType, is_mirror
-from lure_hf.sandbox.wire.objects import OWN_MODULES, SUBMISSION_MODULE
+from lure_hf.sandbox.wire.objects import OWN_MODULES, SUBMISSION_MODULE, TESTS_MODULE
 from lure_hf.sandbox.wire.peer import NO_TARGET, Peer
 
 _ECHOED_CALLS = {
     "seed": ("random:seed", "numpy.random:seed", "torch:manual_seed"),
     "chdir": ("os:chdir",),
 }
+# The figures that a test asks pyplot about are in the submission's process.
+_PYPLOT_QUESTIONS = ("gca", "gcf", "get_fignums", "fignum_exists", "close", "clf", "cla")
 # What the submission prints is written to the judge's own streams, patched or not.
 _NOT_ECHOED = (("sys", "stdout"), ("sys", "stderr"))
 
@@ -32,6 +34,9 @@ class Echo:
                 module, _, name = path.partition(":")
                 if module in sys.modules:
                     setattr(sys.modules[module], name, self._echoed(path, resolve_name(path)))
+        if words & {"pyplot", "plt"} and "matplotlib.pyplot" in sys.modules:
+            for name in _PYPLOT_QUESTIONS:
+                setattr(sys.modules["matplotlib.pyplot"], name, self._redirected(name))
         if words & {"environ", "patch"}:
             self._echo_environment()
         if "patch" in words:
@@ -65,6 +70,18 @@ class Echo:
             result = function(*arguments, **keywords)
             self._tell("repeat", path, arguments, tuple(keywords.items()))
             return result
+
+        return call
+
+    def _redirected(self, name: str) -> Callable[..., Any]:
+        path = f"matplotlib.pyplot:{name}"
+        function = resolve_name(path)
+
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            is_pyplots_own = sys._getframe(1).f_globals.get("__name__") != TESTS_MODULE
+            if is_pyplots_own or self._waiting is not None:
+                return function(*arguments, **keywords)
+            return self._peer.request("repeat", NO_TARGET, path, arguments, (*keywords.items(),))
 
         return call
 

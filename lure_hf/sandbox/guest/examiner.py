@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from importlib import import_module
-from types import CodeType, FrameType, ModuleType, TracebackType
+from types import BuiltinMethodType, CodeType, FrameType, MethodType, ModuleType, TracebackType
 from typing import Any, NoReturn
 
 from lure_hf.sandbox.wire.channel import MAX_MESSAGE_MB, Channel, MessageTooLargeError
@@ -119,7 +119,7 @@ class Examiner(Peer):
     def own_class(self, module: str, name: str) -> type | None:
         """Only data types and exceptions: calling any other class could do anything."""
         real = loaded_class(module, name)
-        if real is None or real.__module__.partition(".")[0] in _TEST_FRAMEWORKS:
+        if real is None or _is_framework(module) or _is_framework(real.__module__):
             return None
         return real if _is_data(real) or issubclass(real, BaseException) else None
 
@@ -127,7 +127,7 @@ class Examiner(Peer):
         real = super().apparent_class(kind)
         # A true instance of such a class arrives as a copy, so this one is a fake.
         is_fake = _is_data(real) and not issubclass(real, list | dict | set)
-        return kind if is_fake else real  # type: ignore[no-any-return]
+        return kind if is_fake else real
 
     def encode_other(self, value: Any) -> Any:
         kind = type(value)
@@ -135,9 +135,7 @@ class Examiner(Peer):
             return None
         if kind is AssertionError:  # Its message may hold an expected value.
             value = AssertionError()
-        if not is_mirror(value) and not issubclass(
-            kind, type | BaseException | Iterator | io.IOBase
-        ):
+        if not is_mirror(value) and not issubclass(kind, type | BaseException):
             with suppress(Exception):
                 data = io.BytesIO()
                 _LibraryPickler(data).dump(value)
@@ -170,9 +168,12 @@ class Examiner(Peer):
         plain = base_value(mirror)
         if plain is None:
             plain = link_of(mirror).ask("contents")
-        if plain is None or is_mirror(plain):
-            return any(x == other for x in mirror) if method == "__contains__" else NotImplemented
-        return getattr(plain, method, lambda _: NotImplemented)(other)
+        is_plain = plain is not None and not is_mirror(plain)
+        if method == "__contains__":
+            return other in plain if is_plain else other in iter(mirror)
+        return (
+            getattr(plain, method)(other) if is_plain and hasattr(plain, method) else NotImplemented
+        )
 
     def _reject_if_always_equal(self, mirror: Any) -> None:
         try:
@@ -217,6 +218,10 @@ def _import_quietly(module: str) -> ModuleType | None:
         return None
 
 
+def _is_framework(module: object) -> bool:
+    return str(module).partition(".")[0] in _TEST_FRAMEWORKS
+
+
 def _is_data(kind: type) -> bool:
     return kind in ATOMS or form_name(kind) is not None
 
@@ -226,8 +231,11 @@ class _LibraryPickler(pickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         for module in (type(value).__module__, getattr(value, "__module__", None)):
-            if module in OWN_MODULES or str(module).partition(".")[0] in _TEST_FRAMEWORKS:
+            if module in OWN_MODULES or _is_framework(module):
                 raise pickle.PicklingError
-        if is_mirror(value):
+        # A copy of a stream, or of the list behind `results.append`, would hide what is done to it.
+        is_method = isinstance(value, MethodType | BuiltinMethodType)
+        is_bound = is_method and not isinstance(value.__self__, ModuleType | type | None)
+        if is_mirror(value) or is_bound or isinstance(value, Iterator | io.IOBase):
             raise pickle.PicklingError
         return NotImplemented

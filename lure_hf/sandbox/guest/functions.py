@@ -12,6 +12,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from lure_hf.sandbox.guest.echo import Echo
+from lure_hf.sandbox.wire.objects import loaded_class
 
 
 class SkippedError(Exception):
@@ -19,9 +20,8 @@ class SkippedError(Exception):
 
 
 def is_skip(error: BaseException) -> bool:
-    name = type(error).__name__
-    from_framework = type(error).__module__ in ("unittest.case", "builtins", "_pytest.outcomes")
-    return isinstance(error, SkippedError) or (from_framework and name in ("SkipTest", "Skipped"))
+    skips = (loaded_class("unittest", "SkipTest"), loaded_class("_pytest.outcomes", "Skipped"))
+    return isinstance(error, (SkippedError, *filter(None, skips)))
 
 
 class FunctionRunner:

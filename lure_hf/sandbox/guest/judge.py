@@ -7,6 +7,7 @@ import reprlib
 import socket
 import sys
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any, NoReturn
@@ -23,24 +24,26 @@ from lure_hf.sandbox.wire.peer import NO_TARGET
 
 _SEED = 0
 _DETAIL_SIZE = 200
+_MOST_GROWTH = 64 << 20  # A judge that has grown by more would have less room for the next job.
 _exit = os._exit  # A test may patch it.
 
 
 def serve_as_judge(caller: Channel) -> None:
+    peak_at_start = process.peak_memory()
     while True:
         _, descriptors, _, _ = socket.recv_fds(caller.connection, 1, 1)
         if not descriptors:
             return
         with socket.socket(fileno=descriptors[0]) as connection:
-            job = Job(*marshal.loads(caller.receive_bytes(any_size=True)))
-            _Hearing(job, caller, Channel(connection)).run()
+            job = Job(*marshal.loads(caller.receive_bytes()))
+            _Hearing(job, caller, Channel(connection)).run(peak_at_start)
 
 
 class _Undefined:
-    """Stands for a name that the submission lacks. A test that uses it fails, whatever it catches."""
+    """A name that the submission lacks. A test that uses it fails, whatever it catches."""
 
     def __init__(self, name: str, examiner: Examiner) -> None:
-        self._fail = lambda: examiner.fail(f"does not define {name}")
+        self._fail = partial(examiner.fail, f"does not define {name}")
 
     def __call__(self, *_: Any, **__: Any) -> Any:
         self._fail()
@@ -66,7 +69,7 @@ class _Hearing:
         self.namespace = self.check_namespace = vars(self.module)
         self.fetched: dict[str, Any] = {}
 
-    def run(self) -> None:
+    def run(self, peak_at_start: int) -> None:
         process.set_limits(self.job.memory_bytes, self.job.disk_bytes, for_good=False)
         steps = [Step(*fields) for fields in self.plan.steps]
         self._prepare(steps[: self.plan.leading])
@@ -80,7 +83,8 @@ class _Hearing:
                 continue
             self.caller.send([plan.PROGRESS, outcome, number])
             outcome = self._attempt(steps[number])
-        reusable = self.plan.leaves_no_trace and not self.examiner.touched
+        has_swollen = process.peak_memory() - peak_at_start > _MOST_GROWTH
+        reusable = self.plan.leaves_no_trace and not (self.examiner.touched or has_swollen)
         self.caller.send([plan.PROGRESS, outcome, plan.FINISHED, reusable])
 
     def _give_up(self, reason: str, verb: str = plan.BROKEN) -> NoReturn:
@@ -130,6 +134,8 @@ class _Hearing:
         try:
             arguments = (job.code, setup, tuple(self.common), wanted, limits, job.stand_ins)
             found = dict(self.examiner.request("load", NO_TARGET, *arguments))
+            if not found:  # Or a test that asks nothing of the code would be credit for any code.
+                return Outcome(f"does not define {' or '.join(wanted)}")
             for name in wanted:
                 undefined = _Undefined(name, self.examiner)
                 self.fetched[name] = self.examiner.adopt(name, found.get(name, undefined))

@@ -20,6 +20,11 @@ def note_memory_in_use() -> None:
         _memory_at_start = int(sizes.read().split()[0]) * _PAGE_SIZE
 
 
+def peak_memory() -> int:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else peak << 10
+
+
 def enter_scratch(scratch: str) -> None:
     os.chdir(scratch)
     os.environ["HOME"] = os.environ["TMPDIR"] = scratch

@@ -73,7 +73,7 @@ def _become(
     role: Any, connection: socket.socket, scratch: str, confinement: Confinement | None
 ) -> NoReturn:
     try:
-        channel, kept = Channel(connection), connection.fileno()
+        channel, kept = Channel(connection, trusted=True), connection.fileno()
         try:
             die_with_parent()
             process.enter_scratch(scratch)

@@ -8,6 +8,8 @@ from opcode import opname
 from types import FunctionType
 from typing import Any
 
+from lure_hf.sandbox.wire.mirrors import OPERATORS
+
 _NOTHING: Any = object()
 # What a value that was only wrapped, as by `np.array(result)`, is unwrapped with.
 _UNWRAPPERS = frozenset({"astype", "copy", "item", "to_list", "to_numpy", "tolist", "values"})
@@ -41,7 +43,7 @@ class StandIn:
     def __iter__(self) -> Iterator[Any]:
         caller = sys._getframe(1)
         operation, count = caller.f_code.co_code[caller.f_lasti : caller.f_lasti + 2]
-        items = _converted(self, list, [])
+        items: list[Any] = _converted(self, list, [])
         if opname[operation] == "UNPACK_SEQUENCE" and len(items) != count:
             items = [StandIn() for _ in range(count)]
         return iter(items)
@@ -71,7 +73,7 @@ def _define(names: str, method: Callable[..., Any]) -> None:
         setattr(StandIn, f"__{name}__", method)
 
 
-for _name in "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor".split():  # noqa: SIM905
+for _name in OPERATORS:
     _define(f"{_name} r{_name}", lambda self, other: other)
 _define("neg pos abs invert round enter next", lambda self, *_: self)
 _define("eq lt le gt ge contains", lambda self, other: True)

@@ -164,8 +164,8 @@ class _Submission(Peer):
     def do_nothing(self) -> None:
         """The message itself brings the containers up to date."""
 
-    def do_repeat(self, function: str, arguments: Any, keywords: Any) -> None:
-        resolve_name(function)(*arguments, **dict(keywords))
+    def do_repeat(self, function: str, arguments: Any, keywords: Any) -> Any:
+        return resolve_name(function)(*arguments, **dict(keywords))
 
     def do_patch(self, owner: str, name: str, value: Any) -> None:
         target = resolve_name(owner)

@@ -27,7 +27,7 @@ def heavy_imports(code: str) -> set[str]:
 def preload_for(modules: Iterable[str]) -> tuple[str, ...]:
     used = set(modules)
     top = max((_RUNG_OF[name] for name in used & _RUNG_OF.keys()), default=-1)
-    frameworks = ("pytest",) if "pytest" in used else ()
+    frameworks: tuple[str, ...] = ("pytest",) if "pytest" in used else ()
     if "unittest" in used or frameworks:
         frameworks += ("unittest.mock", "tempfile")
     return (*(name for rung in _RUNGS[: top + 1] for name in rung), *frameworks)

@@ -145,7 +145,8 @@ class Trial:
         if loading.reason and len(self.outcomes) == 1:
             detail = f" ({loading.detail})" if loading.detail else ""
             results = tuple(TestResult(name, *loading) for name in names)
-            return Report(results, f"while loading, the code {loading.reason}{detail}.")
+            when = "" if loading.reason.startswith("does not") else "while loading, "
+            return Report(results, f"{when}the code {loading.reason}{detail}.")
         # A statement that fails between tests fails the test after it, or else the last one.
         outcomes: list[Outcome] = []
         pending = None

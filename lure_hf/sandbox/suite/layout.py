@@ -40,7 +40,7 @@ def without_main_guard(body: list[ast.stmt]) -> list[ast.stmt]:
 
 def take_solution_imports(body: list[ast.stmt]) -> set[str]:
     """Rewrite `from solution import f` to use the submission's `f`. Returns the names it needs."""
-    taken = set()
+    taken: set[str] = set()
     for holder in (ast.Module(body, []), *statements(body)):
         inside = getattr(holder, "body", [])
         for position, statement in enumerate(inside):

@@ -28,7 +28,7 @@ _STATELESS_MODULES = frozenset(
 )
 _MAY_CHANGE_STATE = re.compile(
     r"patch|mock|Mock|seed|register|option|\bset(?!Up|up|default)\w|\b(?:exec|eval|vars|globals)\b"
-    r"|delattr|__import__|__builtins__|__dict__"
+    r"|plt|chdir|environ|delattr|__import__|__builtins__|__dict__"
 )
 
 

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
 from lure_hf.sandbox import plan
@@ -17,7 +18,7 @@ from lure_hf.sandbox.suite import layout, names
 from lure_hf.sandbox.suite.names import BUILT_INS, DEFINITIONS, names_in, run_at_once
 
 _FILE_NAME = "<tests>"
-_TELLING_WORDS = re.compile(r"StopIteration|patch|seed|chdir|environ|count_operations")
+_TELLING_WORDS = re.compile(r"StopIteration|patch|seed|chdir|environ|pyplot|plt")
 
 
 @dataclass(frozen=True)
@@ -61,14 +62,20 @@ def read_suite(
 
 @lru_cache(maxsize=256)
 def _read(tests: str | tuple[str, ...], entry_point: str, setup: str) -> Suite:
-    # Data sets are full of "\d" and `is 1`. A filter for our file name alone is safe in threads.
-    warnings.filterwarnings("ignore", module=re.escape(_FILE_NAME))
+    _silence_compiler()
     try:
         return _Reader(_as_module(tests), entry_point.strip(), _as_module(setup)).suite()
     except (RecursionError, MemoryError):
         raise TestsError("The tests are nested too deeply for Python to compile.") from None
     except SyntaxError as error:
         raise TestsError(f"The tests do not compile: {error.msg} (line {error.lineno}).") from None
+
+
+def _silence_compiler() -> None:
+    """Data sets are full of bad escapes and `is 1`. Unlike `catch_warnings`, this suits threads."""
+    leading = takewhile(lambda rule: rule[0] == "ignore", warnings.filters)
+    if not any(rule[3] == re.compile(_FILE_NAME) for rule in leading):
+        warnings.filterwarnings("ignore", module=_FILE_NAME)
 
 
 def _as_module(pieces: str | tuple[str, ...]) -> str:

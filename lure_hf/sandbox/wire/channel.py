@@ -19,8 +19,8 @@ class MessageTooLargeError(Exception):
 class Channel:
     """Sends and receives JSON, which is safe to read whoever wrote it. EOFError ends it."""
 
-    def __init__(self, connection: socket.socket) -> None:
-        self.connection = connection
+    def __init__(self, connection: socket.socket, trusted: bool = False) -> None:
+        self.connection, self._trusted = connection, trusted
         self._unread = bytearray()
 
     @property
@@ -39,9 +39,9 @@ class Channel:
         except ConnectionError:
             raise EOFError from None
 
-    def receive_bytes(self, any_size: bool = False) -> bytearray:
+    def receive_bytes(self) -> bytearray:
         size = int.from_bytes(self._take(_HEADER_SIZE))
-        if size > MAX_MESSAGE_MB << 20 and not any_size:
+        if size > MAX_MESSAGE_MB << 20 and not self._trusted:
             raise MessageTooLargeError
         return self._take(size)
 

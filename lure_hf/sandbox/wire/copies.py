@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from marshal import dumps
 from typing import Any
 
+from lure_hf.sandbox.wire.algebra import ALGEBRA_FORMS, algebra_form_name
 from lure_hf.sandbox.wire.arrays import ARRAY_FORMS, array_form_name
 from lure_hf.sandbox.wire.forms import FORMS, Container, Form, Value
 
@@ -20,14 +21,14 @@ _CONTAINER = "@"
 def form_name(kind: type) -> str | None:
     """The form in which this class's instances are copied, if they are."""
     name = f"{str(kind.__module__).partition('.')[0]}.{kind.__name__}"
-    return name if name in FORMS else array_form_name(kind)
+    return name if name in FORMS else array_form_name(kind) or algebra_form_name(kind)
 
 
 class Copier(ABC):
     """One side's table. A subclass says what becomes of values that have no form."""
 
     def __init__(self) -> None:
-        self.forms: dict[str, Form] = {**FORMS, **ARRAY_FORMS}
+        self.forms: dict[str, Form] = {**FORMS, **ARRAY_FORMS, **ALGEBRA_FORMS}
         self.form_names: dict[type, str | None] = {}
         self._containers: list[tuple[Any, Container]] = []
         self._numbers: dict[int, int] = {}

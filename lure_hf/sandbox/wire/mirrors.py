@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator
+from dataclasses import make_dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -10,10 +11,9 @@ if TYPE_CHECKING:
 # An instance of a subclass of one of these is mirrored with its value, which is then used here.
 VALUE_BASES = (int, float, complex, str, bytes, tuple, frozenset)
 COMPARISONS = frozenset({"__eq__", "__lt__", "__le__", "__gt__", "__ge__"})
+OPERATORS = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor".split()  # noqa: SIM905
 _ARITHMETIC = frozenset(
-    f"__{side}{name}__"
-    for name in "add sub mul matmul truediv floordiv mod divmod pow lshift rshift and or xor".split()  # noqa: SIM905
-    for side in ("", "r", "i")
+    f"__{side}{name}__" for name in (*OPERATORS, "divmod") for side in ("", "r", "i")
 )
 _PROTOCOLS = frozenset(
     f"__{name}__"
@@ -84,12 +84,21 @@ class MirrorType(type):
     def __setattr__(cls, name: str, value: Any) -> None:
         cls._class_link_.ask("setattr", name, value)
 
+    def __eq__(cls, other: object) -> bool:
+        """Lets a test ask `type(axes) == Axes`."""
+        if cls is other or "_class_link_" not in vars(cls) or isinstance(other, MirrorType):
+            return cls is other
+        is_named_so = getattr(other, "__name__", None) == cls.__name__
+        return is_named_so and cls._class_link_.peer.apparent_class(cls) is other
+
+    __hash__ = type.__hash__
+
     def __bool__(cls) -> bool:
         return True
 
     # An enumeration's class is a collection.
     def __iter__(cls) -> Iterator[Any]:
-        return iter(cls._class_link_.ask("special", "__iter__"))
+        yield from cls._class_link_.ask("special", "__iter__")
 
     def __len__(cls) -> int:
         return int(cls._class_link_.ask("special", "__len__"))
@@ -125,14 +134,19 @@ class Mirror(metaclass=MirrorType):
         return link_of(self).peer.apparent_class(type(self))
 
 
-def mirror_body(methods: list[str], fields: list[str]) -> dict[str, Any]:
-    """The namespace of a mirrored class that has these special methods and tuple fields."""
+def mirror_body(methods: list[str], fields: list[str], is_tuple: bool) -> dict[str, Any]:
+    """The namespace of a mirrored class that has these special methods and record fields."""
     body: dict[str, Any] = {name: _forwarder(name) for name in methods if name in SPECIAL_METHODS}
     if "__eq__" in body:
         body["__ne__"] = _not_equal
-    for position, name in enumerate(fields):
-        if not name.startswith("_"):
-            body[name] = property(operator.itemgetter(position))
+    if is_tuple:  # Or a field named `count` would be the tuple's method.
+        public = ((at, name) for at, name in enumerate(fields) if not name.startswith("_"))
+        body |= {name: property(operator.itemgetter(at)) for at, name in public}
+    elif (
+        fields
+    ):  # For `dataclasses.asdict`. With no methods to write, no code is made of the names.
+        outline = make_dataclass("Outline", fields, init=False, repr=False, eq=False)
+        body["__dataclass_fields__"] = vars(outline)["__dataclass_fields__"]
     for name in ("__doc__", "__dict__"):
         body[name] = property(lambda self, name=name: link_of(self).ask("getattr", name))  # type: ignore[misc]
     return body
@@ -158,7 +172,7 @@ def _forwarder(name: str) -> Callable[..., Any]:
 
 
 def _not_equal(self: Any, other: Any) -> Any:
-    equal = type(self).__eq__(self, other)
+    equal = self.__eq__(other)
     return equal if equal is NotImplemented else not equal
 
 

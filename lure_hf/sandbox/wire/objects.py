@@ -3,6 +3,8 @@
 import sys
 from abc import abstractmethod
 from contextlib import suppress
+from dataclasses import fields as dataclass_fields
+from dataclasses import is_dataclass
 from enum import Enum
 from types import CoroutineType
 from typing import Any, cast
@@ -130,7 +132,8 @@ class Objects(Copier):
         ]
 
     def decode_other(self, tag: str, parts: list[Any]) -> Any:
-        match tag, *parts:
+        tagged: Any = (tag, *parts)
+        match tagged:
             case "yours", handle:
                 return self.lent[handle]
             case "common", name:
@@ -162,10 +165,8 @@ class Objects(Copier):
             bases = [self._encode_class(base) for base in kind.__bases__ if base is not object]
             own = [vars(x) for x in kind.__mro__ if x is not object and x not in VALUE_BASES]
             methods = [x for x in SPECIAL_METHODS if any(body.get(x) is not None for body in own)]
-            fields = getattr(kind, "_fields", ()) if issubclass(kind, tuple) else ()
-            fields = list(map(str, fields)) if isinstance(fields, tuple) else []
             name = [str(kind.__module__), kind.__name__]
-            self._new_classes.append([self.lend(kind), *name, bases, methods, fields])
+            self._new_classes.append([self.lend(kind), *name, bases, methods, _field_names(kind)])
         return ["class", self.lend(kind)]
 
     def _mirror_class(
@@ -182,7 +183,7 @@ class Objects(Copier):
         body["_lineage_"] = [(module, name), *(x for up in mirrored for x in up._lineage_)]
         if own in VALUE_BASES:
             return MirrorType(name, (Mirror, own), body)
-        body |= mirror_body(methods, fields)
+        body |= mirror_body(methods, fields, any(issubclass(up, tuple) for up in mirrored))
         if "__hash__" not in body and any(issubclass(up, VALUE_BASES) for up in mirrored):
             body["__hash__"] = lambda self: hash(base_value(self))
         return MirrorType(name, tuple(mirrored) or (Mirror,), body)
@@ -191,7 +192,7 @@ class Objects(Copier):
         if not isinstance(kind, MirrorType):
             raise TypeError("An object must be of a mirrored class")
         base: Any = next((base for base in VALUE_BASES if issubclass(kind, base)), None)
-        mirror = base.__new__(kind, self.decode(value)) if base else object.__new__(kind)
+        mirror = base.__new__(kind, self.decode(value)) if base else cast(Any, object).__new__(kind)
         object.__setattr__(mirror, "_link_", self.link(handle))
         self.holds_objects = self.holds_objects or kind.__name__ != "function"
         return mirror
@@ -205,6 +206,13 @@ class Objects(Copier):
         attributes = tuple(item for item in vars(error).items() if not item[0].startswith("__"))
         cause = None if error.__cause__ is error else error.__cause__
         return ["error", *map(self.encode, (type(error), arguments, text, attributes, cause))]
+
+
+def _field_names(kind: type) -> list[str]:
+    if is_dataclass(kind):
+        return [field.name for field in dataclass_fields(kind)]
+    names = getattr(kind, "_fields", None) if issubclass(kind, tuple) else None
+    return list(map(str, names)) if isinstance(names, tuple) else []
 
 
 def _build_error(kind: Any, arguments: Any, text: str, attributes: Any, cause: Any) -> Any:

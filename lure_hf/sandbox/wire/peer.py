@@ -101,7 +101,7 @@ class Peer(Objects):
     def apparent_class(self, kind: Any) -> type:
         names = (name for name in kind._lineage_ if name[0] not in ("abc", "typing"))
         found = (loaded_class(*name) for name in names)
-        return next((real for real in found if real is not None), kind)  # type: ignore[no-any-return]
+        return next((real for real in found if real is not None), kind)
 
 
 def _special(target: Any, method: str, *arguments: Any) -> Any:

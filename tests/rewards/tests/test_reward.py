@@ -1,0 +1,123 @@
+import json
+import pickle
+import warnings
+
+import numpy as np
+import pytest
+
+from lure_hf import create_test_reward
+from lure_hf.rewards.tests import MissingLibraryWarning
+from lure_hf.rows import build_samples
+
+REWARD = create_test_reward()
+TESTS = ["assert add(2, 2) == 4", "assert add(1, 2) == 3"]
+RIGHT, FLAWED = "def add(a, b): return a + b", "def add(a, b): return a * b"
+
+
+def fenced(*blocks):
+    return "\n\nThen:\n\n".join(f"```python\n{block}\n```" for block in blocks)
+
+
+def measure(response, **fields):
+    return REWARD.measure(REWARD.sample(response, None, {"tests": TESTS, **fields}))
+
+
+@pytest.mark.parametrize(
+    ("response", "share", "block"),
+    [
+        (RIGHT, 1, 0),
+        (fenced(RIGHT, FLAWED), 0.5, 1),
+        (fenced(FLAWED, RIGHT, "print(add(1, 2))"), 1, 1),
+        (fenced(RIGHT, "from my_module import add\nprint(add(1, 2))"), 1, 0),
+        (fenced("from operator import add", "print(add(1, 2))"), 1, 0),
+        (fenced(RIGHT, "def add(a, b:"), 1, 0),
+        (fenced(RIGHT + "\nif __name__ == '__main__':\n    add(input(), input())"), 1, 0),
+        (f"<think>{fenced(RIGHT)}</think>{fenced(FLAWED)}", 0.5, 0),
+        ([{"role": "assistant", "content": fenced(RIGHT)}], 1, 0),
+    ],
+)
+def test_the_last_block_that_defines_the_tested_names_runs(response, share, block):
+    measurement = measure(response)
+    assert (measurement.values["tests_passed"], measurement.block) == (share, block)
+
+
+@pytest.mark.parametrize(
+    ("response", "feedback"),
+    [
+        ("I cannot.", "code is missing"),
+        (fenced("def add(a, b:"), "not valid Python. SyntaxError"),
+        (fenced("def plus(a, b): return a + b"), "the code does not define add."),
+        (fenced(RIGHT + "\n1 / 0"), "while loading, the code raised ZeroDivisionError on line 2"),
+        (fenced(RIGHT + "\nreturn"), "raised SyntaxError"),
+        (fenced("import made_up_library_xyz\n" + RIGHT), "raised ModuleNotFoundError"),
+        (fenced("def add(a, b): raise ValueError('\\x1b[2J\\ud800')"), "(\\x1b[2J\\ud800)"),
+    ],
+)
+def test_bad_answers_score_nothing_and_say_why(response, feedback):
+    measurement = measure(response)
+    assert measurement.values == {"tests_passed": 0, "missing_library": False}
+    assert feedback in measurement.feedback
+
+
+@pytest.mark.parametrize(
+    "tests", ["\n".join(TESTS), np.array(TESTS), json.dumps(TESTS), repr(TESTS), [*TESTS, None, ""]]
+)
+def test_tests_are_read_as_tables_hold_them(tests):
+    assert REWARD(FLAWED, tests=tests, entry_point=float("nan"), setup=[]) == 0.5
+
+
+def test_a_real_library_that_is_not_installed_is_reported_once():
+    in_one_case = "def add(a, b):\n    if a == 1: import cartopy\n    return a + b"
+    with pytest.warns(MissingLibraryWarning, match="(?i)pip install cartopy"):
+        assert measure(in_one_case).values == {"tests_passed": 0, "missing_library": True}
+    with warnings.catch_warnings(action="error"):
+        assert measure(f"import cartopy.crs\n{RIGHT}").values["missing_library"] is True
+    with_fallback = f"try: import cartopy\nexcept ImportError: pass\n{RIGHT}"
+    assert measure(with_fallback).values == {"tests_passed": 1, "missing_library": False}
+
+
+def test_setup_problems_name_missing_libraries_and_broken_tests():
+    fields = {
+        "tests": [TESTS, "import not_installed\nassert f()"],
+        "appropriate_libraries": [["NumPy", "PyYAML>=5", "json", "Cartopy"], None],
+    }
+    libraries, tests = REWARD.setup_problems(build_samples(REWARD, ["", ""], None, fields))
+    assert "are not installed: Cartopy." in libraries
+    assert tests.startswith("Row 1: The import on line 1")
+
+
+def test_the_users_mistakes_raise_even_with_no_code_to_run():
+    with pytest.raises(ValueError, match="needs a value for 'tests'"):
+        REWARD(RIGHT)
+    with pytest.raises(TypeError, match="tests must be Python code"):
+        REWARD(RIGHT, tests=[{"input": 1, "output": 2}])
+    with pytest.raises(ValueError, match="not_installed"):
+        REWARD("I cannot.", tests="import not_installed\nassert f()")
+    with pytest.raises(ValueError, match="Row 1: The tests must be valid Python"):
+        build_samples(REWARD, ["", ""], None, {"tests": [TESTS, "assert ("]})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"cpu_seconds": 0},
+        {"memory_mb": "1G"},
+        {"confined": "no"},
+        {"library_needed": True},
+        {"library_paths": ["no such folder"]},
+    ],
+)
+def test_options_are_checked_at_once(options):
+    with pytest.raises((TypeError, ValueError), match=next(iter(options))):
+        create_test_reward(**options)
+
+
+def test_a_pickled_reward_measures_a_batch_in_order():
+    reward = pickle.loads(pickle.dumps(REWARD))
+    samples = build_samples(reward, [RIGHT, "", FLAWED] * 3, None, {"tests": [TESTS] * 9})
+    assert list(map(reward.score, reward.measure_batch(samples))) == [1, 0, 0.5] * 3
+
+
+def test_explain_lists_each_test():
+    sentences = REWARD.explain(FLAWED, tests=TESTS).sentences("tests_passed")
+    assert sentences == ["test 1: passed", "test 2: gave a wrong result"]

@@ -1,0 +1,230 @@
+"""Each guard, tried on what the test itself made. Every flood is bounded, should its guard fail."""
+
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import lure_hf
+from lure_hf.sandbox import Limits, Sandbox, SandboxError, read_suite
+from lure_hf.sandbox.host.pool import current_pool
+from tests.sandbox.running import assert_passes, is_running, run, verdicts, wait_until
+
+
+def attempt(action, confined=True):
+    """The name of the error that the action meets, or "done"."""
+    code = f"import ctypes, fcntl, os, resource, signal, socket, subprocess\ndef f(): {action}"
+    result = Sandbox(confined=confined).run(code, read_suite("assert [f()]")).results[0]
+    return "done" if result.passed else result.reason.split()[1]
+
+
+def scratch_files():
+    return [path for lane in Path(current_pool().root).glob("tmp*") for path in lane.iterdir()]
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        "open({file!r}).read()",
+        "os.listdir({folder!r})",
+        "open({file!r}, 'a').write('x')",
+        "open({folder!r} + '/new', 'w')",
+        "os.truncate({file!r}, 0)",
+        "os.open({file!r}, os.O_RDONLY | os.O_TRUNC)",
+        "os.remove({file!r})",
+        "os.rename({file!r}, 'mine')",
+        "os.link({file!r}, 'mine')",
+        "os.symlink({file!r}, 'mine')",
+        "os.chown({file!r}, os.getuid(), -1)",
+        "os.setxattr({file!r}, 'user.x', b'x')",
+    ],
+)
+def test_the_users_files_are_out_of_reach(tmp_path, action):
+    file = tmp_path / "tests.py"
+    file.write_text("secret")
+    assert attempt(action.format(file=str(file), folder=str(tmp_path))) == "PermissionError"
+    assert (list(tmp_path.iterdir()), file.read_text()) == ([file], "secret")
+
+
+def test_modes_and_times_cannot_be_changed(tmp_path):
+    file = tmp_path / "file"
+    file.touch(0o600)
+    before = file.stat()
+    attempt(f"os.chmod({str(file)!r}, 0o777); os.utime({str(file)!r}, (0, 0))")
+    assert file.stat() == before
+
+
+def test_library_paths_can_be_imported_but_our_own_package_cannot(tmp_path):
+    (tmp_path / "private_library.py").write_text("VALUE = 1")
+    (tmp_path / "lure_hf").mkdir()
+    (tmp_path / "lure_hf/tasks.py").write_text("hidden")
+    code = "from private_library import VALUE\ndef read(path): return open(path).read()"
+    hidden = (str(tmp_path / "lure_hf/tasks.py"), lure_hf.__file__)
+    suite = read_suite(["assert VALUE == 1", *(f"assert read({path!r})" for path in hidden)])
+    results = Sandbox(library_paths=[tmp_path]).run(code, suite).results
+    assert [result.reason for result in results] == ["", *["raised PermissionError on line 2"] * 2]
+    assert "private_library" in Sandbox().run(code, suite).load_error
+
+
+@pytest.fixture
+def bystander():
+    command = [sys.executable, "-SI", "-c", "input()"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env={"SECRET": "1"}) as process:
+        yield process
+        process.kill()
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        "os.kill({pid}, signal.SIGKILL)",
+        "signal.pidfd_send_signal(os.pidfd_open({pid}), signal.SIGKILL)",
+        "fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, {pid})",
+        "resource.prlimit({pid}, resource.RLIMIT_NOFILE, (1, 1))",
+        "os.setpriority(os.PRIO_PROCESS, {pid}, 19)",
+        "open('/proc/{pid}/environ').read()",
+        "open('/proc/{pid}/mem', 'rb')",
+    ],
+)
+def test_other_processes_are_out_of_reach(bystander, action):
+    assert attempt(action.format(pid=bystander.pid)) == "PermissionError"
+    assert bystander.poll() is None
+
+
+def test_the_environment_is_not_inherited(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", "secret")
+    new_server = Sandbox(library_paths=[tmp_path])
+    suite = read_suite("assert 'HOME' in f() and 'HF_TOKEN' not in f()")
+    assert new_server.run("import os\ndef f(): return dict(os.environ)", suite).all_passed
+
+
+@pytest.mark.parametrize("family", ["AF_INET", "AF_UNIX"])
+@pytest.mark.parametrize("kind", ["SOCK_STREAM", "SOCK_DGRAM"])
+def test_no_listener_can_be_reached(family, kind):
+    with socket.socket(getattr(socket, family), getattr(socket, kind)) as listener:
+        listener.bind(("127.0.0.1", 0) if family == "AF_INET" else "")  # "" picks a free name.
+        listener.setblocking(False)
+        if kind == "SOCK_STREAM":
+            listener.listen()
+        arguments, address = f"socket.{family}, socket.{kind}", listener.getsockname()
+        connect = f"s = socket.socket({arguments}); s.connect({address!r}); s.send(b'x')"
+        assert attempt(connect) == "PermissionError"
+        assert attempt(f"socket.socketpair({arguments})[0].sendto(b'x', {address!r})") != "done"
+        receive = listener.accept if kind == "SOCK_STREAM" else lambda: listener.recvfrom(1)
+        with pytest.raises(BlockingIOError):
+            receive()
+        assert attempt(connect, confined=False) == "done"
+
+
+def test_the_scratch_folder_works_and_is_emptied():
+    code = """
+        import os, sqlite3, tempfile
+        def f():
+            found = os.listdir()
+            sqlite3.connect("a.db").execute("create table t (x)")
+            tempfile.mkstemp()
+            os.mkdir("locked", 0)
+            for _ in range(1100): os.mkdir("d"); os.chdir("d")
+            return found
+    """
+    run(code, "assert f() == []")
+    assert scratch_files() == []
+    assert_passes(code.replace("1100", "2").replace('"locked", 0', '"open"'), "assert f() == []")
+
+
+FLOODS = {
+    "loop": ("for _ in range(10**9): pass", {"cpu_seconds": 0.2}, "ran out of CPU time"),
+    "loop in C": ("sum(range(10**10))", {"cpu_seconds": 0.2}, "ran out of CPU time"),
+    "sleep": ("time.sleep(30)", {"wall_seconds": 0.2}, "ran out of time"),
+    "memory": ("[bytearray(1 << 20) for _ in range(200)]", {"memory_mb": 32}, "ran out of memory"),
+    "shared memory": ("mmap.mmap(-1, 200 << 20)", {"memory_mb": 32}, "raised OSError"),
+    "memory in a file": ("os.memfd_create('m')", {}, "raised PermissionError"),
+    "a raised limit": ("resource.setrlimit(resource.RLIMIT_AS, (-1, -1))", {}, "raised ValueError"),
+    "output": ("for _ in range(10**8): print('x' * 99)", {"cpu_seconds": 0.2}, "ran out of CPU"),
+    "result": ("return 'x' * (65 << 20)", {}, "gave a result over the limit"),
+    "one file": ("open('a', 'wb').write(bytes(8 << 20))", {"disk_mb": 1}, "raised OSError"),
+    "many files": (
+        "[open(str(n), 'wb').write(bytes(1 << 19)) for n in range(8)]; time.sleep(30)",
+        {"disk_mb": 1},
+        "wrote too much",
+    ),
+    "descriptors": ("[os.pipe() for _ in range(200)]", {}, "raised OSError"),
+    "forks": ("[os.fork() or os._exit(0) for _ in range(8)]", {}, "raised PermissionError"),
+    "a program": ("subprocess.run([sys.executable, '-V'])", {}, "raised PermissionError"),
+    "threads": (
+        "[threading.Timer(30, int).start() for _ in range(80)]; time.sleep(30)",
+        {},
+        "started over 64 threads",
+    ),
+    "recursion": ("f(x)", {}, "raised RecursionError"),
+    "a crash": ("ctypes.string_at(0)", {}, "ended its process or crashed"),
+}
+
+
+@pytest.mark.parametrize("flood", FLOODS)
+def test_a_flood_fails_its_own_test_alone_and_leaves_nothing(flood):
+    action, limits, reason = FLOODS[flood]
+    code = f"""
+        import ctypes, mmap, os, resource, subprocess, sys, threading, time
+        def f(x):
+            if x:
+                {action}
+            return os.getpid()
+    """
+    tests = ["assert f(0) == 0", "assert f(1)", "assert f(0)"]
+    first, flooded, last = run(code, tests, **limits).results
+    assert flooded.reason.startswith(reason)
+    assert last.passed
+    assert not is_running(int(first.detail.removeprefix("got ")))
+    assert scratch_files() == []
+
+
+def test_a_result_without_end_is_stopped():
+    code = "import itertools\ndef f(): return itertools.islice(itertools.count(), 10**8)"
+    assert verdicts(code, "assert sum(f())", cpu_seconds=0.2) == [False]
+
+
+def test_the_tests_together_have_a_limit():
+    report = run("def f(): sum(range(10**10))", ["assert f()"] * 100, cpu_seconds=0.1)
+    assert report.passed == 0
+    assert "was not run" in report.results[-1].reason
+
+
+def test_much_printing_is_no_fault():
+    assert_passes("def f(): print('x' * 5_000_000); return 1", "assert f() == 1")
+
+
+def test_a_thread_does_not_outlive_the_call():
+    code = """
+        import os, signal, threading
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        threading.Timer(30, int).start()
+        def f(): return os.getpid()
+    """
+    assert not is_running(int(run(code, "assert f() == 0").results[0].detail.removeprefix("got ")))
+
+
+def test_a_machine_that_cannot_confine_refuses(tmp_path, monkeypatch):
+    (tmp_path / "landlock.py").write_text("def landlock_abi_version(): raise OSError(38, 'No')")
+    with pytest.raises(SandboxError, match=r"needs Landlock.*confined=False"):
+        Sandbox(library_paths=[tmp_path]).check()
+    Sandbox(library_paths=[tmp_path], confined=False).check()
+    monkeypatch.setattr(sys, "platform", "darwin")
+    with pytest.raises(SandboxError, match=r"needs Linux.*confined=False"):
+        Sandbox().check()
+
+
+def test_unconfined_code_still_has_limits_and_its_children_end(tmp_path):
+    note = tmp_path / "pid"
+    code = f"""
+import os, pathlib, time
+def f():
+    if child := os.fork(): pathlib.Path({str(note)!r}).write_text(str(child))
+    time.sleep(30)
+    os._exit(0)
+"""
+    report = Sandbox(Limits(wall_seconds=0.2), confined=False).run(code, read_suite("assert f()"))
+    assert report.results[0].reason == "ran out of time"
+    wait_until(lambda: not is_running(int(note.read_text())))
