@@ -3,7 +3,7 @@
 import keyword
 import re
 
-from lure_hf.parsing.fences import Allowance, Fence, dedent, find_fences
+from lure_hf.parsing.fences import Allowance, dedent, find_fences
 from lure_hf.parsing.marks import END_TOKEN, Mark, find_marks
 from lure_hf.parsing.source import LEADING_COMMENTS, OPENS_WITH_STATEMENT, Source
 from lure_hf.parsing.syntax import Budget
@@ -24,7 +24,6 @@ _OPENS_LIKE_PROSE = re.compile(rf"{LEADING_COMMENTS}{_PLAIN_WORD} ++{_PLAIN_WORD
 _WRAPPER_OPENER = re.compile("<answer>", re.IGNORECASE)
 _WRAPPER_CLOSER = re.compile("</answer>", re.IGNORECASE)
 _FINAL_END_TOKEN = re.compile(rf"(?:(?:{END_TOKEN})\s*+)++\Z")
-_CAPTION_SIZE = 200
 
 
 def extract_code_blocks(answer: str) -> list[str]:
@@ -45,14 +44,13 @@ def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
         return (unfenced,) if unfenced else ()
 
     budget = Budget()
-    named_files = ".py" in answer
     sources = []
     for fence in find_fences(answer, marks, Allowance()):
         if not fence.body or _TRANSCRIPT.match(fence.body):
             continue
         if not fence.info and _OPENS_LIKE_PROSE.match(fence.body):
             continue
-        source = Source(fence.body, budget, _caption(answer, fence) if named_files else "")
+        source = Source(fence.body, budget, answer, fence.start)
         if source.is_code or (
             source.error is not None and (fence.info or _OPENS_LIKE_PYTHON.match(fence.body))
         ):
@@ -85,9 +83,3 @@ def _read_valid_code(text: str, budget: Budget) -> Source | None:
     code = dedent(text.replace("\r\n", "\n").removeprefix("\ufeff")).lstrip(" \t")
     source = Source(code, budget)
     return source if source.valid and source.is_code else None
-
-
-def _caption(answer: str, fence: Fence) -> str:
-    """The last line of text before the fence, and the opener's own line."""
-    above = answer[max(0, fence.start - _CAPTION_SIZE) : fence.start].rstrip().rpartition("\n")[2]
-    return above + "\n" + answer[fence.start : fence.start + _CAPTION_SIZE].partition("\n")[0]

@@ -6,7 +6,7 @@ The text is searched for fence marks, never split into lines, so prose costs alm
 import re
 import textwrap
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from lure_hf.parsing.marks import CONTAINERS, LIST_ITEM, Mark
 from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, Budget, parse
@@ -26,7 +26,8 @@ _CLOSED_STRINGS = re.compile(
 )
 
 
-class Fence(NamedTuple):
+@dataclass(slots=True)
+class Fence:
     start: int
     end: int
     info: str
@@ -36,11 +37,7 @@ class Fence(NamedTuple):
 class Allowance(Budget):
     """Bounds the second looks at doubtful closers, which could otherwise cost quadratic time."""
 
-    __slots__ = ("scanning",)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.scanning = 4 * 1024 * 1024
+    scanning = 4 * 1024 * 1024
 
     def affords_scan(self, size: int) -> bool:
         self.scanning -= size + 100
@@ -93,7 +90,7 @@ class _OpenBlock:
     ) -> None:
         self.text, self.marks, self.opener = text, marks, opener
         self.previous_end, self.allowance = previous_end, allowance
-        self.may_be_python = not opener.info or bool(_PYTHON_LABEL.match(opener.info))
+        self.may_be_python = opener.info in ("", "python") or bool(_PYTHON_LABEL.match(opener.info))
         self.quotes = self.column = 0
         if opener.start > opener.line_start:
             prefix = CONTAINERS.match(text, opener.line_start, opener.start)

@@ -51,9 +51,9 @@ def _files(source: Source) -> list[tuple[int, str]]:
             line, counted = line + code.count("\n", counted, start), start
             files.append((line, _module(header["path"])))
         suffix = _SUFFIX.search(code, code.find("\n", start) + 1 or len(code))
-    if ".py" in source.caption and not (files and files[0][0] <= _HEADER_LINES):
-        for text in reversed(source.caption.split("\n")):
-            for name in _NAMED.finditer(text):
+    if not files or files[0][0] > _HEADER_LINES:
+        for text in source.caption:
+            for name in _NAMED.finditer(text) if ".py" in text else ():
                 if _is_presented(name, text):
                     return [(0, _module(name["path"])), *files]
     return files

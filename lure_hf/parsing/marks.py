@@ -1,7 +1,7 @@
 """Finds the runs of backticks or tildes that could open or close a fenced block."""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 _BULLET = r"(?:[-+*]|\d{1,9}[.)])[ \t]"
 CONTAINERS = re.compile(rf"\ufeff?(?i:<answer>[ \t]*+)?(?P<containers>(?:[ \t>]++|{_BULLET})*+)")
@@ -9,10 +9,10 @@ LIST_ITEM = re.compile(rf"^[ \t]*+{_BULLET}[ \t]*+", re.MULTILINE)
 END_TOKEN = r"(?i:</answer>)|</s>|<eos>|<end_of_turn>|<[|\uff5c][^<>\s]{1,40}>"
 
 _END_TOKENS = re.compile(rf"(?:(?:{END_TOKEN})[ \t]*+)++")
-_RUN_AND_INFO = re.compile(r"(`++|~++)([^\n]*+)")
 
 
-class Mark(NamedTuple):
+@dataclass(slots=True)
+class Mark:
     """A line's one run of three or more backticks or tildes that can matter."""
 
     line_start: int
@@ -25,10 +25,10 @@ class Mark(NamedTuple):
 
 def find_marks(text: str) -> list[Mark]:
     marks: list[Mark] = []
-    ticks, tildes = _find_run(text, "```", 0), _find_run(text, "~~~", 0)
+    ticks = _find_run(text, "```", 0)
+    tildes = _find_run(text, "~~~", 0) if "~" in text else -1
     while ticks >= 0 or tildes >= 0:
-        start = ticks if tildes < 0 or 0 <= ticks < tildes else tildes
-        mark = _read_mark(text, text.rfind("\n", 0, start) + 1, start)
+        mark = _read_mark(text, ticks if tildes < 0 or 0 <= ticks < tildes else tildes)
         marks.append(mark)
         if 0 <= ticks < mark.line_end:
             ticks = _find_run(text, "```", mark.line_end)
@@ -43,9 +43,12 @@ def _find_run(text: str, run: str, position: int) -> int:
     return first if first < 0 else text.find(run, first)
 
 
-def _read_mark(text: str, line_start: int, start: int) -> Mark:
-    run, rest = _RUN_AND_INFO.match(text, start).groups()  # type: ignore[union-attr]
-    line_end = start + len(run) + len(rest)
+def _read_mark(text: str, start: int) -> Mark:
+    line_start, line_end = text.rfind("\n", 0, start) + 1, text.find("\n", start)
+    if line_end < 0:
+        line_end = len(text)
+    rest = text[start:line_end].lstrip(text[start])
+    run = text[start : line_end - len(rest)]
     alone = start == line_start or bool(CONTAINERS.fullmatch(text, line_start, start))
     if "`" in rest and not (alone and run[0] == "~"):
         # An opener has no backtick after it, so only the line's last run is left to matter.

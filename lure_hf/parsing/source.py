@@ -9,27 +9,25 @@ from lure_hf.parsing.syntax import Budget, parse, surely_parses
 LEADING_COMMENTS = r"(?:[ \t]*+(?:#[^\r\n]*+)?\n)*+"
 # Python that parses and starts with one of these words holds a statement that counts as code.
 OPENS_WITH_STATEMENT = re.compile(
-    LEADING_COMMENTS + r"(?:(?:import|from|def|class|async|for|while|if|with|try)\b|\w+ = )"
+    LEADING_COMMENTS + r"(?:(?:import|from|def|class|async|for|while|if|with|try)\b|\w++ ?=[^=])"
 )
 _SIMPLE_IMPORT = re.compile(
     r"[ \t]*(?:from (\w+)[\w.]* import [\w ,(*)]*|import (\w+)[\w.]*(?: as \w+)?)(?:[ \t]*#[^\r]*)?"
 )
 _NOTEBOOK_LINE = re.compile(r"^([ \t]*+)(?:!|%%?)[ ]?[A-Za-z_./](?:.*\\\n)*+.*", re.MULTILINE)
+_CAPTION_SIZE = 200
 _INERT_STATEMENTS = (ast.Expr, ast.AnnAssign, ast.Pass, ast.Global, ast.Nonlocal)
 _ACTIVE_EXPRESSIONS = (ast.Call, ast.NamedExpr, ast.Lambda, ast.comprehension)
 
 
 class Source:
-    """A block's `code`, with the parser's `error` or None.
+    """A block's `code`, with the parser's `error` or None, and where its fence opens."""
 
-    `caption` is what the answer says just above the block, where a file name would be.
-    """
+    __slots__ = ("_answer", "_opener", "_tree", "code", "error", "may_import_library")
 
-    __slots__ = ("_tree", "caption", "code", "error", "may_import_library")
-
-    def __init__(self, code: str, budget: Budget, caption: str = "") -> None:
+    def __init__(self, code: str, budget: Budget, answer: str = "", opener: int = 0) -> None:
         self.code = code
-        self.caption = caption
+        self._answer, self._opener = answer, opener
         self._tree: ast.Module | None = None
         self.error = budget.refusal(code)
         self.may_import_library = self.error is None and _may_import_library(code)
@@ -43,6 +41,13 @@ class Source:
     @property
     def valid(self) -> bool:
         return self.error is None
+
+    @property
+    def caption(self) -> tuple[str, str]:
+        """The opener's own line and the last line of text above, where a file name would be."""
+        answer, opener = self._answer, self._opener
+        above = answer[max(0, opener - _CAPTION_SIZE) : opener].rstrip().rpartition("\n")[2]
+        return answer[opener : opener + _CAPTION_SIZE].partition("\n")[0], above
 
     @property
     def tree(self) -> ast.Module | None:

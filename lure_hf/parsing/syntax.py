@@ -22,10 +22,7 @@ _Result = TypeVar("_Result")
 class Budget:
     """How much more of one response's code may go to the parser."""
 
-    __slots__ = ("left",)
-
-    def __init__(self) -> None:
-        self.left = MAX_RESPONSE_SIZE
+    left = MAX_RESPONSE_SIZE
 
     def refusal(self, code: str) -> str | None:
         """Pay for parsing `code`, or say why it is not parsed."""
