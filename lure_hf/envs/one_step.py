@@ -36,6 +36,8 @@ class EnvironmentReturn(NamedTuple):
 class RewardEnvironment:
     """Scores the last assistant message of each log, and ends the episode.
 
+    `ray.remote(RewardEnvironment).remote(reward)` makes it a Ray actor.
+
     Args:
         reward: Any reward. Its row fields, and any `stop_reason`, are read from the metadata.
         workers: The most processes to score with, or "ray".
@@ -56,18 +58,6 @@ class RewardEnvironment:
         self.stop_strings = _checked_stop_strings(stop_strings)
         self._renames = checked_renames(reward, columns) | {"response": _MESSAGE}
         self._crew: Crew | None = Crew()
-
-    @classmethod
-    def remote(cls, *arguments: Any, **options: Any) -> Any:
-        """Start it as an actor on the Ray cluster that `ray.init` has joined."""
-        return cls.options().remote(*arguments, **options)
-
-    @classmethod
-    def options(cls, **actor_options: Any) -> Any:
-        """Ray's `options`, to be followed by `.remote(...)`."""
-        from lure_hf.parallel.cluster import joined_ray
-
-        return joined_ray(f"{cls.__name__}.remote").remote(cls).options(**actor_options)
 
     def step(
         self, message_log_batch: Sequence[MessageLog], metadata: Sequence[Mapping[str, Any] | None]

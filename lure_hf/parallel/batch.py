@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from lure_hf.parallel import cluster
-from lure_hf.parallel.job import Job
+from lure_hf.parallel.job import Job, rows_at_once
 from lure_hf.parallel.workers import Workers, checked_workers, usable_cores
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.sample import Sample
@@ -33,13 +33,13 @@ class Crew:
     ) -> list[Measurement]:
         """See `measure_samples`."""
         workers = checked_workers(workers)
-        if workers == 1:
+        if workers != "ray" and (size := _most_processes(reward, workers)) < 2:
             return reward.measure_batch(samples)
         job = Job(reward, samples)
         if workers == "ray":
             cluster.measure_on_ray(job)
         else:
-            self._measure_in_pool(job, workers)
+            self._measure_in_pool(job, size)
         return job.measurements()
 
     def stop(self) -> None:
@@ -51,12 +51,12 @@ class Crew:
     def __reduce__(self) -> tuple[Any, ...]:
         return Crew, ()
 
-    def _measure_in_pool(self, job: Job, workers: int) -> None:
+    def _measure_in_pool(self, job: Job, most: int) -> None:
         while job.has_waiting:
             if job.worth_sending(LEAST_POOL_SECONDS):
                 # Earlier batches count, so that a run of middling ones gets its workers too.
                 paid_for = int((self._seconds_seen + job.seconds_in_all) / START_SECONDS)
-                size = min(workers, paid_for, usable_cores())
+                size = min(paid_for, most)
                 if size > 1:
                     self._pool().finish(job, size)
                     continue
@@ -70,6 +70,10 @@ class Crew:
 
             self._pools.append(Pool())
         return self._pools[0]  # Threads that both made one agree on the first, with no lock.
+
+
+def _most_processes(reward: Reward, workers: int) -> int:
+    return 1 if workers == 1 else min(workers, usable_cores()) // rows_at_once(reward)
 
 
 _SHARED_CREW = Crew()

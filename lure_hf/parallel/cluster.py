@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from lure_hf.parallel.job import Chunk, Job
+from lure_hf.parallel.job import Chunk, Job, WorkerDiedError
 
 if TYPE_CHECKING:
     from lure_hf.parallel.wire import Station
@@ -15,6 +15,7 @@ LEAST_RAY_SECONDS = 0.05
 _CHUNK_SECONDS = 0.2
 _LEAST_CHUNK_SECONDS = 0.01
 _PATIENCE_SECONDS = 2.0
+_RETRY_SECONDS = 300.0  # Long enough for an autoscaler to replace a node.
 
 
 def join_ray_cluster() -> None:
@@ -33,19 +34,13 @@ def join_ray_cluster() -> None:
         raise RuntimeError(f"Found no running Ray cluster. {cure}") from error
 
 
-def joined_ray(needed_by: str) -> Any:
-    """The `ray` module, if it has a cluster. Otherwise most calls to it would start one."""
-    ray = sys.modules.get("ray")
-    if ray is None or not ray.is_initialized():
-        raise RuntimeError(
-            f"{needed_by} uses the Ray cluster that you have joined, and there is none. "
-            "Call ray.init() first."
-        )
-    return ray
-
-
 def measure_on_ray(job: Job) -> None:
-    ray = joined_ray("workers='ray'")
+    ray = sys.modules.get("ray")
+    if ray is None or not ray.is_initialized():  # Most calls to Ray would start a cluster.
+        raise RuntimeError(
+            "workers='ray' uses the Ray cluster that you have joined, and there is none. "
+            "Call ray.init() first, or give a number of processes."
+        )
     while job.has_waiting:
         if job.worth_sending(LEAST_RAY_SECONDS):
             _spread(ray, job)
@@ -85,7 +80,7 @@ def _spread(ray: Any, job: Job) -> None:
                 abandoned.add(harmless[-1])
                 job.measure_here(running.pop(harmless[-1]))
             elif running:
-                patience = _PATIENCE_SECONDS
+                _await_retries(ray, running)
             else:
                 abandoned.clear()  # Make room for rows that may kill, which only Ray may measure.
     finally:
@@ -99,6 +94,15 @@ def _abandoned_tasks(node: str, ray_job: str) -> set[Any]:
     Cancelling one would interrupt a reward, or its imports, in a process that Ray uses again.
     """
     return set()
+
+
+def _await_retries(ray: Any, running: dict[Any, Chunk]) -> None:
+    if not ray.wait(list(running), timeout=_RETRY_SECONDS)[0]:
+        raise WorkerDiedError(
+            f"A Ray worker died while it measured row {min(running.values()).start} of the batch, "
+            f"and none took its place in {_RETRY_SECONDS:g} s. Give the cluster a free CPU, or use "
+            "a number of processes for workers."
+        )
 
 
 def _collect(ray: Any, job: Job, task: Any, chunk: Chunk) -> None:

@@ -188,8 +188,6 @@ def test_it_needs_neither_ray_nor_torch(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     rewards = CodeJaccardEnvironment({"num_workers": 2}).step([log("a")], truths("a b")).rewards
     assert (rewards.tolist(), rewards.dtype) == ([0.5], np.float32)
-    with pytest.raises(RuntimeError, match=r"Call ray.init\(\) first"):
-        CodeJaccardEnvironment.remote({"num_workers": 2})
 
 
 def test_shutdown_twice_leaves_no_process(monkeypatch):

@@ -11,7 +11,8 @@ import pytest
 
 from lure_hf.envs.jaccard import CodeJaccardEnvironment
 from lure_hf.envs.one_step import RewardEnvironment
-from lure_hf.parallel import WorkerDiedError, join_ray_cluster, measure_samples
+from lure_hf.parallel import WorkerDiedError, cluster, join_ray_cluster, measure_samples
+from lure_hf.parallel.job import Job
 from tests.parallel.private_ray import start_ray
 from tests.parallel.rewards import SlowJaccard, Witness, samples_of, texts, until_shared, workers_in
 
@@ -47,10 +48,16 @@ def test_a_rewards_error_is_raised_as_it_would_be_here():
         run(Witness(), [*texts(50), "raise", *texts(50)])
 
 
-def test_a_cluster_with_no_free_cpu_is_no_hang(ray):
+def test_a_cluster_with_no_free_cpu_is_no_hang(ray, monkeypatch):
     group = ray.util.placement_group([{"CPU": 2}])
     assert group.wait(120)
     measurements = run(Witness(), texts(60))
+    monkeypatch.setattr(cluster, "_RETRY_SECONDS", 0.1)
+    reward = Witness()
+    job = Job(reward, samples_of(reward, texts(60)))
+    job.retry(job.take(0, 0, 1), "was on the last node with a free CPU")
+    with pytest.raises(WorkerDiedError, match=r"row 0 .* none took its place"):
+        cluster.measure_on_ray(job)
     ray.util.remove_placement_group(group)
     assert lengths(measurements) == list(range(60))
     assert not workers_in(measurements)
@@ -84,7 +91,7 @@ def test_the_environments_as_actors(ray):
     ray.get([actor.shutdown.remote(), actor.shutdown.remote()])
 
     reward = SlowJaccard(False, False, (), False)
-    actor = RewardEnvironment.options(num_cpus=0).remote(reward, workers=2)
+    actor = ray.remote(RewardEnvironment).remote(reward, workers=2)
     # torch has been seen above, and importing it again would only cost time.
     ray.get(actor.__ray_call__.remote(lambda _: __import__("sys").modules.update(torch=None)))
     process = psutil.Process(ray.get(actor.__ray_call__.remote(lambda _: os.getpid())))

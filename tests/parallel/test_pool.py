@@ -93,6 +93,14 @@ def test_one_slow_packing_does_not_keep_a_reward_from_workers(crew):
     assert warm(crew, reward)
 
 
+def test_a_reward_that_uses_the_cores_itself_gets_its_batch_whole(crew):
+    reward, sizes = Witness(), []
+    reward.rows_at_once = 4
+    reward.measure_batch = lambda samples: sizes.append(len(samples))
+    run(crew, reward, texts(500), workers=8)
+    assert sizes == [500]
+
+
 def test_no_more_processes_than_cores(crew, monkeypatch):
     monkeypatch.setattr(batch, "usable_cores", lambda: 2)
     before = children()
