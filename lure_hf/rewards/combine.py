@@ -1,17 +1,29 @@
 """One reward made of several, where one part can gate another's credit."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from itertools import islice
 from typing import Any
 
-from lure_hf.mistakes import unknown_name
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.messages import Response
-from lure_hf.rewards.base import Measurement, Reward, checked_reward, checked_weight
+from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.explanation import Evidence
-from lure_hf.rewards.fields import RowField
+from lure_hf.rewards.parts import (
+    Part,
+    attach_gates,
+    checked_name,
+    checked_parts,
+    checked_weights,
+    merged_fields,
+    reject_repeats,
+    share,
+    shared_tags,
+)
 from lure_hf.sample import Sample
+
+_PARSES_HELD = 256
 
 
 def combine_rewards(
@@ -40,34 +52,19 @@ def combine_rewards(
     return CombinedReward(rewards, weights, gate, name)
 
 
-@dataclass(frozen=True)
-class _Gate:
-    part: str
-    components: tuple[str, ...]
+class _Lent(Sample):
+    """A view of a sample whose parse other parts have yet to read."""
 
+    __slots__ = ()
 
-class _Part:
-    """A reward with its weight multiplied in, and its components sorted by their sign."""
+    @classmethod
+    def of(cls, sample: Sample) -> Sample:
+        view = copy(sample)
+        view.__class__ = cls
+        return view
 
-    def __init__(self, name: str, reward: Reward, weight: float) -> None:
-        self.name, self.reward, self.weight = name, reward, weight
-        scaled = {key: weight * value for key, value in reward.weights.items()}
-        self.credits = {key: value for key, value in scaled.items() if value > 0}
-        self.penalties = {key: value for key, value in scaled.items() if value < 0}
-        self.logged_as = {key: f"{name}_{key}" for key in reward.weights}
-        self.lists_as = {key: f"{name}_{key}" for key in reward.name_lists}
-        self.gate: _Gate | None = None
-
-    @property
-    def weights(self) -> list[tuple[str, float]]:
-        penalty = [(f"{self.name}_penalty", sum(self.penalties.values()))] if self.penalties else []
-        own = [(column, 0.0) for column in self.logged_as.values()]
-        return [(self.name, sum(self.credits.values())), *penalty, *own]
-
-    def share_of_credit(self, values: Mapping[str, float]) -> float:
-        # A part with no weight is a diagnostic, and still shows how it did.
-        earning = self.credits if self.weight else _rewarded(self.reward)
-        return _share(earning, values)
+    def release(self) -> None:
+        pass
 
 
 class CombinedReward(Reward):
@@ -85,22 +82,22 @@ class CombinedReward(Reward):
         gate: Mapping[str, str] | None,
         name: str,
     ) -> None:
-        self.rewards = _checked_parts(rewards)
-        factors = _checked_weights(self.rewards, weights)
-        self._parts = {key: _Part(key, self.rewards[key], factors[key]) for key in self.rewards}
+        self.rewards = checked_parts(rewards)
+        factors = checked_weights(self.rewards, weights)
+        self._parts = {key: Part(key, self.rewards[key], factors[key]) for key in self.rewards}
         parts = self._parts.values()
-        _attach_gates(self._parts, gate)
+        attach_gates(self._parts, gate)
         self._gates_first = sorted(parts, key=lambda part: part.gate is not None)
         components = [pair for part in parts for pair in part.weights]
         self.name_lists = tuple(column for part in parts for column in part.lists_as.values())
-        _reject_repeats([*(column for column, _ in components), *self.name_lists])
+        reject_repeats([*(column for column, _ in components), *self.name_lists])
         super().__init__(
             dict(components),
-            reasoning_tags=_shared_tags(self.rewards),
+            reasoning_tags=shared_tags(self.rewards),
             require_reasoning=any(part.reward.require_reasoning for part in parts),
         )
-        self.name = _checked_name(name)
-        self.fields = _merged_fields(self.rewards.values())
+        self.name = checked_name(name)
+        self.fields = merged_fields(self.rewards.values())
         self.yes_or_no = tuple(
             part.logged_as[key] for part in parts for key in part.reward.yes_or_no
         )
@@ -136,18 +133,38 @@ class CombinedReward(Reward):
         return sample
 
     def measure(self, sample: Sample) -> Measurement:
-        measured: dict[str, Measurement] = {}
+        return self._measure_rest(sample, {})
+
+    def measure_batch(self, samples: Iterable[Sample]) -> list[Measurement]:
+        """A part with its own way to do batches, as the tests' threads are, gets to use it."""
+        batching = [
+            part
+            for part in self._parts.values()
+            if part.gate is None and type(part.reward).measure_batch is not Reward.measure_batch
+        ]
+        if not batching:
+            return super().measure_batch(samples)
+        measurements, remaining = [], iter(samples)
+        while chunk := list(islice(remaining, _PARSES_HELD)):
+            lent = list(map(_Lent.of, chunk))
+            early = {part.name: part.reward.measure_batch(lent) for part in batching}
+            for at, sample in enumerate(chunk):
+                measurements.append(self._measure_rest(sample, {x: early[x][at] for x in early}))
+                sample.release()
+        return measurements
+
+    def _measure_rest(self, sample: Sample, measured: dict[str, Measurement]) -> Measurement:
         combined = Measurement(dict.fromkeys(self.weights, 0.0))
         for part in self._gates_first:
             level, seen = self._through_gate(part, sample, measured)
-            own = measured[part.name] = part.reward.measure(seen)
+            own = measured[part.name] = measured.get(part.name) or part.reward.measure(seen)
             combined.values[part.name] = level * part.share_of_credit(own.values)
             shown = dict(own.values)
             if part.penalties:
                 if seen is not sample:  # A fault costs the same in a block that did not run.
                     whole = part.reward.measure(sample).values
                     shown.update({key: max(shown[key], whole[key]) for key in part.penalties})
-                combined.values[f"{part.name}_penalty"] = _share(part.penalties, shown)
+                combined.values[f"{part.name}_penalty"] = share(part.penalties, shown)
             combined.values.update({column: shown[key] for key, column in part.logged_as.items()})
             combined.names.update({column: own.names[key] for key, column in part.lists_as.items()})
             if combined.block is None:
@@ -185,7 +202,7 @@ class CombinedReward(Reward):
         return list(dict.fromkeys(problems))
 
     def _through_gate(
-        self, part: _Part, sample: Sample, measured: Mapping[str, Measurement]
+        self, part: Part, sample: Sample, measured: Mapping[str, Measurement]
     ) -> tuple[float, Sample]:
         """How far the part's gate is open, and the sample that its credit comes from."""
         if part.gate is None:
@@ -205,118 +222,3 @@ class CombinedReward(Reward):
         if source in blocks:
             return blocks.index(source)
         return next((at for at, other in enumerate(blocks) if other.code == source.code), None)
-
-
-def _share(weights: Mapping[str, float], values: Mapping[str, float]) -> float:
-    if not weights:
-        return 0.0
-    return sum(weight * values[key] for key, weight in weights.items()) / sum(weights.values())
-
-
-def _rewarded(reward: Reward) -> dict[str, float]:
-    return {key: weight for key, weight in reward.weights.items() if weight > 0}
-
-
-def _checked_name(name: object) -> str:
-    if not isinstance(name, str) or not name.strip():
-        raise TypeError(f"A reward's name must be text such as 'tests', not {name!r}.")
-    return name
-
-
-def _checked_parts(rewards: Mapping[str, Reward]) -> dict[str, Reward]:
-    if not isinstance(rewards, Mapping) or not rewards:
-        raise TypeError(
-            "combine_rewards takes a dict of named rewards, such as "
-            f"{{'tests': create_test_reward(), 'syntax': create_syntax_reward()}}, not {rewards!r}."
-        )
-    return {_checked_name(name): checked_reward(reward) for name, reward in rewards.items()}
-
-
-def _checked_weights(
-    rewards: Mapping[str, Reward], weights: Mapping[str, float] | None
-) -> dict[str, float]:
-    if weights is None:
-        best = {name: reward.max_reward for name, reward in rewards.items()}
-        if not all(best.values()):
-            raise ValueError(
-                f"{min(best, key=best.__getitem__)!r} can earn nothing, so it has no equal share "
-                "to take. Give weights={...}, with one for each part."
-            )
-        return {name: 1 / (len(best) * highest) for name, highest in best.items()}
-    if not isinstance(weights, Mapping):
-        raise TypeError(f"weights must be a dict with a number for each part, not {weights!r}.")
-    for name in weights:
-        if name not in rewards:
-            raise ValueError(unknown_name("part in weights:", name, rewards))
-    if missing := [name for name in rewards if name not in weights]:
-        raise ValueError(
-            f"weights has no entry for {', '.join(map(repr, missing))}. Give one for each part; "
-            "0 logs a part without counting it."
-        )
-    return {name: checked_weight(name, weights[name]) for name in rewards}
-
-
-def _attach_gates(parts: Mapping[str, _Part], gate: Mapping[str, str] | None) -> None:
-    if not isinstance(gate, Mapping | None):
-        raise TypeError(f"gate must be a dict such as {{'library': 'tests'}}, not {gate!r}.")
-    choices = {name: _Gate(name, tuple(_rewarded(part.reward))) for name, part in parts.items()}
-    for part in parts.values():
-        choices |= {column: _Gate(part.name, (key,)) for key, column in part.logged_as.items()}
-    for gated, by in (gate or {}).items():
-        if gated not in parts:
-            raise ValueError(unknown_name("part in gate:", gated, parts))
-        if not isinstance(by, str) or by not in choices:
-            raise ValueError(unknown_name("gate", by, choices))
-        if gate and choices[by].part in gate:
-            raise ValueError(
-                f"{choices[by].part!r} is gated, so it cannot gate {gated!r}. "
-                "Gate on a part that has no gate of its own."
-            )
-        if not choices[by].components:
-            raise ValueError(f"{by!r} rewards nothing, so it would never open. Name a component.")
-        parts[gated].gate = choices[by]
-
-
-def _reject_repeats(columns: list[str]) -> None:
-    for column in columns:
-        if columns.count(column) > 1:
-            raise ValueError(f"Two things would be logged as {column!r}. Rename one of the parts.")
-
-
-def _shared_tags(rewards: Mapping[str, Reward]) -> Any:
-    """Parts that disagreed would pay for code that another takes to be reasoning."""
-    (first, reward), *others = rewards.items()
-    for name, other in others:
-        if other.reasoning_tags != reward.reasoning_tags:
-            raise ValueError(
-                f"{first!r} and {name!r} mark reasoning with different tags. "
-                "Give every part the same reasoning_tags."
-            )
-    return reward.reasoning_tags
-
-
-def _merged_fields(rewards: Iterable[Reward]) -> tuple[RowField, ...]:
-    by_name: dict[str, list[RowField]] = {}
-    for reward in rewards:
-        for row_field in reward.fields:
-            by_name.setdefault(row_field.name, []).append(row_field)
-    merged = []
-    for name, same in by_name.items():
-        cleaners = tuple(dict.fromkeys(row_field.clean for row_field in same))
-        merged.append(
-            RowField(
-                name,
-                cleaners[0] if len(cleaners) == 1 else partial(_clean_for_all, name, cleaners),
-                required=any(row_field.required for row_field in same),
-                aliases=tuple(dict.fromkeys(alias for each in same for alias in each.aliases)),
-                blank_is_missing=any(row_field.blank_is_missing for row_field in same),
-            )
-        )
-    return tuple(merged)
-
-
-def _clean_for_all(name: str, cleaners: Sequence[Callable[[Any], Any] | None], value: Any) -> Any:
-    first, *others = (clean(value) if clean else value for clean in cleaners)
-    if any(other != first for other in others):
-        raise ValueError(f"Two parts read {name!r} in different ways. Rename the field in one.")
-    return first

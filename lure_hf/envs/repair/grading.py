@@ -1,0 +1,148 @@
+"""Grades one submission on syntax, tests and quality, by the same formula for every task."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from lure_hf.envs.repair.loading import task_set
+from lure_hf.envs.repair.rules import LIBRARY_NEEDED, RULES
+from lure_hf.envs.repair.tasks import Task, TestGroup
+from lure_hf.parsing.answer import Answer
+from lure_hf.parsing.source import Source
+from lure_hf.parsing.syntax import Budget
+from lure_hf.rewards.explanation import printable
+from lure_hf.rewards.quality import create_quality_reward
+from lure_hf.rewards.syntax import create_syntax_reward, why_unparsed
+from lure_hf.rewards.tests.choice import choose_block
+from lure_hf.rewards.tests.reward import Run, TestReward
+from lure_hf.sample import Sample
+from lure_hf.sandbox import Sandbox, Suite, TestsError
+
+WEIGHTS = {"syntax": 0.3, "tests": 0.5, "quality": 0.2}
+
+_VISIBLE_FAILURES_SHOWN = 2
+
+
+@dataclass(frozen=True)
+class Grades:
+    syntax: float
+    tests: float
+    quality: float
+    feedback: str
+
+    @property
+    def weighted(self) -> float:
+        return float(sum(weight * getattr(self, name) for name, weight in WEIGHTS.items()))
+
+    @property
+    def solved(self) -> bool:
+        return self.syntax == 1 and self.tests == 1
+
+
+class Grader:
+    """The three rewards, applied to plain code. Threads may share one."""
+
+    def __init__(self, sandbox: Sandbox | None = None) -> None:
+        if not isinstance(sandbox, Sandbox | None):
+            raise TypeError(f"sandbox must be a lure_hf.sandbox.Sandbox, not {sandbox!r}.")
+        self.sandbox = sandbox or Sandbox()
+        self._syntax, self._quality = create_syntax_reward(), create_quality_reward()
+        self._tests = TestReward({"tests_passed": 1.0}, self.sandbox)
+
+    def grade(self, task: Task, code: str, explanation: str = "") -> Grades:
+        return self.grade_source(task, Source(code.removeprefix("\ufeff"), Budget()), explanation)
+
+    def grade_source(self, task: Task, source: Source, explanation: str) -> Grades:
+        syntax = self._syntax.measure_blocks([source])
+        quality = self._quality.measure_blocks([source], explanation, task.keywords)
+        tests, verdict = self._test(task, source)
+        feedback = f"Syntax: {syntax.feedback}\nTests: {verdict}\nQuality: {quality.feedback}"
+        return Grades(
+            self._syntax.score(syntax), tests, self._quality.score(quality), printable(feedback)
+        )
+
+    def _test(self, task: Task, source: Source) -> tuple[float, str]:
+        """The share of tests passed, rules included, and what the agent may be told."""
+        if why_unparsed([source]) or source.tree is None:
+            return 0.0, "None could be run."
+        probed = Source(f"{source.code}\n{task.probe}", Budget()) if task.probe else source
+        runs = [
+            (group, self._tests.run(_AsSubmitted(probed, task, group))) for group in task.groups
+        ]
+        results = [
+            (role, test, result)
+            for group, run in runs
+            for role, test, result in zip(
+                group.roles, group.suite.tests, run.report.results, strict=True
+            )
+            if role != "repeat" and not result.skipped
+        ]
+        passed, total = sum(result.passed for *_, result in results), len(results) + len(task.rules)
+        first = runs[0][1]
+        # Of a hidden test nothing is said: even an exception's name can carry its input.
+        notes = [
+            f"In `{test.source}` the code {result.reason}"
+            + (f" ({result.detail})." if result.detail else ".")
+            for role, test, result in results
+            if role == "visible" and not result.passed
+        ][:_VISIBLE_FAILURES_SHOWN]
+        if first.report.load_error:
+            notes = [first.report.load_error[:1].upper() + first.report.load_error[1:]]
+        failed = {role for role, _, result in results if not result.passed}
+        if failed == {"efficiency"}:
+            notes.append("The answers are right, but on large inputs the code does too much work.")
+        if passed:  # Code that does nothing breaks no rule, and should earn nothing by that.
+            for rule in task.rules:
+                if rule == LIBRARY_NEEDED:
+                    fault = self._library_fault(probed.code, runs)
+                else:
+                    fault = RULES[rule](source.code, source.tree, task.code)
+                passed += fault is None
+                notes += [fault] if fault else []
+        return passed / max(total, 1), " ".join([f"{passed} of {total} passed.", *notes])
+
+    def _library_fault(self, code: str, runs: list[tuple[TestGroup, Run]]) -> str | None:
+        if runs[0][1].libraries:
+            if not all(run.report.all_passed for _, run in runs):
+                return "A library counts only once the other tests pass."
+            if any(self.sandbox.needs_libraries(code, group.suite) for group, _ in runs):
+                return None
+        return "No third-party library does the work."
+
+
+class _AsSubmitted(Sample):
+    """A submission is code as it stands: no fence or reasoning tag is looked for in it."""
+
+    __slots__ = ("_whole",)
+
+    def __init__(self, source: Source, task: Task, group: TestGroup) -> None:
+        fields = {"tests": group.tests, "entry_point": task.entry_point, "setup": task.setup}
+        super().__init__("", None, fields)
+        self._whole = Answer("", source.code, False, _found=(source,))
+
+    def answer(self, *rules: object, **named_rules: object) -> Answer:
+        return self._whole
+
+
+def submitted_block(blocks: Sequence[Source], suite: Suite | None) -> int | None:
+    """The block of a chat answer that is its revised file."""
+    chosen = choose_block(blocks, suite) if suite else None
+    if chosen is None and blocks:
+        return max(range(len(blocks)), key=lambda position: (len(blocks[position].code), position))
+    return chosen
+
+
+def check_tasks(
+    tasks: Iterable[Task] | None = None, *, sandbox: Sandbox | None = None
+) -> list[str]:
+    """Run each task's starter and solution, and list the tasks that would mislead training."""
+    grader, problems = Grader(sandbox), []
+    for task in task_set(tasks):
+        try:
+            if grader.grade(task, task.code).solved:
+                problems.append(f"{task.id}: the starter already counts as solved.")
+            if task.solution and not (grades := grader.grade(task, task.solution)).solved:
+                reasons = " ".join(grades.feedback.splitlines()[:-1])
+                problems.append(f"{task.id}: the solution does not finish. {reasons}")
+        except TestsError as error:
+            problems.append(f"{task.id}: {error}")
+    return problems

@@ -1,0 +1,150 @@
+"""The FastAPI application, with the HTTP routes that keep episodes."""
+
+import os
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from fastapi import APIRouter, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict
+
+from lure_hf.envs.repair.grading import Grader
+from lure_hf.envs.repair.loading import task_set
+from lure_hf.envs.repair.models import Action, Difficulty, Observation, State, StepResult
+from lure_hf.envs.repair.server.episodes import EpisodeId, EpisodeStore, Referee, ResetRequest
+from lure_hf.envs.repair.server.errors import describe_invalid
+from lure_hf.envs.repair.server.guard import Guard
+from lure_hf.envs.repair.server.openenv import DESCRIPTION, NAME, openenv_routes
+from lure_hf.envs.repair.settings import IDLE_SECONDS, MAX_EPISODES, server_token
+from lure_hf.envs.repair.tasks import Task
+from lure_hf.sandbox import Sandbox
+from lure_hf.version import __version__
+
+
+class TaskSummary(BaseModel):
+    task_id: str
+    difficulty: Difficulty
+    instructions: str
+    test_cases: list[str]
+    max_steps: int
+
+
+class ResetResult(BaseModel):
+    observation: Observation
+    state: State
+
+
+class StepRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    action: Action
+    episode_id: EpisodeId | None = None
+
+
+class Refusal(BaseModel):
+    detail: str
+
+
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Refusal, "description": meaning}
+    for status, meaning in {
+        400: "The body cannot be read.",
+        401: "The token is missing or wrong.",
+        403: "The request comes from another web origin.",
+        404: "There is no such task or episode.",
+        409: "The episode has not begun, is done, or is being graded.",
+        413: "The body or its code is too large.",
+        422: "The request is malformed.",
+    }.items()
+}
+
+
+def create_app(
+    tasks: Iterable[Task] | None = None,
+    *,
+    token: str | None = None,
+    allowed_hosts: Iterable[str] = (),
+    max_episodes: int = MAX_EPISODES,
+    idle_seconds: float = IDLE_SECONDS,
+    sandbox: Sandbox | None = None,
+) -> FastAPI:
+    """The server. Its episodes live in its process, so run it with one worker.
+
+    Args:
+        tasks: What `load_tasks` returns, or any `Task`s. The default is the packaged ones.
+        token: What clients must send as a bearer token. The default is `LURE_HF_SERVER_TOKEN`.
+        allowed_hosts: Names under which a proxy or a browser may reach a server with no token.
+        max_episodes: How many HTTP episodes are kept, and how many WebSockets may be open.
+        idle_seconds: How long an episode lasts with no request.
+        sandbox: A `lure_hf.sandbox.Sandbox`, for other limits than the default ones.
+    """
+    grader = Grader(sandbox)
+    referee = Referee(task_set(tasks), grader)
+
+    @asynccontextmanager
+    async def with_working_sandbox(app: FastAPI) -> AsyncIterator[None]:
+        grader.sandbox.check()
+        yield
+
+    app = FastAPI(
+        title=NAME,
+        description=DESCRIPTION,
+        version=__version__,
+        lifespan=with_working_sandbox,
+        responses=_REFUSALS,
+        redoc_url=None,
+    )
+    app.include_router(_episode_routes(referee, EpisodeStore(max_episodes, idle_seconds)))
+    app.include_router(openenv_routes(referee, max_episodes, idle_seconds))
+    named = [allowed_hosts] if isinstance(allowed_hosts, str) else list(allowed_hosts)
+    space_hosts = os.environ.get("SPACE_HOST", "").split(",")
+    app.add_middleware(Guard, token=token or server_token(), allowed_hosts=named + space_hosts)
+
+    @app.exception_handler(RequestValidationError)
+    async def name_the_fault(request: Request, error: RequestValidationError) -> JSONResponse:
+        return JSONResponse({"detail": describe_invalid(error.errors())}, 422)
+
+    return app
+
+
+def _episode_routes(referee: Referee, store: EpisodeStore) -> APIRouter:
+    routes = APIRouter(tags=["Episodes"])
+
+    @routes.get("/")
+    async def status() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @routes.get("/tasks")
+    async def list_tasks() -> list[TaskSummary]:
+        return [
+            TaskSummary(
+                task_id=task.id,
+                difficulty=task.difficulty,
+                instructions=task.instructions,
+                test_cases=list(task.test_cases),
+                max_steps=task.max_steps,
+            )
+            for task in referee.tasks
+        ]
+
+    @routes.post("/reset")
+    async def reset(request: ResetRequest | None = None) -> ResetResult:
+        episode = referee.start(request or ResetRequest())
+        store.add(episode)
+        return ResetResult(observation=episode.observe(episode.task.code), state=episode.state())
+
+    @routes.post("/step")
+    async def step(request: StepRequest) -> StepResult:
+        episode = store.get(request.episode_id)
+        result = await referee.step(episode, request.action)
+        if episode.done:
+            store.note_finished(episode)
+        return result
+
+    @routes.get("/state")
+    async def state(episode_id: EpisodeId | None = None) -> State:
+        return store.get(episode_id).state()
+
+    return routes

@@ -1,0 +1,19 @@
+"""What the server and its clients agree on."""
+
+import os
+from importlib.util import find_spec
+
+TOKEN_VARIABLE = "LURE_HF_SERVER_TOKEN"
+MAX_EPISODES = 4096
+IDLE_SECONDS = 3600.0
+
+
+def server_token() -> str | None:
+    return os.environ.get(TOKEN_VARIABLE, "").strip() or None
+
+
+def require_serve_extra(*modules: str) -> None:
+    if missing := [name for name in modules if find_spec(name) is None]:
+        raise ImportError(
+            f'This needs {" and ".join(missing)}. Install the extra: pip install ".[serve]"'
+        )

@@ -1,0 +1,190 @@
+"""A task, the sandbox runs that grade it, and a set of tasks to choose from."""
+
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, cast, overload
+
+from lure_hf.cells import text_list
+from lure_hf.envs.repair.models import Difficulty
+from lure_hf.envs.repair.rules import LIBRARY_NEEDED, RULES
+from lure_hf.mistakes import unknown_name
+from lure_hf.rewards.quality import clean_keywords
+from lure_hf.rewards.tests.fields import clean_setup, clean_tests
+from lure_hf.sandbox import Suite, TestsError, read_suite
+
+MAX_STEPS = {"easy": 3, "medium": 5, "hard": 7}
+
+Role = Literal["visible", "hidden", "efficiency", "repeat"]
+
+
+class TestGroup(NamedTuple):
+    """Tests that run together, and each one's role. A repeat of a visible test is not counted."""
+
+    tests: str
+    suite: Suite
+    roles: tuple[Role, ...]
+
+
+@dataclass(frozen=True)
+class Task:
+    """Code to revise, and the tests that decide whether it has been.
+
+    Attributes:
+        code: The starter.
+        tests: Hidden tests, in any form that `create_test_reward` reads.
+        visible_tests: Tests that the agent is shown. They are graded too.
+        efficiency_tests: Hidden tests whose failure is reported as too much work.
+        probe: Code that runs after the submission, in its process, for those tests to call.
+        rules: Further hidden tests by name, such as "pep8" or "library_needed".
+        keywords: What a good explanation mentions.
+        solution: A reference, which only `check_tasks` reads.
+        test_cases: The text of each visible test.
+    """
+
+    id: str
+    _: KW_ONLY
+    code: str = field(repr=False)
+    tests: str = field(repr=False)
+    instructions: str = "Fix the code so that it passes its tests."
+    difficulty: Difficulty = "medium"
+    visible_tests: str = field(default="", repr=False)
+    efficiency_tests: str = field(default="", repr=False)
+    probe: str = field(default="", repr=False)
+    entry_point: str | None = field(default=None, repr=False)
+    setup: str = field(default="", repr=False)
+    rules: tuple[str, ...] = field(default=(), repr=False)
+    keywords: tuple[str, ...] = field(default=(), repr=False)
+    solution: str | None = field(default=None, repr=False)
+    test_cases: tuple[str, ...] = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        for name in ("id", "code", "instructions"):
+            if not isinstance(value := getattr(self, name), str):
+                raise TypeError(f"A task's {name} must be text, not {type(value).__name__}.")
+        checked_difficulty(self.difficulty)
+        for name in ("tests", "visible_tests", "efficiency_tests"):
+            tests = clean_tests(getattr(self, name))
+            self._set(name, tests if isinstance(tests, str) else "\n".join(tests))
+        self._set("setup", clean_setup(self.setup))
+        self._set("keywords", clean_keywords(self.keywords))
+        self._set("rules", text_list(self.rules, "rules"))
+        for rule in self.rules:
+            if rule not in (known := [*RULES, LIBRARY_NEEDED]):
+                raise ValueError(unknown_name("rule", rule, known))
+        first = self.groups[0]
+        pairs = zip(first.suite.tests, first.roles, strict=True)
+        self._set("test_cases", tuple(test.source for test, role in pairs if role == "visible"))
+
+    @property
+    def max_steps(self) -> int:
+        return MAX_STEPS[self.difficulty]
+
+    @property
+    def groups(self) -> tuple[TestGroup, ...]:
+        """Visible tests run first, so that what they report cannot echo a hidden test's input."""
+        texts = (self.visible_tests, self.tests, self.efficiency_tests)
+        return _groups(texts, self.entry_point, self.setup)
+
+    def _set(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+
+
+@lru_cache(maxsize=4096)
+def _groups(texts: tuple[str, ...], entry_point: str | None, setup: str) -> tuple[TestGroup, ...]:
+    groups: list[TestGroup] = []
+    shown: set[str] = set()
+    roles: tuple[Role, ...] = ("visible", "hidden", "efficiency")
+    for role, text in zip(roles, texts, strict=True):
+        if not text.strip() and role != "hidden":
+            continue
+        try:
+            suite = read_suite(text, entry_point, setup)
+        except TestsError as error:
+            raise TestsError(f"In the {role} tests: {error}") from None
+        own = tuple[Role, ...]("repeat" if x in shown else role for x in _sources(suite))
+        if role == "visible":
+            shown = set(_sources(suite))
+        groups.append(TestGroup(text, suite, own))
+    return _in_one_run(groups, entry_point, setup) or tuple(groups)
+
+
+def _in_one_run(
+    groups: list[TestGroup], entry_point: str | None, setup: str
+) -> tuple[TestGroup] | None:
+    """One run is cheaper, where joining the texts leaves the same tests in the same order."""
+    # Test functions run after every statement, and so after a hidden one might have.
+    if "visible" in groups[0].roles and "def " in groups[0].tests:
+        return None
+    text = "\n".join(group.tests for group in groups)
+    try:
+        suite = read_suite(text, entry_point, setup)
+    except TestsError:
+        return None
+    if _sources(suite) != [source for group in groups for source in _sources(group.suite)]:
+        return None
+    return (TestGroup(text, suite, tuple(role for group in groups for role in group.roles)),)
+
+
+def _sources(suite: Suite) -> list[str]:
+    return [test.source for test in suite.tests]
+
+
+def checked_difficulty(difficulty: object) -> Difficulty:
+    if not isinstance(difficulty, str) or difficulty not in MAX_STEPS:
+        raise ValueError(unknown_name("difficulty", difficulty, MAX_STEPS))
+    return cast(Difficulty, difficulty)
+
+
+class TaskSet(Sequence[Task]):
+    """Tasks in order, which can also be looked up by id: `tasks["easy-syntax-1"]`."""
+
+    def __init__(self, tasks: Iterable[Task]) -> None:
+        self._tasks = tuple(tasks)
+        self._by_id: dict[str, Task] = {}
+        self._by_difficulty: dict[str, list[Task]] = {name: [] for name in MAX_STEPS}
+        for task in self._tasks:
+            if not isinstance(task, Task):
+                raise TypeError(
+                    f"tasks must hold Tasks, not {type(task).__name__}. "
+                    "Make them from a file or a dataset with load_tasks()."
+                )
+            if self._by_id.setdefault(task.id, task) is not task:
+                raise ValueError(f"Two tasks have the id {task.id!r}. Give each its own.")
+            self._by_difficulty[task.difficulty].append(task)
+        if not self._tasks:
+            raise ValueError("There are no tasks.")
+
+    @overload
+    def __getitem__(self, key: int | str) -> Task: ...
+    @overload
+    def __getitem__(self, key: slice) -> Sequence[Task]: ...
+    def __getitem__(self, key: int | str | slice) -> Task | Sequence[Task]:
+        if not isinstance(key, str):
+            return self._tasks[key]
+        if key not in self._by_id:
+            raise ValueError(unknown_name("task", key, self._by_id))
+        return self._by_id[key]
+
+    def __iter__(self) -> Iterator[Task]:
+        return iter(self._tasks)
+
+    def __len__(self) -> int:
+        return len(self._tasks)
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{len(tasks)} {name}" for name, tasks in self._by_difficulty.items())
+        return f"TaskSet({counts})"
+
+    def choose(self, task_id: object, difficulty: str | None, chance: random.Random) -> Task:
+        if task_id is not None:
+            task = self[str(task_id)]
+            if difficulty not in (None, task.difficulty):
+                raise ValueError(f"The task {task.id!r} is {task.difficulty}, not {difficulty}.")
+            return task
+        if difficulty is None:
+            return chance.choice(self._tasks)
+        if not self._by_difficulty[checked_difficulty(difficulty)]:
+            raise ValueError(f"There is no {difficulty} task. {self!r}")
+        return chance.choice(self._by_difficulty[difficulty])

@@ -1,0 +1,170 @@
+"""The tasks for TRL: a dataset, a reward for single turns, and a tool for whole episodes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from lure_hf.envs.repair.environment import RepairEnvironment
+from lure_hf.envs.repair.grading import WEIGHTS, Grader, submitted_block
+from lure_hf.envs.repair.loading import task_set
+from lure_hf.envs.repair.models import Action
+from lure_hf.envs.repair.prompts import step_report, task_prompt
+from lure_hf.envs.repair.tasks import Task
+from lure_hf.parsing.messages import Response
+from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
+from lure_hf.parsing.source import Source
+from lure_hf.parsing.syntax import Budget
+from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.rewards.fields import RowField
+from lure_hf.rewards.quality import prose_of
+from lure_hf.sample import Sample
+from lure_hf.sandbox import Sandbox, SandboxError
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+
+def create_repair_dataset(tasks: Iterable[Task] | None = None) -> "Dataset":
+    """A row for each task, with a chat `prompt`, its `task_id` and its `difficulty`.
+
+    It serves both `create_repair_reward` and `RepairTools`, and holds no hidden test.
+    """
+    from datasets import Dataset
+
+    return Dataset.from_list(
+        [
+            {
+                "prompt": [{"role": "user", "content": _prompt(task)}],
+                "task_id": task.id,
+                "difficulty": task.difficulty,
+            }
+            for task in task_set(tasks)
+        ]
+    )
+
+
+def create_repair_reward(
+    tasks: Iterable[Task] | None = None,
+    *,
+    sandbox: Sandbox | None = None,
+    reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
+    require_reasoning: bool = False,
+) -> "RepairReward":
+    """The score that a chat answer would get as the first step on the row's `task_id`.
+
+    The block that defines the tested names is the revised code, and the prose its explanation.
+    """
+    return RepairReward(tasks, sandbox, reasoning_tags, require_reasoning)
+
+
+class RepairReward(Reward):
+    """See `create_repair_reward`."""
+
+    name = "repair"
+    fields = (RowField("task_id", str, required=True),)
+    yes_or_no = ("solved",)
+
+    def __init__(
+        self,
+        tasks: Iterable[Task] | None,
+        sandbox: Sandbox | None,
+        reasoning_tags: ReasoningTags,
+        require_reasoning: bool,
+    ) -> None:
+        super().__init__(
+            {**WEIGHTS, "solved": 0.0},
+            reasoning_tags=reasoning_tags,
+            require_reasoning=require_reasoning,
+        )
+        self.tasks, self._grader = task_set(tasks), Grader(sandbox)
+
+    def sample(
+        self,
+        response: Response,
+        stop_reason: str | None = None,
+        fields: Mapping[str, Any] | None = None,
+        lead_in: str | None = None,
+    ) -> Sample:
+        sample = super().sample(response, stop_reason, fields, lead_in)
+        self._task(sample)  # An unknown task is refused with its row, before any code is run.
+        return sample
+
+    def measure(self, sample: Sample) -> Measurement:
+        task, answer = self._task(sample), self.read(sample)
+        block = submitted_block(answer.blocks, task.groups[-1].suite)
+        source = Source("", Budget()) if block is None else answer.blocks[block]
+        grades = self._grader.grade_source(task, source, prose_of(answer))
+        values = {name: getattr(grades, name) for name in self.weights}
+        return Measurement(values, feedback=grades.feedback, block=block)
+
+    def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
+        try:
+            self._grader.sandbox.check()
+        except SandboxError as error:
+            return [str(error)]
+        return []
+
+    def _task(self, sample: Sample) -> Task:
+        return self.tasks[str(sample.fields["task_id"])]
+
+
+class RepairTools:
+    """Whole episodes for `GRPOTrainer(environment_factory=RepairTools)`, with one tool, `submit`.
+
+    For your own tasks, pass `functools.partial(RepairTools, tasks)`. Where rows name no task, every
+    instance draws the same ones in turn, so that a group's rollouts can be compared.
+    """
+
+    def __init__(
+        self, tasks: Iterable[Task] | None = None, *, seed: int = 0, sandbox: Sandbox | None = None
+    ) -> None:
+        self._environment = RepairEnvironment(tasks, seed=seed, sandbox=sandbox)
+        self._failure: Exception | None = None
+
+    def reset(self, task_id: str | None = None, difficulty: str | None = None, **row: Any) -> str:
+        """Start the row's task, and return what TRL adds to the prompt."""
+        self._failure = None
+        tasks, asked = self._environment.tasks, _last_message(row.get("prompt"))
+        if task_id is None and asked:  # TRL's remove_unused_columns leaves only the prompt.
+            task_id = next((task.id for task in tasks if _prompt(task) in asked), None)
+        first = self._environment.reset(task_id, difficulty=difficulty if task_id is None else None)
+        task = tasks[first.task_id]
+        statement = "" if _prompt(task) in asked else f"\n\n{_prompt(task)}"
+        return f"{statement}\n\nSend it with the submit tool. You have {task.max_steps} attempts."
+
+    def submit(self, revised_code: str, explanation: str = "") -> str:
+        """Submit the revised file, and learn how it scored.
+
+        Args:
+            revised_code: The whole file, as plain Python with no Markdown.
+            explanation: What you changed, and why.
+
+        Returns:
+            The score and the graders' feedback.
+        """
+        if not isinstance(revised_code, str) or not isinstance(explanation, str | None):
+            return "Not graded: revised_code and explanation must be strings."
+        if self._environment.state().done:
+            return "Not graded: the episode is over."
+        try:
+            action = Action(revised_code=revised_code, explanation=explanation)
+            return step_report(self._environment.step(action))
+        except Exception as error:
+            self._failure = error  # TRL shows a tool's error to the model, and trains on.
+            raise
+
+    def get_reward(self) -> float:
+        """The last submission's score, or 0 with none."""
+        if self._failure is not None:
+            raise self._failure
+        return self._environment.get_reward()
+
+
+def _prompt(task: Task) -> str:
+    return task_prompt(task.instructions, task.code, task.test_cases)
+
+
+def _last_message(prompt: Any) -> str:
+    content = prompt[-1].get("content") if isinstance(prompt, list) and prompt else prompt
+    if isinstance(content, list):
+        return "".join(part.get("text") or "" for part in content)
+    return content or ""

@@ -1,0 +1,155 @@
+"""The parts of a combined reward, and the checks on how the user put them together."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from lure_hf.mistakes import unknown_name
+from lure_hf.rewards.base import Reward, checked_reward, checked_weight
+from lure_hf.rewards.fields import RowField
+
+
+@dataclass(frozen=True)
+class Gate:
+    part: str
+    components: tuple[str, ...]
+
+
+class Part:
+    """A reward with its weight multiplied in, and its components sorted by their sign."""
+
+    def __init__(self, name: str, reward: Reward, weight: float) -> None:
+        self.name, self.reward, self.weight = name, reward, weight
+        scaled = {key: weight * value for key, value in reward.weights.items()}
+        self.credits = {key: value for key, value in scaled.items() if value > 0}
+        self.penalties = {key: value for key, value in scaled.items() if value < 0}
+        self.logged_as = {key: f"{name}_{key}" for key in reward.weights}
+        self.lists_as = {key: f"{name}_{key}" for key in reward.name_lists}
+        self.gate: Gate | None = None
+
+    @property
+    def weights(self) -> list[tuple[str, float]]:
+        penalty = [(f"{self.name}_penalty", sum(self.penalties.values()))] if self.penalties else []
+        own = [(column, 0.0) for column in self.logged_as.values()]
+        return [(self.name, sum(self.credits.values())), *penalty, *own]
+
+    def share_of_credit(self, values: Mapping[str, float]) -> float:
+        # A part with no weight is a diagnostic, and still shows how it did.
+        earning = self.credits if self.weight else _rewarded(self.reward)
+        return share(earning, values)
+
+
+def share(weights: Mapping[str, float], values: Mapping[str, float]) -> float:
+    if not weights:
+        return 0.0
+    return sum(weight * values[key] for key, weight in weights.items()) / sum(weights.values())
+
+
+def _rewarded(reward: Reward) -> dict[str, float]:
+    return {key: weight for key, weight in reward.weights.items() if weight > 0}
+
+
+def checked_name(name: object) -> str:
+    if not isinstance(name, str) or not name.strip():
+        raise TypeError(f"A reward's name must be text such as 'tests', not {name!r}.")
+    return name
+
+
+def checked_parts(rewards: Mapping[str, Reward]) -> dict[str, Reward]:
+    if not isinstance(rewards, Mapping) or not rewards:
+        raise TypeError(
+            "combine_rewards takes a dict of named rewards, such as "
+            f"{{'tests': create_test_reward(), 'syntax': create_syntax_reward()}}, not {rewards!r}."
+        )
+    return {checked_name(name): checked_reward(reward) for name, reward in rewards.items()}
+
+
+def checked_weights(
+    rewards: Mapping[str, Reward], weights: Mapping[str, float] | None
+) -> dict[str, float]:
+    if weights is None:
+        best = {name: reward.max_reward for name, reward in rewards.items()}
+        if not all(best.values()):
+            raise ValueError(
+                f"{min(best, key=best.__getitem__)!r} can earn nothing, so it has no equal share "
+                "to take. Give weights={...}, with one for each part."
+            )
+        return {name: 1 / (len(best) * highest) for name, highest in best.items()}
+    if not isinstance(weights, Mapping):
+        raise TypeError(f"weights must be a dict with a number for each part, not {weights!r}.")
+    for name in weights:
+        if name not in rewards:
+            raise ValueError(unknown_name("part in weights:", name, rewards))
+    if missing := [name for name in rewards if name not in weights]:
+        raise ValueError(
+            f"weights has no entry for {', '.join(map(repr, missing))}. Give one for each part; "
+            "0 logs a part without counting it."
+        )
+    return {name: checked_weight(name, weights[name]) for name in rewards}
+
+
+def attach_gates(parts: Mapping[str, Part], gate: Mapping[str, str] | None) -> None:
+    if not isinstance(gate, Mapping | None):
+        raise TypeError(f"gate must be a dict such as {{'library': 'tests'}}, not {gate!r}.")
+    choices = {name: Gate(name, tuple(_rewarded(part.reward))) for name, part in parts.items()}
+    for part in parts.values():
+        choices |= {column: Gate(part.name, (key,)) for key, column in part.logged_as.items()}
+    for gated, by in (gate or {}).items():
+        if gated not in parts:
+            raise ValueError(unknown_name("part in gate:", gated, parts))
+        if not isinstance(by, str) or by not in choices:
+            raise ValueError(unknown_name("gate", by, choices))
+        if gate and choices[by].part in gate:
+            raise ValueError(
+                f"{choices[by].part!r} is gated, so it cannot gate {gated!r}. "
+                "Gate on a part that has no gate of its own."
+            )
+        if not choices[by].components:
+            raise ValueError(f"{by!r} rewards nothing, so it would never open. Name a component.")
+        parts[gated].gate = choices[by]
+
+
+def reject_repeats(columns: list[str]) -> None:
+    for column in columns:
+        if columns.count(column) > 1:
+            raise ValueError(f"Two things would be logged as {column!r}. Rename one of the parts.")
+
+
+def shared_tags(rewards: Mapping[str, Reward]) -> Any:
+    """Parts that disagreed would pay for code that another takes to be reasoning."""
+    (first, reward), *others = rewards.items()
+    for name, other in others:
+        if other.reasoning_tags != reward.reasoning_tags:
+            raise ValueError(
+                f"{first!r} and {name!r} mark reasoning with different tags. "
+                "Give every part the same reasoning_tags."
+            )
+    return reward.reasoning_tags
+
+
+def merged_fields(rewards: Iterable[Reward]) -> tuple[RowField, ...]:
+    by_name: dict[str, list[RowField]] = {}
+    for reward in rewards:
+        for row_field in reward.fields:
+            by_name.setdefault(row_field.name, []).append(row_field)
+    merged = []
+    for name, same in by_name.items():
+        cleaners = tuple(dict.fromkeys(row_field.clean for row_field in same))
+        merged.append(
+            RowField(
+                name,
+                cleaners[0] if len(cleaners) == 1 else partial(_clean_for_all, name, cleaners),
+                required=any(row_field.required for row_field in same),
+                aliases=tuple(dict.fromkeys(alias for each in same for alias in each.aliases)),
+                blank_is_missing=any(row_field.blank_is_missing for row_field in same),
+            )
+        )
+    return tuple(merged)
+
+
+def _clean_for_all(name: str, cleaners: Sequence[Callable[[Any], Any] | None], value: Any) -> Any:
+    first, *others = (clean(value) if clean else value for clean in cleaners)
+    if any(other != first for other in others):
+        raise ValueError(f"Two parts read {name!r} in different ways. Rename the field in one.")
+    return first
