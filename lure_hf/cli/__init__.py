@@ -9,9 +9,11 @@ from typing import Annotated
 
 import typer
 
+from lure_hf.cli.agent import agent
 from lure_hf.cli.compare import compare
 from lure_hf.cli.explain import explain
 from lure_hf.cli.score import score
+from lure_hf.cli.serve import serve
 from lure_hf.rewards.explanation import printable
 from lure_hf.version import __version__
 
@@ -26,7 +28,7 @@ app = typer.Typer(
 )
 
 
-for command in score, compare, explain:
+for command in score, compare, explain, serve, agent:
     app.command()(command)
 
 

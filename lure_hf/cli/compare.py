@@ -43,14 +43,15 @@ def compare(
         raise BadParameter("only one of the runs can come from standard input.")
 
     from lure_hf.cli import output
+    from lure_hf.cli.destinations import check_destinations
     from lure_hf.cli.rows import fetch_examples
     from lure_hf.cli.scoring import Scorer, score_table
     from lure_hf.cli.settings import read_settings
-    from lure_hf.cli.tables import check_destinations, open_table
     from lure_hf.report.comparison import compare_runs
     from lure_hf.report.examples import changed_prompts
     from lure_hf.report.terminal import comparison_text
     from lure_hf.report.wording import notes
+    from lure_hf.tables import open_table
 
     settings = read_settings(reward, option, no_require_reasoning, column, encoding, split, subset)
     scorer = Scorer(settings.reward, workers)

@@ -60,11 +60,11 @@ def explain(
 
     from lure_hf.cli import output
     from lure_hf.cli.one_response import find_example
-    from lure_hf.cli.settings import named_values, read_settings, typed_value
+    from lure_hf.cli.settings import named_values, read_settings, text_or_file
     from lure_hf.report.explained import example_json, print_example
 
     settings = read_settings(reward, option, no_require_reasoning, column, encoding, split, subset)
-    fields = {name: typed_value(text) for name, text in named_values("--field", field).items()}
+    fields = {name: text_or_file(text) for name, text in named_values("--field", field).items()}
     if sample:
         paths, row = [options.SAMPLE_AFTER], row or 1
     example = find_example(paths or ["-"], row, stop_reason, fields, settings)

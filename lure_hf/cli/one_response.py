@@ -9,18 +9,18 @@ from typing import Any
 
 from lure_hf.cli.rows import BatchRows, example_of, fetch_examples
 from lure_hf.cli.settings import Settings
-from lure_hf.cli.tables import open_table
-from lure_hf.cli.tables.api_output import flattened
-from lure_hf.cli.tables.batch import MAX_ROW_CHARACTERS, Record, RecordBatch, too_large
-from lure_hf.cli.tables.sources import (
+from lure_hf.report.examples import Example
+from lure_hf.rows import find_column
+from lure_hf.tables import open_table
+from lure_hf.tables.api_output import flattened
+from lure_hf.tables.batch import MAX_ROW_CHARACTERS, Record, RecordBatch, too_large
+from lure_hf.tables.sources import (
     STANDARD_INPUT,
     SUFFIXES,
     format_suffix,
     shown_name,
     undecodable,
 )
-from lure_hf.report.examples import Example
-from lure_hf.rows import find_column
 
 _NEEDS_ROW = "holds several rows. Choose one with --row N; `lure-hf score` names the lowest."
 

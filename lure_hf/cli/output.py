@@ -8,7 +8,7 @@ from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-from lure_hf.cli.tables import replacing
+from lure_hf.cli.destinations import replacing
 from lure_hf.rewards.explanation import printable
 
 

@@ -5,12 +5,12 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from lure_hf.cli.settings import Settings
-from lure_hf.cli.tables import Batch, Table
 from lure_hf.parsing.messages import assistant_turns
 from lure_hf.report.examples import Example
 from lure_hf.rewards.base import Reward
 from lure_hf.rows import MissingColumnError, RowReader, find_column
 from lure_hf.sample import Sample
+from lure_hf.tables import Batch, Table
 
 
 class BatchRows:

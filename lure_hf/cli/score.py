@@ -56,21 +56,26 @@ def score(
     from contextlib import ExitStack
 
     from lure_hf.cli import output
+    from lure_hf.cli.destinations import check_destinations
     from lure_hf.cli.rows import fetch_examples
     from lure_hf.cli.scoring import Scorer, score_table
     from lure_hf.cli.settings import read_settings
-    from lure_hf.cli.tables import annotated_file, check_destinations, open_table
     from lure_hf.report.examples import typical_rows
     from lure_hf.report.summary import summarise
     from lure_hf.report.terminal import summary_text
     from lure_hf.report.wording import notes
+    from lure_hf.tables import open_table
 
     settings = read_settings(reward, option, no_require_reasoning, column, encoding, split, subset)
     scorer = Scorer(settings.reward, workers)
     with open_table(paths or [options.SAMPLE_AFTER], settings.reading) as table:
         check_destinations({"--out": out, "--html": html}, table.inputs)
         with ExitStack() as writing:
-            keep = writing.enter_context(annotated_file(out, settings.reward)) if out else None
+            keep = None
+            if out:
+                from lure_hf.cli.annotated import annotated_file
+
+                keep = writing.enter_context(annotated_file(out, settings.reward))
             run = score_table(table, settings, scorer, cluster_by, by, keep)
         summary = summarise(run)
         if html:

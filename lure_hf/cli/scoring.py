@@ -6,13 +6,13 @@ from time import monotonic
 from lure_hf.cli.progress import Progress
 from lure_hf.cli.rows import BatchRows
 from lure_hf.cli.settings import Settings
-from lure_hf.cli.tables import Batch, Table
 from lure_hf.cli.tally import Tally
-from lure_hf.parallel import checked_workers, measure_samples
+from lure_hf.parallel import checked_workers, join_ray_cluster, measure_samples
 from lure_hf.parallel.workers import usable_cores
 from lure_hf.report.run import Run
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.sample import Sample
+from lure_hf.tables import Batch, Table
 
 # One process reads the table, and cannot keep more than about this many busy.
 _MOST_WORKERS = 8
@@ -25,6 +25,8 @@ class Scorer:
     def __init__(self, reward: Reward, workers: str | None) -> None:
         self._reward = reward
         self._workers = checked_workers(workers or min(usable_cores(), _MOST_WORKERS), "--workers")
+        if self._workers == "ray":
+            join_ray_cluster()
         self._call_size = 32
 
     def measure(self, samples: Sequence[Sample]) -> Iterator[list[Measurement]]:

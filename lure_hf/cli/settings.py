@@ -1,9 +1,11 @@
 """Turns what was typed into a reward and a way to read tables, before any data is touched."""
 
+import ast
 import codecs
 import json
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from inspect import signature
@@ -12,10 +14,10 @@ from pkgutil import resolve_name
 from typing import Any
 
 import lure_hf
-from lure_hf.cli.tables import ReadOptions
 from lure_hf.mistakes import unknown_name
 from lure_hf.rewards.base import Reward
 from lure_hf.rows import RESPONSE_COLUMNS
+from lure_hf.tables import ReadOptions
 
 _FACTORIES = {
     "library": "create_library_reward",
@@ -24,7 +26,6 @@ _FACTORIES = {
     "quality": "create_quality_reward",
     "tests": "create_test_reward",
 }
-_PYTHON_WORDS = {"true": True, "false": False, "none": None}
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def read_settings(
     split: str | None,
     subset: str | None,
 ) -> Settings:
-    values = {name: typed_value(text) for name, text in named_values("--option", options).items()}
+    values = {name: _option_value(text) for name, text in named_values("--option", options).items()}
     if no_require_reasoning:
         values["require_reasoning"] = False
     reward = _create_reward(reward_name, values)
@@ -71,19 +72,24 @@ def named_values(option: str, pairs: list[str] | None) -> dict[str, str]:
     return found
 
 
-def typed_value(text: str) -> Any:
-    """JSON where it is JSON, what a file holds after an @, and otherwise the text."""
-    if text.startswith("@"):
-        path = Path(text[1:]).expanduser()
-        try:
-            content = path.read_text("utf-8-sig")
-            return json.loads(content) if path.suffix.lower() == ".json" else content
-        except ValueError as error:
-            raise ValueError(f"{path} cannot be read: {error}.") from None
+def text_or_file(text: str) -> Any:
+    """The text itself or, after an @, what that file holds."""
+    if not text.startswith("@"):
+        return text
+    path = Path(text[1:]).expanduser()
     try:
-        return json.loads(text)
-    except ValueError:
-        return _PYTHON_WORDS.get(text.lower(), text)
+        content = path.read_text("utf-8-sig")
+        return json.loads(content) if path.suffix.lower() == ".json" else content
+    except ValueError as error:
+        raise ValueError(f"{path} cannot be read: {error}.") from None
+
+
+def _option_value(text: str) -> Any:
+    """JSON, or Python's way to write the same, or else text."""
+    for parse in json.loads, ast.literal_eval:
+        with suppress(SyntaxError, ValueError):
+            return parse(text)
+    return text_or_file(text)
 
 
 def _create_reward(name: str, options: dict[str, Any]) -> Reward:

@@ -11,12 +11,12 @@ import numpy as np
 
 from lure_hf.cli.rows import BatchRows
 from lure_hf.cli.settings import Settings
-from lure_hf.cli.tables import Table
 from lure_hf.mistakes import unknown_name
 from lure_hf.report.run import Run
 from lure_hf.rewards.base import Measurement
 from lure_hf.rows import find_column
 from lure_hf.stats import Floats, metric_values, prompt_key
+from lure_hf.tables import Table
 
 MOST_GROUPS = 1_000
 _STEP_COLUMNS = ("step", "global_step")

@@ -26,7 +26,7 @@ class Curve(NamedTuple):
 def change_scale(changes: Iterable[Difference]) -> Scale:
     """Centred on no change, and reaching a round number just past the widest interval."""
     reach = max((max(-change.low, change.high) for change in changes), default=0) or 1
-    unit = 10 ** math.floor(math.log10(reach))
+    unit = 10 ** math.floor(math.log10(reach)) / 2
     reach = math.ceil(reach / unit - 1e-9) * unit
     return Scale(-reach, reach)
 

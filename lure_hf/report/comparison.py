@@ -108,7 +108,7 @@ def _row_weights(old: Prompts, new: Prompts) -> list[Floats]:
     here, there, shares = old.pairing(new)
     weights = []
     for prompts, shared in (old, here), (new, there):
-        by_prompt = np.zeros(len(prompts)) if shared else prompts.sizes / len(prompts.codes)
+        by_prompt = np.zeros(len(prompts)) if len(shared) else prompts.sizes / len(prompts.codes)
         by_prompt[shared] = shares
         weights.append((by_prompt / prompts.sizes)[prompts.codes])
     return weights

@@ -1,5 +1,6 @@
 """Picks the rows worth reading, and lays their evidence against their code."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -38,7 +39,9 @@ class Example:
                     notes.setdefault((item.block, number), {})[printable(item.text)] = None
         return [
             [
-                CodeLine(number, printable(text.rstrip("\r")), list(notes.get((block, number), ())))
+                CodeLine(
+                    number, printable(text.rstrip("\r")), _fullest(notes.get((block, number), ()))
+                )
                 for number, text in enumerate(code.rstrip().split("\n"), 1)
             ]
             for block, code in enumerate(self.explanation.blocks)
@@ -61,6 +64,11 @@ def typical_rows(run: Run) -> dict[int, int]:
             chosen.setdefault(kind, firsts[kind])
     rows = sorted(chosen.values(), key=rewards.__getitem__)
     return {int(row): int(counts[kind_of[row]]) for row in rows}
+
+
+def _fullest(sentences: Collection[str]) -> list[str]:
+    """Those that are not just the start of another, as "imported" is of "imported and used"."""
+    return [x for x in sentences if not any(y != x and y.startswith(x) for y in sentences)]
 
 
 class ChangedPrompt(NamedTuple):

@@ -104,10 +104,7 @@ def notes(*runs: Run) -> list[str]:
     silent = [run for run in runs if run.counts["no_reasoning"] == len(run)]
     if silent and (cost := _cost_of_no_reasoning(runs[0].reward)):
         where = "" if len(silent) == len(runs) else f" of {silent[0].source}"
-        found.append(
-            f"No row{where} has reasoning, which costs each {cost:g} for correct_format. "
-            "For a model that does not reason, pass --no-require-reasoning."
-        )
+        found.append(f"No row{where} has reasoning, which costs {cost}")
     for run in runs:
         if count := run.counts["emptied"]:
             found.append(
@@ -124,5 +121,10 @@ def notes(*runs: Run) -> list[str]:
     return list(map(printable, found))
 
 
-def _cost_of_no_reasoning(reward: Reward) -> float:
-    return reward.weights.get("correct_format", 0.0) if reward.require_reasoning else 0.0
+def _cost_of_no_reasoning(reward: Reward) -> str:
+    weight, cure = reward.weights.get("correct_format"), "For a model that does not reason,"
+    if not reward.require_reasoning or weight == 0:
+        return ""
+    if weight is None:  # A reward of the user's, such as a combined one.
+        return f"the credit for format. {cure} create the reward with require_reasoning=False."
+    return f"each row the {weight:g} for correct_format. {cure} pass --no-require-reasoning."

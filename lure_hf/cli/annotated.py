@@ -1,56 +1,28 @@
-"""Writes annotated rows. The file appears whole or not at all, and never in place of an input."""
+"""Writes rows with the columns that `annotate` adds."""
 
 import csv
 import gzip
 import io
 import json
 import pickle
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import IO, Any, TextIO, cast
 
 import pyarrow as pa
 
-from lure_hf.cli.tables.arrow_rows import ArrowBatch
-from lure_hf.cli.tables.batch import Batch
-from lure_hf.cli.tables.csv_rows import guarded
-from lure_hf.cli.tables.sources import SUFFIXES, format_suffix
+from lure_hf.cli.destinations import replacing
 from lure_hf.integrations.datasets import output_columns, output_schema
 from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.tables.arrow_rows import ArrowBatch
+from lure_hf.tables.batch import Batch
+from lure_hf.tables.csv_rows import guarded
+from lure_hf.tables.sources import SUFFIXES, format_suffix
 
 Columns = dict[str, list[Any]]
 _ARROW_REFUSALS = (pa.ArrowException, OverflowError, UnicodeError)
-
-
-def check_destinations(paths: Mapping[str, Path | None], inputs: Sequence[Path]) -> None:
-    """Refuse, before any work is done, a place that an option cannot or must not write to."""
-    given = {option: path for option, path in paths.items() if path}
-    if len({path.resolve() for path in given.values()}) < len(given):
-        raise ValueError(f"{' and '.join(given)} name the same file. Give each its own.")
-    for option, path in given.items():
-        if not path.parent.is_dir():
-            raise ValueError(f"{option} {path}: the folder {path.parent} does not exist.")
-        if not path.exists():
-            continue
-        if not path.is_file():
-            raise ValueError(f"{option} {path} is a folder or a device. Name a file.")
-        if any(path.samefile(x) or path.resolve().is_relative_to(x.resolve()) for x in inputs):
-            raise ValueError(f"{option} {path} would overwrite the input. Name another file.")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only if the block ends without an error."""
-    target = path.resolve()
-    with TemporaryDirectory(dir=target.parent, prefix=".lure-hf-") as folder:
-        draft = Path(folder, target.name)
-        with draft.open("wb") as file:
-            yield file
-        if target.exists():
-            draft.chmod(target.stat().st_mode)
-        draft.replace(target)
 
 
 @contextmanager

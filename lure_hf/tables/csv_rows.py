@@ -9,8 +9,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, TextIO
 
-from lure_hf.cli.tables.batch import MAX_ROW_CHARACTERS, Record, too_large
 from lure_hf.rows import find_column
+from lure_hf.tables.batch import MAX_ROW_CHARACTERS, Record, too_large
 
 _SEPARATORS = ",\t;|"
 _MOST_ROWS_ABOVE_HEADER = 20
@@ -26,16 +26,24 @@ def csv_records(stream: TextIO, source: str, response_names: Sequence[str]) -> I
     rows = islice(_rows(stream, source, separator), above, None)
     header_line, header = next(rows, (0, []))
     names = _checked_names(header, f"{source}, line {header_line}")
-    is_ours = "lure_reward" in names
+    is_ours, fewest = "lure_reward" in names, len(_trimmed(header))
+    gap = 0
     for line, cells in rows:
         # In a table of one column, a quoted empty cell is an empty response.
-        is_empty = not cells or (len(names) > 1 and not any(map(str.strip, cells)))
-        if is_empty or cells == header:
+        if not cells or (len(names) > 1 and not any(map(str.strip, cells))):
+            gap = gap or line
             continue
-        if len(cells) < len(_trimmed(header)) or len(_trimmed(cells)) > len(names):
+        if gap and len(names) == 1:
             raise ValueError(
-                f"{source}, line {line}: the row has {len(cells)} cells but the header has "
-                f"{len(names)}. Put double quotes round text that holds {separator!r} or line "
+                f"{source}, line {gap}: a blank line in a table of one column may or may not be an "
+                'empty response. Write "" for one, or remove the line.'
+            )
+        if cells[1:] == header[1:] and cells[0].strip('\ufeff"') == header[0]:
+            continue  # Files that were joined with `cat` each bring their header.
+        if len(cells) < fewest or len(_trimmed(cells)) > len(names):
+            raise ValueError(
+                f"{source}, line {line}: the header has {len(names)} columns but the row "
+                f"has {len(cells)}. Put double quotes round text that holds {separator!r} or line "
                 "breaks, and remove any notes under the table."
             )
         texts = map(_unguarded, cells) if is_ours else cells

@@ -7,23 +7,22 @@ import shutil
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, BinaryIO, cast
 
-from lure_hf.cli.options import SAMPLE_FOLDER
-from lure_hf.cli.tables import arrow_rows
-from lure_hf.cli.tables.api_output import flattened
-from lure_hf.cli.tables.batch import Batch, batched
-from lure_hf.cli.tables.csv_rows import csv_records
-from lure_hf.cli.tables.json_rows import json_records
 from lure_hf.rows import RESPONSE_COLUMNS
+from lure_hf.tables.api_output import flattened
+from lure_hf.tables.batch import Batch, batched
+from lure_hf.tables.csv_rows import csv_records
+from lure_hf.tables.json_rows import json_records
 
 STANDARD_INPUT = "-"
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
+_PACKAGE = Path(__file__).parents[1]
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a workbook or a zip archive",
@@ -69,14 +68,15 @@ class Table:
                 yield batch, (done + share) / len(self._parts)
 
     def _parts_of(self, given: str) -> list[Part]:
-        path, options = Path(given).expanduser(), self._options
+        path = Path(given).expanduser()
         if given == STANDARD_INPUT:
+            with suppress(OSError):  # The shell may have opened a file for it.
+                self.inputs.append(Path(f"/dev/fd/{sys.stdin.fileno()}").resolve(strict=True))
             return [partial(self._read, self._copy(sys.stdin.buffer), shown_name(given))]
         if not path.exists():
             if not _could_be_on_hub(given):
                 raise FileNotFoundError(f"There is no file or folder {given}.")
-            dataset = arrow_rows.load_from_hub(given, options.subset, options.split)
-            return [partial(arrow_rows.dataset_batches, dataset, given)]
+            return [self._dataset(given)]
         if path.is_file():
             self.inputs.append(path)
             return [partial(self._open, path, shown_name(given))]
@@ -85,9 +85,14 @@ class Table:
                 return [partial(self._read, self._copy(pipe), given)]
         if (path / "state.json").is_file() or (path / "dataset_dict.json").is_file():
             self.inputs.append(path)
-            dataset = arrow_rows.load_saved(path, options.split)
-            return [partial(arrow_rows.dataset_batches, dataset, given)]
+            return [self._dataset(path)]
         return [part for file in _trl_tables(path) for part in self._parts_of(str(file))]
+
+    def _dataset(self, place: Path | str) -> Part:
+        from lure_hf.tables.arrow_rows import dataset_batches, load_split
+
+        dataset = load_split(place, self._options.subset, self._options.split)
+        return partial(dataset_batches, dataset, str(place))
 
     def _copy(self, stream: IO[bytes]) -> BinaryIO:
         """Parquet is read from its end, and a report's examples are fetched in a second pass."""
@@ -111,9 +116,9 @@ class Table:
                     "as it is or gzipped."
                 )
             if magic == b"PAR1":
-                yield from arrow_rows.parquet_batches(
-                    self._copy(data) if is_packed else data, source
-                )
+                from lure_hf.tables.arrow_rows import parquet_batches
+
+                yield from parquet_batches(self._copy(data) if is_packed else data, source)
             else:
                 yield from ((x, file.tell() / size) for x in self._text_batches(data, source))
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
@@ -145,8 +150,8 @@ def open_table(paths: Sequence[str], options: ReadOptions) -> Iterator[Table]:
 
 
 def shown_name(path: str) -> str:
-    if Path(path).parent == SAMPLE_FOLDER:
-        return f"sample/{Path(path).name}"
+    if Path(path).is_relative_to(_PACKAGE):  # Where the package is installed is of no interest.
+        return "/".join(Path(path).parts[-2:])
     return "standard input" if path == STANDARD_INPUT else path
 
 

@@ -40,11 +40,26 @@ class Batch(ABC):
 class RecordBatch(Batch):
     def __init__(self, records: list[Record], source: str) -> None:
         self._rows = [record.cells for record in records]
-        names = list(dict.fromkeys(chain.from_iterable(self._rows)))
+        names = _unify_spellings(self._rows)
         super().__init__(names, source, "line", [record.line for record in records])
 
     def column(self, name: str) -> list[Any]:
         return [row.get(name) for row in self._rows]
+
+
+def _unify_spellings(rows: list[dict[str, Any]]) -> list[str]:
+    """The columns' names, once `Response` in one row and `response` in the next are one key."""
+    names = []
+    first_spellings: dict[str, str] = {}
+    for name in dict.fromkeys(chain.from_iterable(rows)):
+        first = first_spellings.setdefault(name.casefold(), name)
+        if first == name or any(name in row and first in row for row in rows):
+            names.append(name)
+            continue
+        for row in rows:
+            if name in row:
+                row[first] = row.pop(name)
+    return names
 
 
 def batched(records: Iterable[Record], source: str) -> Iterator[Batch]:

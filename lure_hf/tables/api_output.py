@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from lure_hf.cli.tables.batch import Record
+from lure_hf.tables.batch import Record
 
 
 def flattened(records: Iterable[Record], source: str, failed: list[str]) -> Iterator[Record]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from lure_hf.cli.tables.batch import MAX_ROW_CHARACTERS, Record, too_large
+from lure_hf.tables.batch import MAX_ROW_CHARACTERS, Record, too_large
 
 _CHUNK = 1 << 20
 # Joining files with `cat` leaves byte-order marks between the rows.

@@ -7,8 +7,8 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
-from lure_hf.cli.tables.batch import MAX_ROW_CHARACTERS, Batch, too_large
 from lure_hf.mistakes import unknown_name
+from lure_hf.tables.batch import MAX_ROW_CHARACTERS, Batch, too_large
 
 _ROWS = 1_000
 
@@ -50,22 +50,19 @@ def dataset_batches(dataset: Any, source: str) -> Iterator[tuple[Batch, float]]:
     return _numbered(dataset.with_format("arrow").iter(_ROWS), len(dataset), source)
 
 
-def load_saved(folder: Path, split: str | None) -> Any:
-    from datasets import load_from_disk
+def load_split(place: Path | str, subset: str | None, split: str | None) -> Any:
+    """One split of the dataset that is saved in a folder, or that has this name on the Hub."""
+    from datasets import load_dataset, load_from_disk
 
-    return _one_split(load_from_disk(str(folder), keep_in_memory=False), split, str(folder))
-
-
-def load_from_hub(name: str, subset: str | None, split: str | None) -> Any:
-    from datasets import load_dataset
-
+    if isinstance(place, Path):
+        return _one_split(load_from_disk(str(place)), split, str(place))
     try:
-        splits = load_dataset(name, subset, split=split)
+        splits = load_dataset(place, subset, split=split)
     except Exception as error:  # The Hub's client and each format have error types of their own.
         raise ValueError(
-            f"There is no file or folder {name}, and it did not load as a Hub dataset: {error}"
+            f"There is no file or folder {place}, and it did not load as a Hub dataset: {error}"
         ) from None
-    return _one_split(splits, split, name)
+    return _one_split(splits, split, place)
 
 
 def _one_split(splits: Any, split: str | None, source: str) -> Any:

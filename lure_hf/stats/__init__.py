@@ -1,0 +1,38 @@
+"""Means and differences with 95% intervals, for samples that share prompts.
+
+Samples of one prompt are not independent, so every interval is computed from the prompts' means
+and their shares of the rows. More samples of the same prompts sharpen those means, but copies of
+a row change nothing.
+"""
+
+from lure_hf.stats.intervals import (
+    Difference,
+    Interval,
+    mean_interval,
+    paired_difference,
+    unpaired_difference,
+)
+from lure_hf.stats.metrics import (
+    metric_bounds,
+    metric_differences,
+    metric_intervals,
+    metric_values,
+    reward_intervals,
+)
+from lure_hf.stats.prompts import Floats, Prompts, prompt_key
+
+__all__ = [
+    "Difference",
+    "Floats",
+    "Interval",
+    "Prompts",
+    "mean_interval",
+    "metric_bounds",
+    "metric_differences",
+    "metric_intervals",
+    "metric_values",
+    "paired_difference",
+    "prompt_key",
+    "reward_intervals",
+    "unpaired_difference",
+]

@@ -1,0 +1,167 @@
+"""The interval of a mean, and of a difference between means."""
+
+import math
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lure_hf.stats.prompts import Floats, Keys, grouped
+
+Bounds = tuple[float, float]
+RATE = (0.0, 1.0)
+_QUANTILE = 0.975
+_Z = NormalDist().inv_cdf(_QUANTILE)
+
+
+class Interval(NamedTuple):
+    """An estimate and its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+class Difference(NamedTuple):
+    """`after` minus `before`, as `mean`, and its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+    before: float
+    after: float
+
+
+def mean_interval(
+    values: ArrayLike, prompts: Keys | None = None, bounds: Bounds = RATE
+) -> Interval:
+    """The mean of the rows, and its interval over new prompts of the same kind.
+
+    This is Wilson's interval with the effective sample size that the spread between prompts
+    gives. It stays inside `bounds`, the lowest and highest value that a row could have.
+
+    Args:
+        prompts: Each row's prompt or id. Without them, every row is independent.
+    """
+    rows = _checked(values, bounds)
+    means, shares = rows, np.full(len(rows), 1 / len(rows))
+    if prompts is not None:
+        known = grouped(prompts)
+        means, shares = known.means(rows), known.sizes / len(rows)
+    mean, (floor, ceiling) = math.fsum(rows.tolist()) / len(rows), bounds
+    if floor == ceiling:
+        return Interval(mean, mean, mean)
+    span = ceiling - floor
+    low, high = _wilson((means - floor) / span, shares)
+    return clipped(mean, floor + span * low, floor + span * high, bounds)
+
+
+def paired_difference(
+    before: ArrayLike,
+    after: ArrayLike,
+    before_prompts: Keys,
+    after_prompts: Keys,
+    bounds: Bounds = RATE,
+) -> Difference:
+    """The change on the prompts that both runs have. The others are left out."""
+    first, second = grouped(before_prompts), grouped(after_prompts)
+    here, there, shares = first.pairing(second)
+    if not len(shares):
+        raise ValueError("The two runs share no prompt. Use unpaired_difference.")
+    old = first.means(_checked(before, bounds))[here]
+    new = second.means(_checked(after, bounds))[there]
+    span = bounds[1] - bounds[0]
+    change = float(shares @ (new - old))
+    margin = span * _margin_of_change((new - old) / span, shares) if span else 0.0
+    interval = clipped(change, change - margin, change + margin, (-span, span))
+    old_mean, new_mean = (float(np.clip(shares @ side, *bounds)) for side in (old, new))
+    return Difference(*interval, old_mean, new_mean)
+
+
+def unpaired_difference(
+    before: ArrayLike,
+    after: ArrayLike,
+    before_prompts: Keys | None = None,
+    after_prompts: Keys | None = None,
+    bounds: Bounds = RATE,
+) -> Difference:
+    """The change between runs on different prompts."""
+    old = mean_interval(before, before_prompts, bounds)
+    new = mean_interval(after, after_prompts, bounds)
+    return difference_of(old, new)
+
+
+def difference_of(old: Interval, new: Interval) -> Difference:
+    """The change between two independent estimates, in Newcombe's way."""
+    change = new.mean - old.mean
+    low = change - math.hypot(new.mean - new.low, old.high - old.mean)
+    high = change + math.hypot(new.high - new.mean, old.mean - old.low)
+    return Difference(change, low, high, old.mean, new.mean)
+
+
+def _wilson(means: Floats, shares: Floats) -> Bounds:
+    rate = min(max(float(shares @ means), 0.0), 1.0)
+    variance, t = _spread(means, shares)
+    # Both are one over an effective sample size: as seen, and were every prompt all or nothing.
+    seen = variance / (rate * (1 - rate)) if 0 < rate < 1 else 0.0
+    worst = max(float(shares @ shares), seen)
+    # Student's t pays for having estimated the spread, which the worst case does not need.
+    reach = min(t * t * (seen + _doubt(means, shares) * (worst - seen)), _Z * _Z * worst)
+    centre = (rate + reach / 2) / (1 + reach)
+    margin = math.sqrt(reach * rate * (1 - rate) + reach * reach / 4) / (1 + reach)
+    return centre - margin, centre + margin
+
+
+def _margin_of_change(changes: Floats, shares: Floats) -> float:
+    """Half the width of a t interval, widened where few prompts changed.
+
+    With no change at all it is about 3.4 / prompts, the bound on a rate that was never seen.
+    """
+    variance, t = _spread(changes, shares)
+    unseen = 3 * _doubt(changes, shares) ** 2 * float(shares @ shares) / len(changes)
+    return t * math.sqrt(variance + unseen)
+
+
+def _doubt(means: Floats, shares: Floats) -> float:
+    """How little the spread can be trusted: 1, halved by each prompt that is not like the rest.
+
+    Two or three unusual prompts say little about how unusual the next could be. A prompt counts
+    by its share of the rows.
+    """
+    _, kinds = np.unique(means.round(9), return_inverse=True)
+    unusual = 1 - np.bincount(kinds, shares).max()
+    return float(0.5 ** max(unusual / (shares @ shares), 0))
+
+
+def _spread(means: Floats, shares: Floats) -> tuple[float, float]:
+    """The variance of the weighted mean and its t quantile, as in Bell and McCaffrey (CR2)."""
+    from scipy.special import stdtrit  # Slow to import, and `explain` has no use for it.
+
+    if len(means) < 2:
+        return 0.0, float(stdtrit(1, _QUANTILE))
+    residuals = shares * (means - shares @ means)
+    variance = float(np.sum(residuals**2 / (1 - shares)))
+    freedom = max(1 / float(shares @ shares) - 1, 1)
+    return variance, float(stdtrit(freedom, _QUANTILE))
+
+
+def clipped(mean: float, low: float, high: float, bounds: Bounds) -> Interval:
+    return Interval(mean, min(max(low, bounds[0]), mean), max(min(high, bounds[1]), mean))
+
+
+def _checked(values: ArrayLike, bounds: Bounds) -> Floats:
+    rows = np.asarray(values, dtype=float)
+    if rows.ndim != 1 or not rows.size:
+        raise ValueError("Give a flat list with one number for each row, and at least one row.")
+    floor, ceiling = bounds
+    if not -math.inf < floor <= ceiling < math.inf:
+        raise ValueError(f"bounds must be two finite numbers, the lower first, not {bounds!r}.")
+    slack = 1e-9 * (ceiling - floor)  # A sum of weights can miss its bound by a rounding error.
+    outside = np.flatnonzero(~((rows >= floor - slack) & (rows <= ceiling + slack)))
+    if outside.size:
+        raise ValueError(
+            f"Row {outside[0]} is {rows[outside[0]]}, which is not from {floor:g} to {ceiling:g}. "
+            "Give a number for every row, and bounds=(lowest, highest) for what is not a rate."
+        )
+    return rows
