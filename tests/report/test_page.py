@@ -1,0 +1,117 @@
+import pytest
+
+from lure_hf.cli import app
+from tests.cli.rows import BY_HAND, REUSES, SAMPLE, answer, save
+from tests.report.browser import CHROMIUM, chromium
+
+pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")
+
+MARKUP = (
+    """</pre></title></style>"'><img src=x.png onerror=alert(1)><script>ran=1</script>{{7*7}}"""
+)
+OPEN_ALL = "document.querySelectorAll('details').forEach(x => x.open = true)"
+# Where a chart's dot and bar stand, as shares of their track.
+MARKS = """(name => {
+    const lines = [...document.querySelectorAll('#metrics .line')];
+    const line = lines.find(x => x.innerText.startsWith(name));
+    const box = kind => line.querySelector(kind).getBoundingClientRect();
+    const [track, range, dot] = ['.track', '.range', '.dot'].map(box);
+    const places = [dot.left + dot.width / 2, range.left, range.right];
+    return places.map(x => (x - track.left) / track.width);
+})"""
+
+
+@pytest.fixture(scope="module")
+def pages(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pages")
+    rising = [
+        {"step": step, "id": n, "response": REUSES if 25 * n < step else BY_HAND}
+        for step in range(1, 101)
+        for n in range(4)
+    ]
+    long = "x" * 3000
+    hostile = [
+        {
+            "id": 1,
+            "topic": MARKUP + long,
+            "prompt": MARKUP + long,
+            "stop_reason": MARKUP,
+            "response": text,
+        }
+        for text in (MARKUP + long + "\ud800", answer(f"import {long}\n# {MARKUP}"))
+    ]
+    before = save(folder / "before.jsonl", [x | {"response": ""} for x in hostile])
+    after = save(folder / "<b>after.jsonl", hostile)
+    commands = {
+        "run": ["score", "--sample", "--by", "topic"],
+        "training": ["score", save(folder / "training.jsonl", rising)],
+        "change": ["compare", "--sample", "--by", "topic"],
+        "two-trainings": ["compare", folder / "training.jsonl", folder / "training.jsonl"],
+        "hostile-run": ["score", after, "--by", "topic"],
+        "hostile-change": ["compare", before, after, "--by", "topic"],
+    }
+    for name, command in commands.items():
+        app([*map(str, command), "--html", str(folder / f"{name}.html")], standalone_mode=False)
+    return {name: folder / f"{name}.html" for name in commands}
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("profile")) as page:
+        yield page
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_every_page_fits_the_window_and_needs_nothing_else(browser, pages, width):
+    for name, path in pages.items():
+        browser.open(path, width)
+        browser.evaluate(OPEN_ALL)
+        assert browser.evaluate("document.documentElement.scrollWidth") <= width, name
+        assert browser.evaluate("document.querySelector('.track').offsetWidth") > 120, name
+        fetched = [event["request"]["url"] for event in browser.seen("Network.requestWillBeSent")]
+        assert fetched == [path.as_uri()]
+        assert not browser.seen("Log.entryAdded")
+
+
+def test_the_marks_stand_where_the_figures_say(browser, pages):
+    browser.open(pages["run"], 1280)
+    assert "70.0%\n52.6% to 83.0%" in browser.evaluate(
+        "document.querySelector('#metrics').innerText"
+    )
+    marks = browser.evaluate(f"{MARKS}('external_lib_used')")
+    assert marks == pytest.approx([0.7, 0.526, 0.83], abs=0.01)
+    browser.open(pages["change"], 1280)
+    assert browser.evaluate(f"{MARKS}('external_lib_used')")[1] > 0.5
+    _, low, high = browser.evaluate(f"{MARKS}('correct_format')")
+    assert low < 0.5 < high
+
+
+def test_a_curve_is_drawn_only_where_there_are_steps(browser, pages):
+    browser.open(pages["training"], 1280)
+    points = browser.evaluate("[...document.querySelector('polyline').points].map(p => [p.x, p.y])")
+    assert points[0][0] < 2 < 98 < points[-1][0]
+    assert (points[0][1], points[-1][1]) == (56.25, 0)  # A mean reward of 0.875, and then of 2.
+    browser.open(pages["run"], 1280)
+    assert browser.evaluate("document.querySelectorAll('svg').length") == 0
+
+
+def test_examples_run_from_the_lowest_reward_to_the_highest_with_evidence(browser, pages):
+    browser.open(pages["run"], 1280)
+    browser.evaluate(OPEN_ALL)
+    examples = browser.evaluate(
+        "[...document.querySelectorAll('#examples > *')].map(x => x.innerText)"
+    )
+    assert examples[1].startswith("Reward 0 ")
+    assert SAMPLE[23]["prompt"] in examples[1]
+    assert examples[-1].startswith("Reward 2 ")
+    assert "import pandas as pd\n↳ pandas imported on line 1" in examples[-1]
+
+
+@pytest.mark.parametrize("name", ["hostile-run", "hostile-change"])
+def test_model_text_stays_text(browser, pages, name):
+    browser.open(pages[name], 1280)
+    browser.evaluate(OPEN_ALL)
+    assert browser.evaluate("document.querySelectorAll('script, img').length") == 0
+    text = browser.evaluate("document.body.innerText")
+    assert MARKUP in text
+    assert "<b>after.jsonl" in text
