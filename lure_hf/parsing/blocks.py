@@ -45,6 +45,10 @@ def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
 
     budget = Budget()
     sources = []
+    # A bare mark and then a labelled one: the first closes a fence that the prompt opened.
+    after_prefill = len(marks) % 2 and marks[1].info and not marks[0].info
+    if after_prefill and (first := _read_valid_code(answer[: marks[0].start], budget)):
+        sources, marks = [first], marks[1:]
     for fence in find_fences(answer, marks, Allowance()):
         if not fence.body or _TRANSCRIPT.match(fence.body):
             continue

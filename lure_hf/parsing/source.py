@@ -14,7 +14,9 @@ OPENS_WITH_STATEMENT = re.compile(
 _SIMPLE_IMPORT = re.compile(
     r"[ \t]*(?:from (\w+)[\w.]* import [\w ,(*)]*|import (\w+)[\w.]*(?: as \w+)?)(?:[ \t]*#[^\r]*)?"
 )
-_NOTEBOOK_LINE = re.compile(r"^([ \t]*+)(?:!|%%?)[ ]?[A-Za-z_./](?:.*\\\n)*+.*", re.MULTILINE)
+_NOTEBOOK_LINE = re.compile(
+    r"^([ \t]*+(?:\w++ *+= *+)?)(?:! ?|%%?)[A-Za-z_./](?:.*\\\n)*+.*", re.MULTILINE
+)
 _CAPTION_SIZE = 200
 _INERT_STATEMENTS = (ast.Expr, ast.AnnAssign, ast.Pass, ast.Global, ast.Nonlocal)
 _ACTIVE_EXPRESSIONS = (ast.Call, ast.NamedExpr, ast.Lambda, ast.comprehension)
@@ -68,15 +70,15 @@ class Source:
         tree = parse(self.code)
         if isinstance(tree, str):
             self.error = tree
-            without_magics, count = _NOTEBOOK_LINE.subn(_as_pass, self.code)
+            without_magics, count = _NOTEBOOK_LINE.subn(_as_placeholder, self.code)
             if count:
                 tree = parse(without_magics)
         if not isinstance(tree, str):
             self._tree = tree
 
 
-def _as_pass(notebook_line: re.Match[str]) -> str:
-    return notebook_line[1] + "pass" + "\n" * notebook_line[0].count("\n")
+def _as_placeholder(notebook_line: re.Match[str]) -> str:
+    return notebook_line[1] + "..." + "\n" * notebook_line[0].count("\n")
 
 
 def _does_something(statement: ast.stmt) -> bool:

@@ -48,12 +48,14 @@ class Reward(ABC):
         fields: The row fields that it reads.
         yes_or_no: The components whose values are bools. The others are floats.
         name_lists: The lists of names that each measurement carries beside its values.
+        rows_at_once: How many rows its `measure_batch` works on side by side.
     """
 
     name: str = "reward"
     fields: tuple[RowField, ...] = ()
     yes_or_no: tuple[str, ...] = ()
     name_lists: tuple[str, ...] = ()
+    rows_at_once: int = 1
 
     def __init__(
         self,

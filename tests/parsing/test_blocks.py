@@ -1,0 +1,32 @@
+import pytest
+
+from lure_hf import extract_code_blocks, parse_response
+
+CODE = "import numpy as np\nnp.ones(1)"
+
+
+@pytest.mark.parametrize(
+    ("answer", "blocks"),
+    [
+        (f"```{{.python .numberLines}}\n{CODE}\n```", [CODE]),
+        (f"```python\n\t{CODE}\n```".replace("\nnp", "\n\tnp"), [CODE]),
+        (f"{CODE}\n```\nThat is all.", [CODE]),
+        (f"{CODE}\n```\nTry it:\n```python\nx = 1\n```", [CODE, "x = 1"]),
+        (f"{CODE}<|im_end|>", [CODE]),
+        (f"```python\n{CODE}```\nThen:\n```python\nx = 1\n```", [CODE, "x = 1"]),
+        (f"```python\n{CODE}\n``` and so on", []),
+        (f"```pycon\n{CODE}\n```", []),
+        ("```\nimport os\nwhat now\n```", ["import os\nwhat now"]),
+        ("```\nimport the data first\n```", []),
+        ("```\nx if y else z()\n```", ["x if y else z()"]),
+        *[(text, []) for text in ("42", "N/A", "Answer: x", "{'a': [1]}", "# note", "pass")],
+    ],
+)
+def test_blocks(answer, blocks):
+    assert extract_code_blocks(answer) == blocks
+
+
+@pytest.mark.parametrize("line", ["%%time", "files = !ls", "! pip install \\\n  x", "if x:\n  !ls"])
+def test_a_notebook_cell_is_invalid_but_keeps_its_libraries(line):
+    parsed = parse_response(f"```python\n{line}\n{CODE}\nx = (1\n  % y)\n```")
+    assert (parsed.valid, parsed.external_used) == (False, {"numpy"})
