@@ -1,8 +1,8 @@
 """Which imports a block makes, and which of them it puts to work.
 
-`statements` and `expressions` walk the tree into a `scopes.Record`, `reach` resolves each mention
-to its bindings, and `uses` keeps the mentions that do something. `search` decides how much of a
-block needs walking.
+`statements`, `flow` and `expressions` walk the tree into a `scopes.Record`, `reach` resolves each
+mention to its bindings, and `uses` keeps the mentions that do something. `search` decides how much
+of a block needs walking.
 """
 
 from lure_hf.parsing.usage.obstacles import Obstacles

@@ -1,4 +1,4 @@
-"""Walks statements, carrying the state through branches, loops and definitions."""
+"""Walks a module statement by statement, binding names and opening scopes."""
 
 import ast
 from bisect import bisect_left
@@ -6,19 +6,16 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from lure_hf.parsing.usage.constants import (
-    always_matches,
-    cannot_fail,
     falls_through,
-    swallows_errors,
-    truth,
 )
-from lure_hf.parsing.usage.expressions import ExpressionWalker, defaults, parameters
+from lure_hf.parsing.usage.expressions import defaults, parameters
+from lure_hf.parsing.usage.flow import STEERING, FlowWalker
 from lure_hf.parsing.usage.focus import END
 from lure_hf.parsing.usage.imports import ImportStatement, imported_names
-from lure_hf.parsing.usage.scopes import Alias, Annotation, Import, Loop, Role, Scope
+from lure_hf.parsing.usage.scopes import Alias, Annotation, Import, Role, Scope
 
 
-class Walker(ExpressionWalker):
+class Walker(FlowWalker):
     """Follows `names` through a module.
 
     Only `lines` are searched for mentions, and a function with none of them is left unread. They
@@ -64,13 +61,8 @@ class Walker(ExpressionWalker):
                     continue
                 if next_line > last_line_of_scope:
                     return
-            if kind in _STEERING and (self.loop or not falls_through(node)):
+            if kind in STEERING and (self.loop or not falls_through(node)):
                 _VISITS[kind](self, node)
-
-    def _look(self, node: Any, role: Role = "active", scope: Scope | None = None) -> None:
-        lines = self.lines
-        if node and lines[bisect_left(lines, node.lineno)] <= node.end_lineno:
-            self.scan(node, role, scope)
 
     def _expression(self, node: ast.Expr) -> None:
         self.scan(node.value, "idle")
@@ -180,154 +172,6 @@ class Walker(ExpressionWalker):
         self.scope, self.state, self.loop, self._readers = outside
         self.bind(node.name, node.lineno)
 
-    def _return(self, node: ast.Return) -> None:
-        self._look(node.value)
-        self.scope.end |= self.state
-        self.state = 0
-
-    def _raise(self, node: ast.Raise) -> None:
-        self._look(node.exc)
-        self._look(node.cause)
-        self.scope.stuck |= self.state
-        self.state = 0
-
-    def _assert(self, node: ast.Assert) -> None:
-        self._look(node.test, "tested")
-        known, state = truth(node.test), self.state
-        self._look(node.msg, "dead" if known else "active")
-        if known is False:
-            self.scope.stuck |= state
-        self.state = 0 if known is False else state
-
-    def _break(self, node: ast.Break) -> None:
-        if self.loop:
-            self.loop.breaks |= self.state
-        self.state = 0
-
-    def _continue(self, node: ast.Continue) -> None:
-        if self.loop:
-            self.loop.continues |= self.state
-        self.state = 0
-
-    def _if(self, node: ast.If) -> None:
-        after = 0
-        while True:  # A long `elif` chain nests too deep to recurse.
-            self._look(node.test, "tested")
-            known, state = truth(node.test), self.state
-            if known is False:
-                self.state = 0
-            self._run(node.body)
-            after |= self.state
-            self.state = 0 if known else state
-            if len(node.orelse) != 1 or type(node.orelse[0]) is not ast.If:
-                break
-            node = node.orelse[0]
-        if node.orelse:
-            self._run(node.orelse)
-        self.state |= after
-
-    def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
-        if not isinstance(node, ast.While):
-            self._look(node.iter)
-        first, loop = self.next_bit, Loop(self.loop)
-        self.loop = loop
-        if isinstance(node, ast.While):
-            self._look(node.test, "tested")
-            enters, skipped = truth(node.test), self.state
-        else:
-            enters, skipped = truth(node.iter), self.state
-        if enters is False:
-            self.state = 0
-        self._look(getattr(node, "target", None))
-        self._run(node.body)
-        again = self.state | loop.continues
-        loop.carried = again & self.bound_since(first)
-        self.loop = loop.outer
-        if enters and isinstance(node, ast.While):
-            self.scope.stuck |= again
-            self.state = 0
-        else:
-            self.state = again | skipped
-        if node.orelse:
-            self._run(node.orelse)
-        if loop.breaks:
-            self.state |= loop.breaks | loop.carried
-
-    def _with(self, node: ast.With | ast.AsyncWith) -> None:
-        for item in node.items:
-            self._look(item.context_expr)
-            self._look(item.optional_vars)
-        state, first = self.state, self.next_bit
-        self._run(node.body)
-        swallowing = [swallows_errors(item.context_expr) for item in node.items]
-        if state and (True in swallowing or (None in swallowing and not self.state)):
-            self.state |= state | self.bound_since(first)
-
-    def _try(self, node: ast.Try | ast.TryStar) -> None:
-        state, first = self.state, self.next_bit
-        self._run(node.body)
-        # An error can strike between any two bindings.
-        failed = 0 if cannot_fail(node.body) else state | self.bound_since(first)
-        if node.orelse:
-            self._run(node.orelse)
-        after = self.state
-        for handler in node.handlers:
-            self.state = failed
-            self._look(handler.type)
-            if handler.name:
-                self.bind(handler.name, handler.lineno)
-            self._run(handler.body)
-            if handler.name:
-                self.unbind(handler.name, handler.lineno)
-            after |= self.state
-            if type(node) is ast.TryStar:  # Several of its handlers can run.
-                failed |= self.state
-        self.state = after
-        if node.finalbody:
-            self._finally(node.finalbody, state | self.bound_since(first))
-
-    def _finally(self, body: list[ast.stmt], any_state: int) -> None:
-        """It runs however the `try` ended, and then that ending carries on."""
-        after, first, self.state = self.state, self.next_bit, any_state
-        self._run(body)
-        made = self.state & self.bound_since(first)
-        self.state = after and self.state & after | made
-        if self.scope.end:
-            self.scope.end |= made
-        if self.loop:
-            self.loop.breaks |= self.loop.breaks and made
-            self.loop.continues |= self.loop.continues and made
-
-    def _match(self, node: ast.Match) -> None:
-        self._look(node.subject)
-        unmatched, after = self.state, 0
-        for case in node.cases:
-            self.state = unmatched
-            self._pattern(case.pattern)
-            self._look(case.guard, "tested")
-            passes = truth(case.guard) if case.guard else True
-            if passes is False:
-                self.state = 0
-            self._run(case.body)
-            after |= self.state
-            if passes and always_matches(case.pattern):
-                unmatched = 0
-        self.state = after | unmatched
-
-    def _pattern(self, pattern: ast.pattern) -> None:
-        parts = list(ast.walk(pattern))
-        for part in parts:
-            if type(part) is ast.MatchValue:
-                self.scan(part.value)
-            elif type(part) is ast.MatchClass:
-                self.scan(part.cls)
-            elif type(part) is ast.MatchMapping:
-                for key in part.keys:
-                    self.scan(key)
-        for part in parts:
-            if captured := getattr(part, "name", None) or getattr(part, "rest", None):
-                self.bind(captured, pattern.lineno)
-
 
 def _is_plain(target: ast.expr, value: ast.expr) -> bool:
     """Whether an assignment only names its value. Unpacking anything but a tuple iterates it."""
@@ -338,26 +182,8 @@ def _is_plain(target: ast.expr, value: ast.expr) -> bool:
 
 _DEFINITIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef}
 _MAY_ONLY_NAME = {ast.Name, ast.Attribute, ast.Tuple, ast.IfExp, ast.BoolOp}
-_Visit = Callable[[Walker, Any], None]
-# Statements that steer the flow, and so matter even where they mention no followed name.
-_STEERING: dict[type | None, _Visit] = {
-    ast.Return: Walker._return,
-    ast.Raise: Walker._raise,
-    ast.Assert: Walker._assert,
-    ast.Break: Walker._break,
-    ast.Continue: Walker._continue,
-    ast.If: Walker._if,
-    ast.For: Walker._loop,
-    ast.AsyncFor: Walker._loop,
-    ast.While: Walker._loop,
-    ast.With: Walker._with,
-    ast.AsyncWith: Walker._with,
-    ast.Try: Walker._try,
-    ast.TryStar: Walker._try,
-    ast.Match: Walker._match,
-}
-_VISITS: dict[type | None, _Visit] = {
-    **_STEERING,
+_VISITS: dict[type | None, Callable[[Walker, Any], None]] = {
+    **STEERING,
     ast.Import: Walker._import,
     ast.ImportFrom: Walker._import,
     ast.FunctionDef: Walker._function,
