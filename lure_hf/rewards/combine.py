@@ -101,6 +101,12 @@ class CombinedReward(Reward):
         self.yes_or_no = tuple(
             part.logged_as[key] for part in parts for key in part.reward.yes_or_no
         )
+        self._batching = [
+            part
+            for part in parts
+            if part.gate is None and type(part.reward).measure_batch is not Reward.measure_batch
+        ]
+        self.rows_at_once = max((part.reward.rows_at_once for part in self._batching), default=1)
         self._all_require_reasoning = all(part.reward.require_reasoning for part in parts)
 
     @property
@@ -137,17 +143,12 @@ class CombinedReward(Reward):
 
     def measure_batch(self, samples: Iterable[Sample]) -> list[Measurement]:
         """A part with its own way to do batches, as the tests' threads are, gets to use it."""
-        batching = [
-            part
-            for part in self._parts.values()
-            if part.gate is None and type(part.reward).measure_batch is not Reward.measure_batch
-        ]
-        if not batching:
+        if not self._batching:
             return super().measure_batch(samples)
         measurements, remaining = [], iter(samples)
         while chunk := list(islice(remaining, _PARSES_HELD)):
             lent = list(map(_Lent.of, chunk))
-            early = {part.name: part.reward.measure_batch(lent) for part in batching}
+            early = {part.name: part.reward.measure_batch(lent) for part in self._batching}
             for at, sample in enumerate(chunk):
                 measurements.append(self._measure_rest(sample, {x: early[x][at] for x in early}))
                 sample.release()

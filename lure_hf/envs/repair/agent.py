@@ -85,7 +85,9 @@ class ChatModel:
                 temperature=self._temperature,
             )
         except openai.OpenAIError as error:
-            reason = str(error).replace(self._client.api_key, "[HF_TOKEN]")[:1500]
+            said = getattr(error, "body", None) or ""
+            reason = str(error) if str(said) in str(error) else f"{error}: {said}"
+            reason = reason.replace(self._client.api_key, "[HF_TOKEN]")[:1500]
             raise RuntimeError(f"The model at {self._url} failed: {reason}") from None
         if not getattr(completion, "choices", None):
             raise RuntimeError(f"{self._url} sent no chat completion. Check API_BASE_URL.")

@@ -47,6 +47,7 @@ class Grader:
         self.sandbox = sandbox or Sandbox()
         self._syntax, self._quality = create_syntax_reward(), create_quality_reward()
         self._tests = TestReward({"tests_passed": 1.0}, self.sandbox)
+        self.rows_at_once = self._tests.rows_at_once
 
     def grade(self, task: Task, code: str, explanation: str = "") -> Grades:
         return self.grade_source(task, Source(code.removeprefix("\ufeff"), Budget()), explanation)

@@ -12,6 +12,7 @@ from lure_hf.envs.repair.rules import LIBRARY_NEEDED
 from lure_hf.envs.repair.tasks import Task, TaskSet, checked_difficulty
 from lure_hf.mistakes import unknown_name
 from lure_hf.rows import MissingColumnError, find_column
+from lure_hf.tables import ReadOptions, open_table
 
 Columns = Mapping[str, str | Sequence[str]]
 
@@ -113,8 +114,6 @@ def _placed_rows(source: Any, header: Sequence[str]) -> Iterator[tuple[str, Mapp
 
 
 def _file_rows(path: str, header: Sequence[str]) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    from lure_hf.cli.tables import ReadOptions, open_table  # It loads pyarrow.
-
     with open_table([path], ReadOptions(header)) as table:
         for batch, _ in table.batches():
             for row, cells in enumerate(zip(*map(batch.column, batch.names), strict=True)):

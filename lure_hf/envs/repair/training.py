@@ -1,6 +1,7 @@
 """The tasks for TRL: a dataset, a reward for single turns, and a tool for whole episodes."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from lure_hf.envs.repair.environment import RepairEnvironment
@@ -76,6 +77,7 @@ class RepairReward(Reward):
             require_reasoning=require_reasoning,
         )
         self.tasks, self._grader = task_set(tasks), Grader(sandbox)
+        self.rows_at_once = self._grader.rows_at_once
 
     def sample(
         self,
@@ -95,6 +97,10 @@ class RepairReward(Reward):
         grades = self._grader.grade_source(task, source, prose_of(answer))
         values = {name: getattr(grades, name) for name in self.weights}
         return Measurement(values, feedback=grades.feedback, block=block)
+
+    def measure_batch(self, samples: Iterable[Sample]) -> list[Measurement]:
+        with ThreadPoolExecutor(self.rows_at_once) as threads:
+            return list(threads.map(lambda one: Reward.measure_batch(self, [one])[0], samples))
 
     def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
         try:

@@ -11,6 +11,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_SIZE = 512 * 1024
+_MOST_DISCARDED = 64 * 1024 * 1024
 
 # What uptime monitors and OpenEnv's validator read. None of them runs code or shows a task.
 _NEED_NO_TOKEN = frozenset({"/", "/health", "/metadata", "/schema", "/mcp", "/openapi.json"})
@@ -65,6 +66,10 @@ def _bounded(receive: Receive) -> Receive:
         message = await receive()
         size += len(message.get("body", b""))
         if size > MAX_BODY_SIZE:
+            # A client that is cut off while it sends sees a reset connection, and no cause.
+            while message.get("more_body") and size < _MOST_DISCARDED:
+                message = await receive()
+                size += len(message.get("body", b""))
             raise HTTPException(413, f"The body is over the limit of {MAX_BODY_SIZE} bytes.")
         return message
 
