@@ -1,7 +1,6 @@
 """The sandbox as its callers see it."""
 
 import os
-import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from lure_hf.sandbox.errors import SandboxError
 from lure_hf.sandbox.host import paths
 from lure_hf.sandbox.host.pool import current_pool
 from lure_hf.sandbox.host.preload import heavy_imports, preload_for
-from lure_hf.sandbox.host.processes import LostError, ServerKind, refusal
+from lure_hf.sandbox.host.processes import LostError, ServerKind
 from lure_hf.sandbox.host.trial import Trial
 from lure_hf.sandbox.limits import Limits
 from lure_hf.sandbox.plan import JUDGE, SUBMISSION
@@ -70,8 +69,6 @@ class Sandbox:
     def _try(self, code: str, suite: Suite, stand_ins: bool) -> Report:
         if os.name != "posix":
             raise SandboxError("The sandbox needs Linux or macOS. On Windows, use WSL 2.")
-        if self.confined and sys.platform != "linux":
-            raise refusal(f"it needs Linux, and this is {sys.platform}")
         folders = paths.library_folders(self.library_paths)
         # Each side may be handed the other's arrays and frames.
         heavy = heavy_imports(code) | suite.setup_modules | (suite.modules - {"pytest", "unittest"})

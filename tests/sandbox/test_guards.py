@@ -213,7 +213,7 @@ def test_a_machine_that_cannot_confine_refuses(tmp_path, monkeypatch):
     Sandbox(library_paths=[tmp_path], confined=False).check()
     monkeypatch.setattr(sys, "platform", "darwin")
     with pytest.raises(SandboxError, match=r"needs Linux.*confined=False"):
-        Sandbox().check()
+        Sandbox(library_paths=[tmp_path]).check()
 
 
 def test_unconfined_code_still_has_limits_and_its_children_end(tmp_path):

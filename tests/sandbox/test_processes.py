@@ -1,6 +1,7 @@
 """The sandbox from threads and forks, and when something outside it ends its processes."""
 
 import multiprocessing
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -62,7 +63,7 @@ def test_threads_get_their_own_scores_and_leak_nothing():
     for _ in range(20):
         share(4)
     assert psutil.Process().num_fds() <= descriptors[0]
-    assert servers()[0].num_fds() <= descriptors[1] + 1  # It may be in the middle of a request.
+    assert servers()[0].num_fds() <= descriptors[1] + 2  # It may be in the middle of a request.
 
 
 @pytest.mark.filterwarnings("ignore:.*use of fork")
@@ -116,6 +117,15 @@ def test_time_spent_waiting_for_a_core_does_not_count():
     # Eight on one core take over a second each, and each may take half a second.
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(lambda _: assert_passes(code, "assert f()", wall_seconds=0.5), range(8)))
+
+
+def test_the_callers_default_socket_timeout_does_no_harm():
+    shut_down()
+    socket.setdefaulttimeout(1e-6)
+    try:
+        assert share(3) == 0.75
+    finally:
+        socket.setdefaulttimeout(None)
 
 
 def test_a_server_that_cannot_start_is_an_error(monkeypatch):

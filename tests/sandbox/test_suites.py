@@ -16,6 +16,11 @@ ONE_RIGHT_ONE_WRONG = {
     "results kept in a name": "x = add(2, 2)\nassert x == 4\nx = add(1, 2)\nassert x == 3",
     "raise": f"if not {RIGHT}: raise ValueError\nif not {WRONG}: raise ValueError",
     "helper": f"def check(ok): assert ok\ncheck({RIGHT})\ncheck({WRONG})",
+    "helper named like a test": """
+        def test_data(): return [(1, 2)]
+        assert add(2, 2) == 4
+        for a, b in test_data(): assert add(a, b) == a + b
+    """,
     "filler": f"assert True\ncases = [1]\nassert cases\nassert {RIGHT}\nassert 1\nassert {WRONG}",
     "check that is called": f"def check(add):\n    assert {RIGHT}\n    assert {WRONG}\ncheck(add)",
     "check under a test function": """

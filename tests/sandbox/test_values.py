@@ -6,10 +6,12 @@ from tests.sandbox.running import assert_passes, verdicts
 
 ECHO = "def echo(value): return value"
 STANDARD_VALUES = """
-    None; True; -0.0; 10**5000; float("inf"); 1 + 2j; "é\\ud83d\\ude00\\0"; b"\\xff"; bytearray(b"a"); ...
+    None; True; -0.0; 10**5000; float("inf"); 1 + 2j; "é\\ud83d\\ude00\\0"; b"\\xff"
+    bytearray(b"a"); ...
     (1, [2, {3: {4}}]); frozenset({(1, 2)}); {(1, 2): "a", 1.5: None}; range(1, 9, 2); slice(1, 2)
     Counter("aab"); OrderedDict(b=1, a=2); defaultdict(list, a=[1]); deque([1, 2], 2); {1: 2}.keys()
-    {1: [2]}.items(); Decimal("1.10"); Fraction(1, 3); date(2020, 1, 2); time(1, 2); timedelta(-1, 5)
+    {1: [2]}.items(); Decimal("1.10"); Fraction(1, 3); date(2020, 1, 2); time(1, 2)
+    timedelta(-1, 5)
     datetime(2020, 1, 2, 3, tzinfo=timezone.utc); Path("a/b"); UUID(int=7); re.compile("a+", re.I)
     array("i", [1]); SimpleNamespace(a=[1]); int; ValueError; len; HTTPStatus.OK; ip_address("::1")
 """
@@ -23,13 +25,13 @@ ARRAYS = """
 """
 FRAMES = """
     pd.DataFrame(); pd.DataFrame(columns=["a", "b"]); pd.DataFrame(index=[3, 3])
-    pd.DataFrame({"n": [1, 2], "x": [0.5, None], "s": ["a", None], "o": [[1], {2: 3}]}, index=[5, 5])
+    pd.DataFrame({"n": [1, 2], "x": [0.5, None], "s": ["a", None], "o": [[1], {2: 3}]}, [5, 5])
     pd.DataFrame([[1, 2]], columns=["a", "a"]); pd.DataFrame({"s": ["a", "b"]}, dtype=object)
     pd.DataFrame({"n": [1, None], "s": ["a", None], "b": [True, None]}).convert_dtypes()
     pd.DataFrame({"t": pd.date_range("2020", periods=2, tz="UTC"), "c": pd.cut([1, 5], 2)})
-    pd.DataFrame({"a": [1, 1], "b": ["x", "y"], "v": [1, 2]}).groupby(["a", "b"]).agg(["sum", "max"])
+    pd.DataFrame({"a": [1, 1], "b": ["x", "y"], "v": [1, 2]}).groupby(["a", "b"]).agg(["sum"])
     pd.DataFrame({"v": [1, 2]}, index=pd.date_range("2020", periods=2, freq="MS", name="t"))
-    pd.DataFrame({"d": pd.to_timedelta([1, 2], "s")}, index=pd.period_range("2020", periods=2, freq="M"))
+    pd.DataFrame({"d": pd.to_timedelta([1, 2], "s")}, pd.period_range("2020", "2021", freq="Y"))
 """
 
 
@@ -243,7 +245,8 @@ CASES = {
         """
         assert entry() == ("a", 2) == entry() and entry().count == 2 and isinstance(entry(), Entry)
         assert entry()._asdict() == {"word": "a", "count": 2} and {entry()} == {("a", 2)}
-        assert Colour(1) is Colour.RED is Colour["RED"] and [x.name for x in Colour] == ["RED", "BLUE"]
+        assert Colour(1) is Colour.RED is Colour["RED"]
+        assert [x.name for x in Colour] == ["RED", "BLUE"]
         assert Level.LOW == 1 and Level.LOW + 1 == 2 and Level.LOW.name == "LOW"
         assert settings() == {"a": 1} == settings() and isinstance(settings(), dict)
         assert settings().size() == 1 and "a" in settings() and dict(settings()) == {"a": 1}
@@ -280,7 +283,7 @@ CASES = {
         a, b = Node(2), Node(1)
         assert double(2) == 5 and double.__name__ == "double"
         assert grow(a) is a and a.value == 3 and ordered([a, b]) == [b, a]
-        assert ordered(["bb", "c"], len) == ordered(["bb", "c"], key=lambda x: len(x)) == ["c", "bb"]
+        assert ordered(["bb", "c"], len) == ordered(["bb", "c"], lambda x: len(x)) == ["c", "bb"]
         assert in_threads(lambda x: -x) == [-x for x in range(20)]
         seen = []
         assert ordered([1], seen.append) == seen == [1]

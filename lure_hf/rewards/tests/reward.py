@@ -123,6 +123,7 @@ class TestReward(Reward):
             weights, reasoning_tags=reasoning_tags, require_reasoning=require_reasoning
         )
         self.sandbox = sandbox
+        self.rows_at_once = min(_MOST_THREADS, max(2, os.cpu_count() or 1))
         self.yes_or_no = tuple(name for name in self.weights if name != "tests_passed")
 
     def sample(self, *arguments: Any, **keywords: Any) -> Sample:
@@ -172,7 +173,7 @@ class TestReward(Reward):
         def measure_one(sample: Sample) -> Measurement:
             return Reward.measure_batch(self, [sample])[0]
 
-        with ThreadPoolExecutor(min(_MOST_THREADS, max(2, os.cpu_count() or 1))) as threads:
+        with ThreadPoolExecutor(self.rows_at_once) as threads:
             return list(threads.map(measure_one, samples))
 
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:

@@ -41,13 +41,15 @@ class Examiner(Peer):
         foul: Why the running test fails even if it catches every exception.
         raised: The submission's exceptions in the running test, with their lines.
         results: The number of calls in the running test, and the last one's result.
-        touched: Whether the submission has read or set an attribute of one of the test's objects.
+        touched: Whether the submission has had a say in this process's state, by setting an
+            attribute or naming a module.
     """
 
     def __init__(
         self, channel: Channel, give_up: Callable[[str], NoReturn], expects_stop: bool
     ) -> None:
-        super().__init__(channel)
+        super().__init__()
+        self.channel = channel
         self.give_up, self.expects_stop = give_up, expects_stop
         self.touched = False
         self._depth = 0
@@ -200,22 +202,22 @@ class Examiner(Peer):
         if isinstance(value, MirrorType):
             module, own_name = value._lineage_[0]
             if module not in OWN_MODULES and own_name == name:
-                _import_quietly(module)
+                self._import(module)
                 return loaded_class(module, name) or value
             if name[:1].isupper():
                 type.__setattr__(value, "_named_", True)
         elif issubclass(type(value), Mirror) and type(value)._lineage_[0] == ("builtins", "module"):
             path = value.__name__
             if type(path) is str and path.rpartition(".")[2] == name and path not in OWN_MODULES:
-                return _import_quietly(path) or value
+                return self._import(path) or value
         return value
 
-
-def _import_quietly(module: str) -> ModuleType | None:
-    try:
-        return import_module(module)
-    except Exception:
-        return None
+    def _import(self, module: str) -> ModuleType | None:
+        self.touched = True
+        try:
+            return import_module(module)
+        except Exception:
+            return None
 
 
 def _is_framework(module: object) -> bool:

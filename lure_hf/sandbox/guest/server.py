@@ -14,27 +14,29 @@ from typing import Any, NoReturn
 from lure_hf.sandbox.guest import process
 from lure_hf.sandbox.guest.confine import CannotConfineError, Confinement, die_with_parent
 from lure_hf.sandbox.guest.judge import serve_as_judge
-from lure_hf.sandbox.guest.submission import serve_as_submission
+from lure_hf.sandbox.guest.submission import Submission
 from lure_hf.sandbox.plan import JUDGE, PING, REQUEST_SIZE, SUBMISSION
 from lure_hf.sandbox.scratch import remove_folder
 from lure_hf.sandbox.wire.channel import Channel
 
-_ROLES = {JUDGE: serve_as_judge, SUBMISSION: serve_as_submission}
+_ROLES = {JUDGE: serve_as_judge, SUBMISSION: Submission().serve}
 # Most answers import some of these, and each would cost every one of them a millisecond or more.
 _ALWAYS_PRELOADED = ("bisect", "dataclasses", "heapq", "math", "statistics", "string", "typing")
 
 
 def main() -> None:
     settings = json.loads(sys.argv.pop())
-    control = socket.socket(fileno=settings["control"])
-    paths = Channel(control).receive()
+    control = socket.socket(fileno=os.dup(settings["control"]))  # To a low number.
+    os.close(settings["control"])
+    rules = Channel(control).receive()
     os.environ.pop("LD_LIBRARY_PATH", None)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     for module in (*_ALWAYS_PRELOADED, *settings["preload"]):
         with suppress(Exception):  # The code that imports it will meet the same error.
             import_module(module)
+    process.show_libraries_to_threadpoolctl()
     try:
-        confinement = Confinement(*paths) if settings["confined"] else None
+        confinement = Confinement(*rules) if rules else None
     except CannotConfineError as error:
         Channel(control).send(str(error))
         return
@@ -63,14 +65,20 @@ def _serve(control: socket.socket, confinement: Confinement | None) -> None:
                     continue
                 if confinement:
                     confinement.prepare(scratch)
+                # Some builds of Python close a range one by one, and the limit may be a billion.
+                highest = max(map(int, os.listdir("/dev/fd")))  # noqa: PTH208
                 if os.fork() == 0:
-                    _become(_ROLES[role], connection, scratch, confinement)
+                    _become(_ROLES[role], connection, highest, scratch, confinement)
             except OSError as error:
                 Channel(connection).send(f"it could not start a process ({error})")
 
 
 def _become(
-    role: Any, connection: socket.socket, scratch: str, confinement: Confinement | None
+    role: Any,
+    connection: socket.socket,
+    highest: int,
+    scratch: str,
+    confinement: Confinement | None,
 ) -> NoReturn:
     try:
         channel, kept = Channel(connection, trusted=True), connection.fileno()
@@ -83,7 +91,7 @@ def _become(
                 os.setpgid(0, 0)  # So that the processes that it starts can be ended with it.
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             os.closerange(3, kept)
-            os.closerange(kept + 1, os.sysconf("SC_OPEN_MAX"))
+            os.closerange(kept + 1, highest + 1)
         except Exception as error:
             channel.send(f"it could not confine a process ({error})")
         else:

@@ -27,18 +27,6 @@ _MAX_WARNINGS = 100
 _ABSENT = object()
 
 
-def serve_as_submission(channel: Channel) -> None:
-    peer = _Submission(channel)
-    process.seed_generators(_SEED)
-    peer.turn.acquire()
-    while True:
-        request = peer.receive()
-        peer.turn.release()  # The code's own threads may call the test's objects meanwhile.
-        reply = peer.answer(*request)
-        peer.turn.acquire()
-        peer.send(*reply)
-
-
 class _Output(io.RawIOBase):
     """Keeps the start of what is printed, for tests that look at it, and drops the rest."""
 
@@ -63,19 +51,33 @@ class _Output(io.RawIOBase):
         return text
 
 
-class _Submission(Peer):
-    def __init__(self, channel: Channel) -> None:
-        super().__init__(channel)
-        self.module = sys.modules[SUBMISSION_MODULE] = ModuleType(SUBMISSION_MODULE)
-        self.module.__file__ = f"{os.environ['HOME']}/{SUBMISSION_MODULE}.py"
+class Submission(Peer):
+    """The server makes one, and each process that it forks serves with its own copy."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.module = ModuleType(SUBMISSION_MODULE)
         self.outputs = {"stdout": _Output(), "stderr": _Output()}
-        sys.stdout, sys.stderr = (output.text for output in self.outputs.values())
         self.warned: list[list[str]] = []
-        warnings.simplefilter("always")
-        warnings.showwarning = self._note_warning
         self.copies: dict[int, tuple[int, bytes]] = {}
         self.unpickled: dict[tuple[int, str], Any] = {}
         self.patched: list[tuple[Any, str, Any]] = []
+
+    def serve(self, channel: Channel) -> NoReturn:
+        self.channel = channel
+        sys.modules[SUBMISSION_MODULE] = self.module
+        self.module.__file__ = os.getcwd() + f"/{SUBMISSION_MODULE}.py"  # noqa: PTH109
+        sys.stdout, sys.stderr = self.outputs["stdout"].text, self.outputs["stderr"].text
+        warnings.simplefilter("always")
+        warnings.showwarning = self._note_warning
+        process.seed_generators(_SEED)
+        self.turn.acquire()
+        while True:
+            request = self.receive()
+            self.turn.release()  # The code's own threads may call the test's objects meanwhile.
+            reply = self.answer(*request)
+            self.turn.acquire()
+            self.send(*reply)
 
     def break_off(self, error: BaseException) -> NoReturn:
         os._exit(0)
@@ -129,6 +131,11 @@ class _Submission(Peer):
             return getattr(self, f"do_{operation}")(*arguments)
         if operation == "count":
             return count_operations(self.lent[handle], *arguments)
+        target = self.lent[handle]
+        # The interface holds a raw address, which the judge must never be given.
+        if operation == "getattr" and arguments == ["__array__"]:  # noqa: SIM102
+            if hasattr(type(target), "__array_interface__"):
+                return lambda *_, **__: import_module("numpy").array(target)
         return super().perform(operation, handle, arguments)
 
     def do_load(

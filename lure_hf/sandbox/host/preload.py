@@ -11,6 +11,7 @@ _RUNGS: tuple[tuple[str, ...], ...] = (
     (
         *("scipy", "scipy.stats", "scipy.signal", "scipy.optimize", "scipy.spatial"),
         *("matplotlib.pyplot", "seaborn", "networkx", "sympy", "nltk", "statsmodels.api"),
+        "threadpoolctl",
         *("sklearn.cluster", "sklearn.ensemble", "sklearn.linear_model", "sklearn.preprocessing"),
     ),
     ("torch",),
@@ -27,7 +28,8 @@ def heavy_imports(code: str) -> set[str]:
 def preload_for(modules: Iterable[str]) -> tuple[str, ...]:
     used = set(modules)
     top = max((_RUNG_OF[name] for name in used & _RUNG_OF.keys()), default=-1)
-    frameworks: tuple[str, ...] = ("pytest",) if "pytest" in used else ()
-    if "unittest" in used or frameworks:
-        frameworks += ("unittest.mock", "tempfile")
-    return (*(name for rung in _RUNGS[: top + 1] for name in rung), *frameworks)
+    libraries = tuple(name for rung in _RUNGS[: top + 1] for name in rung)
+    # On the high rungs they weigh next to nothing, and both sides can then share one server.
+    if top >= _RUNG_OF["scipy"] or not used.isdisjoint(("pytest", "unittest")):
+        return (*libraries, "pytest", "unittest.mock")
+    return libraries

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from lure_hf.sandbox.errors import SandboxError
 from lure_hf.sandbox.host.paths import PACKAGE_FOLDER, allowed_paths
+from lure_hf.sandbox.host.system_calls import compiled_filter
 from lure_hf.sandbox.plan import PING, REQUEST_SIZE
 from lure_hf.sandbox.wire.channel import Channel
 
@@ -63,17 +64,27 @@ def refusal(cause: str) -> SandboxError:
     )
 
 
+def _confinement_rules(kind: ServerKind) -> list[object]:
+    if sys.platform != "linux":
+        raise refusal(f"it needs Linux, and this is {sys.platform}")
+    try:
+        system_calls = compiled_filter()
+    except (ImportError, OSError, RuntimeError) as error:
+        raise refusal(f"it needs pyseccomp and the libseccomp2 system package ({error})") from None
+    return [*allowed_paths(kind.libraries), system_calls.hex()]
+
+
 class Server:
     def __init__(self, kind: ServerKind, root: str) -> None:
         self.kind = kind
-        self.control, far_end = socket.socketpair()
+        rules = _confinement_rules(kind) if kind.confined else None
+        self.control, far_end = _blocking_pair()
         settings = {
             **kind._asdict(),
             "package": str(PACKAGE_FOLDER),
             "control": far_end.fileno(),
             "root": root,
         }
-        paths = allowed_paths(kind.libraries) if kind.confined else None
         environment = {**_ENVIRONMENT, "HOME": root, "TMPDIR": root}
         if "LD_LIBRARY_PATH" in os.environ:  # Python itself may need it to start.
             environment["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
@@ -95,7 +106,7 @@ class Server:
                 self.control.close()
                 raise SandboxError(f"The sandbox's server could not start: {error}") from None
             try:
-                Channel(self.control).send(paths)
+                Channel(self.control).send(rules)
                 cause = Channel(self.control).receive()
             except BaseException as error:
                 self.kill()
@@ -110,7 +121,7 @@ class Server:
 
     def order(self, role: str, scratch: str) -> "Child":
         """Ask for a process, without waiting for it."""
-        near_end, far_end = socket.socketpair()
+        near_end, far_end = _blocking_pair()
         request = os.fsencode(f"{role} {scratch}").ljust(REQUEST_SIZE, b"\0")
         with far_end, suppress(OSError):  # If the server is gone, `Child.greet` finds out.
             socket.send_fds(self.control, [request], [far_end.fileno()])
@@ -183,6 +194,14 @@ class Child:
         handle, self._handle, self.pid = self._handle, None, 0
         if handle is not None:
             os.close(handle)
+
+
+def _blocking_pair() -> tuple[socket.socket, socket.socket]:
+    """Blocking whatever `socket.setdefaulttimeout` has been told."""
+    pair = socket.socketpair()
+    for end in pair:
+        end.setblocking(True)
+    return pair
 
 
 def _is_readable(descriptor: int, seconds: float) -> bool:

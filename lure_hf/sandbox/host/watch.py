@@ -41,6 +41,7 @@ class Watch:
         self._processes: list[Any] = []
         self._cpu_seen: list[float] | None = None
         self._position: int | None = None
+        self._was_asleep = False
 
     def tick(self, position: int, seconds: float) -> str | None:
         """Look at the processes, `seconds` after the last look. Returns why they must stop."""
@@ -60,8 +61,10 @@ class Watch:
             return ENDED
         seen, self._cpu_seen = self._cpu_seen or cpu, cpu
         worked = sum(cpu) - sum(seen)
+        # One look can catch each process waiting for the other, so it takes two in a row.
+        slept, self._was_asleep = asleep and self._was_asleep, asleep
         # The sleep is capped in case it was the caller's process that was stopped.
-        passed = max(worked, min(seconds, 1) if asleep else 0)
+        passed = max(worked, min(seconds, 1) if slept else 0)
         if position != STARTING:
             self._all_cpu += worked
             self._all_wall += passed

@@ -97,16 +97,18 @@ def find_test_functions(body: list[ast.stmt]) -> dict[tuple[str, ...], Function]
                 found |= {(statement.name, name): own[name] for name in sorted(own)}
             elif statement.name.startswith("Test"):
                 found |= {(statement.name, name): method for name, method in own.items()}
-    # A function that the tests call with arguments is a helper, whatever its name.
-    with_arguments = {path[0] for path, x in found.items() if len(path) == 1 and x.args.args}
-    if with_arguments:
-        helpers = with_arguments & names_in(ast.walk(ast.Module(body, [])))
+    # One that the tests themselves give arguments or ask for a value is a helper, despite its name.
+    helpers = {path[0] for path, x in found.items() if len(path) == 1 and _may_be_helper(x)}
+    if helpers:
+        helpers &= names_in(ast.walk(ast.Module(body, [])))
         found = {path: function for path, function in found.items() if path[0] not in helpers}
     return found
 
 
 def check_fixtures(body: list[ast.stmt], tests: dict[tuple[str, ...], Function]) -> None:
     """Refuse a test that asks for a fixture that nothing gives."""
+    if not tests:
+        return
     functions = (x for x in statements(body) if isinstance(x, FUNCTIONS))
     known = _GIVEN_FIXTURES | {"candidate"} | {x.name for x in functions if _is_fixture(x)}
     decorated = {x.name for x in body if isinstance(x, ast.ClassDef) and x.decorator_list}
@@ -186,3 +188,9 @@ def _is_fixture(function: Function) -> bool:
 
 def _is_test(function: Function) -> bool:
     return function.name.startswith("test") and not _is_fixture(function)
+
+
+def _may_be_helper(function: Function) -> bool:
+    nodes = (node for statement in function.body for node in run_at_once(statement))
+    gives = (x for x in nodes if isinstance(x, ast.Return | ast.Yield | ast.YieldFrom) and x.value)
+    return bool(function.args.args) or any(gives)

@@ -12,6 +12,8 @@ DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 # Not the caller's extras, such as a notebook's `display`.
 BUILT_INS = frozenset(vars(builtins)) - {"_", "display", "get_ipython"} | {"__file__"}
 
+_SIMPLE = (ast.Assert, ast.Assign, ast.Expr)
+_LEAVES = (ast.Constant, ast.Name, ast.cmpop, ast.operator, ast.expr_context)
 _CUSTOMARY_ALIASES = {
     "np": "numpy",
     "numpy": "numpy",
@@ -56,7 +58,7 @@ def run_at_once(root: ast.AST) -> Iterator[ast.AST]:
         yield node
         if isinstance(node, FUNCTIONS):
             nodes += [*node.decorator_list, node.args, *filter(None, [node.returns])]
-        elif not isinstance(node, ast.Constant | ast.Name):
+        elif not isinstance(node, _LEAVES):
             nodes += ast.iter_child_nodes(node)
 
 
@@ -79,6 +81,8 @@ def statements(body: list[ast.stmt], into_try: bool = True) -> Iterator[ast.stmt
     """Every statement at any depth, without the cost of visiting expressions."""
     for statement in body:
         yield statement
+        if isinstance(statement, _SIMPLE):
+            continue
         if into_try or not isinstance(statement, ast.Try | ast.If):
             for part in ("body", "orelse", "finalbody", "handlers", "cases"):
                 yield from statements(getattr(statement, part, []), into_try)

@@ -262,7 +262,7 @@ class _Reader:
                     kind = plan.COMPARISON
                 case _:
                     kind = plan.STATEMENT
-        binds = tuple(names_in(nodes, ast.Store))
+        binds = tuple(names_in(nodes, ast.Store)) if kind == plan.PREPARE else ()
         self.steps.append(Step(kind, _compile(statement), binds, statement.lineno, in_check))
 
     def _reach_submission(self) -> None:
@@ -271,8 +271,8 @@ class _Reader:
 
     def _add_test(self, node: ast.stmt, name: str) -> None:
         first = min(x.lineno for x in [node, *getattr(node, "decorator_list", ())])
-        source = textwrap.dedent("\n".join(self.lines[first - 1 : node.end_lineno]))
-        self.tests.append(Test(name, first, source))
+        source = "\n".join(self.lines[first - 1 : node.end_lineno])
+        self.tests.append(Test(name, first, textwrap.dedent(source) if node.col_offset else source))
 
 
 def _read_entry_point(text: str) -> ast.expr | None:

@@ -72,9 +72,9 @@ def _fill_array(array: Any, parts: list[Any]) -> None:
 
 
 def _zone(values: Any) -> Any:
-    """A time zone that can travel: the zone itself, its name, or UTC."""
+    """A time zone that can travel. Any other gives way to UTC, which keeps the instants."""
     zone = values.tz
-    return zone if zone is None or is_portable_zone(zone) else getattr(zone, "zone", None) or UTC
+    return zone if zone is None or is_portable_zone(zone) else UTC
 
 
 def _pack_column(column: Any) -> tuple[Any, ...]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from lure_hf.sandbox.wire.algebra import ALGEBRA_FORMS, algebra_form_name
 from lure_hf.sandbox.wire.arrays import ARRAY_FORMS, array_form_name
-from lure_hf.sandbox.wire.forms import FORMS, Container, Form, Value
+from lure_hf.sandbox.wire.forms import FORMS, Container, Form, Value, is_pytz_zone
 
 ATOMS = frozenset({type(None), bool, int, float, str})
 
@@ -20,6 +20,8 @@ _CONTAINER = "@"
 
 def form_name(kind: type) -> str | None:
     """The form in which this class's instances are copied, if they are."""
+    if is_pytz_zone(kind):
+        return "pytz.zone"
     name = f"{str(kind.__module__).partition('.')[0]}.{kind.__name__}"
     return name if name in FORMS else array_form_name(kind) or algebra_form_name(kind)
 

@@ -5,7 +5,7 @@ from array import array
 from binascii import a2b_base64, b2a_base64
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
-from datetime import date, datetime, time, timedelta, timezone
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from fractions import Fraction
 from itertools import chain
@@ -82,7 +82,19 @@ def _clock_form(kind: Any, *fields: str) -> Value:
 
 def is_portable_zone(zone: object) -> bool:
     is_named = type(zone).__name__ == "ZoneInfo" and getattr(zone, "key", None) is not None
-    return is_named or type(zone) is timezone
+    return is_named or type(zone) is timezone or is_pytz_zone(type(zone))
+
+
+def is_pytz_zone(kind: type) -> bool:
+    """pytz makes a class for each zone."""
+    return issubclass(kind, tzinfo) and kind.__module__.partition(".")[0] == "pytz"
+
+
+def _build_pytz_zone(parts: list[Any]) -> Any:
+    pytz = __import__("pytz")
+    if not parts:
+        return pytz.UTC
+    return (pytz.tzinfo.unpickler if isinstance(parts[0], str) else pytz.FixedOffset)(*parts)
 
 
 def imported(module: str, name: str) -> Callable[..., Any]:
@@ -138,6 +150,7 @@ FORMS: dict[str, Form] = {
     "fractions.Fraction": by_fields(Fraction, "numerator", "denominator"),
     "pathlib.PosixPath": _by_text(PosixPath),
     "pathlib.PurePosixPath": _by_text(PurePosixPath),
+    "pytz.zone": Value(lambda zone: zone.__reduce__()[1], _build_pytz_zone),
     "re.Pattern": by_fields(re.compile, "pattern", "flags"),
     "types.SimpleNamespace": instance_form(SimpleNamespace, lambda value: []),
     "uuid.UUID": _by_text(imported("uuid", "UUID")),

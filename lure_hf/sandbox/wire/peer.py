@@ -19,9 +19,10 @@ NO_TARGET = -1
 class Peer(Objects):
     """A message is a verb, a target's handle, side notes, and packed values."""
 
-    def __init__(self, channel: Channel) -> None:
+    channel: Channel
+
+    def __init__(self) -> None:
         super().__init__()
-        self.channel = channel
         self.turn = RLock()
 
     @abstractmethod

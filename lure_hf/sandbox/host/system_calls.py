@@ -1,0 +1,85 @@
+"""The seccomp filter: which system calls confined code may make.
+
+It closes what Landlock leaves open: sockets, signals, new processes, and some changes to files.
+"""
+
+import errno
+import os
+import socket
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+_ALLOWED_CALLS = """
+    read readv pread64 preadv preadv2 write writev pwrite64 pwritev lseek close close_range dup dup2
+    dup3 pipe pipe2 sendfile copy_file_range ftruncate creat umask getdents getdents64 getcwd chdir
+    fchdir stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink
+    readlinkat mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2
+    brk mmap munmap mremap mprotect madvise msync mincore membarrier
+    futex set_robust_list set_tid_address rseq sched_yield sched_getaffinity getcpu exit exit_group
+    rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend rt_sigtimedwait sigaltstack
+    restart_syscall alarm setitimer getitimer pause nanosleep clock_nanosleep clock_gettime
+    clock_getres gettimeofday time times getrusage getrlimit setrlimit getrandom uname sysinfo
+    getpid gettid getppid getuid geteuid getgid getegid getgroups
+    poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2
+    recvfrom recvmsg sendto shutdown getsockname getpeername getsockopt
+"""
+# These report success and do nothing, so that `shutil.copy` and sqlite work in the scratch folder.
+_IGNORED_CALLS = """
+    chmod fchmod fchmodat utime utimes utimensat listxattr llistxattr flistxattr
+    fsync fdatasync flock
+"""
+_ABSENT_CALLS = "clone3 openat2"  # The C library then falls back on calls that can be checked.
+
+_CLONE_THREAD, _CLONE_VFORK = 0x10000, 0x4000
+
+
+@cache
+def compiled_filter() -> bytes:
+    """Built in the caller's process, as the library would make the server slower to fork."""
+    import fcntl
+    import termios
+
+    import pyseccomp as seccomp
+
+    rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
+    rules.set_attr(seccomp.Attr.ACT_BADARCH, seccomp.KILL_PROCESS)
+    with suppress(OSError):  # A search tree is quicker to load. libseccomp has it from 2.5 on.
+        rules.set_attr(seccomp.Attr.CTL_OPTIMIZE, 2)
+
+    def add(action: int, call: str, *conditions: Any) -> None:
+        if seccomp.resolve_syscall(seccomp.Arch.NATIVE, call) >= 0:  # Arm lacks the oldest ones.
+            rules.add_rule(action, call, *conditions)
+
+    def bits(position: int, mask: int, value: int) -> Any:
+        return seccomp.Arg(position, seccomp.MASKED_EQ, mask, value)
+
+    def equal(position: int, value: int) -> Any:
+        return bits(position, 0xFFFFFFFF, value)
+
+    for action, calls in (
+        (seccomp.ALLOW, _ALLOWED_CALLS),
+        (seccomp.ERRNO(0), _IGNORED_CALLS),
+        (seccomp.ERRNO(errno.ENOSYS), _ABSENT_CALLS),
+    ):
+        for call in calls.split():
+            add(action, call)
+    add(seccomp.ALLOW, "clone", bits(0, _CLONE_THREAD | _CLONE_VFORK, _CLONE_THREAD))
+    add(seccomp.ALLOW, "prlimit64", equal(0, 0))
+    # asyncio wakes itself through a pair. A stream pair, unlike a datagram one, reaches no address.
+    add(seccomp.ALLOW, "socketpair", equal(0, socket.AF_UNIX), bits(1, 0xF, socket.SOCK_STREAM))
+    # Before Linux 6.2, Landlock lets a file that is opened only for reading be truncated.
+    for call, flags in (("open", 1), ("openat", 2)):
+        add(seccomp.ALLOW, call, bits(flags, os.O_TRUNC, 0))
+        for mode in (os.O_WRONLY, os.O_RDWR):
+            add(seccomp.ALLOW, call, bits(flags, os.O_ACCMODE, mode))
+    # Not F_SETOWN or FIOSETOWN, with which a descriptor sends signals to any process.
+    for command in "DUPFD DUPFD_CLOEXEC GETFD SETFD GETFL SETFL GETLK SETLK SETLKW".split():  # noqa: SIM905
+        add(seccomp.ALLOW, "fcntl", equal(1, getattr(fcntl, f"F_{command}")))
+    for command in ("TCGETS", "FIONREAD", "FIONBIO", "FIOCLEX", "FIONCLEX"):
+        add(seccomp.ALLOW, "ioctl", equal(1, getattr(termios, command)))
+
+    with os.fdopen(os.memfd_create("filter"), "w+b") as compiled:
+        rules.export_bpf(compiled)
+        compiled.seek(0)
+        return compiled.read()
