@@ -40,7 +40,7 @@ def run(data: Path) -> list[Result]:
     with TemporaryDirectory() as folder:
         return [
             *compare(answers[::30], folder, rounds=10),
-            *compare(answers[::2], folder, rounds=5, row_by_row=True),
+            *compare(answers[::2], folder, rounds=3, row_by_row=True),
             *compare(list(islice(cycle(answers), 100_000)), folder, rounds=1, goal="at most 15%"),
         ]
 

@@ -33,7 +33,7 @@ page = gr.Interface(
         gr.Checkbox(label="Cut off at the token limit"),
         gr.Checkbox(value=True, label="Require reasoning"),
     ],
-    gr.Textbox(label="Score", lines=20, max_lines=60),
+    gr.Code(label="Score", lines=20, wrap_lines=True, show_line_numbers=False),
     examples=[[response, "", False, True] for response in EXAMPLES],
     example_labels=["Uses a library", "Only imports one", "Invents one"],
     cache_examples=False,

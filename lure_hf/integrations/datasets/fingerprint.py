@@ -4,6 +4,7 @@ datasets hashes a mapped callable's pickle, which holds an imported class as its
 """
 
 import io
+import os
 import pickle
 import sys
 from functools import cache
@@ -18,6 +19,7 @@ from lure_hf.rewards.base import Reward
 from lure_hf.version import IMPORTED_AT, __version__
 
 PACKAGE = Path(__file__).parents[2]
+_RUNS_CODE = "lure_hf.rewards.tests"
 
 
 def scorer_state(reward: Reward) -> tuple[str, ...]:
@@ -36,31 +38,39 @@ def _package_digest() -> str | None:
 
     None if they changed under this process, as after an upgrade in a live notebook.
     """
-    files = sorted(x for x in PACKAGE.rglob("*") if x.is_file() and x.parent.name != "__pycache__")
-    if any(file.stat().st_mtime > IMPORTED_AT for file in files):
+    files = sorted(
+        f"{folder}/{name}"
+        for folder, _, names in os.walk(PACKAGE)
+        if not folder.endswith("__pycache__")
+        for name in names
+    )
+    # An installer that links files from its cache keeps their old mtime.
+    if any(max(x.st_mtime, x.st_ctime) > IMPORTED_AT for x in map(os.stat, files)):
         return None
     return _digest(tuple(files))
 
 
 @cache
-def _digest(files: tuple[Path, ...]) -> str:
-    return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+def _digest(files: tuple[str, ...]) -> str:
+    return sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()
 
 
 def _installed() -> list[str]:
-    """Linters' versions move some scores, and tests pass or fail by what can be imported."""
+    """Our dependencies' versions, such as the linters', move some scores."""
     return sorted({x.name for folder in sys.path for x in Path(folder).glob("*.dist-info")})
 
 
 class _OutsideCodeFinder(pickle.Pickler):
-    """Walks an object for classes and functions that are neither ours nor Python's."""
+    """Walks an object for code that is neither ours nor Python's, or that runs such code."""
 
     found = False
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, type | FunctionType):
-            package = str(obj.__module__).partition(".")[0]
-            if package != PACKAGE.name and package not in sys.stdlib_module_names:
+            module = str(obj.__module__)
+            package = module.partition(".")[0]
+            is_known = package == "lure_hf" or package in sys.stdlib_module_names
+            if not is_known or module.startswith(_RUNS_CODE):
                 self.found = True
         # Once there is an answer, the rest need not pickle.
         return (int, ()) if self.found and obj is not int else NotImplemented

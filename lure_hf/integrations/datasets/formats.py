@@ -1,7 +1,7 @@
 """The forms in which `map` hands over rows, and the form that each needs back."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import FrameType
 from typing import Any, Protocol
 
@@ -94,11 +94,11 @@ class _LazyRows:
 
     def annotated(self, added: Columns, schema: pa.Schema) -> Any:
         table = self.data.pa_table
-        old = table.schema
-        if any(x.name in self.names and _has_other_type(old, x) for x in schema):
+        replaced = added.keys() & self.names
+        if any(table.field(name).type != schema.field(name).type for name in replaced):
             # datasets casts plain values to the type of the column that they replace: 1.75 to True.
             return with_columns(table, added, schema)
-        return _shaped(_with_typed_empties(added, schema), self.is_batch)
+        return _for_datasets(added, self.is_batch)
 
 
 class _DictRows:
@@ -124,7 +124,9 @@ class _DictRows:
         if self.caller:
             # It keeps the other columns itself. Handing them back would undo `remove_columns`,
             # and would store the float32 that the numpy format makes of a float64.
-            return _shaped(_with_typed_empties(added, schema), self.is_batch)
+            # A stream infers its features from a few rows, by a route that only arrays get through.
+            inferring = any(frame.f_code.co_name == "_resolve_features" for frame in _callers())
+            return _for_datasets(added, self.is_batch, _typed_names if inferring else _NoNames)
         if self.is_batch and self.from_ray:
             # Ray Data infers each block's types, and could infer none from empty lists.
             typed = {field.name: pa.array(added[field.name], field.type) for field in schema}
@@ -133,7 +135,7 @@ class _DictRows:
                 name: array if array.type == NAME_LIST else array.to_numpy(zero_copy_only=False)
                 for name, array in typed.items()
             }
-        return {**self.data, **_shaped(added, self.is_batch)}
+        return {**self.data, **(added if self.is_batch else {x: added[x][0] for x in added})}
 
     def _is_column(self, responses: object) -> bool:
         """One chat is a list too, but of messages, where a batch holds texts or whole chats."""
@@ -182,21 +184,19 @@ def _lists_kept(column: Any, is_field: bool) -> Any:
     return column
 
 
-def _with_typed_empties(added: Columns, schema: pa.Schema) -> Columns:
-    lists = (field.name for field in schema if field.type == NAME_LIST)
-    return added | {name: [names or _NoNames() for names in added[name]] for name in lists}
+def _for_datasets(
+    added: Columns, is_batch: bool, empty: Callable[[list[str]], Any] = _NoNames
+) -> dict[str, Any]:
+    if not is_batch:
+        return {name: empty(cell) if cell == [] else cell for name, (cell,) in added.items()}
+    return {
+        name: [names or empty(names) for names in cells] if isinstance(cells[0], list) else cells
+        for name, cells in added.items()
+    }
 
 
 def _as_columns(cells: dict[str, Any], is_batch: bool) -> Columns:
     return cells if is_batch else {name: [cell] for name, cell in cells.items()}
-
-
-def _shaped(columns: Columns, is_batch: bool) -> dict[str, Any]:
-    return columns if is_batch else {name: values[0] for name, values in columns.items()}
-
-
-def _has_other_type(schema: pa.Schema, field: pa.Field) -> bool:
-    return field.name in schema.names and schema.field(field.name).type != field.type
 
 
 def _calling_map() -> str | None:
@@ -204,7 +204,12 @@ def _calling_map() -> str | None:
 
     Its numpy format and Ray Data pass the same dict, so only the caller tells them apart.
     """
-    frame: FrameType | None = sys._getframe()
-    while frame and frame.f_globals.get("__name__") not in (_DATASET, _STREAM):
+    modules = (frame.f_globals.get("__name__") for frame in _callers())
+    return next((module for module in modules if module in (_DATASET, _STREAM)), None)
+
+
+def _callers() -> Iterator[FrameType]:
+    frame = sys._getframe().f_back
+    while frame:
+        yield frame
         frame = frame.f_back
-    return frame.f_globals["__name__"] if frame else None

@@ -2,6 +2,7 @@ import json
 import math
 
 import datasets
+import pyarrow.parquet as pq
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict, Features, IterableDataset, List, Value
 
@@ -142,6 +143,16 @@ def test_a_stream_yields_plain_values(batched):
     dataset = table(response=RESPONSES)
     rows = list(dataset.to_iterable_dataset().map(annotate, batched=batched))
     assert json.loads(json.dumps(rows)) == rows == dataset.map(annotate).to_list()
+
+
+@both_ways
+def test_a_stream_that_starts_without_names_has_the_same_types(batched, tmp_path):
+    stream = table(response=[""] * 10 + [USED]).to_iterable_dataset().map(annotate, batched=batched)
+    assert added(datasets.concatenate_datasets([stream, stream])) == ADDED
+    stream.to_parquet(tmp_path / "scored.parquet", batch_size=5)
+    written = pq.read_table(tmp_path / "scored.parquet", columns=list(ADDED))
+    assert Features.from_arrow_schema(written.schema) == ADDED
+    assert written["lure_external_used"].to_pylist() == [[]] * 10 + [["pandas"]]
 
 
 @both_ways

@@ -11,7 +11,14 @@ import pytest
 from datasets import Dataset, load_from_disk
 from datasets.fingerprint import Hasher
 
-from lure_hf import annotate, create_annotator, create_library_reward, libraries
+from lure_hf import (
+    annotate,
+    combine_rewards,
+    create_annotator,
+    create_library_reward,
+    create_test_reward,
+    libraries,
+)
 from lure_hf.integrations.datasets import fingerprint
 from tests.integrations.datasets.cases import USED, Mentions
 
@@ -98,6 +105,11 @@ def test_a_users_own_reward_is_never_cached(saved, monkeypatch):
     assert saved.map(annotator)["lure_reward"] == [1]
     monkeypatch.setattr(Mentions, "score", lambda self, measurement: 0.25)
     assert saved.map(annotator)["lure_reward"] == [0.25]
+
+
+def test_nor_is_one_that_runs_code_which_may_import_anything():
+    annotator = create_annotator(combine_rewards({"tests": create_test_reward()}))
+    assert Hasher.hash(annotator) != Hasher.hash(annotator)
 
 
 def test_use_changes_neither_the_hash_nor_the_pickle():
