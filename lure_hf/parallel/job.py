@@ -74,7 +74,13 @@ class Job:
         if self._retries:
             return self._retries.popleft()
         share = self.fresh_rows * self.pace.row_seconds / (2 * workers)
-        return self._take_fresh(min(most_seconds, max(share, least_seconds)))
+        return self.take_fresh(min(most_seconds, max(share, least_seconds)))
+
+    def take_fresh(self, seconds: float) -> Chunk:
+        start = self._next_row
+        rows = max(self.pace.rows_in(seconds), rows_at_once(self.reward))
+        self._next_row = min(len(self.samples), start + rows)
+        return Chunk(start, self._next_row)
 
     def rows(self, chunk: Chunk) -> Sequence[Sample]:
         return self.samples[chunk.start : chunk.stop]
@@ -86,7 +92,7 @@ class Job:
     def measure_here(self, chunk: Chunk | None = None) -> None:
         """Measure the chunk in this process, or else the next few rows that wait."""
         if chunk is None:
-            chunk = self._take_fresh(_SLICE_SECONDS) if self.fresh_rows else self._retries.popleft()
+            chunk = self.take_fresh(_SLICE_SECONDS) if self.fresh_rows else self._retries.popleft()
         if chunk.deaths and self.pace.stays_here:
             raise WorkerDiedError(
                 f"A worker died while it measured row {chunk.start} of the batch, and no other "
@@ -133,9 +139,3 @@ class Job:
         for start in sorted(self._done):
             in_order += self._done[start]
         return in_order
-
-    def _take_fresh(self, seconds: float) -> Chunk:
-        start = self._next_row
-        rows = max(self.pace.rows_in(seconds), rows_at_once(self.reward))
-        self._next_row = min(len(self.samples), start + rows)
-        return Chunk(start, self._next_row)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from lure_hf.rewards.base import Reward
 from lure_hf.sample import Sample
 
-_ROWS_REMEMBERED = 256
+_ROWS_REMEMBERED = 512
 # A reward's first row also pays for imports and tables.
 _WARM_UP_SECONDS = 0.1
 _SHARE_FOR_NEW_TRIES = 0.05

@@ -11,10 +11,14 @@ from lure_hf.parallel.process import WorkerProcess
 from lure_hf.parallel.surroundings import Surroundings
 from lure_hf.parallel.wire import accept_reply, pack_chunk, pack_reward
 
-_CHUNK_SECONDS = 0.05
+_CHUNK_SECONDS = 0.1
 _LEAST_CHUNK_SECONDS = 0.002
 # Long enough for a running worker to load a reward, so that the caller takes no slow row meanwhile.
 _LOAD_SECONDS = 0.002
+# With few workers and quick rows the caller is one of them, which saves a start and the transport
+# of its share. With more or slower ones, the others would spend too long waiting for it.
+_MOST_WITH_CALLER = 4
+_CALLER_SECONDS = 0.002
 # A fork takes it too. One that copied a starting worker's socket would hide that worker's death.
 _LOCK = threading.RLock()
 
@@ -77,10 +81,12 @@ class Pool:
 
 
 class _Shift:
-    """One job's use of the pool. The caller measures too, until some worker is ready."""
+    """One job's use of the pool. The caller always measures until some worker is ready."""
 
     def __init__(self, pool: Pool, job: Job, packed_reward: bytes, size: int) -> None:
-        self.pool, self.job, self.packed_reward, self.size = pool, job, packed_reward, size
+        self.pool, self.job, self.packed_reward = pool, job, packed_reward
+        self.with_caller = size <= _MOST_WITH_CALLER and job.pace.row_seconds < _CALLER_SECONDS
+        self.size = size - 1 if self.with_caller else size
         self.workers: list[WorkerProcess] = []
 
     def run(self) -> None:
@@ -99,7 +105,10 @@ class _Shift:
         while job.has_rows_to_send or self._is_measuring():
             self._hire()
             loading = [self._instruct(worker) for worker in self.workers.copy()]
-            if self._is_measuring() or (self.workers and not job.fresh_rows and job.has_waiting):
+            if self.with_caller and job.fresh_rows:
+                if not self._listen(0):
+                    job.measure_here(job.take_fresh(_CALLER_SECONDS))
+            elif self._is_measuring() or (self.workers and not job.fresh_rows and job.has_waiting):
                 self._listen(None)
             elif not self._listen(_LOAD_SECONDS if any(loading) else 0):
                 if job.fresh_rows:

@@ -192,6 +192,7 @@ def test_it_needs_neither_ray_nor_torch(monkeypatch):
 
 def test_shutdown_twice_leaves_no_process(monkeypatch):
     monkeypatch.setattr("lure_hf.parallel.batch.usable_cores", lambda: 2)
+    monkeypatch.setattr("lure_hf.parallel.pool._MOST_WITH_CALLER", 0)
     before = set(psutil.Process().children())
     env = RewardEnvironment(SlowJaccard(False, False, (), False), workers=2)
     wanted = [" ".join(map(str, range(words))) for words in range(1, 201)]

@@ -9,6 +9,7 @@ def crew(monkeypatch):
     # On a busy machine these would make the caller keep rows that a test means for a worker.
     monkeypatch.setattr(pool, "perf_counter", lambda: 0.0)
     monkeypatch.setattr(pool, "_LOAD_SECONDS", 60)
+    monkeypatch.setattr(pool, "_MOST_WITH_CALLER", 0)
     crew = Crew()
     yield crew
     crew.stop()

@@ -96,7 +96,7 @@ def test_the_environments_as_actors(ray):
     ray.get(actor.__ray_call__.remote(lambda _: __import__("sys").modules.update(torch=None)))
     process = psutil.Process(ray.get(actor.__ray_call__.remote(lambda _: os.getpid())))
     assert ray.get(actor.step.remote(logs, metadata)).rewards.tolist() == [0.5] * 150
-    assert len(process.children()) == (2 if len(os.sched_getaffinity(0)) > 1 else 0)
+    assert process.children() or len(os.sched_getaffinity(0)) == 1
     ray.get(actor.shutdown.remote())
     assert not process.children()
 

@@ -17,7 +17,7 @@ warnings.simplefilter("error", RuntimeWarning)
 from lure_hf.parallel import batch, measure_samples, pool
 from tests.parallel.rewards import Witness, samples_of, texts, until_shared, workers_in
 batch.usable_cores = lambda: 2
-pool.perf_counter = lambda: 0.0  # As in conftest.py.
+pool.perf_counter, pool._MOST_WITH_CALLER = lambda: 0.0, 0  # As in conftest.py.
 
 def shared(reward):
     samples = samples_of(reward, texts(40))

@@ -12,7 +12,15 @@ from pathlib import Path
 import psutil
 import pytest
 
-from lure_hf.parallel import Crew, WorkerDiedError, batch, checked_workers, measure_samples, pace
+from lure_hf.parallel import (
+    Crew,
+    WorkerDiedError,
+    batch,
+    checked_workers,
+    measure_samples,
+    pace,
+    pool,
+)
 from lure_hf.rewards.base import Measurement
 from lure_hf.rewards.library import create_library_reward
 from lure_hf.rewards.syntax import create_syntax_reward
@@ -115,6 +123,22 @@ def test_a_killed_worker_loses_no_row(crew, tmp_path):
     responses = [*texts(30), "die once", *texts(30)]
     assert lengths(run(crew, reward, responses)) == list(map(len, responses))
     assert (tmp_path / "died").exists()
+
+
+def test_with_quick_rows_the_caller_is_one_of_the_workers(crew, monkeypatch, tmp_path):
+    monkeypatch.setattr(pool, "_MOST_WITH_CALLER", 4)
+    monkeypatch.setattr(pool, "_CALLER_SECONDS", 0.02)
+    monkeypatch.setattr(pace.Pace, "record", lambda *_: None)
+    reward, before = Witness(tmp_path), children()
+    pace.pace_of(reward).row_seconds, pace.pace_of(reward).rows = 0.01, 512
+    measurements = until_shared(lambda: run(crew, reward, texts(60)))
+    assert lengths(measurements) == list(range(60))
+    assert len(children() - before) == 1
+    responses = ["die once", *texts(60)]
+    measurements = run(crew, reward, responses)
+    assert lengths(measurements) == list(map(len, responses))
+    assert (tmp_path / "died").exists()
+    assert measurements[0].feedback != str(os.getpid())
 
 
 def test_workers_that_died_while_idle_are_replaced(crew):
