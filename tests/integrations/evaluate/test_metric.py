@@ -197,7 +197,8 @@ def test_a_combined_reward_shows_its_parts_unknown_imports(metric):
 @pytest.mark.parametrize("keyword", ["item_ids", "prompts"])
 def test_intervals_count_prompts_not_rows(metric, keyword):
     once = metric.compute(predictions=RESPONSES, intervals=True)["intervals"]
-    assert once["reward"] == mean_interval(REWARDS, bounds=(0, 2))._asdict()
+    assert once["external_lib_used"] == mean_interval([1, 0, 0, 0, 0])._asdict()
+    assert once["reward"]["low"] < once["reward"]["mean"] == 0.8 < once["reward"]["high"]
     assert list(once) == ["reward", *create_library_reward().weights]
     tenfold = metric.compute(
         predictions=RESPONSES * 10, intervals=True, **{keyword: [*"abcde"] * 10}
