@@ -8,6 +8,7 @@ from numbers import Real
 from typing import Any
 
 from lure_hf.cells import is_blank, plain
+from lure_hf.libraries import index_version
 from lure_hf.mistakes import unknown_name
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.messages import Response
@@ -15,6 +16,7 @@ from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, tag
 from lure_hf.rewards.explanation import ComponentExplanation, Evidence, Explanation
 from lure_hf.rewards.fields import RowField
 from lure_hf.sample import Sample
+from lure_hf.version import __version__
 
 
 @dataclass(slots=True)
@@ -69,6 +71,9 @@ class Reward(ABC):
         if not isinstance(plain(require_reasoning), bool):
             raise TypeError(f"require_reasoning must be True or False, not {require_reasoning!r}.")
         self.require_reasoning = bool(require_reasoning)
+        # `datasets` caches a `map` under the hash of the state that its function holds. With this
+        # in that state, a lambda that calls a reward gets no old scores after an upgrade.
+        self._release = (__version__, index_version())
 
     @abstractmethod
     def measure(self, sample: Sample) -> Measurement:

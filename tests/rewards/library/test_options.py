@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from lure_hf import COMPONENTS, create_library_reward, parse_response
+from lure_hf.libraries import index_version
 
 
 def answer(*codes):
@@ -162,3 +163,7 @@ def test_scoring_loads_nothing_heavy():
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"torch", "datasets", "evaluate", "pandas", "numpy", "fastapi"} & set(loaded)
+
+
+def test_a_rewards_state_names_the_index_so_that_cached_maps_expire():
+    assert index_version().encode() in pickle.dumps(create_library_reward())
