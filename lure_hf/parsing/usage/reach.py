@@ -89,13 +89,15 @@ class Reach:
             if mention.role in ("dead", "idle"):
                 continue
             scope, state, loop = mention.scope, mention.state, mention.loop
-            late, owner = False, None
+            name, late, owner = mention.name, False, None
             while True:
                 direct, inner = by_scope.setdefault(scope, ([], {}))
                 if late:
                     inner.setdefault(owner, set()).add(mention.name)
                 else:
-                    direct.append((position, mention.name, state, loop))
+                    direct += [(position, each, state, loop) for each in {name, mention.name}]
+                    if scope.kind == "class" and name in scope.bits and scope.owner:
+                        name = scope.owner  # Its body may call its own functions.
                 if scope.parent is None:
                     break
                 owner = scope.owner if scope.late or owner else None

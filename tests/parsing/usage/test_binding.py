@@ -18,6 +18,7 @@ USED = [
     "for np in x:\n    pass\nnp.ones(1)",
     "def f():\n    np.ones(1)\ndef g():\n    f()\ng()\nnp = None",
     "class A:\n    def f(self):\n        np.ones(1)\nA().f()\ndel np",
+    "class A:\n    def f():\n        np.ones(1)\n    f()\nnp = None",
     "def main():\n    np.ones(1)\nraise SystemExit(main())",
     "def f():\n    try:\n        return 1\n    finally:\n        np.ones(1)",
     "def f():\n    with suppress(E):\n        return g()\n    return np.ones(1)",
