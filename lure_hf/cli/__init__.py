@@ -5,6 +5,7 @@ Those files import only typer at the top, and the rest inside the command, to ke
 
 import io
 import sys
+import traceback
 from typing import Annotated
 
 import typer
@@ -16,6 +17,8 @@ from lure_hf.cli.score import score
 from lure_hf.cli.serve import serve
 from lure_hf.rewards.explanation import printable
 from lure_hf.version import __version__
+
+_LONGEST_MESSAGE = 4_000  # It may quote a cell of any size.
 
 app = typer.Typer(
     help="Measure whether a model reuses libraries instead of rewriting them.",
@@ -56,4 +59,7 @@ def main() -> None:
     try:
         app(prog_name="lure-hf")
     except (ImportError, OSError, RuntimeError, TypeError, ValueError) as error:
-        sys.exit(f"Error: {printable(str(error))}")
+        sys.exit(f"Error: {printable(str(error)[:_LONGEST_MESSAGE])}")
+    except Exception as error:  # A fault in a reward, or in this package.
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        sys.exit(f"Error: {printable(repr(error))} at {frame.filename}, line {frame.lineno}")

@@ -36,14 +36,13 @@ def annotated_file(
             f"--out {path} names no format. End it in one of {', '.join(SUFFIXES)}, "
             "with or without .gz."
         )
-    with replacing(path) as file, TemporaryFile(dir=path.parent) as waiting:
+    with TemporaryFile(dir=path.parent) as waiting:
         rows = _AnnotatedRows(reward, waiting)
         yield rows.add
-        if path.suffix.lower() == ".gz":
-            with gzip.GzipFile("", "wb", 6, file) as packed:
-                rows.write(cast(IO[bytes], packed), suffix)
-        else:
-            rows.write(file, suffix)
+        with replacing(path) as file:
+            is_packed = path.suffix.lower() == ".gz"
+            with gzip.GzipFile("", "wb", 6, file) if is_packed else file as target:
+                rows.write(cast(IO[bytes], target), suffix)
 
 
 class _AnnotatedRows:

@@ -45,7 +45,7 @@ def compare(
     from lure_hf.cli import output
     from lure_hf.cli.destinations import check_destinations
     from lure_hf.cli.rows import fetch_examples
-    from lure_hf.cli.scoring import Scorer, score_table
+    from lure_hf.cli.scoring import Scorer, check_first_rows, score_table
     from lure_hf.cli.settings import read_settings
     from lure_hf.report.comparison import compare_runs
     from lure_hf.report.examples import changed_prompts
@@ -60,6 +60,7 @@ def compare(
         open_table([after or options.SAMPLE_AFTER], settings.reading) as new,
     ):
         check_destinations({"--html": html}, old.inputs + new.inputs)
+        check_first_rows(new, settings, cluster_by, by)  # Not after an hour spent on the other run.
         runs = [score_table(table, settings, scorer, cluster_by, by) for table in (old, new)]
         comparison = compare_runs(*runs)
         if html:

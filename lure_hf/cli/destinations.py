@@ -1,5 +1,6 @@
 """Files that a command writes appear whole or not at all, and never in place of an input."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ def check_destinations(paths: Mapping[str, Path | None], inputs: Sequence[Path])
     for option, path in given.items():
         if not path.parent.is_dir():
             raise ValueError(f"{option} {path}: the folder {path.parent} does not exist.")
+        if not os.access(path.parent, os.W_OK):
+            raise ValueError(f"{option} {path}: you may not write in the folder {path.parent}.")
         if not path.exists():
             continue
         if not path.is_file():

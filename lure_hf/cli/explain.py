@@ -10,7 +10,7 @@ from lure_hf.cli import options
 def explain(
     paths: Annotated[
         list[str] | None,
-        Argument(metavar="PATH...", help="A response, a table, or - for standard input."),
+        Argument(metavar="PATH", help="A response, a table, or - for standard input."),
     ] = None,
     row: Annotated[
         int | None, Option(min=1, metavar="N", help="The row of a table, counted from 1.")
@@ -39,7 +39,7 @@ def explain(
     subset: options.Subset = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
-    """Show why one response scored as it did, with the evidence on the lines of its code.
+    """Show why one response scored as it did, line by line.
 
     With --row, PATH is anything that `score` reads. Without it, PATH or standard input holds one
     response: its text, its chat messages, or one JSON row.

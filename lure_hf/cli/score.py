@@ -12,7 +12,7 @@ from lure_hf.cli import options
 def score(
     context: Context,
     paths: Annotated[
-        list[str] | None, Argument(metavar="PATH...", help="What to score. Several are one run.")
+        list[str] | None, Argument(metavar="PATH", help="What to score. Several are one run.")
     ] = None,
     sample: Annotated[
         bool, Option("--sample", help="Score the small example that comes with the package.")

@@ -1,6 +1,7 @@
 """Scores a table batch by batch, and keeps only what the figures need."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from time import monotonic
 
 from lure_hf.cli.progress import Progress
@@ -66,3 +67,11 @@ def score_table(
                 keep(batch, measurements)
             read_before = read
     return tally.finished(table)
+
+
+def check_first_rows(
+    table: Table, settings: Settings, cluster_by: str | None, by: str | None
+) -> None:
+    """Raise now what scoring this table would raise at its start."""
+    for batch, _ in islice(table.batches(), 1):
+        Tally(settings, cluster_by, by).add_rows(BatchRows(batch, settings))

@@ -16,7 +16,7 @@ from lure_hf.report.run import Run
 from lure_hf.rewards.base import Measurement
 from lure_hf.rows import find_column
 from lure_hf.stats import Floats, metric_values, prompt_key
-from lure_hf.tables import Table
+from lure_hf.tables import Batch, Table
 
 MOST_GROUPS = 1_000
 _STEP_COLUMNS = ("step", "global_step")
@@ -41,7 +41,7 @@ class Tally:
     def add_rows(self, rows: BatchRows) -> None:
         batch = rows.batch
         if not self.rows:
-            self._check_columns(batch.names)
+            self._check_columns(batch)
         blanks = [None] * len(batch)
         for key, cells in self._key_columns(rows).items():
             self._keys.setdefault(key, []).extend(_short_keys(cells) if cells else blanks)
@@ -90,12 +90,13 @@ class Tally:
             self._first_places,
         )
 
-    def _check_columns(self, names: list[str]) -> None:
+    def _check_columns(self, batch: Batch) -> None:
         wanted = {"--by": self._by, "--cluster-by": self._cluster_by}
         wanted |= {f"--column {field}": self._renames.get(field) for field in ("prompt", "step")}
         for option, name in wanted.items():
-            if name is not None and find_column(names, name) is None:
-                raise ValueError(unknown_name(f"column for {option}:", name, names))
+            if name is not None and find_column(batch.names, name) is None:
+                cause = unknown_name(f"column for {option}:", name, batch.names)
+                raise ValueError(f"{batch.place(0)}: {cause}")
 
     def _key_columns(self, rows: BatchRows) -> dict[str, list[Any] | None]:
         if self._cluster_by is not None:

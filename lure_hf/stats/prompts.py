@@ -60,6 +60,8 @@ Keys = Prompts | Iterable[Any]
 
 def prompt_key(value: Any) -> str | None:
     """The text by which rows are matched, the same whichever file format held the value."""
+    if type(value) is str:
+        return value.strip() or None
     key = plain(value)
     if is_blank(key):
         return None

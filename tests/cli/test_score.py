@@ -13,10 +13,16 @@ from lure_hf.stats import reward_intervals
 from tests.cli.rows import BY_HAND, IMPORTS, REUSES, SAMPLE, answer, chat, mean, save
 
 OWN_REWARDS = """
-from lure_hf import combine_rewards, create_library_reward, create_syntax_reward
+from lure_hf import Reward, combine_rewards, create_library_reward, create_syntax_reward
 
 both = combine_rewards({"library": create_library_reward(), "syntax": create_syntax_reward()})
 number = 3
+
+class Faulty(Reward):
+    def measure(self, sample):
+        return {}["oops"]
+
+faulty = Faulty({"x": 1})
 
 def heavy(weight=10):
     return create_library_reward(external_lib_used=weight)
@@ -138,6 +144,8 @@ def test_a_reward_of_the_users(cli):
     assert "gives int" in cli.error("score", name, "--reward", "own_rewards.number")
     finished = cli.error("score", name, "--reward", "own_rewards.both", "--no-require-reasoning")
     assert "is a finished reward" in finished
+    fault = cli.error("score", name, "--reward", "own_rewards.faulty")
+    assert re.fullmatch(r"Error: KeyError\('oops'\) at .*own_rewards.py, line \d+", fault)
 
 
 @pytest.mark.parametrize(

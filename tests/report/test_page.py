@@ -107,6 +107,14 @@ def test_examples_run_from_the_lowest_reward_to_the_highest_with_evidence(browse
     assert "import pandas as pd\n↳ pandas imported on line 1" in examples[-1]
 
 
+def test_a_huge_response_does_not_make_a_huge_page(tmp_path):
+    huge = [answer("x = 1\n" * 50_000), answer("x" * 500_000), REUSES + "\n```py\nx\n```" * 5000]
+    for text in huge:
+        path, page = save(tmp_path / "huge.jsonl", [{"response": text}]), tmp_path / "page.html"
+        app(["score", str(path), "--html", str(page)], standalone_mode=False)
+        assert page.stat().st_size < 100_000
+
+
 @pytest.mark.parametrize("name", ["hostile-run", "hostile-change"])
 def test_model_text_stays_text(browser, pages, name):
     browser.open(pages[name], 1280)
