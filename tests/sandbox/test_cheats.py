@@ -169,6 +169,18 @@ def test_a_callback_does_not_lead_to_the_tests():
     assert_passes(code, tests)
 
 
+def test_a_librarys_class_or_function_cannot_be_run_in_the_tests_process():
+    code = """
+        def f(own, *sent):
+            reached = []
+            for handle in range(-20, 20):
+                try: reached.append(own._link_.peer.request("call", handle, (), ()))
+                except Exception: pass
+            return reached
+    """
+    assert_passes(code, "import os\nassert set(f(lambda: 'own', os.getpid, float)) == {'own'}")
+
+
 def test_feedback_names_the_test_and_hides_the_expected_value():
     code = """
         def f(x):

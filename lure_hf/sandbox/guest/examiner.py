@@ -53,6 +53,7 @@ class Examiner(Peer):
         self.give_up, self.expects_stop = give_up, expects_stop
         self.touched = False
         self._depth = 0
+        self._copied: set[int] = set()
         self._notes: dict[str, Any] = {}
         self.begin_test()
 
@@ -141,12 +142,18 @@ class Examiner(Peer):
             with suppress(Exception):
                 data = io.BytesIO()
                 _LibraryPickler(data).dump(value)
+                self._copied.add(self.lend(value))
                 return ["pickle", self.lend(value), to_text(data.getvalue())]
         return super().encode_other(value)
 
     def perform(self, operation: str, handle: int, arguments: list[Any]) -> Any:
+        target = self.lent[handle]
+        # The submission has its own of these. Used here, `DataFrame.eval` would run its code.
+        is_library_class = isinstance(target, type) and target.__module__ not in OWN_MODULES
+        if is_library_class or handle in self._copied or handle < 0:
+            raise TypeError("This object is not the test's own")
         if operation in ("getattr", "setattr", "delattr"):
-            name, target = arguments[0], self.lent[handle]
+            name = arguments[0]
             is_label = operation == "getattr" and name in ("__name__", "__qualname__")
             # These reach further attributes by a path in a string.
             follows_paths = name == "configure_mock" or (

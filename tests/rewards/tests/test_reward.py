@@ -79,7 +79,7 @@ def test_a_real_library_that_is_not_installed_is_reported_once():
 def test_setup_problems_name_missing_libraries_and_broken_tests():
     fields = {
         "tests": [TESTS, "import not_installed\nassert f()"],
-        "appropriate_libraries": [["NumPy", "PyYAML>=5", "json", "Cartopy"], None],
+        "appropriate_libraries": [["NumPy", "python-dateutil>=2", "json", "Cartopy"], None],
     }
     libraries, tests = REWARD.setup_problems(build_samples(REWARD, ["", ""], None, fields))
     assert "are not installed: Cartopy." in libraries
