@@ -99,8 +99,9 @@ def stamina(episodes: int = 10_000, readings: int = 5) -> Iterator[str]:
         for done in range(1, readings + 1):
             _play(port, packaged_tasks()[:6], episodes // readings)
             children = process.children(recursive=True)
+            megabytes = process.memory_info().rss / 1e6
             yield (
-                f"{done * episodes // readings} episodes: {process.memory_info().rss / 1e6:.1f} MB, "
+                f"{done * episodes // readings} episodes: {megabytes:.1f} MB, "
                 f"{process.num_fds()} descriptors, {len(children)} child processes"
             )
 

@@ -58,7 +58,7 @@ def highest_complexity(tree: ast.Module) -> Complexity:
                 for field in _CODE_FIELDS.get(kind) or _code_fields(kind):
                     child = getattr(node, field)
                     pending.extend(child) if type(child) is list else pending.append(child)
-        if counter.complexity > highest.paths:
+        if counter.complexity >= highest.paths:
             name = f"{unit.name}()" if isinstance(unit, _FUNCTIONS) else "the top-level code"
             highest = Complexity(counter.complexity, name, getattr(unit, "lineno", 1))
     return highest

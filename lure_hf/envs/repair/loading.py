@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from lure_hf.envs.repair.rules import LIBRARY_NEEDED
 from lure_hf.envs.repair.tasks import Task, TaskSet, checked_difficulty
 from lure_hf.mistakes import unknown_name
 from lure_hf.rows import MissingColumnError, find_column
+from lure_hf.sandbox import TestsError
 from lure_hf.tables import ReadOptions, open_table
 
 Columns = Mapping[str, str | Sequence[str]]
@@ -88,14 +90,24 @@ def load_tasks(
         raise ValueError("There are no rows to make tasks from.")
     available = list(dict.fromkeys(name for _, row in rows for name in row))
     located = {name: _locate(name, columns or {}, available) for name in _USUAL_COLUMNS}
-    tasks = []
+    tasks, unshown = [], []
     for number, (place, row) in enumerate(rows):
         try:
             cells = {name: _cell(row, found) for name, found in located.items()}
-            tasks.append(_task(cells | overrides, f"task-{number}"))
+            try:
+                tasks.append(_task(cells | overrides, f"task-{number}"))
+            except TestsError as error:  # If the hidden tests are at fault, it is raised again.
+                tasks.append(_task(cells | overrides | {"visible_tests": None}, f"task-{number}"))
+                unshown.append(f"{place}: {error}")
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
             raise kind(f"{place}: {error}") from None
+    if unshown:
+        warnings.warn(
+            f"{len(unshown)} of {len(tasks)} tasks show no tests, as theirs cannot be read. "
+            f"{unshown[0]}",
+            stacklevel=2,
+        )
     return TaskSet(tasks)
 
 

@@ -39,6 +39,12 @@ def test_no_test_is_shown_unless_a_column_says_so():
     assert "assert" not in repr(task)
 
 
+def test_unreadable_visible_tests_are_left_out_with_a_warning():
+    with pytest.warns(UserWarning, match="1 of 2 tasks show no tests.*Row 1"):
+        tasks = load_tasks([PLAIN, PLAIN | {"visible_tests": "return 1 +"}])
+    assert tasks[1].test_cases == ()
+
+
 def test_every_kind_of_source_gives_the_same_tasks(tmp_path):
     from datasets import Dataset
 
