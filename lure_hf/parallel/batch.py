@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from lure_hf.parallel import cluster
-from lure_hf.parallel.job import Job, rows_at_once
+from lure_hf.parallel.job import Job
 from lure_hf.parallel.workers import Workers, checked_workers, usable_cores
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.sample import Sample
@@ -73,7 +73,7 @@ class Crew:
 
 
 def _most_processes(reward: Reward, workers: int) -> int:
-    return 1 if workers == 1 else min(workers, usable_cores()) // rows_at_once(reward)
+    return 1 if workers == 1 else min(workers, usable_cores()) // reward.rows_at_once
 
 
 _SHARED_CREW = Crew()

@@ -29,11 +29,6 @@ class Chunk(NamedTuple):
     deaths: int = 0
 
 
-def rows_at_once(reward: Reward) -> int:
-    """How many cores one call of the reward's `measure_batch` keeps busy by itself."""
-    return getattr(reward, "rows_at_once", 1)
-
-
 class Job:
     def __init__(self, reward: Reward, samples: Sequence[Sample]) -> None:
         self.reward = reward
@@ -78,7 +73,7 @@ class Job:
 
     def take_fresh(self, seconds: float) -> Chunk:
         start = self._next_row
-        rows = max(self.pace.rows_in(seconds), rows_at_once(self.reward))
+        rows = max(self.pace.rows_in(seconds), self.reward.rows_at_once)
         self._next_row = min(len(self.samples), start + rows)
         return Chunk(start, self._next_row)
 
