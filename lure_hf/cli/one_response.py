@@ -14,6 +14,7 @@ from lure_hf.rows import find_column
 from lure_hf.tables import open_table
 from lure_hf.tables.api_output import flattened
 from lure_hf.tables.batch import MAX_ROW_CHARACTERS, Record, RecordBatch, too_large
+from lure_hf.tables.packed_json import unpacked
 from lure_hf.tables.sources import (
     STANDARD_INPUT,
     SUFFIXES,
@@ -80,8 +81,10 @@ def _decoded(text: str, source: str, settings: Settings) -> Any:
     if items and all(isinstance(item, dict) for item in items):
         if "role" in items[0] and not rest:
             return value
-        records = list(flattened((Record(1, 0, item) for item in items), source, []))
-        is_row = records and find_column(records[0].cells, *settings.reading.response_names)
+        names = settings.reading.response_names
+        objects = unpacked((Record(1, 0, item) for item in items), names)
+        records = list(flattened(objects, source, []))
+        is_row = records and find_column(records[0].cells, *names)
         if is_row or format_suffix(source) == ".json":
             if rest or len(records) > 1:
                 raise ValueError(f"{source} {_NEEDS_ROW}")

@@ -46,8 +46,21 @@ def parquet_batches(file: BinaryIO, source: str) -> Iterator[tuple[Batch, float]
         raise ValueError(f"{source} is a damaged or incomplete Parquet file: {error}") from None
 
 
-def dataset_batches(dataset: Any, source: str) -> Iterator[tuple[Batch, float]]:
-    return _numbered(dataset.with_format("arrow").iter(_ROWS), len(dataset), source)
+def dataset_batches(dataset: Any, place: Path | str) -> Iterator[tuple[Batch, float]]:
+    # Through datasets' memory map, each page that was read would count as this process's memory.
+    is_saved = isinstance(place, Path) and dataset.cache_files
+    tables = (
+        _streamed(dataset.cache_files) if is_saved else dataset.with_format("arrow").iter(_ROWS)
+    )
+    return _numbered(tables, len(dataset), str(place))
+
+
+def _streamed(shards: list[dict[str, str]]) -> Iterator[pa.Table]:
+    for shard in shards:
+        with pa.OSFile(shard["filename"]) as file:
+            for part in pa.ipc.open_stream(file):
+                for start in range(0, len(part), _ROWS):
+                    yield pa.Table.from_batches([part.slice(start, _ROWS)])
 
 
 def load_split(place: Path | str, subset: str | None, split: str | None) -> Any:

@@ -19,6 +19,7 @@ from lure_hf.tables.api_output import flattened
 from lure_hf.tables.batch import Batch, batched
 from lure_hf.tables.csv_rows import csv_records
 from lure_hf.tables.json_rows import json_records
+from lure_hf.tables.packed_json import unpacked
 
 STANDARD_INPUT = "-"
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
@@ -92,7 +93,7 @@ class Table:
         from lure_hf.tables.arrow_rows import dataset_batches, load_split
 
         dataset = load_split(place, self._options.subset, self._options.split)
-        return partial(dataset_batches, dataset, str(place))
+        return partial(dataset_batches, dataset, place)
 
     def _copy(self, stream: IO[bytes]) -> BinaryIO:
         """Parquet is read from its end, and a report's examples are fetched in a second pass."""
@@ -134,7 +135,10 @@ class Table:
             if suffix in (".csv", ".tsv"):
                 records = csv_records(text, source, self._options.response_names)
             else:
-                records = flattened(json_records(text, source), source, self.failed_requests)
+                objects = json_records(text, source)
+                if suffix == ".json":
+                    objects = unpacked(objects, self._options.response_names)
+                records = flattened(objects, source, self.failed_requests)
             yield from batched(records, source)
         except UnicodeError:
             raise undecodable(source, self._options.encoding) from None

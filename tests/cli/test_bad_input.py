@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -27,6 +28,9 @@ SAME_ROWS = {
     "joined.jsonl": "".join(f"\ufeff{json.dumps(row, indent=1)}" for row in ROWS),
     "lines.json": JSONL,
     "array.jsonl": json.dumps(ROWS),
+    "wrapped.json": json.dumps({"id": "run 7", "tags": [], "results": ROWS}),
+    "columns.json": json.dumps({name: [row[name] for row in ROWS] for name in ROWS[0]}),
+    "pandas.json": pd.DataFrame(ROWS).to_json(),
     "no-suffix": JSONL,
     "key-case.jsonl": as_jsonl(ROWS[:2] + [{k.title(): v for k, v in x.items()} for x in ROWS[2:]]),
 }
@@ -36,6 +40,12 @@ SAME_ROWS = {
 def test_other_ways_to_save_the_same_rows(cli, name):
     expected = cli.json("score", save("clean.jsonl", ROWS))["metrics"]
     assert cli.json("score", save(name, SAME_ROWS[name]))["metrics"] == expected
+
+
+@pytest.mark.parametrize("response", [REUSES, chat(REUSES), chat(REUSES)[1]])
+def test_a_json_file_may_be_one_row(cli, response):
+    result = cli.json("score", save("a.json", json.dumps({"response": response})))
+    assert (result["rows"], mean(result)) == (1, 2)
 
 
 @pytest.mark.parametrize("chunk", [1, 7, 64])

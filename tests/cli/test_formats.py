@@ -62,9 +62,10 @@ def test_several_files_are_one_run(cli):
 
 def test_saved_datasets_and_their_splits(cli):
     whole = Dataset.from_list(SAMPLE)
-    whole.save_to_disk("one")
+    whole.shuffle(seed=0).save_to_disk("one", num_shards=3)
     DatasetDict(train=whole, test=whole.select(range(6))).save_to_disk("two")
-    assert cli.json("score", "one")["metrics"] == cli.json("score", "--sample")["metrics"]
+    cli.text("score", "one", "--out", "out.jsonl")
+    assert load("out.jsonl") == Dataset.load_from_disk("one").map(annotate).to_list()
     assert cli.json("score", "two", "--split", "test")["rows"] == 6
     assert "splits train, test. Choose one with --split" in cli.error("score", "two")
     assert "Did you mean 'test'" in cli.error("score", "two", "--split", "tests")
