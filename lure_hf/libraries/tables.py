@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 DATA = Path(__file__).with_name("data")
+_PAGE_BYTES = 2048
 
 
 def project_key(name: str) -> str:
@@ -15,25 +16,28 @@ def project_key(name: str) -> str:
 
 
 @cache
-def _read(table: str) -> bytes:
-    return (DATA / f"{table}.tsv").read_bytes()
+def _load(table: str) -> tuple[bytes, list[int], list[bytes]]:
+    """The table's text, the offset of each page's first row, and that row in lower case."""
+    text = (DATA / f"{table}.tsv").read_bytes()
+    starts = [text.rfind(b"\n", 0, offset) + 1 for offset in range(0, len(text), _PAGE_BYTES)]
+    first_rows = [text[start : text.find(b"\n", start)].lower() for start in starts]
+    return text, [*starts, len(text)], first_rows
 
 
 def find_rows(table: str, key: str) -> Iterator[list[str]]:
     """The rows whose first cell is `key` in any case. A table is sorted by that cell, lowered."""
     if not key.isascii():
         return
-    text = _read(table)
-    wanted = key.lower().encode()
-
-    def line_around(offset: int) -> bytes:
-        return text[text.rfind(b"\n", 0, offset) + 1 : text.find(b"\n", offset)]
-
-    def key_around(offset: int) -> bytes:
-        return line_around(offset).partition(b"\t")[0].lower()
-
-    offset = bisect_left(range(len(text)), wanted, key=key_around)
-    while offset < len(text) and key_around(offset) == wanted:
-        line = line_around(offset)
-        yield line.decode().split("\t")
-        offset += len(line) + 1
+    text, starts, first_rows = _load(table)
+    wanted = key.lower()
+    # The first such row is on this page, or opens the next.
+    page = max(bisect_left(first_rows, wanted.encode()) - 1, 0)
+    nearby = b"\n" + text[starts[page] : starts[page + 1] + len(wanted)].lower()
+    found = nearby.find(f"\n{wanted}".encode())
+    start = starts[page] + found
+    while found >= 0 and (end := text.find(b"\n", start)) >= 0:
+        row = text[start:end].decode().split("\t")
+        if row[0].lower() != wanted:
+            return
+        yield row
+        start = end + 1

@@ -36,9 +36,11 @@ def project_rows(
 
 
 def build_tables(
-    releases: dict[str, sources.Release], word_levels: dict[str, int], interpreters: list[Path]
+    releases: dict[str, sources.Release],
+    corrections: sources.Corrections,
+    word_levels: dict[str, int],
+    interpreters: list[Path],
 ) -> dict[str, Iterable[Sequence[str]]]:
-    corrections = sources.read_corrections()
     generic_words = sources.read_words("generic_words.txt")
     generic_names = sources.read_words("generic_names.txt")
     vocabulary = Vocabulary(word_levels, generic_words, generic_names, releases)
@@ -84,7 +86,9 @@ def main() -> None:
     word_levels = sources.read_word_levels(args.scowl)
     if not word_levels:
         parser.error(f"{args.scowl} has no SCOWL word lists. Debian's package is called scowl.")
-    tables = build_tables(sources.read_releases(args.pigar, args.ranks), word_levels, args.pythons)
+    corrections = sources.read_corrections()
+    releases = sources.read_releases(args.pigar, args.ranks, corrections)
+    tables = build_tables(releases, corrections, word_levels, args.pythons)
     about = {
         "date": args.date,
         "version": write_tables(tables, args.out),

@@ -13,11 +13,11 @@ from difflib import SequenceMatcher
 from lure_hf.libraries.tables import project_key
 
 from .sources import Corrections, Release
-from .vocabulary import COMMON, Vocabulary
+from .vocabulary import COMMON, NOT_A_WORD, Vocabulary
 
 # Words in a project's name that are no part of its import name.
 _LANGUAGE = re.compile(r"^(python3?|py)-|-(python3?|py3?)$")
-_BUILD = re.compile(r"(-(bin|binary|cpu|gpu|headless|nightly|cu\d+|cuda\d+x?))+$")
+_BUILD = re.compile(r"(-(bin|binary|cpu|gpu|headless|nightly|skinny|slim|cu\d+|cuda\d+x?))+$")
 _STUBS = re.compile(r"types-(.+)|(.+)-stubs?")
 
 
@@ -69,9 +69,7 @@ class Provides:
         self._add_names_of_forks()
 
         self._main = {key: self._main_name(key) for key in releases}
-        self.imports = {
-            key: corrections.imports.get(key) or self._import_paths(key) for key in releases
-        }
+        self.imports = {key: self._import_paths(key) for key in releases} | corrections.imports
 
     def strays(self, name: str) -> int:
         """How many projects ship this name although it is nothing like their own."""
@@ -168,7 +166,7 @@ class Provides:
         main = self._main[key] or ""
         if name == main.lower():
             return True  # SimPEG became simpeg.
-        if not self._vocabulary.is_distinctive(name):
+        if not self._vocabulary.is_distinctive(name) or name in self._vocabulary.generic_names:
             return False
         if self._vocabulary.level(name) <= COMMON and not is_related(main, name):
             return False
@@ -204,7 +202,12 @@ class Provides:
         first, dash, rest = bare.partition("-")
         # Either a single file or part of a namespace, as orbax-checkpoint is.
         has_owner = first in self._releases and self._releases[first].ranked
-        if dash and not has_owner and self._vocabulary.level(first) > COMMON:
+        if (
+            dash
+            and not has_owner
+            and len(first) > 3
+            and self._vocabulary.level(first) == NOT_A_WORD
+        ):
             guesses.append(f"{first}.{rest.replace('-', '_')}")
         return [path for path in dict.fromkeys(guesses) if self._is_usable(root(path))]
 

@@ -48,7 +48,7 @@ def _slips(name: str) -> set[str]:
         before, letter, after = name[:at], name[at], name[at + 1 :]
         slips |= {before + after, before + letter * 2 + after}
         slips.add(before + after[:1] + letter + after[1:])
-        if len(name) > 7:
+        if len(name) > 5:
             slips.update(before + other + after for other in ascii_lowercase)
     return slips - {name}
 
@@ -115,7 +115,7 @@ class Selection:
         imports = self._provides.imports
         whole = [key for key in keys if name in imports[key] and self._releases[key].ranked]
         key = (whole or keys)[0]
-        if without_build(key) in keys:
+        if without_build(key) in whole:
             key = without_build(key)
         project = self._corrections.install.get(name, self._releases[key].name)
         is_own = "." not in name and project_key(project) == project_key(name)
@@ -169,15 +169,17 @@ class Selection:
             return NEVER
         if vocabulary.is_generic(name) or vocabulary.is_placeholder(name):
             return NEVER
+        if len(words) == 2 and vocabulary.names_project_part(name):
+            return NEVER
         level = vocabulary.level(name)
         is_word = len(words) == 1 and name.isalpha() and level < NOT_A_WORD
         doubts = (
             (8, is_word and level <= 50 and vocabulary.is_plural(name)),
             (8, is_word and (level <= EVERYDAY or vocabulary.is_role(name))),
-            (7, len(name) == 2 or name.lower() in self._typos),
+            (7, len(name) == 2 or name.lower() in self._typos or vocabulary.names_wrapper(name)),
             (6, is_word and level <= COMMON),
             (6, vocabulary.is_subject(name) or not vocabulary.is_distinctive(name)),
-            (5, vocabulary.is_formulaic(name)),
+            (5 if len(words) > 1 else 4, vocabulary.is_formulaic(name)),
             (4, level <= COMMON or (is_word and level <= 50)),
             (3, is_word or len(name) == 3 or len(words) > 1 or vocabulary.is_compound(name)),
         )

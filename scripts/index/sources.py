@@ -59,7 +59,7 @@ def read_corrections() -> Corrections:
 
 
 def _read_pigar(wheel_path: Path) -> Iterator[tuple[str, str, list[str]]]:
-    """Each project's name, version and top-level names. Of a renamed one, the current row is last."""
+    """Each project's name, version and top-level names. A renamed one's current row is last."""
     with (
         TemporaryDirectory() as folder,
         ZipFile(wheel_path) as wheel,
@@ -81,8 +81,10 @@ def table_date(pigar_wheel: Path) -> date:
         return date(*wheel.getinfo(_PIGAR_TABLE).date_time[:3])
 
 
-def read_releases(pigar_wheels: list[Path], ranks: Path) -> dict[str, Release]:
-    """Every project of the newest table or the ranks by its key, the most downloaded first."""
+def read_releases(
+    pigar_wheels: list[Path], ranks: Path, corrections: Corrections
+) -> dict[str, Release]:
+    """The projects of the newest table, the ranks and the corrections, in order of rank."""
     releases: dict[str, Release] = {}
     for wheel in sorted(pigar_wheels, key=table_date):
         earlier, releases = releases, {}
@@ -97,6 +99,8 @@ def read_releases(pigar_wheels: list[Path], ranks: Path) -> dict[str, Release]:
         for row in csv.DictReader(lines, delimiter="\t"):
             release = releases.setdefault(project_key(row["project"]), Release(row["project"]))
             release.rank = int(row["rank"])
+    for key in corrections.imports:
+        releases.setdefault(key, Release(key))
     return dict(sorted(releases.items(), key=lambda item: (item[1].rank, item[0])))
 
 

@@ -137,8 +137,9 @@ class Vocabulary:
         words = words_of(re.sub(r"(?i)my(sql|py)", "coinage", name))
         if len(words) > 1 and (words[0] in _PLACEHOLDER_STARTS or words[-1] in _PLACEHOLDER_ENDS):
             return True
-        glued = re.fullmatch(r"(?:my|your|hello|sample|example)(.{3,})", "".join(words))
-        return glued is not None and self.level(glued[1]) <= COMMON
+        glued = re.fullmatch(r"(?:my|your|hello|sample|example)(.{2,})", "".join(words))
+        rest = glued[1] if glued else ""
+        return rest in self._generic or (len(rest) > 2 and self.level(rest) <= COMMON)
 
     def names_project_part(self, name: str) -> bool:
         """Plain words that end as a project's own modules do: `order_service`, `stringutils`."""
@@ -147,6 +148,11 @@ class Vocabulary:
             text.endswith(end) and self.level(text.removesuffix(end)) <= COMMON
             for end in _GENERIC_ENDS
         )
+
+    def names_wrapper(self, name: str) -> bool:
+        """A project's own layer over a library: `redis_client`, `numpy_utils`."""
+        subject, _, end = name.lower().rpartition("_")
+        return end in (*_GENERIC_ENDS, "client") and bool(subject) and self._is_topic(subject)
 
     def is_distinctive(self, name: str) -> bool:
         """Unlike the name of anyone's own module."""
