@@ -79,6 +79,9 @@ class Reward(ABC):
     def measure(self, sample: Sample) -> Measurement:
         """Measure one sample. Bad model output measures low; it never raises."""
 
+    def check_row(self, sample: Sample) -> None:  # noqa: B027 - Most rewards have nothing to add.
+        """Raise, before any scoring, if the row's fields are wrong in a way that none is alone."""
+
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
         """The reasons behind each component, built only for `explain`."""
         return {}
@@ -142,7 +145,9 @@ class Reward(ABC):
                 raise ValueError(f"The {self.name} reward needs a value for {row_field.name!r}.")
         if recognised < len(given):
             self._reject_unknown_fields(given)
-        return Sample(response, stop_reason, cleaned, lead_in)
+        sample = Sample(response, stop_reason, cleaned, lead_in)
+        self.check_row(sample)
+        return sample
 
     def measure_batch(self, samples: Iterable[Sample]) -> list[Measurement]:
         """Measure each sample in this process, in order."""

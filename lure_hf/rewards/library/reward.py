@@ -90,17 +90,9 @@ class LibraryReward(Reward):
             RowField("item_id", item_key, aliases=("id",) if self._per_item else ()),
         )
 
-    def sample(
-        self,
-        response: Response,
-        stop_reason: str | None = None,
-        fields: Mapping[str, Any] | None = None,
-        lead_in: str | None = None,
-    ) -> Sample:
-        sample = super().sample(response, stop_reason, fields, lead_in)
+    def check_row(self, sample: Sample) -> None:
         if self._per_item:
-            self._row_lists(sample)  # A bad id is reported before any scoring, with its row.
-        return sample
+            self._row_lists(sample)
 
     def measure(self, sample: Sample) -> Measurement:
         answer = self.read(sample)
