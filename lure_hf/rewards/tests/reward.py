@@ -5,7 +5,6 @@ import sys
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from lure_hf.libraries import is_real_library, is_stdlib, library_list, pip_package
 from lure_hf.parsing.origins import library_names
@@ -126,10 +125,8 @@ class TestReward(Reward):
         self.rows_at_once = min(_MOST_THREADS, max(2, os.cpu_count() or 1))
         self.yes_or_no = tuple(name for name in self.weights if name != "tests_passed")
 
-    def sample(self, *arguments: Any, **keywords: Any) -> Sample:
-        sample = super().sample(*arguments, **keywords)
+    def check_row(self, sample: Sample) -> None:
         _suite(sample)  # Tests that cannot be read are refused with their row, before any is run.
-        return sample
 
     def run(self, sample: Sample) -> Run:
         """Run the block that defines the tested names."""

@@ -29,8 +29,6 @@ _CHECKING_METHODS = frozenset(
 )
 _TEST_FRAMEWORKS = ("unittest", "_pytest", "pytest", "lure_hf")
 _NEVER_LENT = (FrameType, CodeType, TracebackType)
-# While the test holds the submission's objects, containers up to this size stay in step.
-_TABLE_BYTES_KEPT = 8192
 _READ_AHEAD_AFTER, _MOST_READ_AHEAD = 256, 4096
 
 
@@ -92,8 +90,9 @@ class Examiner(Peer):
             return result
 
     def _trim_table(self) -> None:
+        """Containers stay in step from call to call only where an object may be keeping them."""
         if self.holds_objects:
-            if self.table_size <= _TABLE_BYTES_KEPT:
+            if self.table_is_small:
                 return
             self._depth += 1
             try:

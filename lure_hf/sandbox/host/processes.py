@@ -1,5 +1,6 @@
 """Handles on a fork server and on the processes that it makes."""
 
+import ctypes
 import json
 import os
 import select
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from lure_hf.sandbox.errors import SandboxError
@@ -45,6 +47,8 @@ _ENVIRONMENT = {
     "ARROW_DEFAULT_MEMORY_POOL": "system",
 }
 _PATIENCE_SECONDS = 300
+# A pidfd, unlike a pid, is never reused. conda's builds of Python lack the functions for it.
+_PIDFD_SEND_SIGNAL, _PIDFD_OPEN = 424, 434
 
 
 class LostError(Exception):
@@ -169,7 +173,7 @@ class Child:
             self.pid = self.hear()
             if sys.platform == "linux" and self.server.kind.confined:
                 try:
-                    self._handle = os.pidfd_open(self.pid)  # Unlike a pid, it is never reused.
+                    self._handle = _system_call(_PIDFD_OPEN, self.pid, 0)
                 except ProcessLookupError:
                     raise LostError("a waiting process was ended") from None
         if _is_readable(self.channel.connection.fileno(), 0):  # It has nothing to say but EOF.
@@ -178,7 +182,7 @@ class Child:
     def kill(self) -> None:
         with suppress(ProcessLookupError, PermissionError):
             if self._handle is not None:
-                signal.pidfd_send_signal(self._handle, signal.SIGKILL)
+                _system_call(_PIDFD_SEND_SIGNAL, self._handle, signal.SIGKILL, 0, 0)
             elif self.pid and not self.server.kind.confined:
                 os.killpg(self.pid, signal.SIGKILL)
 
@@ -194,6 +198,18 @@ class Child:
         handle, self._handle, self.pid = self._handle, None, 0
         if handle is not None:
             os.close(handle)
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
+
+
+def _system_call(*arguments: int) -> int:
+    result: int = _libc().syscall(*map(ctypes.c_long, arguments))
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
 
 
 def _blocking_pair() -> tuple[socket.socket, socket.socket]:

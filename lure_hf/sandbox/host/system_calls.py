@@ -6,6 +6,7 @@ It closes what Landlock leaves open: sockets, signals, new processes, and some c
 import errno
 import os
 import socket
+import tempfile
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -79,7 +80,7 @@ def compiled_filter() -> bytes:
     for command in ("TCGETS", "FIONREAD", "FIONBIO", "FIOCLEX", "FIONCLEX"):
         add(seccomp.ALLOW, "ioctl", equal(1, getattr(termios, command)))
 
-    with os.fdopen(os.memfd_create("filter"), "w+b") as compiled:
+    with tempfile.TemporaryFile() as compiled:
         rules.export_bpf(compiled)
         compiled.seek(0)
         return compiled.read()

@@ -51,13 +51,15 @@ def free_and_bound(text: str) -> tuple[set[str], set[str]]:
 
 
 def run_at_once(root: ast.AST) -> Iterator[ast.AST]:
-    """Every node but those in the bodies of functions, which run only if they are called."""
+    """The nodes that matter outside the bodies of functions, which run only if they are called."""
     nodes = [root]
     while nodes:
         node = nodes.pop()
         yield node
         if isinstance(node, FUNCTIONS):
             nodes += [*node.decorator_list, node.args, *filter(None, [node.returns])]
+        elif isinstance(node, ast.List | ast.Tuple):  # Some tests hold a megabyte of literals.
+            nodes += [item for item in node.elts if type(item) is not ast.Constant]
         elif not isinstance(node, _LEAVES):
             nodes += ast.iter_child_nodes(node)
 

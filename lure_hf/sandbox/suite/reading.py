@@ -65,6 +65,11 @@ def _read(tests: str | tuple[str, ...], entry_point: str, setup: str) -> Suite:
     _silence_compiler()
     try:
         return _Reader(_as_module(tests), entry_point.strip(), _as_module(setup)).suite()
+    except SystemError as error:
+        # Before 3.11.8 and 3.12.2, threads that build trees at once upset a shared counter.
+        if "recursion depth mismatch" not in str(error):
+            raise
+        return _read(tests, entry_point, setup)
     except (RecursionError, MemoryError):
         raise TestsError("The tests are nested too deeply for Python to compile.") from None
     except SyntaxError as error:

@@ -47,8 +47,9 @@ class Copier(ABC):
         return form_name(kind)
 
     @property
-    def table_size(self) -> int:
-        return sum(map(len, self._last_seen))
+    def table_is_small(self) -> bool:
+        """Whether it is cheap to look through the table for changes with every message."""
+        return len(self._last_seen) <= 32 and sum(map(len, self._last_seen)) <= 8192
 
     def forget_containers(self) -> None:
         self._containers, self._numbers, self._last_seen = [], {}, []
