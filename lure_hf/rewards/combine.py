@@ -4,10 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 from lure_hf.parsing.answer import Answer
-from lure_hf.parsing.messages import Response
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.explanation import Evidence
 from lure_hf.rewards.parts import (
@@ -124,19 +122,9 @@ class CombinedReward(Reward):
         """The answer that holds every block that any part sees."""
         return sample.answer(self.reasoning_tags, self._all_require_reasoning)
 
-    def sample(
-        self,
-        response: Response,
-        stop_reason: str | None = None,
-        fields: Mapping[str, Any] | None = None,
-        lead_in: str | None = None,
-    ) -> Sample:
-        sample = super().sample(response, stop_reason, fields, lead_in)
+    def check_row(self, sample: Sample) -> None:
         for reward in self.rewards.values():
-            if type(reward).sample is not Reward.sample:  # It checks more than each field alone.
-                own = {each.name: sample.fields.get(each.name) for each in reward.fields}
-                reward.sample("", None, own)
-        return sample
+            reward.check_row(sample)
 
     def measure(self, sample: Sample) -> Measurement:
         return self._measure_rest(sample, {})

@@ -96,6 +96,8 @@ def _no_full_sort(code: str, tree: ast.Module, starter: str) -> str | None:
 
 def _shorter(code: str, tree: ast.Module, starter: str) -> str | None:
     """A library call that the old code merely passes through has replaced nothing."""
+    if any(isinstance(x, ast.Name) and x.id in ("exec", "eval") for x in ast.walk(tree)):
+        return "Code that is kept in a string is no shorter."
     original = parse(starter)
     if isinstance(original, str) or _size(tree) <= LARGEST_SHARE_OF_STARTER * _size(original):
         return None

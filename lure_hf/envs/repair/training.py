@@ -1,6 +1,6 @@
 """The tasks for TRL: a dataset, a reward for single turns, and a tool for whole episodes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,6 @@ from lure_hf.envs.repair.loading import task_set
 from lure_hf.envs.repair.models import Action
 from lure_hf.envs.repair.prompts import step_report, task_prompt
 from lure_hf.envs.repair.tasks import Task
-from lure_hf.parsing.messages import Response
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.source import Source
 from lure_hf.parsing.syntax import Budget
@@ -79,16 +78,8 @@ class RepairReward(Reward):
         self.tasks, self._grader = task_set(tasks), Grader(sandbox)
         self.rows_at_once = self._grader.rows_at_once
 
-    def sample(
-        self,
-        response: Response,
-        stop_reason: str | None = None,
-        fields: Mapping[str, Any] | None = None,
-        lead_in: str | None = None,
-    ) -> Sample:
-        sample = super().sample(response, stop_reason, fields, lead_in)
-        self._task(sample)  # An unknown task is refused with its row, before any code is run.
-        return sample
+    def check_row(self, sample: Sample) -> None:
+        self._task(sample)
 
     def measure(self, sample: Sample) -> Measurement:
         task, answer = self._task(sample), self.read(sample)

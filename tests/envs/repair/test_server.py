@@ -62,6 +62,8 @@ def test_steps_out_of_turn_are_refused(start):
         ("/reset", {"task_id": "\ud800"}, 422, "task_id"),
         ("/reset", {"difficulty": "extreme"}, 422, "'easy', 'medium' or 'hard'"),
         ("/reset", {"task": "easy-syntax-1"}, 422, "body.task"),
+        ("/reset", {"\ud800": 1}, 422, "body"),
+        ("/mcp", {"id": "\ud800"}, 422, "body.id"),
         ("/step", b"{", 422, "not valid JSON"),
         ("/step", b"[" * 100_000, 400, "parsing the body"),
         ("/step", {"revised_code": RIGHT}, 422, "action: Field required"),

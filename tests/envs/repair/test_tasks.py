@@ -89,6 +89,7 @@ def test_passing_hand_written_code_through_a_library_does_not_finish():
     reward = attempt("medium-reuse-1", f"import numpy as np\n{code}")
     assert not reward.done
     assert "not much shorter" in reward.feedback
+    assert not attempt("medium-reuse-1", f"import numpy as np\nexec({code!r})\nnp.e").done
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,10 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, WebSocket, WebSocketDisconnect
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from lure_hf.envs.repair.environment import Episode
 from lure_hf.envs.repair.models import Action, Observation, Reward, State
@@ -24,7 +24,7 @@ class _Frame(BaseModel):
 
 
 class RpcRequest(BaseModel):
-    id: int | str | None = None
+    id: int | Annotated[str, Field(max_length=256)] | None = None
     method: str | None = None
 
 
