@@ -40,15 +40,15 @@ def run(data: Path) -> list[Result]:
         scores, comparisons = [], []
         for rows in SIZES:
             scores.append(_cost(["score", _write(folder / "a.jsonl", answers, rows), *report]))
-            before = _write(folder / "a.jsonl", answers, rows // 2)
-            after = _write(folder / "b.jsonl", answers[::-1], rows // 2)
+            before = _write(folder / "a.jsonl", answers, rows // 10)
+            after = _write(folder / "b.jsonl", answers[::-1], rows // 10)
             comparisons.append(_cost(["compare", before, after, *report]))
-    sizes = " / ".join(f"{rows:,}" for rows in SIZES)
-    for name, costs in ("score", scores), ("compare", comparisons):
+    for name, costs, fewer in ("score", scores, 1), ("compare", comparisons, 10):
+        sizes = " / ".join(f"{rows // fewer:,}" for rows in SIZES)
         growth = costs[-1].seconds / costs[-2].seconds
         results.append(
             Result(
-                f"`{name} --by --html` on all cores, {sizes} rows in all",
+                f"`{name} --by --html` on all cores, {sizes} rows a file",
                 f"{' / '.join(map(str, costs))}; the last step takes {growth:.1f} times as long",
                 "about 10 times; under 1 GB with the workers",
             )

@@ -1,6 +1,8 @@
 """Scores a table batch by batch, and keeps only what the figures need."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from time import monotonic
 
@@ -52,7 +54,7 @@ def score_table(
 ) -> Run:
     tally = Tally(settings, cluster_by, by)
     read_before = 0.0
-    with Progress() as progress:
+    with Progress() as progress, _fewer_collections():
         for batch, read in table.batches():
             rows = BatchRows(batch, settings)
             tally.add_rows(rows)
@@ -75,3 +77,14 @@ def check_first_rows(
     """Raise now what scoring this table would raise at its start."""
     for batch, _ in islice(table.batches(), 1):
         Tally(settings, cluster_by, by).add_rows(BatchRows(batch, settings))
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Every syntax tree would set off the collector, which then walks the batch that is held."""
+    usual = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
