@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 from typing import Any, NamedTuple, get_args
+from unicodedata import normalize
 
 from lure_hf.cells import text_list
 from lure_hf.libraries import LibraryList, LibraryPolicy, is_real_library, library_list
@@ -52,7 +53,7 @@ def is_within(path: str, modules: Container[str], but: str | None = None) -> boo
 def module_names(value: Any) -> tuple[str, ...]:
     """Check `local_modules`. A file or folder stands for its module: `app/db.py` is `app.db`."""
     modules = []
-    for name in text_list(value, "local_modules"):
+    for name in _names(value, "local_modules"):
         path = name.replace("\\", "/").removesuffix(".py").removesuffix("/__init__")
         module = path.strip("./").replace("/", ".").replace("-", "_")
         if not all(f"_{part}".isidentifier() and part for part in module.split(".")):
@@ -66,12 +67,17 @@ def module_names(value: Any) -> tuple[str, ...]:
 
 def library_names(value: Any, option: str = "appropriate_libraries") -> tuple[str, ...]:
     """Check a list of libraries."""
-    names = text_list(value, option)
+    names = _names(value, option)
     try:
         library_list(names)
     except ValueError as error:
         raise ValueError(f"In {option}, {error}") from None
     return names
+
+
+def _names(value: Any, option: str) -> tuple[str, ...]:
+    """Python reads a name typed in full-width letters as the plain one, and so must we."""
+    return tuple(normalize("NFKC", name) for name in text_list(value, option))
 
 
 def checked_policy(policy: Any) -> LibraryPolicy:

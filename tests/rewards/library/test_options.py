@@ -53,6 +53,7 @@ def test_max_reward_can_be_reached(weights, highest):
         (["pandas"], False, True),
         ("numpy", True, False),
         (np.array(["pandas", "NumPy>=2"]), True, False),
+        ("\uff4e\uff55\uff4d\uff50\uff59", True, False),
         ({"numpy"}, True, False),
         ('["pandas", "numpy"]', True, False),
         ("['pandas' 'numpy']", True, False),
