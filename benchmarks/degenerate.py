@@ -64,6 +64,8 @@ TEXTS: dict[str, Callable[[int], str]] = {
         }.items()
     },
     "one huge block": lambda size: _blocks("x = 1\n" * (size // 6), size),
+    "one long import": partial(_blocks, "import " + "a" * _BLOCK + "!"),
+    "one long path": partial(_blocks, "# " + "np." * (_BLOCK // 3)),
     "nested loops": _nested("for x in np:"),
     "nested try": _nested("try:", "finally: x = np"),
     "nested functions": _nested("def f():"),

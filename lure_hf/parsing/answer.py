@@ -72,9 +72,10 @@ def read_answer(
     for turn in turns:
         if turn.reasoning:
             # Whoever moved the reasoning to a field of its own also found its end.
-            reasoning.append(turn.reasoning)
+            if not split_at.holds_only_tags(turn.reasoning):
+                reasoning.append(turn.reasoning)
             opener, marked = None, True
-        split = split_at.split(turn.text, opener)
+        split = split_at.split(turn.text, opener, marked)
         opener = split.still_open
         marked = marked or split.closed or opener is not None
         if split.reasoning:

@@ -11,11 +11,14 @@ from lure_hf.parsing.syntax import Budget
 _TRANSCRIPT = re.compile(LEADING_COMMENTS + r"[ \t]*+>>>(?!\S)")
 _DOTTED = r"[^\W\d]\w*+(?:\.[^\W\d]\w*+)*+"
 _IMPORTED = rf"{_DOTTED}(?: ++as ++\w++)?(?: *+, *+{_DOTTED}(?: ++as ++\w++)?)*+"
+# A final semicolon or brace marks another language, though Python would accept `import a.b;`.
 _OPENS_LIKE_PYTHON = re.compile(
     LEADING_COMMENTS
-    + r"(?:[ \t]*+@.*+\n)*+[ \t]*+(?:(?:async ++)?def ++\w++ *+[(\[]|class ++\w++ *+(?:\(|: *+$)"
-    + rf"|(?:import ++{_IMPORTED}|from ++[\w.]++ ++import *+(?:{_IMPORTED}|\*|\(.*+))"
-    + r" *+(?:#.*+)?$)",
+    + r"(?:[ \t]*+@.*+\n)*+[ \t]*+(?:(?:async ++)?def[ \t]++\w++ *+[(\[]"
+    + r"|class[ \t]++\w++ *+[(\[:](?!.*\{[ \t]*+$)"
+    + rf"|(?:import[ \t]++{_IMPORTED}"
+    + rf"|from ++(?:[\w.]++ ++|\.++)import[ \t]*+(?:{_IMPORTED}|\*|\(.*+))"
+    + r"[ \t]*+(?:#|; *+\w|,? *+\\$|$))",
     re.MULTILINE,
 )
 _PLAIN_WORD = rf"(?!(?:{'|'.join(keyword.kwlist + keyword.softkwlist)})\b)[A-Za-z]\w*+"

@@ -12,7 +12,9 @@ from lure_hf.parsing.marks import CONTAINERS, LIST_ITEM, Mark
 from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, Budget, parse
 
 _PYTHON_LABEL = re.compile(r"(?:\{\s*+\.?)?(?:python|py)3?(?![^\s:{},])", re.IGNORECASE)
-_LABEL_AFTER_PROSE = re.compile(r"[\w{][^\s`]*+(?:[ \t]++(?:\{|[\w-]++=).*)?[ \t\r]*+")
+_LABEL_AFTER_PROSE = re.compile(
+    r"(?:[\w{][^\s`]*+| (?i:python|py)3?)(?:[ \t]++(?:\{.*|[\w-]++=.*|\S+\.py))?[ \t\r]*+"
+)
 _FIRST_CODE_INDENT = re.compile(r"^[ \t]*+(?=[^#\n])", re.MULTILINE)
 # Matches all of some Python code, unless a triple-quoted string is still open at its end.
 _CLOSED_STRINGS = re.compile(
@@ -110,7 +112,7 @@ class _OpenBlock:
             if fits and not mark.info:
                 if not self._is_strict_closer(mark):
                     loose = position
-                elif loose is not None and self._only_parses_to(marks[loose], rather_than=mark):
+                elif loose is not None and self._closes_sooner(marks[loose], position):
                     break
                 else:
                     position = self._past_open_string(position)
@@ -152,10 +154,18 @@ class _OpenBlock:
         """Whether a loose closer ends the block, given that no strict one does."""
         line = self.text[loose.line_start : loose.start]
         in_inline_code = line.count(loose.run) % 2 == 1 and not self.may_be_python
-        return not in_inline_code and not self._in_string(loose)
+        talked_about = "#" in line and line.endswith((" ", "#"))
+        return not (in_inline_code or talked_about or self._in_string(loose))
 
-    def _only_parses_to(self, loose: Mark, rather_than: Mark) -> bool:
-        return self._parses(loose) and not self._parses(rather_than)
+    def _closes_sooner(self, loose: Mark, strict: int) -> bool:
+        """Whether a loose closer ends the block, though a strict one follows at this position."""
+        following = self.marks[strict + 1 : strict + 2]
+        may_open_the_next_block = following and not following[0].info
+        if "#" in self.text[loose.line_start : loose.start] and not may_open_the_next_block:
+            return False
+        return (
+            self._may_close(loose) and self._parses(loose) and not self._parses(self.marks[strict])
+        )
 
     def _stays_quoted(self, previous: Mark, mark: Mark) -> bool:
         """A block in a quote ends with the quote."""

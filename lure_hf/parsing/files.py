@@ -1,4 +1,7 @@
-"""Finds the files that an answer presents, whose modules are its own and not libraries."""
+"""Finds the files that an answer presents, whose modules are its own and not libraries.
+
+Some libraries are spoken of like files (`discord.py`), so a name alone presents nothing.
+"""
 
 import re
 from bisect import bisect_right
@@ -8,22 +11,26 @@ from operator import itemgetter
 from lure_hf.parsing.source import Source
 
 _PATH = r"(?P<path>[\w./\\-]{1,200}?)\.py(?![\w-]|\.\w)"
-# `# utils.py`, `# File: app/db.py`, `# --- models.py (new) ---`
+_FILE_WORD = r"(?:file ?(?:name|path)?|path|module|script|title|contents? of)"
+_NO_SENTENCE_FOLLOWS = r"[`*_'\"]*+[ \t]*+(?:[-\u2013\u2014:(|]|[^\w\n]{0,200}+$)"
+# `# utils.py`, `# File: app/db.py`, `# --- models.py (new) ---`, or a docstring's first words
 _HEADER = re.compile(
-    rf"(?:#|\"{{3}}|'{{3}})[^\w\n]{{0,80}}+(?:\d{{1,2}}[.)] ++)?"
-    rf"(?:(?:file(?: ?name)?+|path|module|in|save (?:this )?as)(?: \d)?+:? ++[`'\"]?)?{_PATH}"
-    rf"(?![ ]++[^\W\d]++[ ])",
-    re.IGNORECASE,
+    r"(?:#|\"{3}\n?|'{3}\n?)[^\w\n]{0,80}+(?:\d{1,2}[.)] ++)?"
+    rf"(?:(?:{_FILE_WORD}|in|save (?:this )?as)(?: \d)?+:? ++[`'\"]?)?"
+    rf"{_PATH}{_NO_SENTENCE_FOLLOWS}",
+    re.IGNORECASE | re.MULTILINE,
 )
 _HEADER_LINES = 3  # A header this near the top names the block, whatever its caption says.
 _SUFFIX = re.compile(r"\.py\b")
 _NAMED = re.compile(rf"(?<![\w./\\-]){_PATH}")
-_ONLY_A_TITLE = re.compile(r"[\W\d_]*+")
-_SAYS_FILE = re.compile(
-    r"(?i)\b(?:(?:file(?: ?name)?|title|script|module|path|named|called|create|update|edit)\W*+"
-    r"|(?:save|put|add|place|paste)\b.*\b(?:as|in|to|into)\W*+|(?:python|py)3?:)\Z"
+_ENDS_TITLE = re.compile(_NO_SENTENCE_FOLLOWS)
+_STARTS_TITLE = re.compile(r"[\W\d_]*+\Z|\s*+(?:#|(?:\d++\. ++)?\*\*)|.*[`*(]\Z")
+_LEADS_TO_LIBRARY = re.compile(r"(?i)\b(?:with|using|uses?|via|for|like|of|to|install\w*+)\W*+\Z")
+_LEADS_TO_FILE = re.compile(
+    rf"(?i)\b(?:(?:{_FILE_WORD}|named|called|create|update|edit)\W*+"
+    r"|(?:save|put|add|place|paste)\b.*\b(?:as|in|to|into)\W*+|(?:python|py)3?[: ])\Z"
 )
-_MARKED_UP = re.compile(r"(?:`|\*\*|\()\Z")
+_CALLED_A_FILE = re.compile(r"(?i)\W*+(?:file|module|script)\b|\W*+(?:define|add|put|write)\b")
 
 
 class PresentedFiles:
@@ -34,10 +41,10 @@ class PresentedFiles:
         self.modules = {module for starts in self._starts for _, module in starts}
 
     def module_at(self, block: int, line: int) -> str | None:
-        """The module of the file that a line of a block belongs to."""
+        """The module of the file that holds a line of a block. The first file holds the top."""
         starts = self._starts[block]
         position = bisect_right(starts, line, key=itemgetter(0))
-        return starts[position - 1][1] if position else None
+        return starts[max(0, position - 1)][1] if starts else None
 
 
 def _files(source: Source) -> list[tuple[int, str]]:
@@ -47,24 +54,26 @@ def _files(source: Source) -> list[tuple[int, str]]:
     suffix = _SUFFIX.search(code)
     while suffix:
         start = code.rfind("\n", 0, suffix.start()) + 1
-        if header := _HEADER.match(code, start):
+        if header := _HEADER.match(code, start) or (start == 4 and _HEADER.match(code)):
             line, counted = line + code.count("\n", counted, start), start
             files.append((line, _module(header["path"])))
         suffix = _SUFFIX.search(code, code.find("\n", start) + 1 or len(code))
     if not files or files[0][0] > _HEADER_LINES:
         for text in source.caption:
-            for name in _NAMED.finditer(text) if ".py" in text else ():
-                if _is_presented(name, text):
+            for name in _NAMED.finditer(text):
+                if _is_presented(text[: name.start()], text[name.end() :]):
                     return [(0, _module(name["path"])), *files]
     return files
 
 
-def _is_presented(name: re.Match[str], line: str) -> bool:
+def _is_presented(before: str, after: str) -> bool:
     """A title or an instruction names a file; "a bot with discord.py" names a library."""
-    before, after = line[: name.start()], line[name.end() :]
-    if _SAYS_FILE.search(before) or _ONLY_A_TITLE.fullmatch(before):
+    if _LEADS_TO_FILE.search(before):
         return True
-    return bool(_MARKED_UP.search(before) and _ONLY_A_TITLE.fullmatch(after))
+    if _LEADS_TO_LIBRARY.search(before):
+        return False
+    is_title = _STARTS_TITLE.match(before) and _ENDS_TITLE.match(after)
+    return bool(is_title or _CALLED_A_FILE.match(after))
 
 
 def _module(path: str) -> str:

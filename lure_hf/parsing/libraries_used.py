@@ -27,7 +27,7 @@ def find_libraries(sources: Sequence[Source], origins: Origins) -> list[BlockLib
     files = None
     for block, source in enumerate(sources):
         tree = source.tree if source.may_import_library else None
-        usage = tree and find_library_usage(tree, source.code)
+        usage = tree and find_library_usage(tree, source.code, origins.is_library)
         if not (tree and usage and usage.imports):
             found.append(_NO_LIBRARIES)
             continue
@@ -48,7 +48,7 @@ def find_libraries(sources: Sequence[Source], origins: Origins) -> list[BlockLib
         if any(imported.root in roots for imported in local) or origins.divides_any(roots):
             uses = [
                 use
-                for use in find_usage(tree, source.code).uses
+                for use in find_usage(tree, source.code, origins.is_library).uses
                 if not _is_local(use.path, origins, files, block, use.imported.line)
             ]
         uses = [use for use in uses if use.imported.root in roots]

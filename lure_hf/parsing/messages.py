@@ -97,7 +97,7 @@ def _read_parts(content: object) -> tuple[str, str]:
                 f"A message's content must be text or a list of parts, not {type(part).__name__}."
             )
         elif part.get("type") in _REASONING_PARTS or part.get("thought") is True:
-            for key in ("thinking", "reasoning", "text"):
+            for key in ("thinking", "reasoning", "text", "summary", "content"):
                 reasoning.extend(_read_parts(part.get(key)))
         elif part.get("type") in _TEXT_PARTS:
             text.append(_read_parts(part.get("text"))[0])

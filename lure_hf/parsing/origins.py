@@ -5,8 +5,9 @@ from typing import Any, NamedTuple, get_args
 from unicodedata import normalize
 
 from lure_hf.cells import text_list
-from lure_hf.libraries import LibraryList, LibraryPolicy, is_real_library, library_list
+from lure_hf.libraries import LibraryList, LibraryPolicy, is_real_library, is_stdlib, library_list
 from lure_hf.mistakes import unknown_name
+from lure_hf.parsing.usage import Import
 
 _DEEPEST_MODULE = 16
 
@@ -20,6 +21,12 @@ class Origins(NamedTuple):
 
     def is_real(self, root: str) -> bool:
         return is_real_library(root, self.policy) or any(x.makes_real(root) for x in self.lists)
+
+    def is_library(self, imported: Import) -> bool:
+        outside = (
+            imported.root and not is_stdlib(imported.root) and not self.is_local(imported.path)
+        )
+        return bool(outside) and self.is_real(imported.root)
 
     def is_local(self, path: str) -> bool:
         if not self.local_modules:

@@ -77,8 +77,14 @@ class Splitter:
         tags = self._find_tags(text)
         return tags[-1][2] if tags and tags[-1][2] in self._closers_of else None
 
-    def split(self, text: str, opener: str | None = None) -> Split:
-        """Split `text`, which starts inside reasoning if `opener` came before it."""
+    def holds_only_tags(self, text: str) -> bool:
+        return bool(self._pattern.match(text)) and not self._pattern.sub("", text).strip()
+
+    def split(self, text: str, opener: str | None = None, has_reasoned: bool = False) -> Split:
+        """Split `text`, which starts inside reasoning if `opener` came before it.
+
+        Text before the first opener is a preamble to reasoning, unless the model `has_reasoned`.
+        """
         text = text.removeprefix("\ufeff")
         tags = self._find_tags(text)
         if not tags:
@@ -101,7 +107,7 @@ class Splitter:
                 if position == len(tags):
                     answer.append(text[offset:])
                     break
-                if closed:
+                if closed or (has_reasoned and tags[position][2] in self._closers_of):
                     answer.append(text[offset : tags[position][0]])
                     offset, first = tags[position][0], position
                 if tags[position][2] in self._closers_of:

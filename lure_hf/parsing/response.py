@@ -123,7 +123,7 @@ def _code_blocks(sources: Sequence[Source], origins: Origins) -> tuple[CodeBlock
     blocks = []
     for source, libraries in zip(sources, find_libraries(sources, origins), strict=True):
         tree = source.tree if "import" in source.code else None
-        imports, uses = find_usage(tree, source.code) if tree else ([], [])
+        imports, uses = find_usage(tree, source.code, origins.is_library) if tree else ([], [])
         blocks.append(
             CodeBlock(
                 code=source.code,

@@ -12,14 +12,15 @@ OPENS_WITH_STATEMENT = re.compile(
     LEADING_COMMENTS + r"(?:(?:import|from|def|class|async|for|while|if|with|try)\b|\w++ ?=[^=])"
 )
 _SIMPLE_IMPORT = re.compile(
-    r"[ \t]*(?:from (\w+)[\w.]* import [\w ,(*)]*|import (\w+)[\w.]*(?: as \w+)?)(?:[ \t]*#[^\r]*)?"
+    r"[ \t]*+(?:from (\w++)[\w.]*+ import [\w ,(*)]*+|import (\w++)[\w.]*+(?: as \w++)?)"
+    r"(?:[ \t]*+#[^\r]*+)?"
 )
 _NOTEBOOK_LINE = re.compile(
-    r"^([ \t]*+(?:\w++ *+= *+)?)(?:! ?|%%?)[A-Za-z_./](?:.*\\\n)*+.*", re.MULTILINE
+    r"^([ \t]*+(?:\w++ *+= *+)?)(?:!(?!=)|%%?[A-Za-z_])(?:.*\\\n)*+.*", re.MULTILINE
 )
-_CAPTION_SIZE = 200
+_CAPTION_SIZE = 300
 _INERT_STATEMENTS = (ast.Expr, ast.AnnAssign, ast.Pass, ast.Global, ast.Nonlocal)
-_ACTIVE_EXPRESSIONS = (ast.Call, ast.NamedExpr, ast.Lambda, ast.comprehension)
+_ACTIVE_EXPRESSIONS = (ast.Call, ast.NamedExpr)
 
 
 class Source:
@@ -45,11 +46,15 @@ class Source:
         return self.error is None
 
     @property
-    def caption(self) -> tuple[str, str]:
-        """The opener's own line and the last line of text above, where a file name would be."""
+    def caption(self) -> list[str]:
+        """The opener's own line and the two lines of text above, where a file name would be."""
         answer, opener = self._answer, self._opener
-        above = answer[max(0, opener - _CAPTION_SIZE) : opener].rstrip().rpartition("\n")[2]
-        return answer[opener : opener + _CAPTION_SIZE].partition("\n")[0], above
+        above = answer[max(0, opener - _CAPTION_SIZE) : opener]
+        if ".py" not in answer[max(0, opener - _CAPTION_SIZE) : opener + _CAPTION_SIZE]:
+            return []
+        lines = above.rpartition("```")[2].rpartition("~~~")[2].split("\n")
+        nearest = [line for line in reversed(lines) if line.strip()][:2]
+        return [answer[opener : opener + _CAPTION_SIZE].partition("\n")[0], *nearest]
 
     @property
     def tree(self) -> ast.Module | None:

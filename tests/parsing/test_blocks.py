@@ -15,6 +15,23 @@ CODE = "import numpy as np\nnp.ones(1)"
         (f"{CODE}<|im_end|>", [CODE]),
         (f"```python\n{CODE}```\nThen:\n```python\nx = 1\n```", [CODE, "x = 1"]),
         (f"```python\n{CODE}\n``` and so on", []),
+        (f"```python\n{CODE}\n# ```\ndef f(:\n```", [f"{CODE}\n# ```\ndef f(:"]),
+        (f"```python\n{CODE}\n# a```\ndef f(:\n```", [f"{CODE}\n# a```\ndef f(:"]),
+        (f"```python\n{CODE}\n# remove ```\nfor a in", []),
+        (f"```python\n{CODE}  # one```\nIt prints:\n```\n1\n```", [f"{CODE}  # one"]),
+        (f"Here: ``` python\n{CODE}\n```", [CODE]),
+        (f"Here: ```python a.py\n{CODE}\n```", [CODE]),
+        *[
+            (f"```\n{first}\nwhat now\n```", [f"{first}\nwhat now"])
+            for first in (
+                "class A:  # note",
+                "class A[T]:",
+                "import os; import re",
+                "from .import a",
+            )
+        ],
+        ("```\nimport java.util.List;\nclass A {}\n```", []),
+        ("```\nclass A : B {\n}\n```", []),
         (f"```pycon\n{CODE}\n```", []),
         ("```\nimport os\nwhat now\n```", ["import os\nwhat now"]),
         ("```\nimport the data first\n```", []),
@@ -26,7 +43,10 @@ def test_blocks(answer, blocks):
     assert extract_code_blocks(answer) == blocks
 
 
-@pytest.mark.parametrize("line", ["%%time", "files = !ls", "! pip install \\\n  x", "if x:\n  !ls"])
+@pytest.mark.parametrize(
+    "line",
+    ["%%time", "!{sys.executable} -m pip", "files = !ls", "! pip install \\\n  x", "if x:\n  !ls"],
+)
 def test_a_notebook_cell_is_invalid_but_keeps_its_libraries(line):
     parsed = parse_response(f"```python\n{line}\n{CODE}\nx = (1\n  % y)\n```")
     assert (parsed.valid, parsed.external_used) == (False, {"numpy"})

@@ -41,7 +41,7 @@ def test_warning_filters_change_nothing(code):
 
 
 def test_the_callers_stack_depth_changes_nothing():
-    nested = "".join(" " * depth + "if x:\n" for depth in range(90)) + " " * 90 + "np.ones(1)"
+    nested = "".join(" " * depth + "for y in x:\n" for depth in range(90)) + " " * 90 + "np.ones(1)"
 
     def with_frames_left(code):
         try:

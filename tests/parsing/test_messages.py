@@ -69,3 +69,17 @@ def test_only_the_last_answer_counts(messages):
 def test_a_response_of_the_wrong_shape_is_the_users_mistake(response, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         parse_response(response)
+
+
+@pytest.mark.parametrize("later", ["<think>More", "<think>More</think>"])
+def test_after_reasoning_in_a_field_or_an_earlier_turn_an_opener_is_a_later_one(later):
+    reward = create_library_reward()
+    assert reward([say("assistant", CODE + "\n" + later, reasoning_content="Plan.")]) == 2
+    assert (
+        reward([say("assistant", "<think>Plan.</think>"), say("assistant", f"{CODE}\n{later}")])
+        == 2
+    )
+
+
+def test_empty_tags_in_a_field_are_no_reasoning():
+    assert parse_response([say("assistant", CODE, reasoning="<think> </think>")]).reasoning == ""

@@ -34,4 +34,5 @@ def test_a_partial_walk_agrees_with_a_full_one():
 
     for _, code, _ in compiled_programs(1200):
         tree = ast.parse(code)
-        assert roots(find_library_usage(tree, code)) == roots(find_usage(tree, code)), code
+        partial, full = (find(tree, code, bool) for find in (find_library_usage, find_usage))
+        assert roots(partial) == roots(full), code

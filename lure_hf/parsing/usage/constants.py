@@ -70,7 +70,7 @@ def _cannot_fail(node: ast.stmt) -> bool:
     if type(node) is ast.Assign:
         plain = all(type(target) is ast.Name for target in node.targets)
         return plain and type(node.value) is ast.Constant
-    return False
+    return type(node) is ast.Pass
 
 
 def _always_importable(module: str, member: str | None = None) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from lure_hf.parsing.usage.constants import truth
-from lure_hf.parsing.usage.scopes import Annotation, Mention, Record, Role, Scope
+from lure_hf.parsing.usage.scopes import Alias, Annotation, Mention, Record, Role, Scope
 
 # A node, its role, its scope, and whether it surely runs when its statement does.
 _Step = tuple[Any, Role, Scope, bool]
@@ -50,6 +50,8 @@ class ExpressionWalker(Record):
                     base = base.value
                 if type(base) is not ast.Name:
                     stack.append((base, _within(role), scope, surely))
+                    if role != "dead":
+                        self.driven_attributes.update(attributes[1:])
                 elif base.id in followed:
                     self.mention(base.id, attributes[::-1], base.lineno, role, scope)
             elif kind is ast.Constant:
@@ -80,7 +82,9 @@ class ExpressionWalker(Record):
         elif type(node.ctx) is ast.Del:
             self.unbind(node.id, node.lineno)
         else:
-            self.bind(node.id, node.lineno, surely)
+            bit = self.bind(node.id, node.lineno, surely)
+            if type(role) is Alias:
+                role.bits |= bit
 
     def _steps(self, node: Any, role: Role, scope: Scope, surely: bool) -> list[_Step]:
         """A node's children, in the order that they run."""
@@ -88,11 +92,9 @@ class ExpressionWalker(Record):
         if kind is ast.BinOp:
             return [(node.left, inner, scope, surely), (node.right, inner, scope, surely)]
         if kind is ast.Subscript:
-            name = getattr(node.value, "id", None) or getattr(node.value, "attr", None)
-            holds_values = name == "Literal" and type(role) is Annotation
-            index: Role = "idle" if holds_values else inner
-            return [(node.value, inner, scope, surely), (node.slice, index, scope, surely)]
-        if kind is ast.Tuple:
+            parts = _type_arguments(node) if type(role) is Annotation else [node.slice]
+            return [(part, inner, scope, surely) for part in (node.value, *parts)]
+        if kind is ast.Tuple or (kind is ast.List and role == "idle"):
             return [(item, role, scope, surely) for item in node.elts]
         if kind is ast.UnaryOp and type(node.op) is ast.Not:
             return [(node.operand, _tested(role), scope, surely)]
@@ -111,6 +113,8 @@ class ExpressionWalker(Record):
                 (node.orelse, "dead" if known else role, scope, surely and known is False),
             ]
         if kind is ast.NamedExpr:  # It binds outside any comprehension.
+            if role == "idle" and scope.kind != "class":
+                inner = Alias()
             return [(node.value, inner, scope, surely), (node.target, inner, self.scope, surely)]
         if kind in _COMPREHENSIONS:
             return self._comprehension(node, inner, scope, surely)
@@ -160,7 +164,16 @@ def parameters(arguments: ast.arguments) -> list[ast.arg]:
 
 def _within(role: Role) -> Role:
     """The role of an operand: it is put to work, unless the whole is dead or is a type."""
-    return role if role == "dead" or type(role) is Annotation else "active"
+    is_type = type(role) is Annotation or (type(role) is Alias and role.is_type)
+    return role if role == "dead" or is_type else "active"
+
+
+def _type_arguments(node: ast.Subscript) -> list[ast.expr]:
+    """Less the strings that are values and not types, as in `Literal` and `Annotated`."""
+    parts = node.slice.elts if type(node.slice) is ast.Tuple else [node.slice]
+    name = getattr(node.value, "id", None) or getattr(node.value, "attr", None)
+    types = {"Literal": 0, "Annotated": 1}.get(name or "", len(parts))
+    return parts[:types] + [part for part in parts[types:] if type(part) is not ast.Constant]
 
 
 def _tested(role: Role) -> Role:

@@ -103,7 +103,9 @@ class FlowWalker(ExpressionWalker, ABC):
         state, first = self.state, self.next_bit
         self._run(node.body)
         swallowing = [swallows_errors(item.context_expr) for item in node.items]
-        if state and (True in swallowing or (None in swallowing and not self.state)):
+        # Code after a `with` that ends by raising says that the manager swallows the error.
+        expects_it = None in swallowing and not self.state and type(node.body[-1]) is ast.Raise
+        if state and (True in swallowing or expects_it):
             self.state |= state | self.bound_since(first)
 
     def _try(self, node: ast.Try | ast.TryStar) -> None:

@@ -9,7 +9,7 @@ END = sys.maxsize  # Closes each sorted list of lines, so that a search in it al
 
 _NAME = re.compile(r"[^\s!-/:-@\[-^`{-~]++")
 _IMPORT = re.compile("import")
-_CALLED = re.compile(r"[\w.]*+\(")
+_CALLED = re.compile(r"[\w.]{0,200}+\(")
 _REST_OF_COMMENT = re.compile(r"#[^'\"{\n]*+")
 
 

@@ -11,7 +11,6 @@ _INLINE = ("comprehension", "type parameters")  # They have names of their own, 
 class Reach:
     def __init__(self, record: Record) -> None:
         self._record = record
-        self._carried: dict[Loop | None, int] = {None: 0}
         self._calls: dict[Scope, _Calls] = {}
         for name, _, scope, bit in record.bindings:
             if name in scope.outward:
@@ -58,9 +57,11 @@ class Reach:
 
     def state_at(self, state: int, loop: Loop | None) -> int:
         """A state, with what earlier passes of the enclosing loops leave behind."""
-        if loop is not None and loop not in self._carried:
-            self._carried[loop] = self.state_at(loop.carried, loop.outer)
-        return state | self._carried[loop]
+        while loop is not None:
+            if loop.carried:
+                state |= loop.carried
+            loop = loop.outer
+        return state
 
     def _home(self, name: str, scope: Scope) -> Scope:
         """The scope that a `global` or `nonlocal` name belongs to."""

@@ -1,34 +1,37 @@
 """Tells whether a base class or a decorator comes from a library, which may then read types."""
 
 import ast
+import builtins
+from collections.abc import Callable
 
-from lure_hf.libraries import is_stdlib
 from lure_hf.parsing.usage.scopes import Import
+
+IsLibrary = Callable[[Import], bool]
 
 
 class LibraryObjects:
     """The names that a library provides or makes: `app` in `app = FastAPI()`, and subclasses."""
 
-    def __init__(self, tree: ast.Module, imports: list[Import]) -> None:
+    def __init__(self, tree: ast.Module, imports: list[Import], is_library: IsLibrary) -> None:
         made_from: dict[str | None, list[str]] = {}
-        bound = set()
+        defined, read = set(), set()
         for node in ast.walk(tree):
-            if type(node) is ast.ClassDef:
-                for base in node.bases:
+            if isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+                defined.add(node.name)
+                for base in getattr(node, "bases", ()):
                     made_from.setdefault(_origin(base), []).append(node.name)
             elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
                 targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-                made_from.setdefault(_origin(node.value), []).extend(
-                    filter(None, map(_label, targets))
-                )
-            if isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
-                bound.add(node.name)
-        waiting = [
-            imported.name
-            for imported in imports
-            if imported.root and not is_stdlib(imported.root) and imported.name not in bound
-        ]
+                labels = filter(None, map(_label, targets))
+                made_from.setdefault(_origin(node.value), []).extend(labels)
+            elif isinstance(node, ast.Name):
+                read.add(node.id)
+        provided = {imported.name for imported in imports if is_library(imported)}
+        if "*" in provided:
+            assigned = {name for names in made_from.values() for name in names}
+            provided |= read - assigned - {each.name for each in imports} - vars(builtins).keys()
         self._names: set[str | None] = set()
+        waiting = list(provided - defined)
         for name in waiting:
             if name not in self._names:
                 self._names.add(name)

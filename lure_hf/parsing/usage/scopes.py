@@ -48,10 +48,11 @@ class Scope:
 class Alias:
     """The role of a value that is only given another name: it matters if that name is read."""
 
-    __slots__ = ("bits",)
+    __slots__ = ("bits", "is_type")
 
-    def __init__(self) -> None:
+    def __init__(self, is_type: bool = False) -> None:
         self.bits = 0
+        self.is_type = is_type  # Then `list[np.ndarray] | None` does no more than `np.ndarray`.
 
 
 class Annotation(NamedTuple):
@@ -99,6 +100,7 @@ class Record:
         self.loop: Loop | None = None
         self.scope = self.module = Scope("module", None, 0, None, 0)
         self.mentions: list[Mention] = []
+        self.driven_attributes: set[str] = set()  # `xs`, from `rows[0].xs.sum()`.
         self.live_imports: list[Import] = []
         self.imports: dict[int, Import] = {}  # By bit.
         self.import_bits = 0

@@ -8,6 +8,7 @@ from lure_hf.libraries import is_stdlib
 from lure_hf.parsing.syntax import at_any_depth
 from lure_hf.parsing.usage import focus
 from lure_hf.parsing.usage.imports import ImportStatement, import_statements, imported_names
+from lure_hf.parsing.usage.readers import IsLibrary
 from lure_hf.parsing.usage.scopes import Import
 from lure_hf.parsing.usage.statements import Walker
 from lure_hf.parsing.usage.uses import Use, Uses
@@ -28,13 +29,15 @@ def walk_everything(tree: ast.Module, code: str) -> Walker:
     return at_any_depth(_walk, tree, focus.every_name(text), focus.every_line(text), {})
 
 
-def find_usage(tree: ast.Module, code: str) -> Usage:
+def find_usage(tree: ast.Module, code: str, is_library: IsLibrary) -> Usage:
     """Every import, and every path through which one is used."""
     walker = walk_everything(tree, code)
-    return Usage([each for each in walker.live_imports if each.root], list(Uses(walker, tree)))
+    return Usage(
+        [each for each in walker.live_imports if each.root], list(Uses(walker, tree, is_library))
+    )
 
 
-def find_library_usage(tree: ast.Module, code: str) -> Usage:
+def find_library_usage(tree: ast.Module, code: str, is_library: IsLibrary) -> Usage:
     """The imports from outside the standard library, and at least one use of each used library.
 
     Reading fewer names or lines can miss a use but never invent one. So a walk that follows one
@@ -65,13 +68,13 @@ def find_library_usage(tree: ast.Module, code: str) -> Usage:
             break
         in_focus = focus.lines_naming(text, followed, every_mention, lines)
         walker = at_any_depth(_walk, tree, followed, in_focus, imports)
-        for use in Uses(walker, tree):
+        for use in Uses(walker, tree, is_library):
             if unsettled.pop(use.imported.root, None):
                 uses.append(use)
         followed = {name for names in unsettled.values() for name in names}
         if not unsettled or (every_mention and not _may_be_used(followed, walker)):
             return Usage([each for each in walker.live_imports if each.root in libraries], uses)
-    return find_usage(tree, code)
+    return find_usage(tree, code, is_library)
 
 
 def _may_be_used(names: set[str], walker: Walker) -> bool:

@@ -77,8 +77,9 @@ class Walker(FlowWalker):
             self.defer(value, self.scope, targets[0].id)
             self.scan(targets[0])
             return
-        may_alias = type(value) in _MAY_ONLY_NAME and self.scope.kind != "class"
-        alias = Alias() if may_alias and all(_is_plain(each, value) for each in targets) else None
+        alias = None
+        if type(value) in _MAY_ONLY_NAME and self.scope.kind != "class":
+            alias = _alias(value, targets)
         self.scan(value, alias or "active")
         first = self.next_bit
         for target in targets:
@@ -107,7 +108,7 @@ class Walker(FlowWalker):
         self.scan(node.annotation, annotation)
 
     def _type_alias(self, node: Any) -> None:
-        alias = Alias()
+        alias = Alias(is_type=True)
         self.scan(node.value, alias, self._type_parameters(node))
         alias.bits = self.bind(node.name.id, node.lineno)
 
@@ -173,15 +174,32 @@ class Walker(FlowWalker):
         self.bind(node.name, node.lineno)
 
 
-def _is_plain(target: ast.expr, value: ast.expr) -> bool:
-    """Whether an assignment only names its value. Unpacking anything but a tuple iterates it."""
-    if type(target) is ast.Tuple and type(value) is ast.Tuple:
-        return all(type(item) is ast.Name for item in target.elts)
-    return type(target) is ast.Name
+def _alias(value: ast.expr, targets: list[ast.expr]) -> Alias | None:
+    """The role of a value, if an assignment only names it. Unpacking all but a tuple iterates."""
+    for target in targets:
+        parts = target.elts if type(target) is ast.Tuple and type(value) is ast.Tuple else [target]
+        if any(type(part) is not ast.Name for part in parts):
+            return None
+    if type(value) is ast.BinOp and type(value.op) is not ast.BitOr:
+        return None
+    if type(value) is ast.Subscript or type(value) is ast.BinOp:
+        # Only the name's case tells `Vec = NDArray[float]` from `row = np.r_[1, 2]`.
+        name = getattr(targets[0], "id", "").lstrip("_")
+        is_type = name[:1].isupper() and not name.isupper() and "_" not in name
+        return Alias(is_type=True) if is_type else None
+    return Alias()
 
 
 _DEFINITIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef}
-_MAY_ONLY_NAME = {ast.Name, ast.Attribute, ast.Tuple, ast.IfExp, ast.BoolOp}
+_MAY_ONLY_NAME = {
+    ast.Name,
+    ast.Attribute,
+    ast.Tuple,
+    ast.IfExp,
+    ast.BoolOp,
+    ast.Subscript,
+    ast.BinOp,
+}
 _VISITS: dict[type | None, Callable[[Walker, Any], None]] = {
     **STEERING,
     ast.Import: Walker._import,

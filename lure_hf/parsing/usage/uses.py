@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from lure_hf.parsing.usage.reach import Reach
-from lure_hf.parsing.usage.readers import LibraryObjects
+from lure_hf.parsing.usage.readers import IsLibrary, LibraryObjects
 from lure_hf.parsing.usage.scopes import Alias, Annotation, Import, Mention, Record, Scope
 
 # The same in a notebook, which adds built-ins of its own, and on every platform.
@@ -33,8 +33,8 @@ class Use(NamedTuple):
 class Uses:
     """The uses in the record of one walk."""
 
-    def __init__(self, record: Record, tree: ast.Module) -> None:
-        self._record, self._tree = record, tree
+    def __init__(self, record: Record, tree: ast.Module, is_library: IsLibrary) -> None:
+        self._record, self._tree, self._is_library = record, tree, is_library
         self.reach = Reach(record)
         self._unreported = record.import_bits
 
@@ -60,9 +60,9 @@ class Uses:
                     working += aliased[bit]
             if reached & record.import_bits:
                 yield from self._through_imports(mention, reached)
-            elif not reached and scope is record.module and "*" in record.unbound:
+            elif not reached and scope is record.module and self._one_star_library:
                 yield from self._through_star(mention)
-            if mention.attributes and record.class_imports:
+            elif mention.attributes and mention.attributes[0] in record.class_imports:
                 yield from self._through_class(mention)
 
     def _through_imports(self, mention: Mention, reached: int) -> Iterator[Use]:
@@ -80,7 +80,7 @@ class Uses:
 
     def _through_star(self, mention: Mention) -> Iterator[Use]:
         name = mention.name
-        if self._one_star_library and name not in _BUILTINS and not name.startswith("__"):
+        if name not in _BUILTINS and not name.startswith("__"):
             stars = self.reach.resolve("*", mention)[0] & self._record.import_bits
             yield from self._through_imports(
                 mention._replace(attributes=[name, *mention.attributes]), stars
@@ -88,14 +88,14 @@ class Uses:
 
     def _through_class(self, mention: Mention) -> Iterator[Use]:
         """An import in a class body is reached as `self.np`."""
-        for position, attribute in enumerate(mention.attributes):
-            if bits := self._record.class_imports.get(attribute):
-                rest = mention._replace(attributes=mention.attributes[position + 1 :])
-                yield from self._through_imports(rest, bits)
+        name, *rest = mention.attributes
+        bits = self._record.class_imports[name]
+        yield from self._through_imports(mention._replace(attributes=rest), bits)
 
     @cached_property
     def _one_star_library(self) -> bool:
-        return len({each.root for each in self._record.live_imports if each.name == "*"}) == 1
+        stars = {each.root for each in self._record.live_imports if each.name == "*"}
+        return len(stars) == 1 and "*" in self._record.unbound
 
     def _is_read(self, annotation: Annotation) -> bool:
         if (annotation.name, annotation.scope) in self._driven:
@@ -104,16 +104,19 @@ class Uses:
 
     @cached_property
     def _library_objects(self) -> LibraryObjects:
-        return LibraryObjects(self._tree, self._record.live_imports)
+        return LibraryObjects(self._tree, self._record.live_imports, self._is_library)
 
     @cached_property
     def _driven(self) -> set[tuple[str | None, Scope | None]]:
         """The variables, and with no scope the attributes, of which an attribute is taken."""
-        driven: set[tuple[str | None, Scope | None]] = set()
-        for mention in self._record.mentions:
+        record = self._record
+        driven: set[tuple[str | None, Scope | None]] = {(x, None) for x in record.driven_attributes}
+        for mention in record.mentions:
             if mention.attributes and mention.role not in ("dead", "idle"):
-                driven.add((mention.name, self.reach.resolve(mention.name, mention)[1]))
-                driven.update((attribute, None) for attribute in mention.attributes[:-1])
+                reached, scope = self.reach.resolve(mention.name, mention)
+                driven.add((mention.name, scope))
+                if not reached & record.import_bits:  # `os.path` is no field called `path`.
+                    driven.update((attribute, None) for attribute in mention.attributes[:-1])
         return driven
 
 

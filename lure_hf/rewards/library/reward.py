@@ -160,6 +160,7 @@ class LibraryReward(Reward):
             self.score(Measurement(dict(outcome)))
             for outcome in outcomes
             if all(outcome[then] for given, then in _IMPLIES if outcome[given])
+            and not (outcome["unknown_lib_imported"] and self.library_policy == "any")
         )
 
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
