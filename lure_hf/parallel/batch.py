@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 # Less work than this is done before it could be handed over.
 LEAST_POOL_SECONDS = 0.01
+# A busy machine makes a few quick rows look slow, and is also slow to wake a worker.
+FEW_ROWS = 64
+LEAST_SECONDS_OF_FEW_ROWS = 0.1
 # What starting one process costs, with a margin.
 START_SECONDS = 0.15
 
@@ -52,8 +55,9 @@ class Crew:
         return Crew, ()
 
     def _measure_in_pool(self, job: Job, most: int) -> None:
+        least = LEAST_SECONDS_OF_FEW_ROWS if len(job.samples) < FEW_ROWS else LEAST_POOL_SECONDS
         while job.has_waiting:
-            if job.worth_sending(LEAST_POOL_SECONDS):
+            if job.worth_sending(least):
                 # Earlier batches count, so that a run of middling ones gets its workers too.
                 paid_for = int((self._seconds_seen + job.seconds_in_all) / START_SECONDS)
                 size = min(paid_for, most)
@@ -61,7 +65,7 @@ class Crew:
                     self._pool().finish(job, size)
                     continue
             job.measure_here()
-        if job.seconds_in_all > LEAST_POOL_SECONDS:
+        if job.seconds_in_all > least:
             self._seconds_seen += job.seconds_in_all
 
     def _pool(self) -> "Pool":

@@ -83,7 +83,9 @@ def test_whole_measurements_are_identical(crew, create, send_everything, monkeyp
     assert crew.measure(reward, samples, 2) == expected
 
 
-@pytest.mark.parametrize(("rows", "row_seconds"), [(0, 1), (1, 9), (16, 3e-4), (20_000, 2e-5)])
+@pytest.mark.parametrize(
+    ("rows", "row_seconds"), [(0, 1), (1, 9), (16, 3e-4), (16, 4e-3), (20_000, 2e-5)]
+)
 def test_work_that_is_quicker_done_than_sent_stays_here(crew, monkeypatch, rows, row_seconds):
     monkeypatch.setattr(pace.Pace, "record", lambda *_: None)
     monkeypatch.setattr(Crew, "_pool", lambda _: pytest.fail("A pool was started."))
