@@ -65,6 +65,7 @@ TEXTS: dict[str, Callable[[int], str]] = {
     },
     "one huge block": lambda size: _blocks("x = 1\n" * (size // 6), size),
     "one long import": partial(_blocks, "import " + "a" * _BLOCK + "!"),
+    "one dotted import": partial(_blocks, "import " + "a." * (_BLOCK // 2) + "a"),
     "one long path": partial(_blocks, "# " + "np." * (_BLOCK // 3)),
     "nested loops": _nested("for x in np:"),
     "nested try": _nested("try:", "finally: x = np"),

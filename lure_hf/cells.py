@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
-_QUOTED = r"""\"(?:[^\"\\]|\\.)*+\"|'(?:[^'\\]|\\.)*+'"""
-_QUOTED_ITEMS = re.compile(rf"(?:[\s,]++|{_QUOTED})*+")
+_QUOTED = r"""\"(?>(?:[^\"\\]|\\.)*)\"|'(?>(?:[^'\\]|\\.)*)'"""
+_QUOTED_ITEMS = re.compile(rf"(?>(?:[\s,]++|{_QUOTED})*)")
 # The commas in `numpy>=1,<3` and `requests[socks,security]` separate nothing.
 _SEPARATOR = re.compile(r"\n|,(?!\s*+[<>=!~]|[\w\s,.-]{0,200}+\])")
 

@@ -9,12 +9,12 @@ from lure_hf.parsing.source import LEADING_COMMENTS, OPENS_WITH_STATEMENT, Sourc
 from lure_hf.parsing.syntax import Budget
 
 _TRANSCRIPT = re.compile(LEADING_COMMENTS + r"[ \t]*+>>>(?!\S)")
-_DOTTED = r"[^\W\d]\w*+(?:\.[^\W\d]\w*+)*+"
-_IMPORTED = rf"{_DOTTED}(?: ++as ++\w++)?(?: *+, *+{_DOTTED}(?: ++as ++\w++)?)*+"
+_DOTTED = r"[^\W\d]\w*+(?>(?:\.[^\W\d]\w*+)*)"
+_IMPORTED = rf"{_DOTTED}(?: ++as ++\w++)?(?>(?: *+, *+{_DOTTED}(?: ++as ++\w++)?)*)"
 # A final semicolon or brace marks another language, though Python would accept `import a.b;`.
 _OPENS_LIKE_PYTHON = re.compile(
     LEADING_COMMENTS
-    + r"(?:[ \t]*+@.*+\n)*+[ \t]*+(?:(?:async ++)?def[ \t]++\w++ *+[(\[]"
+    + r"(?>(?:[ \t]*+@.*+\n)*)[ \t]*+(?:(?:async ++)?def[ \t]++\w++ *+[(\[]"
     + r"|class[ \t]++\w++ *+[(\[:](?!.*\{[ \t]*+$)"
     + rf"|(?:import[ \t]++{_IMPORTED}"
     + rf"|from ++(?:[\w.]++ ++|\.++)import[ \t]*+(?:{_IMPORTED}|\*|\(.*+))"
@@ -26,7 +26,7 @@ _PLAIN_WORD = rf"(?!(?:{'|'.join(keyword.kwlist + keyword.softkwlist)})\b)[A-Za-
 _OPENS_LIKE_PROSE = re.compile(rf"{LEADING_COMMENTS}{_PLAIN_WORD} ++{_PLAIN_WORD}")
 _WRAPPER_OPENER = re.compile("<answer>", re.IGNORECASE)
 _WRAPPER_CLOSER = re.compile("</answer>", re.IGNORECASE)
-_FINAL_END_TOKEN = re.compile(rf"(?:(?:{END_TOKEN})\s*+)++\Z")
+_FINAL_END_TOKEN = re.compile(rf"(?>(?:(?:{END_TOKEN})\s*+)+)\Z")
 
 
 def extract_code_blocks(answer: str) -> list[str]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lure_hf.parsing.marks import CONTAINERS, LIST_ITEM, Mark
+from lure_hf.parsing.strings import ends_in_string
 from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, Budget, parse
 
 _PYTHON_LABEL = re.compile(r"(?:\{\s*+\.?)?(?:python|py)3?(?![^\s:{},])", re.IGNORECASE)
@@ -16,16 +17,6 @@ _LABEL_AFTER_PROSE = re.compile(
     r"(?:[\w{][^\s`]*+| (?i:python|py)3?)(?:[ \t]++(?:\{.*|[\w-]++=.*|\S+\.py))?[ \t\r]*+"
 )
 _FIRST_CODE_INDENT = re.compile(r"^[ \t]*+(?=[^#\n])", re.MULTILINE)
-# Matches all of some Python code, unless a triple-quoted string is still open at its end.
-_CLOSED_STRINGS = re.compile(
-    r"""(?: [^'"\#]++ | \#[^\n]*+
-          | '{3} (?: [^'\\]++ | \\. | '(?!'') )*+ '{3}
-          | "{3} (?: [^"\\]++ | \\. | "(?!"") )*+ "{3}
-          | (?!'{3}) '(?:[^'\\\n]++|\\.)*+'?
-          | (?!"{3}) "(?:[^"\\\n]++|\\.)*+"?
-        )*+""",
-    re.DOTALL | re.VERBOSE,
-)
 
 
 @dataclass(slots=True)
@@ -188,8 +179,7 @@ class _OpenBlock:
             return False
         if not self.allowance.affords_scan(end - start):
             return False
-        code = text[start:end]
-        return ('"""' in code or "'''" in code) and not _CLOSED_STRINGS.fullmatch(code)
+        return ends_in_string(text[start:end])
 
     def _parses(self, closer: Mark) -> bool:
         size = closer.start - self.opener.line_end

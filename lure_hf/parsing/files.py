@@ -16,7 +16,7 @@ _NO_SENTENCE_FOLLOWS = r"[`*_'\"]*+[ \t]*+(?:[-\u2013\u2014:(|]|[^\w\n]{0,200}+$
 # `# utils.py`, `# File: app/db.py`, `# --- models.py (new) ---`, or a docstring's first words
 _HEADER = re.compile(
     r"(?:#|\"{3}\n?|'{3}\n?)[^\w\n]{0,80}+(?:\d{1,2}[.)] ++)?"
-    rf"(?:(?:{_FILE_WORD}|in|save (?:this )?as)(?: \d)?+:? ++[`'\"]?)?"
+    rf"(?:(?:{_FILE_WORD}|in|save (?:this )?as)(?>(?: \d)?):? ++[`'\"]?)?"
     rf"{_PATH}{_NO_SENTENCE_FOLLOWS}",
     re.IGNORECASE | re.MULTILINE,
 )

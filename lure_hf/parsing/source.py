@@ -6,7 +6,8 @@ import re
 from lure_hf.libraries import is_stdlib
 from lure_hf.parsing.syntax import Budget, parse, surely_parses
 
-LEADING_COMMENTS = r"(?:[ \t]*+(?:#[^\r\n]*+)?\n)*+"
+# Here and elsewhere, `(?>(?:...)*)` stands for `(?:...)*+`, which is broken before Python 3.11.5.
+LEADING_COMMENTS = r"(?>(?:[ \t]*+(?:#[^\r\n]*+)?\n)*)"
 # Python that parses and starts with one of these words holds a statement that counts as code.
 OPENS_WITH_STATEMENT = re.compile(
     LEADING_COMMENTS + r"(?:(?:import|from|def|class|async|for|while|if|with|try)\b|\w++ ?=[^=])"
@@ -16,7 +17,7 @@ _SIMPLE_IMPORT = re.compile(
     r"(?:[ \t]*+#[^\r]*+)?"
 )
 _NOTEBOOK_LINE = re.compile(
-    r"^([ \t]*+(?:\w++ *+= *+)?)(?:!(?!=)|%%?[A-Za-z_])(?:.*\\\n)*+.*", re.MULTILINE
+    r"^([ \t]*+(?:\w++ *+= *+)?)(?:!(?!=)|%%?[A-Za-z_])(?>(?:.*\\\n)*).*", re.MULTILINE
 )
 _CAPTION_SIZE = 300
 _INERT_STATEMENTS = (ast.Expr, ast.AnnAssign, ast.Pass, ast.Global, ast.Nonlocal)

@@ -9,7 +9,10 @@ from typing import TypeVar
 
 MAX_BLOCK_SIZE = 64 * 1024
 MAX_RESPONSE_SIZE = 256 * 1024
+# The parser keeps every prefix of a dotted module name: a gigabyte for one that fills a block.
+MAX_IMPORT_DOTS = 1000
 
+_IMPORT = re.compile(r"(?:^|[\r\n;:])[ \t\f]*+(?:import|from)\b(?:[^\n\\#'\"(;:=]++|\\\r?\n?)*")
 _FILE_NAME = "<lure-hf response>"
 _SILENCE = ("ignore", None, Warning, re.compile(re.escape(_FILE_NAME)), 0)
 # MemoryError is how the parser reports its own stack overflowing; ValueError covers NUL and
@@ -29,6 +32,8 @@ class Budget:
         size = len(code) if code.isascii() else len(code.encode(errors="surrogatepass"))
         if size > MAX_BLOCK_SIZE:
             return f"Not parsed: the block is over the limit of {MAX_BLOCK_SIZE // 1024} KiB"
+        if size > 2 * MAX_IMPORT_DOTS and _has_endless_import(code):
+            return f"Not parsed: an import is over the limit of {MAX_IMPORT_DOTS} dots"
         if size > self.left:
             return (
                 "Not parsed: the response's code is over the limit of "
@@ -36,6 +41,12 @@ class Budget:
             )
         self.left -= size
         return None
+
+
+def _has_endless_import(code: str) -> bool:
+    return code.count(".") > MAX_IMPORT_DOTS and any(
+        statement.count(".") > MAX_IMPORT_DOTS for statement in _IMPORT.findall(code)
+    )
 
 
 def parse(code: str) -> ast.Module | str:

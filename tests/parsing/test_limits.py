@@ -16,6 +16,11 @@ def test_a_block_over_the_limit_is_invalid_and_says_why():
     assert "64 KiB" in analyse_code("x = '" + "é" * 40_000 + "'").error
 
 
+def test_an_import_that_would_fill_memory_is_refused():
+    assert analyse_code("import " + "a." * 900 + "a").valid
+    assert "1000 dots" in analyse_code("import b, " + "a.\\\n" * 10_000 + "a").error
+
+
 def test_blocks_past_the_responses_limit_are_invalid():
     blocks = parse_response(f"```python\nx = '{'a' * 60_000}'\n```\n" * 5).code_blocks
     assert [block.valid for block in blocks] == [True] * 4 + [False]

@@ -1,6 +1,5 @@
 """The nine components, and the options that decide them."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from typing import Any
@@ -12,6 +11,7 @@ from lure_hf.parsing.messages import Response
 from lure_hf.parsing.origins import Origins, checked_policy, library_names, module_names
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.source import Source
+from lure_hf.parsing.strings import size_of_code
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.explanation import Evidence
 from lure_hf.rewards.fields import RowField
@@ -41,11 +41,6 @@ _IMPLIES = (
     ("appropriate_lib_imported", "external_lib_imported"),
     ("inappropriate_lib_used", "external_lib_used"),
     ("main_block_uses_lib", "external_lib_used"),
-)
-_NOT_CODE = re.compile(
-    r"""\#.*+ | '{3}(?s:[^'\\]++|\\.|'(?!''))*+(?:'{3})? | "{3}(?s:[^"\\]++|\\.|"(?!""))*+(?:"{3})?
-      | '(?:[^'\\\n]++|\\(?s:.))*+'? | "(?:[^"\\\n]++|\\(?s:.))*+"?""",
-    re.VERBOSE,
 )
 
 
@@ -252,7 +247,7 @@ def _main_blocks(sources: Sequence[Source]) -> list[int]:
     for position in sorted(range(len(sources)), key=lambda at: -len(sources[at].code)):
         if len(sources[position].code) < longest:
             break
-        size = len("".join(_NOT_CODE.sub("", sources[position].code).split()))
+        size = size_of_code(sources[position].code)
         if size > longest:
             longest, main = size, []
         if size == longest:
