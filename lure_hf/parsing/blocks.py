@@ -21,7 +21,7 @@ _OPENS_LIKE_PYTHON = re.compile(
     + r"[ \t]*+(?:#|; *+\w|,? *+\\$|$))",
     re.MULTILINE,
 )
-_PLAIN_WORD = rf"(?!(?:{'|'.join(keyword.kwlist + keyword.softkwlist)})\b)[A-Za-z]\w*+"
+_PLAIN_WORD = rf"(?!(?:{'|'.join([*keyword.kwlist, *keyword.softkwlist])})\b)[A-Za-z]\w*+"
 # Two plain words in a row, as in `pip install`, spare the parser most prose, shell and output.
 _OPENS_LIKE_PROSE = re.compile(rf"{LEADING_COMMENTS}{_PLAIN_WORD} ++{_PLAIN_WORD}")
 _WRAPPER_OPENER = re.compile("<answer>", re.IGNORECASE)
