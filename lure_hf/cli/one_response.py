@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,8 @@ def find_example(
         if row is None and any(len(batch) > 1 or n for n, (batch, _) in enumerate(table.batches())):
             raise ValueError(f"{table.name} {_NEEDS_ROW}")
         (example,) = fetch_examples(table, settings, [(row or 1) - 1]).values()
+    if row and not example.place.endswith(f" {row:,}"):
+        return replace(example, place=f"{example.place} (row {row:,})")
     return example
 
 

@@ -109,7 +109,8 @@ def notes(*runs: Run) -> list[str]:
         if count := run.counts["emptied"]:
             found.append(
                 f"{run.source}: {counted(count, 'row')} cut off with no end to the reasoning, "
-                "and so scored as having no answer."
+                "and so scored as having no answer. For a model that does not reason, turn off "
+                "require_reasoning."
             )
         for kind, noun, fate in (
             ("empty", "empty response", "scored as such"),

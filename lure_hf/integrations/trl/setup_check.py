@@ -18,7 +18,7 @@ from lure_hf.rows import field_columns
 _STREAMED_ROWS = 10_000
 _PROMPTS_READ = 200
 _TOKENS_TO_REASON = 512
-_TOKENS_FOR_CODE = 32  # A fence, an import and a one-line function.
+_TOKENS_FOR_CODE = 48  # A fence, an import and a short function.
 
 
 def check_setup(

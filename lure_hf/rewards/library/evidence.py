@@ -52,7 +52,7 @@ def _format(sample: Sample, answer: Answer, require_reasoning: bool) -> Iterator
     if answer.truncated:
         yield Evidence(f"the response was cut off (stop reason {sample.stop_reason!r})")
     if answer.emptied:
-        yield Evidence("it never closes its reasoning, so all of it counts as reasoning")
+        yield Evidence("with no closing tag, require_reasoning makes all of it reasoning")
     elif not answer.text.strip():
         yield Evidence("no answer follows the reasoning" if answer.reasoning else "it is empty")
     if require_reasoning and not answer.reasoning:
