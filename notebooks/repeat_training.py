@@ -36,7 +36,7 @@ def main(folder: Path) -> None:
             if not (output / NOTEBOOK.name).exists():
                 run_notebook(output, SEED=seed, LIBRARY_POLICY=policy)
             results[policy, seed] = pd.read_json(output / "held_out.json")
-    print(pd.concat(results, axis=1).sort_index(axis=1, level=0).map("{:.0%}".format).to_string())
+    print(pd.concat(results, axis=1).map("{:.0%}".format).to_string())
 
 
 if __name__ == "__main__":
