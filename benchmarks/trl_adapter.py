@@ -49,13 +49,21 @@ def _compare(name: str, texts: list[str], template: str, special: bool, opener: 
         for call in calls:
             adapter(**call)
 
-    our_time, their_time = best_seconds(partial(score, ours), partial(score, theirs))
+    def score_and_log_with_theirs() -> None:
+        score(theirs)
+        for call in calls:
+            for completion in call["completions"]:
+                their_reward.components(completion[0]["content"])
+
+    their_reward = lure.create_library_reward()
+    jobs = partial(score, ours), partial(score, theirs), score_and_log_with_theirs
+    our_time, bare, logged = (seconds / len(ids) * 1e6 for seconds in best_seconds(*jobs))
     tokens = sum(map(len, ids)) / len(ids)
     return Result(
         f"TRL adapter with logging, {tokens:,.0f} tokens a completion, {name}",
-        f"{our_time / len(ids) * 1e6:,.0f} µs a completion; "
-        f"lure 0.1.0 {their_time / len(ids) * 1e6:,.0f} µs ({their_time / our_time:.1f}x)",
-        "2x lure 0.1.0",
+        f"{logged / our_time:.1f}x: {our_time:,.0f} µs against {logged:,.0f} "
+        f"({bare:,.0f} for its adapter alone)",
+        "3.5x lure's adapter plus `components`",
     )
 
 

@@ -32,7 +32,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@pytest.mark.parametrize("page", filter(examples, sorted(PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples, sorted(PAGES))], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     module = types.ModuleType("example")
