@@ -17,8 +17,9 @@ def _repeated(unit: str, size: int) -> str:
 
 
 def _blocks(code: str, size: int) -> str:
-    block = f"```python\nimport numpy as np\n{code}\n```\n"
-    return block * max(1, size // len(block))
+    """Each is numbered, since a block that is repeated exactly is parsed only once."""
+    numbers = range(max(1, size // (len(code) + 40)))
+    return "".join(f"```python\nimport numpy as np  # {n}\n{code}\n```\n" for n in numbers)
 
 
 def _dense(unit: str, first: str = "") -> Callable[[int], str]:
@@ -63,6 +64,7 @@ TEXTS: dict[str, Callable[[int], str]] = {
             "answer tags": "<answer>",
         }.items()
     },
+    "numbered blocks": lambda size: "".join(f"```py\n{n}(\n```\n" for n in range(size // 17)),
     "one huge block": lambda size: _blocks("x = 1\n" * (size // 6), size),
     "one long import": partial(_blocks, "import " + "a" * _BLOCK + "!"),
     "one dotted import": partial(_blocks, "import " + "a." * (_BLOCK // 2) + "a"),

@@ -14,13 +14,15 @@ PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 
 TASKS = {
     "demo": [["lure-hf", "score", "--sample"]],
-    "test": [["pytest"]],
+    "test": [["pytest", "--numprocesses=2", "--dist=loadfile"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["mypy"]],
 }
 
 
 def run(program: str, *arguments: str) -> None:
-    if status := subprocess.call([str(PROGRAMS / program), *arguments], cwd=ROOT):
+    # Test processes that each start a thread for every core only get in each other's way.
+    variables = {"OMP_NUM_THREADS": "1", **os.environ}
+    if status := subprocess.call([str(PROGRAMS / program), *arguments], cwd=ROOT, env=variables):
         sys.exit(status)
 
 

@@ -52,12 +52,14 @@ def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
     after_prefill = len(marks) % 2 and marks[1].info and not marks[0].info
     if after_prefill and (first := _read_valid_code(answer[: marks[0].start], budget)):
         sources, marks = [first], marks[1:]
+    seen: dict[str, Source] = {}
     for fence in find_fences(answer, marks, Allowance()):
         if not fence.body or _TRANSCRIPT.match(fence.body):
             continue
         if not fence.info and _OPENS_LIKE_PROSE.match(fence.body):
             continue
-        source = Source(fence.body, budget, answer, fence.start)
+        twin = seen.get(fence.body)
+        source = seen[fence.body] = Source(fence.body, budget, answer, fence.start, twin)
         if source.is_code or (
             source.error is not None and (fence.info or _OPENS_LIKE_PYTHON.match(fence.body))
         ):

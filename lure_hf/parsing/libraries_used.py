@@ -1,5 +1,6 @@
 """The real libraries that each block of an answer imports and uses."""
 
+import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ from lure_hf.libraries import is_stdlib
 from lure_hf.parsing.files import PresentedFiles
 from lure_hf.parsing.origins import Origins, is_within
 from lure_hf.parsing.source import Source
-from lure_hf.parsing.usage import Import, Use, find_library_usage, find_usage
+from lure_hf.parsing.usage import Import, Usage, Use, find_library_usage, find_usage
 
 
 class BlockLibraries(NamedTuple):
@@ -25,9 +26,12 @@ _NO_LIBRARIES = BlockLibraries()
 def find_libraries(sources: Sequence[Source], origins: Origins) -> list[BlockLibraries]:
     found = []
     files = None
+    usages: dict[ast.Module, Usage] = {}  # Repeated blocks share a tree.
     for block, source in enumerate(sources):
         tree = source.tree if source.may_import_library else None
-        usage = tree and find_library_usage(tree, source.code, origins.is_library)
+        if tree and tree not in usages:
+            usages[tree] = find_library_usage(tree, source.code, origins.is_library)
+        usage = tree and usages[tree]
         if not (tree and usage and usage.imports):
             found.append(_NO_LIBRARIES)
             continue

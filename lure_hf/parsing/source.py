@@ -29,13 +29,23 @@ class Source:
 
     __slots__ = ("_answer", "_opener", "_tree", "code", "error", "may_import_library")
 
-    def __init__(self, code: str, budget: Budget, answer: str = "", opener: int = 0) -> None:
+    def __init__(
+        self,
+        code: str,
+        budget: Budget,
+        answer: str = "",
+        opener: int = 0,
+        twin: "Source | None" = None,
+    ) -> None:
         self.code = code
         self._answer, self._opener = answer, opener
         self._tree: ast.Module | None = None
         self.error = budget.refusal(code)
         self.may_import_library = self.error is None and _may_import_library(code)
         if self.error is not None:
+            return
+        if twin:  # A model that is stuck in a loop writes one block over and over.
+            self._tree, self.error = twin._tree, twin.error
             return
         if self.may_import_library or not (
             OPENS_WITH_STATEMENT.match(code) and surely_parses(code)
