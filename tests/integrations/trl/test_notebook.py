@@ -8,7 +8,7 @@ from notebooks.repeat_training import NOTEBOOK, run_notebook
 
 
 def test_two_steps(tmp_path):
-    run_notebook(tmp_path, STEPS=2, BATCH=4, MAX_TOKENS=32, HELD_OUT_PROMPTS=1, HELD_OUT_SAMPLES=1)
+    run_notebook(tmp_path, STEPS=2, BATCH=4, MAX_TOKENS=48, HELD_OUT_PROMPTS=1, HELD_OUT_SAMPLES=1)
     results = json.loads((tmp_path / "held_out.json").read_text(encoding="utf-8"))
     assert results["before"].keys() == results["after"].keys()
     assert all(0 <= rate <= 1 for rate in results["after"].values())
