@@ -40,7 +40,7 @@ class _StopAtFirst(pycodestyle.BaseReport):  # type: ignore[misc]
 
 
 def _pep8(code: str, tree: ast.Module, starter: str) -> str | None:
-    # Code cut from Markdown has lost its last newline, and `# noqa` mends nothing.
+    # Code cut from Markdown has lost its last newline, and a "noqa" comment mends nothing.
     lines = [f"{line}\n" for line in _SILENCER.sub("xx", code).rstrip().splitlines()]
     try:
         pycodestyle.Checker(lines=lines, options=_PEP8, report=_StopAtFirst(_PEP8)).check_all()
