@@ -4,7 +4,6 @@ import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lure_hf.libraries import is_stdlib
 from lure_hf.parsing.files import PresentedFiles
 from lure_hf.parsing.origins import Origins, is_within
 from lure_hf.parsing.source import Source
@@ -38,8 +37,6 @@ def find_libraries(sources: Sequence[Source], origins: Origins) -> list[BlockLib
         files = files or PresentedFiles(sources)
         external, unknown, local = [], [], []
         for imported in usage.imports:
-            if is_stdlib(imported.root):
-                continue
             if _is_local(imported.path, origins, files, block, imported.line):
                 local.append(imported)
             elif origins.is_real(imported.root):

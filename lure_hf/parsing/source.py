@@ -41,12 +41,14 @@ class Source:
         self._answer, self._opener = answer, opener
         self._tree: ast.Module | None = None
         self.error = budget.refusal(code)
-        self.may_import_library = self.error is None and _may_import_library(code)
+        self.may_import_library = False
         if self.error is not None:
             return
         if twin:  # A model that is stuck in a loop writes one block over and over.
             self._tree, self.error = twin._tree, twin.error
+            self.may_import_library = twin.may_import_library
             return
+        self.may_import_library = _may_import_library(code)
         if self.may_import_library or not (
             OPENS_WITH_STATEMENT.match(code) and surely_parses(code)
         ):

@@ -50,3 +50,8 @@ def test_blocks(answer, blocks):
 def test_a_notebook_cell_is_invalid_but_keeps_its_libraries(line):
     parsed = parse_response(f"```python\n{line}\n{CODE}\nx = (1\n  % y)\n```")
     assert (parsed.valid, parsed.external_used) == (False, {"numpy"})
+
+
+def test_the_longest_block():
+    assert parse_response(f"```py\nx = 1\n```\n```py\n{CODE}\n```").longest_block.code == CODE
+    assert parse_response("No code.").longest_block is None

@@ -74,7 +74,11 @@ def find_library_usage(tree: ast.Module, code: str, is_library: IsLibrary) -> Us
         followed = {name for names in unsettled.values() for name in names}
         if not unsettled or (every_mention and not _may_be_used(followed, walker)):
             return Usage([each for each in walker.live_imports if each.root in libraries], uses)
-    return find_usage(tree, code, is_library)
+    everything = find_usage(tree, code, is_library)
+    return Usage(
+        [each for each in everything.imports if each.root in libraries],
+        [use for use in everything.uses if use.imported.root in libraries],
+    )
 
 
 def _may_be_used(names: set[str], walker: Walker) -> bool:

@@ -5,9 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from lure_hf.parsing.usage.constants import (
-    falls_through,
-)
+from lure_hf.parsing.usage.constants import falls_through
 from lure_hf.parsing.usage.expressions import defaults, parameters
 from lure_hf.parsing.usage.flow import STEERING, FlowWalker
 from lure_hf.parsing.usage.focus import END
