@@ -25,10 +25,10 @@ if TYPE_CHECKING:
         trl_reward_no_reasoning,
     )
     from lure_hf.rewards.combine import combine_rewards
+    from lure_hf.rewards.execution import create_test_reward
     from lure_hf.rewards.jaccard import create_jaccard_reward
     from lure_hf.rewards.quality import create_quality_reward
     from lure_hf.rewards.syntax import create_syntax_reward
-    from lure_hf.rewards.tests import create_test_reward
 
 __all__ = [
     "COMPONENTS",
@@ -69,7 +69,7 @@ _LOADED_ON_FIRST_USE = {
     "create_jaccard_reward": "rewards.jaccard",
     "create_quality_reward": "rewards.quality",
     "create_syntax_reward": "rewards.syntax",
-    "create_test_reward": "rewards.tests",
+    "create_test_reward": "rewards.execution",
     "create_trl_components": "integrations.trl",
     "create_trl_reward": "integrations.trl",
     "load_metric": "integrations.evaluate",

@@ -9,11 +9,11 @@ from lure_hf.envs.repair.tasks import Task, TestGroup
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.source import Source
 from lure_hf.parsing.syntax import Budget
+from lure_hf.rewards.execution.choice import choose_block
+from lure_hf.rewards.execution.reward import Run, TestReward
 from lure_hf.rewards.explanation import printable
 from lure_hf.rewards.quality import create_quality_reward
 from lure_hf.rewards.syntax import create_syntax_reward, why_unparsed
-from lure_hf.rewards.tests.choice import choose_block
-from lure_hf.rewards.tests.reward import Run, TestReward
 from lure_hf.sample import Sample
 from lure_hf.sandbox import Sandbox, Suite, TestsError
 

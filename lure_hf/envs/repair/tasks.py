@@ -10,8 +10,8 @@ from lure_hf.cells import text_list
 from lure_hf.envs.repair.models import Difficulty
 from lure_hf.envs.repair.rules import LIBRARY_NEEDED, RULES
 from lure_hf.mistakes import unknown_name
+from lure_hf.rewards.execution.fields import clean_setup, clean_tests
 from lure_hf.rewards.quality import clean_keywords
-from lure_hf.rewards.tests.fields import clean_setup, clean_tests
 from lure_hf.sandbox import Suite, TestsError, read_suite
 
 MAX_STEPS = {"easy": 3, "medium": 5, "hard": 7}

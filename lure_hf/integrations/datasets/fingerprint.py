@@ -19,7 +19,7 @@ from lure_hf.rewards.base import Reward
 from lure_hf.version import IMPORTED_AT, __version__
 
 PACKAGE = Path(__file__).parents[2]
-_RUNS_CODE = "lure_hf.rewards.tests"
+_RUNS_CODE = "lure_hf.rewards.execution"
 
 
 def scorer_state(reward: Reward) -> tuple[str, ...]:

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from lure_hf.libraries import is_real_library, is_stdlib, library_list, pip_package
 from lure_hf.parsing.origins import library_names
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
-from lure_hf.parsing.source import Source
+from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.base import Measurement, Reward, checked_weight
+from lure_hf.rewards.execution.choice import choose_block
+from lure_hf.rewards.execution.fields import clean_entry_point, clean_setup, clean_tests
 from lure_hf.rewards.explanation import Evidence, printable
 from lure_hf.rewards.fields import RowField
-from lure_hf.rewards.tests.choice import choose_block
-from lure_hf.rewards.tests.fields import clean_entry_point, clean_setup, clean_tests
 from lure_hf.sample import Sample
 from lure_hf.sandbox import (
     Limits,
@@ -85,15 +85,18 @@ class MissingLibraryWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Run:
-    """The tests' results, and the position of the block that ran, if one did.
+    """What came of running an answer against its tests.
 
     Attributes:
-        libraries: The installed external libraries that the block imports.
+        code: The whole text that ran, which is empty if the answer has no valid code.
+        block: The position in `Answer.blocks` of the block that defines the tested names.
+        libraries: The installed external libraries that the code imports.
         missing_libraries: The real ones that it failed for lack of.
     """
 
     report: Report
-    block: int | None
+    code: str = ""
+    block: int | None = None
     libraries: tuple[str, ...] = ()
     missing_libraries: tuple[str, ...] = ()
 
@@ -104,6 +107,7 @@ class TestReward(Reward):
     __test__ = False  # For pytest, which would collect it by its name.
 
     name = "tests"
+    name_lists = ("missing_libraries",)
     fields = (
         RowField("tests", clean_tests, required=True),
         RowField("entry_point", clean_entry_point),
@@ -132,13 +136,18 @@ class TestReward(Reward):
         """Run the block that defines the tested names."""
         suite, blocks = _suite(sample), self.read(sample).blocks
         block = choose_block(blocks, suite)
+        if block is not None:
+            return replace(self.run_code(blocks[block].code, sample), block=block)
         # With no code it runs all the same: broken tests or a broken sandbox must not pass for a 0.
-        report = self.sandbox.run("" if block is None else blocks[block].code, suite)
-        if block is None:
-            cause = f"is not valid Python. {blocks[-1].error}" if blocks else "is missing"
-            failed = tuple(TestResult(test.name, cause) for test in suite.tests)
-            return Run(Report(failed, f"the answer's code {cause}."), None)
-        imported = sorted(_external_imports(blocks[block]))
+        self.sandbox.run("", suite)
+        cause = f"is not valid Python. {blocks[-1].error}" if blocks else "is missing"
+        failed = tuple(TestResult(test.name, cause) for test in suite.tests)
+        return Run(Report(failed, f"the answer's code {cause}."))
+
+    def run_code(self, code: str, sample: Sample) -> Run:
+        """Run this code, in place of the sample's response, against the row's tests."""
+        report = self.sandbox.run(code, _suite(sample))
+        imported = sorted(_external_imports(code))
         installed = tuple(filter(self.sandbox.is_installed, imported))
         missing: tuple[str, ...] = ()
         if not report.passed or any(result.import_failed for result in report.results):
@@ -151,7 +160,7 @@ class TestReward(Reward):
                 replace(result, reason=result.reason or cause) for result in report.results
             )
             report = Report(failed, f"the code {cause}.")
-        return Run(report, block, installed, missing)
+        return Run(report, code, None, installed, missing)
 
     def measure(self, sample: Sample) -> Measurement:
         run = self.run(sample)
@@ -161,7 +170,8 @@ class TestReward(Reward):
             values["library_needed"] = self._needs_libraries(sample, run)
             if run.report.all_passed and run.libraries and not values["library_needed"]:
                 feedback += f" They pass without {', '.join(run.libraries)} too."
-        return Measurement(values, feedback=printable(feedback), block=run.block)
+        names = {"missing_libraries": run.missing_libraries}
+        return Measurement(values, names, printable(feedback), block=run.block)
 
     def measure_batch(self, samples: Iterable[Sample]) -> list[Measurement]:
         """The work is done in other processes, so threads put every core to use."""
@@ -218,9 +228,7 @@ class TestReward(Reward):
     def _needs_libraries(self, sample: Sample, run: Run) -> bool:
         if run.block is None or not run.libraries or not run.report.all_passed:
             return False
-        return self.sandbox.needs_libraries(
-            self.read(sample).blocks[run.block].code, _suite(sample)
-        )
+        return self.sandbox.needs_libraries(run.code, _suite(sample))
 
 
 def _suite(sample: Sample) -> Suite:
@@ -232,9 +240,11 @@ def _ending(result: TestResult) -> str:
     return "skipped" if result.skipped else "passed"
 
 
-def _external_imports(source: Source) -> set[str]:
-    tree = source.tree if source.may_import_library else None
-    return imported_modules(statements(tree.body)) - sys.stdlib_module_names if tree else set()
+def _external_imports(code: str) -> set[str]:
+    tree = parse(code) if "import" in code else ""
+    if isinstance(tree, str):
+        return set()
+    return imported_modules(statements(tree.body)) - sys.stdlib_module_names
 
 
 def _is_worth_installing(name: str) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from lure_hf import create_test_reward
-from lure_hf.rewards.tests import MissingLibraryWarning
+from lure_hf.rewards.execution import MissingLibraryWarning
 from lure_hf.rows import build_samples
 
 REWARD = create_test_reward()
