@@ -28,7 +28,9 @@ if TYPE_CHECKING:
     from lure_hf.rewards.execution import create_test_reward
     from lure_hf.rewards.jaccard import create_jaccard_reward
     from lure_hf.rewards.quality import create_quality_reward
+    from lure_hf.rewards.reuse import create_reuse_reward
     from lure_hf.rewards.syntax import create_syntax_reward
+    from lure_hf.tasks import reuse_tasks
 
 __all__ = [
     "COMPONENTS",
@@ -48,6 +50,7 @@ __all__ = [
     "create_jaccard_reward",
     "create_library_reward",
     "create_quality_reward",
+    "create_reuse_reward",
     "create_syntax_reward",
     "create_test_reward",
     "create_trl_components",
@@ -56,6 +59,7 @@ __all__ = [
     "load_metric",
     "parse_response",
     "pip_package",
+    "reuse_tasks",
     "split_reasoning",
     "trl_reward",
     "trl_reward_no_reasoning",
@@ -68,11 +72,13 @@ _LOADED_ON_FIRST_USE = {
     "create_annotator": "integrations.datasets",
     "create_jaccard_reward": "rewards.jaccard",
     "create_quality_reward": "rewards.quality",
+    "create_reuse_reward": "rewards.reuse",
     "create_syntax_reward": "rewards.syntax",
     "create_test_reward": "rewards.execution",
     "create_trl_components": "integrations.trl",
     "create_trl_reward": "integrations.trl",
     "load_metric": "integrations.evaluate",
+    "reuse_tasks": "tasks",
     "trl_reward": "integrations.trl",
     "trl_reward_no_reasoning": "integrations.trl",
 }

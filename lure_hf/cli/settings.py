@@ -25,6 +25,7 @@ _FACTORIES = {
     "syntax": "create_syntax_reward",
     "quality": "create_quality_reward",
     "tests": "create_test_reward",
+    "reuse": "create_reuse_reward",
 }
 
 

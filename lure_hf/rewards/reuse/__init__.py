@@ -1,0 +1,5 @@
+"""The reuse reward: credit for passing the tests with little code of one's own."""
+
+from lure_hf.rewards.reuse.reward import ReuseReward, create_reuse_reward
+
+__all__ = ["ReuseReward", "create_reuse_reward"]

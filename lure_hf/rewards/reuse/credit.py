@@ -1,0 +1,169 @@
+"""How much of a passing answer's job a library did, beside the row's own solutions."""
+
+import ast
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from lure_hf.libraries import is_stdlib
+from lure_hf.parsing.syntax import parse
+from lure_hf.rewards.reuse.library_work import LibraryWork, library_work, without_work
+from lure_hf.rewards.reuse.operations import operations_by_line
+from lure_hf.rewards.reuse.trimming import trim, working_part
+from lure_hf.sandbox import Sandbox, Suite
+
+# Counts are placed on a logarithmic scale from the solution's (0) to the hand-written one's (1).
+_FULL_CREDIT_UP_TO = 0.45
+_NO_CREDIT_FROM = 0.7
+_SCALE_OFFSET = 2  # Keeps the scale steady where the solution has one operation or none.
+_GLUE = 3  # Operations that an honest answer may always have beyond the solution's.
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Runs variants of code against one row's tests."""
+
+    sandbox: Sandbox
+    suite: Suite
+    setup: str
+
+    def passes(self, code: str) -> bool:
+        return self.sandbox.run(code, self.suite).all_passed
+
+    def library_work(self, tree: ast.Module) -> list[LibraryWork]:
+        setup = parse(self.setup) if self.setup else None
+        return library_work(
+            tree, self.suite.tested_names, None if isinstance(setup, str) else setup
+        )
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What a row's `solution` and `by_hand` show about its job.
+
+    Attributes:
+        operations: The solution's count.
+        by_hand: The hand-written count, or a typical one for a row that has no such code.
+        used: What the solution hands to libraries.
+        shared: Library calls that the hand-written code makes too, and so are not the job.
+    """
+
+    operations: int
+    by_hand: int
+    used: frozenset[str]
+    shared: frozenset[str]
+
+    @property
+    def tells(self) -> bool:
+        """Whether the solution saves enough for a count to tell reuse from rewriting."""
+        return bool(self.used) and _saves_much(self.operations, self.by_hand)
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        """The highest count that earns full credit, and the lowest that earns none."""
+        low, high = self.operations + _SCALE_OFFSET, self.by_hand + _SCALE_OFFSET
+        full, none = (
+            low * (high / low) ** place - _SCALE_OFFSET
+            for place in (_FULL_CREDIT_UP_TO, _NO_CREDIT_FROM)
+        )
+        highest = max(math.floor(full), self.operations + _GLUE)
+        return highest, max(math.ceil(none), highest + 2)
+
+    def credit_for(self, operations: int) -> float:
+        if not self.tells:
+            return 1.0
+        full, none = self.limits
+        return min(1.0, max(0.0, (none - operations) / (none - full)))
+
+    def does_the_job(self, work: LibraryWork) -> bool:
+        return work.name in self.used or not (work.is_plumbing or work.name in self.shared)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """`lines` holds the operations on each line of the working part, and `note` the reason."""
+
+    credit: float
+    note: str
+    lines: Counter[int] = field(default_factory=Counter)
+    used: tuple[str, ...] = ()
+
+
+@lru_cache(maxsize=4096)
+def read_reference(solution: str, by_hand: str | None, trials: Trials) -> Reference:
+    tested = trials.suite.tested_names
+    tree = (working_part(solution, tested, trials.passes) or trim(solution, tested)).tree
+    operations = operations_by_line(tree).total()
+    shared: frozenset[str] = frozenset()
+    by_hand_operations = 4 * operations + 12
+    if by_hand is not None:
+        plain = trim(by_hand, tested, lambda cut: cut.usual).tree
+        by_hand_operations = operations_by_line(plain).total()
+        shared = frozenset(work.name for work in trials.library_work(plain))
+    work = trials.library_work(tree)
+    special = [each for each in work if each.name not in shared]
+    # A job can be `copy.deepcopy`, or a better use of a function that both solutions call.
+    used = [each for each in special if not each.is_plumbing] or special or work
+    return Reference(operations, by_hand_operations, frozenset(x.name for x in used), shared)
+
+
+def assess(
+    code: str,
+    whole: ast.Module,
+    reference: Reference,
+    trials: Trials,
+    appropriate: Sequence[str] = (),
+    *,
+    thorough: bool = False,
+) -> Assessment:
+    """The credit for code that has passed. Only a `thorough` look counts code that earns none."""
+    tested = trials.suite.tested_names
+    if not thorough:
+        if not any(map(reference.does_the_job, trials.library_work(whole))):
+            return Assessment(0.0, "No library does the job.")
+        if not reference.credit_for(operations_by_line(trim(code, tested).tree).total()):
+            return Assessment(0.0, "The code does the job itself.")
+    working = working_part(code, tested, trials.passes)
+    if working is None:
+        return Assessment(0.0, "The code fails without its comments, so they hold its work.")
+    lines = operations_by_line(working.tree)
+    work = list(filter(reference.does_the_job, trials.library_work(working.tree)))
+    if not reference.tells and not _saves_much(lines.total(), reference.by_hand):
+        work = list(filter(_like_the_solution(reference, appropriate), work))
+    used = tuple(sorted({each.name for each in work}))
+    credit = reference.credit_for(lines.total())
+    if not work:
+        return Assessment(0.0, "No library does the job.", lines)
+    if not credit:
+        return Assessment(0.0, "The code does the job itself.", lines, used)
+    # Code that is as short as the solution, and makes its calls, has no room for a token.
+    is_plain = reference.tells and lines.total() <= reference.operations + 1
+    if not (is_plain and reference.used >= set(used)) and trials.passes(
+        without_work(working.tree, work)
+    ):
+        return Assessment(0.0, "The tests pass without what the libraries compute.", lines, used)
+    note = "A library does the job." if credit == 1 else "The code does much of the job itself."
+    return Assessment(credit, note, lines, used)
+
+
+def _saves_much(operations: int, by_hand: int) -> bool:
+    return by_hand >= max(2.5 * operations, operations + 8)
+
+
+def _like_the_solution(
+    reference: Reference, appropriate: Sequence[str]
+) -> Callable[[LibraryWork], bool]:
+    """Hand-written code also calls `math` or a deque, so such calls need the row's word for it."""
+    libraries = {name.partition(".")[0] for name in reference.used}
+    if any(library and not is_stdlib(library) for library in libraries):
+        libraries = set()
+    elif len(libraries) > 1:
+        libraries.discard("")
+    libraries |= {name.partition(".")[0] for name in appropriate}
+    return lambda work: (
+        work.library in libraries
+        or work.name in reference.used
+        or bool(work.library and not is_stdlib(work.library))
+    )

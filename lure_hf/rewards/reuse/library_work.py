@@ -1,0 +1,159 @@
+"""Finds the places where code hands work to a library."""
+
+import ast
+import builtins
+from collections.abc import Container, Iterable, Iterator
+from typing import NamedTuple
+
+# Modules that stand in for Python's own syntax, or only connect code to its surroundings.
+_PLUMBING_MODULES = frozenset(
+    {"abc", "builtins", "contextlib", "copy", "dataclasses", "enum", "fileinput", "functools"}
+    | {"importlib", "io", "logging", "operator", "sys", "types", "typing", "warnings"}
+)
+# Calls that only change the type of a value, whichever library they come from.
+_CONVERSIONS = frozenset(
+    {"array", "asarray", "asanyarray", "astype", "item", "tolist", "to_list", "to_numpy"}
+    | {"bool_", "float32", "float64", "int32", "int64", "str_", "Series", "tensor", "OrderedDict"}
+)
+_BUILT_IN_TYPES = (str, bytes, bytearray, int, float, list, dict, set, range, BaseException)
+_BUILT_IN_MEMBERS = frozenset(name for kind in _BUILT_IN_TYPES for name in dir(kind))
+_TAKE_A_FUNCTION = ("map", "filter", "reduce", "starmap", "partial")
+
+
+class LibraryWork(NamedTuple):
+    """Something that a library computes.
+
+    `name` is a dotted path such as `numpy.mean`, or `.groupby` for a member of an object.
+    """
+
+    name: str
+    node: ast.expr | ast.alias
+
+    @property
+    def library(self) -> str:
+        """The top-level module, or nothing for a member of an object."""
+        return self.name.partition(".")[0]
+
+    @property
+    def is_plumbing(self) -> bool:
+        return self.library in _PLUMBING_MODULES or self.name.rpartition(".")[2] in _CONVERSIONS
+
+
+def library_work(
+    tree: ast.Module, tested: frozenset[str], setup: ast.Module | None = None
+) -> list[LibraryWork]:
+    """Each use of an imported name, or of a member that no built-in type or own class has.
+
+    A constant such as `math.pi`, or a call on constants such as `np.zeros(1)`, does no work.
+    """
+    nodes = list(ast.walk(tree))
+    names = _Names([*(ast.walk(setup) if setup else ()), *nodes])
+    called = tested | {_last_name(node.func) for node in nodes if isinstance(node, ast.Call)}
+    found = []
+    for node in nodes:
+        for function, result in _applications(node, called, names):
+            if path := names.path(function):
+                found.append(LibraryWork(path, result))
+        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
+            is_known = node.attr in names.members or node.attr in _BUILT_IN_MEMBERS
+            if not is_known and not names.path(node):
+                found.append(LibraryWork(f".{node.attr}", node))
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.MatMult):
+            found.append(LibraryWork(".__matmul__", node))
+        elif isinstance(node, ast.alias) and (name := node.asname or node.name) in tested:
+            # `from statistics import median` is a whole answer.
+            found += [LibraryWork(names.imported[name], node)] if name not in names.own else []
+    return found
+
+
+def without_work(tree: ast.Module, work: Iterable[LibraryWork]) -> str:
+    """The code with None in place of what the libraries compute. This changes the tree."""
+    replaced = {each.node for each in work}
+
+    def blanked(node: object) -> object:
+        if not isinstance(node, ast.AST) or node not in replaced:
+            return node
+        return ast.alias(node.name, "_") if isinstance(node, ast.alias) else ast.Constant(None)
+
+    for parent in list(ast.walk(tree)):
+        for field, value in ast.iter_fields(parent):
+            new = list(map(blanked, value)) if isinstance(value, list) else blanked(value)
+            setattr(parent, field, new)
+    return ast.unparse(tree)
+
+
+class _Names:
+    """What the code imports, and the names and members that it defines itself."""
+
+    def __init__(self, nodes: Iterable[ast.AST]) -> None:
+        self.imported: dict[str, str] = {}
+        self.own: set[str] = set()
+        self.members: set[str] = set()
+        self._starred: str | None = None
+        for node in nodes:
+            match node:
+                case ast.Import(names=aliases):
+                    for alias in aliases:
+                        path = alias.name if alias.asname else alias.name.partition(".")[0]
+                        self.imported[alias.asname or path] = path
+                case ast.ImportFrom(module=module, names=[ast.alias(name="*")]):
+                    self._starred = module
+                case ast.ImportFrom(module=module, names=aliases):
+                    self.imported |= {x.asname or x.name: f"{module}.{x.name}" for x in aliases}
+                case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
+                    self.own.add(name)
+                case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
+                    self.own.add(name)
+                case ast.Attribute(attr=name, ctx=ast.Store()):
+                    self.members.add(name)
+                case ast.ClassDef(name=name):
+                    self.own.add(name)
+                    self.members |= _Names(x for y in node.body for x in ast.walk(y)).own
+
+    def path(self, node: ast.expr) -> str | None:
+        if isinstance(node, ast.Attribute):
+            parent = self.path(node.value)
+            return parent and f"{parent}.{node.attr}"
+        if not isinstance(node, ast.Name):
+            return None
+        if self._starred and node.id not in (*self.imported, *self.own, *vars(builtins)):
+            return f"{self._starred}.{node.id}"
+        return self.imported.get(node.id)
+
+    def varies(self, nodes: Iterable[ast.AST]) -> bool:
+        """Whether any of these expressions can depend on the code's input."""
+        return any(
+            (isinstance(part, ast.Name)
+            and (part.id in self.own or part.id in ("input", "open")))
+            or (isinstance(part, ast.Attribute)
+            and part.attr == "stdin")
+            for node in nodes
+            for part in ast.walk(node)
+        )
+
+
+def _applications(
+    node: ast.AST, called: Container[str], names: _Names
+) -> Iterator[tuple[ast.expr, ast.expr]]:
+    """The functions and tables that a node applies to input, each with what stands for its result."""
+    match node:
+        case ast.Call(func=function, args=arguments, keywords=keywords):
+            if names.varies([*arguments, *keywords]):
+                yield function, node
+            passed = [keyword.value for keyword in keywords if keyword.arg == "key"]
+            passed += arguments[:1] if _last_name(function) in _TAKE_A_FUNCTION else []
+            yield from ((each, each) for each in passed)
+            if isinstance(function, ast.Call):  # As in `Formatter()(value)`.
+                yield function.func, node
+        case ast.Subscript(value=table, slice=key) if names.varies([key]):
+            yield table, node
+        case ast.Assign(targets=[ast.Name(id=name)], value=value) if name in called:
+            yield value.func if isinstance(value, ast.Call) else value, value
+        case ast.FunctionDef(decorator_list=decorators):
+            yield from ((x.func if isinstance(x, ast.Call) else x, x) for x in decorators)
+        case ast.ClassDef(bases=bases):
+            yield from ((base, base) for base in bases)
+
+
+def _last_name(node: ast.expr) -> str:
+    return getattr(node, "attr", None) or getattr(node, "id", "")
