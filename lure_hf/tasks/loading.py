@@ -24,7 +24,7 @@ def reuse_tasks(split: str) -> "Dataset":
 
 
 def task_rows(split: str) -> list[dict[str, Any]]:
-    """The same rows as plain dicts. Their order is mixed, so that the first few are a fair sample."""
+    """The same rows as plain dicts, in a mixed order, so that the first few are a fair sample."""
     if split not in SPLITS:
         raise ValueError(unknown_name("split", split, SPLITS))
     rows = [row for path in FILES for row in read_file(path) if row.pop("split") == split]

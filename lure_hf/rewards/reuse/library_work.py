@@ -135,7 +135,7 @@ class _Names:
 def _applications(
     node: ast.AST, called: Container[str], names: _Names
 ) -> Iterator[tuple[ast.expr, ast.expr]]:
-    """The functions and tables that a node applies to input, each with what stands for its result."""
+    """The functions and tables that a node applies to input, each with the node of its result."""
     match node:
         case ast.Call(func=function, args=arguments, keywords=keywords):
             if names.varies([*arguments, *keywords]):
