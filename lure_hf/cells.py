@@ -25,6 +25,13 @@ def is_blank(value: object) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
+def checked_switch(name: str, value: object) -> bool:
+    switch = plain(value)
+    if not isinstance(switch, bool):
+        raise TypeError(f"{name} must be True or False, not {value!r}.")
+    return switch
+
+
 def text_list(value: Any, name: str) -> tuple[str, ...]:
     """A list of texts, from a list or from one text: a lone item, or a list typed into a cell."""
     items = plain(value)

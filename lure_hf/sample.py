@@ -4,8 +4,14 @@ from collections.abc import Mapping
 from copy import copy
 from typing import Any
 
-from lure_hf.parsing.answer import Answer, checked_stop_reason, is_truncation, read_answer
-from lure_hf.parsing.messages import Response, assistant_turns
+from lure_hf.parsing.answer import (
+    Answer,
+    checked_stop_reason,
+    code_as_answer,
+    is_truncation,
+    read_answer,
+)
+from lure_hf.parsing.messages import Response, Turn, assistant_turns
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, TagPairs
 
 
@@ -17,7 +23,16 @@ class Sample:
     decides whether the response starts inside reasoning.
     """
 
-    __slots__ = ("_answers", "_kept", "fields", "lead_in", "stop_reason", "truncated", "turns")
+    __slots__ = (
+        "_answers",
+        "_is_code",
+        "_kept",
+        "fields",
+        "lead_in",
+        "stop_reason",
+        "truncated",
+        "turns",
+    )
 
     def __init__(
         self,
@@ -33,6 +48,17 @@ class Sample:
         self.lead_in = lead_in
         self._answers: dict[tuple[TagPairs, bool], Answer] = {}
         self._kept: tuple[str, ...] | None = None
+        self._is_code = False
+
+    @classmethod
+    def from_code(cls, code: str, fields: Mapping[str, Any] | None = None) -> "Sample":
+        """Code as it stands, in which no fence or reasoning tag is looked for.
+
+        `fields` are taken as they are, so give them in the form that the reward's `clean` returns.
+        """
+        sample = cls("", None, fields)
+        sample.turns, sample._is_code = (Turn(code),), True
+        return sample
 
     def answer(
         self, reasoning_tags: TagPairs = DEFAULT_REASONING_TAGS, require_reasoning: bool = False
@@ -41,7 +67,10 @@ class Sample:
         key = (reasoning_tags, require_reasoning and self.truncated)
         answer = self._answers.get(key)
         if answer is None:
-            answer = read_answer(self.turns, self.truncated, *key, self.lead_in)
+            if self._is_code:
+                answer = code_as_answer(self.turns[0].text)
+            else:
+                answer = read_answer(self.turns, self.truncated, *key, self.lead_in)
             self._answers[key] = answer
         return answer if self._kept is None else answer.keeping(self._kept)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from lure_hf import create_library_reward
+from lure_hf import Sample, create_library_reward
 from lure_hf.rows import RowReader, build_samples, checked_renames
 
 REWARD = create_library_reward()
@@ -49,3 +49,12 @@ def test_mistakes_name_the_column_or_the_row():
         build_samples(REWARD, ["a", 3], first_row=10)
     with pytest.raises(ValueError, match="2 responses but 1 values for stop_reason"):
         build_samples(REWARD, ["a", "b"], ["stop"])
+
+
+def test_code_is_taken_as_it_stands():
+    code = 'import numpy\n"""\n</think>\n```python\n```\n"""\nprint(numpy.pi)'
+    reward = create_library_reward(require_reasoning=False)
+    assert [block.code for block in reward.read(Sample.from_code(code)).blocks] == [code]
+    assert reward.score(reward.measure(Sample.from_code(code))) == 2
+    assert not reward.read(Sample.from_code("def f(:")).blocks[0].valid
+    assert not reward.read(Sample.from_code("")).blocks

@@ -7,6 +7,7 @@ from lure_hf.parallel import cluster
 from lure_hf.parallel.job import Job
 from lure_hf.parallel.workers import Workers, checked_workers, usable_cores
 from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.rewards.batch import thread_count
 from lure_hf.sample import Sample
 
 if TYPE_CHECKING:
@@ -77,7 +78,11 @@ class Crew:
 
 
 def _most_processes(reward: Reward, workers: int) -> int:
-    return 1 if workers == 1 else min(workers, usable_cores()) // reward.rows_at_once
+    return (
+        1
+        if workers == 1
+        else min(workers, usable_cores()) // thread_count(reward.works_in_processes)
+    )
 
 
 _SHARED_CREW = Crew()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from lure_hf.parallel.pace import pace_of, sending_seconds
 from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.rewards.batch import thread_count
 from lure_hf.sample import Sample
 
 MOST_DEATHS = 3
@@ -73,7 +74,7 @@ class Job:
 
     def take_fresh(self, seconds: float) -> Chunk:
         start = self._next_row
-        rows = max(self.pace.rows_in(seconds), self.reward.rows_at_once)
+        rows = max(self.pace.rows_in(seconds), thread_count(self.reward.works_in_processes))
         self._next_row = min(len(self.samples), start + rows)
         return Chunk(start, self._next_row)
 

@@ -7,6 +7,7 @@ from lure_hf.parsing.blocks import find_blocks
 from lure_hf.parsing.messages import Turn
 from lure_hf.parsing.reasoning import TagPairs, splitter
 from lure_hf.parsing.source import Source
+from lure_hf.parsing.syntax import Budget
 
 _TRUNCATING_REASONS = frozenset({"length", "max_tokens", "max_output_tokens"})
 
@@ -54,6 +55,13 @@ class Answer:
 
     def keeping(self, codes: tuple[str, ...]) -> "Answer":
         return replace(self, _found=self.all_blocks, _kept=codes)
+
+
+def code_as_answer(code: str) -> Answer:
+    """An answer that is one block, or none if the text parses and does nothing."""
+    source = Source(code.removeprefix("\ufeff"), Budget())
+    blocks = () if source.valid and not source.is_code else (source,)
+    return Answer("", source.code, False, _found=blocks)
 
 
 def read_answer(

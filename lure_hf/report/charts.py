@@ -37,6 +37,9 @@ def step_scale(curves: Iterable[Sequence[CurvePoint]]) -> Scale:
 
 
 def curve(points: Sequence[CurvePoint], metric: str, across: Scale, up: Scale) -> Curve:
+    points = [point for point in points if metric in point.figures.metrics]
+    if not points:
+        return Curve("", "")
     places = [across.at((point.first_step + point.last_step) / 2) for point in points]
     means, lows, highs = (
         [f"{x:g},{100 - up.at(y):g}" for x, y in zip(places, heights, strict=True)]

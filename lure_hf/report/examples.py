@@ -54,7 +54,9 @@ def typical_rows(run: Run) -> dict[int, int]:
     The lowest and the highest reward are always among them.
     """
     rewards = run.values["reward"]
-    components = [values for name, values in run.values.items() if name != "reward"]
+    components = [
+        np.nan_to_num(values, nan=2) for name, values in run.values.items() if name != "reward"
+    ]
     tenths = np.column_stack([(values * 10).round().astype(np.uint8) for values in components])
     kinds = tenths.view(f"V{len(components)}").ravel()
     _, firsts, kind_of, counts = np.unique(kinds, True, True, True)

@@ -34,8 +34,10 @@ def comparison_page(
         examples=examples,
         change_scales=_change_scales(comparison.overall.metrics),
         group_scales={
-            name: charts.change_scale(group.metrics[name] for group in comparison.groups.values())
-            for name in comparison.overall.metrics
+            name: charts.change_scale(
+                x.metrics[name] for x in comparison.groups.values() if name in x.metrics
+            )
+            for name in comparison.after.values
         },
     )
 

@@ -28,7 +28,7 @@ def summary_text(summary: Summary, width: int) -> str:
         _table(["", "mean", "95% interval", "weight"], rows),
         *_breakdown(reward, run.by, summary.groups, width),
     ]
-    for kind, title in wording.list_titles(summary.names).items():
+    for kind, title in wording.list_titles(reward).items():
         counts = {name: f"{count:,}" for name, count in summary.names[kind].items()}
         parts.append(_names(f"{title} (rows)", counts, width))
     return "\n\n".join(parts)
@@ -57,7 +57,7 @@ def comparison_text(comparison: Comparison, width: int) -> str:
     ]
     if comparison.lone_groups:
         parts.append(_names("On one side only", dict.fromkeys(comparison.lone_groups, ""), width))
-    for kind, title in wording.list_titles(comparison.names).items():
+    for kind, title in wording.list_titles(reward).items():
         for way, names in comparison.names[kind]._asdict().items():
             shares = {name: _from_to(shares) for name, shares in names.items()}
             parts.append(_names(f"{title}, {way} (share of rows)", shares, width))
@@ -75,14 +75,14 @@ def _breakdown(
     labels = [label(by), *map(label, groups)]
     sizes = ["prompts", *map(_size, groups.values())]
     tables: list[list[list[str]]] = [[labels, sizes]]
-    shown = wording.varied_metrics(groups.values())
+    shown = wording.varied_metrics(reward, groups.values())
     for name in shown:
-        estimates = [estimate(reward, name, group.metrics[name]) for group in groups.values()]
-        widest = max(len(interval) for _, interval in estimates)
-        column = [
-            name,
-            *(f"{mean} {f'({interval})':>{widest + 2}}" for mean, interval in estimates),
+        estimates = [
+            estimate(reward, name, group.metrics[name]) if name in group.metrics else None
+            for group in groups.values()
         ]
+        widest = max(len(interval) for _, interval in filter(None, estimates))
+        column = [name, *(f"{x[0]} {f'({x[1]})':>{widest + 2}}" if x else "-" for x in estimates)]
         needed = sum(max(map(cell_len, cells)) + len(_GAP) for cells in [*tables[-1], column])
         if needed > width + len(_GAP) and name != shown[0]:
             tables.append([labels])

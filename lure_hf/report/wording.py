@@ -9,8 +9,6 @@ from lure_hf.rewards.base import Reward
 from lure_hf.rewards.explanation import printable
 from lure_hf.stats import Difference, Interval
 
-_LIST_TITLES = {"external_used": "Libraries used", "unknown_imports": "Unknown imports"}
-
 
 def number(reward: Reward, metric: str, value: float, signed: bool = False) -> str:
     """A share of rows as a percentage, and anything else as it is."""
@@ -48,26 +46,19 @@ def excerpt(text: str, most: int) -> str:
     return printable(text.replace("\r\n", "\n"))
 
 
-def list_titles(kinds: Iterable[str]) -> dict[str, str]:
-    """The name lists to show. What was imported but never used is left to the JSON."""
-    return {
-        kind: next(
-            (title for ending, title in _LIST_TITLES.items() if kind.endswith(ending)),
-            kind.replace("_", " ").capitalize(),
-        )
-        for kind in kinds
-        if not kind.endswith("external_imports")
-    }
+def list_titles(reward: Reward) -> dict[str, str]:
+    """The lists of names to show."""
+    return {kind: title for kind in reward.name_lists if (title := reward.summaries.title(kind))}
 
 
-def varied_metrics(groups: Iterable[Figures | Change]) -> list[str]:
+def varied_metrics(reward: Reward, groups: Iterable[Figures | Change]) -> list[str]:
     """A breakdown or a curve leaves out the components that are the same throughout."""
     tables = [group.metrics for group in groups]
-    return [
-        name
-        for name in next(iter(tables), ())
-        if name == "reward" or len({round(table[name].mean, 9) for table in tables}) > 1
-    ]
+    means = {
+        name: {round(table[name].mean, 9) if name in table else None for table in tables}
+        for name in reward.weights
+    }
+    return ["reward", *(name for name, seen in means.items() if len(seen) > 1)]
 
 
 def summary_basis(summary: Summary) -> str:
@@ -101,17 +92,18 @@ def verdict(change: Difference) -> str:
 def notes(*runs: Run) -> list[str]:
     """What the user should know before trusting the figures."""
     found = []
-    silent = [run for run in runs if run.counts["no_reasoning"] == len(run)]
-    if silent and (cost := _cost_of_no_reasoning(runs[0].reward)):
-        where = "" if len(silent) == len(runs) else f" of {silent[0].source}"
-        found.append(f"No row{where} has reasoning, which costs {cost}")
-    for run in runs:
-        if count := run.counts["emptied"]:
+    summaries = runs[0].reward.summaries
+    for flag, sentence in summaries.flags_on_every_row.items():
+        flagged = [run for run in runs if run.counts[flag] == len(run)]
+        if flagged:
             found.append(
-                f"{run.source}: {counted(count, 'row')} cut off with no end to the reasoning, "
-                "and so scored as having no answer. For a model that does not reason, turn off "
-                "require_reasoning."
+                sentence if len(flagged) == len(runs) else f"{flagged[0].source}: {sentence}"
             )
+    for run in runs:
+        for flag, ending in summaries.flags.items():
+            if count := run.counts[flag]:
+                where = f" of {run.source}" if len(runs) > 1 else ""
+                found.append(f"In {counted(count, 'row')}{where}, {ending.rstrip('.')}.")
         for kind, noun, fate in (
             ("empty", "empty response", "scored as such"),
             ("failed_request", "failed request", "left out"),
@@ -120,12 +112,3 @@ def notes(*runs: Run) -> list[str]:
                 first = f"The first: {run.first_places[kind]}."
                 found.append(f"{counted(count, noun)}, {fate}. {first}")
     return list(map(printable, found))
-
-
-def _cost_of_no_reasoning(reward: Reward) -> str:
-    weight, cure = reward.weights.get("correct_format"), "For a model that does not reason,"
-    if not reward.require_reasoning or weight == 0:
-        return ""
-    if weight is None:  # A reward of the user's, such as a combined one.
-        return f"the credit for format. {cure} create the reward with require_reasoning=False."
-    return f"each row the {weight:g} for correct_format. {cure} pass --no-require-reasoning."

@@ -7,14 +7,16 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-from lure_hf.cells import is_blank, plain
+from lure_hf.cells import checked_switch, is_blank, plain
 from lure_hf.libraries import index_version
 from lure_hf.mistakes import unknown_name
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.messages import Response
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, tag_pairs
+from lure_hf.rewards.batch import measure_each, thread_count
 from lure_hf.rewards.explanation import ComponentExplanation, Evidence, Explanation
 from lure_hf.rewards.fields import RowField
+from lure_hf.rewards.summaries import Summaries
 from lure_hf.sample import Sample
 from lure_hf.version import __version__
 
@@ -27,8 +29,10 @@ class Measurement:
         values: A bool or a number from 0 to 1 for each of the reward's `weights`.
         names: Sorted names for each of the reward's `name_lists`.
         feedback: A sentence or two that may be shown to the model.
-        flags: Facts that summaries count, such as `"no_reasoning"`.
+        flags: Facts about the row that summaries count. The reward's `summaries` words them.
         block: The position in `Answer.blocks` of the code that ran, for a reward that runs code.
+        inapplicable: The components that do not apply to this row. Their values are False or 0,
+            and summaries leave the row out of their rates.
     """
 
     values: dict[str, bool | float]
@@ -36,6 +40,7 @@ class Measurement:
     feedback: str = ""
     flags: tuple[str, ...] = ()
     block: int | None = None
+    inapplicable: tuple[str, ...] = ()
 
 
 class Reward(ABC):
@@ -50,14 +55,17 @@ class Reward(ABC):
         fields: The row fields that it reads.
         yes_or_no: The components whose values are bools. The others are floats.
         name_lists: The lists of names that each measurement carries beside its values.
-        rows_at_once: How many rows its `measure_batch` works on side by side.
+        summaries: How summaries word its flags and lists, and which of its results are warnings.
+        works_in_processes: Whether `measure` mostly waits for other processes. A batch is then
+            measured on several threads, so `measure` must be safe to call from them.
     """
 
     name: str = "reward"
     fields: tuple[RowField, ...] = ()
     yes_or_no: tuple[str, ...] = ()
     name_lists: tuple[str, ...] = ()
-    rows_at_once: int = 1
+    summaries: Summaries = Summaries()
+    works_in_processes: bool = False
 
     def __init__(
         self,
@@ -68,9 +76,7 @@ class Reward(ABC):
     ) -> None:
         self.weights = {name: checked_weight(name, weight) for name, weight in weights.items()}
         self.reasoning_tags = tag_pairs(reasoning_tags)
-        if not isinstance(plain(require_reasoning), bool):
-            raise TypeError(f"require_reasoning must be True or False, not {require_reasoning!r}.")
-        self.require_reasoning = bool(require_reasoning)
+        self.require_reasoning = checked_switch("require_reasoning", require_reasoning)
         # `datasets` caches a `map` under the hash of the state that its function holds. With this
         # in that state, a lambda that calls a reward gets no old scores after an upgrade.
         self._release = (__version__, index_version())
@@ -151,11 +157,7 @@ class Reward(ABC):
 
     def measure_batch(self, samples: Iterable[Sample]) -> list[Measurement]:
         """Measure each sample in this process, in order."""
-        measurements = []
-        for sample in samples:
-            measurements.append(self.measure(sample))
-            sample.release()
-        return measurements
+        return measure_each(self.measure, samples, thread_count(self.works_in_processes))
 
     def explain_sample(self, sample: Sample) -> Explanation:
         measurement, evidence = self.measure(sample), self.evidence(sample)
@@ -183,6 +185,15 @@ class Reward(ABC):
         for name in given:
             if name not in known:
                 raise TypeError(unknown_name("row field", name, ["stop_reason", *known]))
+
+
+def applicable_means(reward: Reward, measurements: Sequence[Measurement]) -> dict[str, float]:
+    """Each component's mean over the rows that it applies to, if there are any."""
+    means = {}
+    for name in reward.weights:
+        if values := [row.values[name] for row in measurements if name not in row.inapplicable]:
+            means[name] = math.fsum(values) / len(values)
+    return means
 
 
 def checked_weight(name: str, weight: object) -> float:

@@ -1,9 +1,7 @@
 """One reward made of several, where one part can gate another's credit."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from lure_hf.parsing.answer import Answer
 from lure_hf.rewards.base import Measurement, Reward
@@ -19,9 +17,8 @@ from lure_hf.rewards.parts import (
     share,
     shared_tags,
 )
+from lure_hf.rewards.summaries import combined_summaries
 from lure_hf.sample import Sample
-
-_PARSES_HELD = 256
 
 
 def combine_rewards(
@@ -48,21 +45,6 @@ def combine_rewards(
     1.0
     """
     return CombinedReward(rewards, weights, gate, name)
-
-
-class _Lent(Sample):
-    """A view of a sample whose parse other parts have yet to read."""
-
-    __slots__ = ()
-
-    @classmethod
-    def of(cls, sample: Sample) -> Sample:
-        view = copy(sample)
-        view.__class__ = cls
-        return view
-
-    def release(self) -> None:
-        pass
 
 
 class CombinedReward(Reward):
@@ -99,12 +81,8 @@ class CombinedReward(Reward):
         self.yes_or_no = tuple(
             part.logged_as[key] for part in parts for key in part.reward.yes_or_no
         )
-        self._batching = [
-            part
-            for part in parts
-            if part.gate is None and type(part.reward).measure_batch is not Reward.measure_batch
-        ]
-        self.rows_at_once = max((part.reward.rows_at_once for part in self._batching), default=1)
+        self.summaries = combined_summaries({part.name: part.reward.summaries for part in parts})
+        self.works_in_processes = any(part.reward.works_in_processes for part in parts)
         self._all_require_reasoning = all(part.reward.require_reasoning for part in parts)
 
     @property
@@ -127,26 +105,11 @@ class CombinedReward(Reward):
             reward.check_row(sample)
 
     def measure(self, sample: Sample) -> Measurement:
-        return self._measure_rest(sample, {})
-
-    def measure_batch(self, samples: Iterable[Sample]) -> list[Measurement]:
-        """A part with its own way to do batches, as the tests' threads are, gets to use it."""
-        if not self._batching:
-            return super().measure_batch(samples)
-        measurements, remaining = [], iter(samples)
-        while chunk := list(islice(remaining, _PARSES_HELD)):
-            lent = list(map(_Lent.of, chunk))
-            early = {part.name: part.reward.measure_batch(lent) for part in self._batching}
-            for at, sample in enumerate(chunk):
-                measurements.append(self._measure_rest(sample, {x: early[x][at] for x in early}))
-                sample.release()
-        return measurements
-
-    def _measure_rest(self, sample: Sample, measured: dict[str, Measurement]) -> Measurement:
+        measured: dict[str, Measurement] = {}
         combined = Measurement(dict.fromkeys(self.weights, 0.0))
         for part in self._gates_first:
             level, seen = self._through_gate(part, sample, measured)
-            own = measured[part.name] = measured.get(part.name) or part.reward.measure(seen)
+            own = measured[part.name] = part.reward.measure(seen)
             combined.values[part.name] = level * part.share_of_credit(own.values)
             shown = dict(own.values)
             if part.penalties:
@@ -156,6 +119,7 @@ class CombinedReward(Reward):
                 combined.values[f"{part.name}_penalty"] = share(part.penalties, shown)
             combined.values.update({column: shown[key] for key, column in part.logged_as.items()})
             combined.names.update({column: own.names[key] for key, column in part.lists_as.items()})
+            combined.inapplicable += tuple(part.logged_as[key] for key in own.inapplicable)
             if combined.block is None:
                 combined.block = self._position(sample, part.reward.read(seen), own.block)
         in_order = [(key, measured[key]) for key in self._parts]

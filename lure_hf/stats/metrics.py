@@ -15,7 +15,7 @@ from lure_hf.stats.intervals import (
     mean_interval,
     paired_difference,
 )
-from lure_hf.stats.prompts import Floats, Keys, grouped
+from lure_hf.stats.prompts import Floats, Keys, Prompts, grouped
 
 
 def reward_intervals(
@@ -30,9 +30,15 @@ def metric_intervals(
 ) -> dict[str, Interval]:
     """`reward_intervals` for what `metric_values` gave."""
     known = grouped(range(len(values["reward"])) if prompts is None else prompts)
-    found = {x: mean_interval(rows, known, metric_bounds(reward, x)) for x, rows in values.items()}
-    means = {name: known.means(values[name]) for name in _weighted(reward)}
-    ends = _widened(reward, found, means, known.sizes / len(known.codes))
+    found = {
+        name: mean_interval(*_applicable(rows, known), metric_bounds(reward, name))
+        for name, rows in values.items()
+        if _applies(rows)
+    }
+    paid = _paid(reward, values)
+    parts = {name: mean_interval(rows, known) for name, rows in paid.items()}
+    means = {name: known.means(rows) for name, rows in paid.items()}
+    ends = _widened(reward, found["reward"], parts, means, known.sizes / len(known.codes))
     return found | {"reward": clipped(found["reward"].mean, *ends, metric_bounds(reward, "reward"))}
 
 
@@ -43,30 +49,35 @@ def metric_differences(
     before_prompts: Keys,
     after_prompts: Keys,
 ) -> dict[str, Difference]:
-    """The change in each of `metric_values`, paired if the runs share any prompt."""
+    """The change in each metric that applies to both runs, paired if they share any prompt."""
     old, new = grouped(before_prompts), grouped(after_prompts)
     here, there, shares = old.pairing(new)
     if not len(shares):
         first, second = metric_intervals(reward, before, old), metric_intervals(reward, after, new)
-        return {name: difference_of(first[name], second[name]) for name in first}
-    found = {
-        x: paired_difference(before[x], after[x], old, new, metric_bounds(reward, x))
-        for x in before
-    }
-    changes = {
-        x: new.means(after[x])[there] - old.means(before[x])[here] for x in _weighted(reward)
-    }
+        return {name: difference_of(first[name], second[name]) for name in first if name in second}
+    found = {}
+    for name in before:
+        old_rows, old_prompts = _applicable(before[name], old)
+        new_rows, new_prompts = _applicable(after[name], new)
+        if old_prompts.positions.keys() & new_prompts.positions.keys():
+            bounds = metric_bounds(reward, name)
+            found[name] = paired_difference(old_rows, new_rows, old_prompts, new_prompts, bounds)
+    old_paid, new_paid = _paid(reward, before), _paid(reward, after)
+    names = [name for name in reward.weights if name in old_paid or name in new_paid]
+    sides = {x: (np.nan_to_num(before[x]), np.nan_to_num(after[x])) for x in names}
+    parts = {name: paired_difference(*rows, old, new) for name, rows in sides.items()}
+    changes = {x: new.means(rows[1])[there] - old.means(rows[0])[here] for x, rows in sides.items()}
     floor, ceiling = metric_bounds(reward, "reward")
-    ends = _widened(reward, found, changes, shares)
+    ends = _widened(reward, found["reward"], parts, changes, shares)
     _, low, high = clipped(found["reward"].mean, *ends, (floor - ceiling, ceiling - floor))
     return found | {"reward": found["reward"]._replace(low=low, high=high)}
 
 
 def metric_values(reward: Reward, measurements: Sequence[Measurement]) -> dict[str, Floats]:
-    """Each row's `"reward"`, and its value for each component."""
+    """Each row's `"reward"`, and its value for each component: NaN where that does not apply."""
     columns = {"reward": [reward.score(measurement) for measurement in measurements]}
     for name in reward.weights:
-        columns[name] = [measurement.values[name] for measurement in measurements]
+        columns[name] = [np.nan if name in x.inapplicable else x.values[name] for x in measurements]
     return {name: np.array(column, dtype=float) for name, column in columns.items()}
 
 
@@ -77,12 +88,27 @@ def metric_bounds(reward: Reward, metric: str) -> Bounds:
     return float(sum(min(weight, 0) for weight in reward.weights.values())), reward.max_reward
 
 
-def _weighted(reward: Reward) -> list[str]:
-    return [name for name, weight in reward.weights.items() if weight]
+def _applies(rows: Floats) -> bool:
+    return not np.isnan(rows).all()
+
+
+def _applicable(rows: Floats, prompts: Prompts) -> tuple[Floats, Prompts]:
+    kept = ~np.isnan(rows)
+    return rows[kept], prompts.among(kept)
+
+
+def _paid(reward: Reward, values: Mapping[str, Floats]) -> dict[str, Floats]:
+    """The weighted components as they enter the reward, where one that does not apply is 0."""
+    return {
+        name: np.nan_to_num(values[name])
+        for name, weight in reward.weights.items()
+        if weight and _applies(values[name])
+    }
 
 
 def _widened(
     reward: Reward,
+    total: Interval | Difference,
     found: Mapping[str, Interval | Difference],
     by_prompt: Mapping[str, Floats],
     shares: Floats,
@@ -92,7 +118,7 @@ def _widened(
     A heavy component that was seldom seen leaves little trace in the spread of the sum, which the
     lighter ones fill with small differences. Their margins add as correlated errors do (MOVER).
     """
-    mean, low, high = found["reward"][:3]
+    mean, low, high = total[:3]
     if not by_prompt:
         return low, high
     weights = np.array([[reward.weights[name]] for name in by_prompt])

@@ -43,6 +43,16 @@ class Prompts:
             )
         return np.bincount(self.codes, values) / self.sizes
 
+    def among(self, kept: NDArray[np.bool_]) -> "Prompts":
+        """The prompts of the rows that are `kept`."""
+        if kept.all():
+            return self
+        present, codes = np.unique(self.codes[kept], return_inverse=True)
+        keys, subset = list(self.positions), Prompts(())
+        subset.positions = {keys[code]: at for at, code in enumerate(present.tolist())}
+        subset.codes, subset.sizes = codes, np.bincount(codes)
+        return subset
+
     def pairing(self, other: "Prompts") -> tuple[Positions, Positions, Floats]:
         """The prompts that both have: their positions here and there, and their weights.
 

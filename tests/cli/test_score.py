@@ -110,7 +110,7 @@ def test_missing_reasoning_is_mentioned_once_with_its_cure(cli):
 
 def test_rows_that_were_cut_off_while_reasoning_are_counted(cli):
     rows = [{"response": REUSES.split("\n", 1)[1], "finish_reason": "length"}, {"response": REUSES}]
-    assert "1 row cut off with no end to the reasoning" in cli("score", save("a.jsonl", rows)).err
+    assert "In 1 row, the response was cut off" in cli("score", save("a.jsonl", rows)).err
 
 
 def test_options_and_columns(cli):

@@ -105,9 +105,9 @@ def test_one_slow_packing_does_not_keep_a_reward_from_workers(crew):
 
 def test_a_reward_that_uses_the_cores_itself_gets_its_batch_whole(crew):
     reward, sizes = Witness(), []
-    reward.rows_at_once = 4
+    reward.works_in_processes = True
     reward.measure_batch = lambda samples: sizes.append(len(samples))
-    run(crew, reward, texts(500), workers=8)
+    run(crew, reward, texts(500), workers=3)
     assert sizes == [500]
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from lure_hf.envs.repair.loading import task_set
 from lure_hf.envs.repair.rules import LIBRARY_NEEDED, RULES
 from lure_hf.envs.repair.tasks import Task, TestGroup
-from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.source import Source
 from lure_hf.parsing.syntax import Budget
 from lure_hf.rewards.execution.choice import choose_block
@@ -47,7 +46,6 @@ class Grader:
         self.sandbox = sandbox or Sandbox()
         self._syntax, self._quality = create_syntax_reward(), create_quality_reward()
         self._tests = TestReward({"tests_passed": 1.0}, self.sandbox)
-        self.rows_at_once = self._tests.rows_at_once
 
     def grade(self, task: Task, code: str, explanation: str = "") -> Grades:
         return self.grade_source(task, Source(code.removeprefix("\ufeff"), Budget()), explanation)
@@ -67,7 +65,7 @@ class Grader:
             return 0.0, "None could be run."
         probed = Source(f"{source.code}\n{task.probe}", Budget()) if task.probe else source
         runs = [
-            (group, self._tests.run(_AsSubmitted(probed, task, group))) for group in task.groups
+            (group, self._tests.run(_submission(probed.code, task, group))) for group in task.groups
         ]
         results = [
             (role, test, result)
@@ -110,18 +108,9 @@ class Grader:
         return "No third-party library does the work."
 
 
-class _AsSubmitted(Sample):
-    """A submission is code as it stands: no fence or reasoning tag is looked for in it."""
-
-    __slots__ = ("_whole",)
-
-    def __init__(self, source: Source, task: Task, group: TestGroup) -> None:
-        fields = {"tests": group.tests, "entry_point": task.entry_point, "setup": task.setup}
-        super().__init__("", None, fields)
-        self._whole = Answer("", source.code, False, _found=(source,))
-
-    def answer(self, *rules: object, **named_rules: object) -> Answer:
-        return self._whole
+def _submission(code: str, task: Task, group: TestGroup) -> Sample:
+    fields = {"tests": group.tests, "entry_point": task.entry_point, "setup": task.setup}
+    return Sample.from_code(code, fields)
 
 
 def submitted_block(blocks: Sequence[Source], suite: Suite | None) -> int | None:

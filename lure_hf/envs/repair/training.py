@@ -1,7 +1,6 @@
 """The tasks for TRL: a dataset, a reward for single turns, and a tool for whole episodes."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
 from lure_hf.envs.repair.environment import RepairEnvironment
@@ -62,6 +61,7 @@ class RepairReward(Reward):
     name = "repair"
     fields = (RowField("task_id", str, required=True),)
     yes_or_no = ("solved",)
+    works_in_processes = True
 
     def __init__(
         self,
@@ -76,7 +76,6 @@ class RepairReward(Reward):
             require_reasoning=require_reasoning,
         )
         self.tasks, self._grader = task_set(tasks), Grader(sandbox)
-        self.rows_at_once = self._grader.rows_at_once
 
     def check_row(self, sample: Sample) -> None:
         self._task(sample)
@@ -88,10 +87,6 @@ class RepairReward(Reward):
         grades = self._grader.grade_source(task, source, prose_of(answer))
         values = {name: getattr(grades, name) for name in self.weights}
         return Measurement(values, feedback=grades.feedback, block=block)
-
-    def measure_batch(self, samples: Iterable[Sample]) -> list[Measurement]:
-        with ThreadPoolExecutor(self.rows_at_once) as threads:
-            return list(threads.map(lambda one: Reward.measure_batch(self, [one])[0], samples))
 
     def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
         try:

@@ -10,6 +10,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from dataclasses import astuple
 from inspect import signature
 from itertools import chain
 from typing import Any
@@ -28,7 +29,7 @@ from lure_hf.integrations.evaluate.inputs import (
 )
 from lure_hf.integrations.evaluate.settings import SETTINGS, Settings, split_arguments
 from lure_hf.parallel import measure_samples
-from lure_hf.rewards.base import Measurement
+from lure_hf.rewards.base import Measurement, applicable_means
 from lure_hf.sample import Sample
 
 _EVALUATE_OPTIONS = tuple(signature(evaluate.EvaluationModule).parameters.keys() - {"kwargs"})
@@ -155,7 +156,7 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
         from lure_hf.stats import prompt_key
 
         super().add_batch(
-            predictions=[json.dumps([x.values, x.names], default=float) for x in measurements],
+            predictions=[json.dumps(astuple(x), default=float) for x in measurements],
             references=[json.dumps(prompt_key(prompt)) for prompt in prompts],
         )
         rows = list(super().compute() or ())
@@ -176,11 +177,10 @@ def _summary(
         raise ValueError("There is nothing to score. Give predictions=[...], or add some first.")
     reward = settings.reward
     rows = output_columns(reward, measurements, prefix="")
-    result: dict[str, Any] = {
-        name: math.fsum(rows[name]) / len(measurements) for name in ("reward", *reward.weights)
-    }
+    result: dict[str, Any] = {"reward": math.fsum(rows["reward"]) / len(measurements)}
+    result |= applicable_means(reward, measurements)
     for name in reward.name_lists:
-        if name.endswith("unknown_imports"):  # A combined reward puts its part's name in front.
+        if name in reward.summaries.invented:
             result[name] = dict(Counter(chain.from_iterable(rows[name])).most_common())
     if settings.intervals:
         from lure_hf.stats import reward_intervals  # scipy is slow to import.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Set
 from typing import Any
 
-from lure_hf.cells import plain
+from lure_hf.cells import checked_switch
 from lure_hf.integrations.datasets.columns import result_names
 from lure_hf.integrations.datasets.options import LIBRARY_OPTIONS, chosen_reward
 from lure_hf.integrations.evaluate.inputs import BatchReader, as_column
@@ -25,8 +25,8 @@ class Settings:
         self.reader = BatchReader(self.reward, given.get("columns"))
         result_names(self.reward, reserved=("rows", "intervals"))
         self.workers = checked_workers(given.get("workers", 1))
-        self.per_row = _switch("per_row", given)
-        self.intervals = _switch("intervals", given)
+        self.per_row = checked_switch("per_row", given.get("per_row", False))
+        self.intervals = checked_switch("intervals", given.get("intervals", False))
 
     def updated(self, changes: Mapping[str, Any]) -> "Settings":
         if not changes:
@@ -71,10 +71,3 @@ def _is_for_every_row(name: str, values: list[Any], count: int | None) -> bool:
 
 def _is_lone_name(value: object) -> bool:
     return isinstance(value, str) and "," not in value and value.strip()[:1] not in ("", "[", "(")
-
-
-def _switch(name: str, given: Mapping[str, Any]) -> bool:
-    value = plain(given.get(name, False))
-    if not isinstance(value, bool):
-        raise TypeError(f"{name} must be True or False, not {value!r}.")
-    return value

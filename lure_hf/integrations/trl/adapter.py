@@ -134,7 +134,7 @@ class TrlReward:
         log = run_log(trainer)
         label = log.label(self, self._name_in(trainer))
         if log_metric := passed.get("log_metric"):
-            for key, value in batch_metrics(self.reward, batch).items():
+            for key, value in batch_metrics(self.reward, batch, trainer).items():
                 log_metric(f"{label}/{key}", value)
         if log_extra := passed.get("log_extra"):
             for column, values in log.table(self, label, self.reward, batch, self.renames).items():

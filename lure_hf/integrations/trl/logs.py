@@ -1,15 +1,15 @@
-"""Shows a run through TRL's own loggers. The keys never depend on the batch or the rank."""
+"""Shows a run through TRL's own loggers."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from lure_hf.cells import plain
-from lure_hf.rewards.base import Measurement, Reward
-
-_LIBRARIES = "external_used"
+from lure_hf.rewards.base import Measurement, Reward, applicable_means
 
 
 @dataclass
@@ -23,23 +23,26 @@ class Batch:
     rewritten: Sequence[Any] | None  # The responses, in a run where they can differ from TRL's.
 
 
-def batch_metrics(reward: Reward, batch: Batch) -> dict[str, float]:
-    """The mean of each component, the share cut off, and how concentrated library use is."""
-    rows = len(batch.measurements)
-    metrics = {
-        component: sum(measured.values[component] for measured in batch.measurements) / rows
-        for component in reward.weights
-    }
-    metrics.setdefault("truncated", batch.stop_reasons.count("length") / rows)
-    for name in reward.name_lists:
-        if name.endswith(_LIBRARIES):
-            used = [measured.names[name] for measured in batch.measurements]
-            metrics[name.removesuffix(_LIBRARIES) + "top_library_share"] = _top_share(used)
+def batch_metrics(reward: Reward, batch: Batch, trainer: Any) -> dict[str, float]:
+    """The mean of each component that applies, the share cut off, and any signs of collapse."""
+    metrics = applicable_means(reward, batch.measurements)
+    if _needs_every_key(trainer):
+        metrics = dict.fromkeys(reward.weights, math.nan) | metrics  # TRL leaves NaN out.
+    metrics.setdefault("truncated", batch.stop_reasons.count("length") / len(batch.measurements))
+    for name_list, key in reward.summaries.collapse.items():
+        metrics[key] = _top_share([measured.names[name_list] for measured in batch.measurements])
     return metrics
 
 
+def _needs_every_key(trainer: Any) -> bool:
+    """Older TRL gathers key by key, so it hangs if one process logs a key that another does not."""
+    if trainer is None or trainer.accelerator.num_processes == 1:
+        return False
+    return tuple(map(int, version("trl").split(".")[:2])) < (1, 21)
+
+
 def _top_share(used: Sequence[Sequence[str]]) -> float:
-    """Of the completions that use a library, the share that use the commonest one."""
+    """Of the completions that have a name, the share that have the commonest one."""
     counts = Counter(library for libraries in used for library in libraries)
     return max(counts.values()) / sum(map(bool, used)) if counts else 0.0
 

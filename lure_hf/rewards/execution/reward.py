@@ -1,9 +1,8 @@
 """The share of tests passed, and whether the code needed its libraries to pass them."""
 
-import os
 import sys
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lure_hf.libraries import is_real_library, is_stdlib, library_list, pip_package
@@ -27,8 +26,6 @@ from lure_hf.sandbox import (
     read_suite,
 )
 from lure_hf.sandbox.suite.names import imported_modules, statements
-
-_MOST_THREADS = 8
 
 _warned_about: set[str] = set()
 
@@ -107,6 +104,7 @@ class TestReward(Reward):
     __test__ = False  # For pytest, which would collect it by its name.
 
     name = "tests"
+    works_in_processes = True
     name_lists = ("missing_libraries",)
     fields = (
         RowField("tests", clean_tests, required=True),
@@ -126,7 +124,6 @@ class TestReward(Reward):
             weights, reasoning_tags=reasoning_tags, require_reasoning=require_reasoning
         )
         self.sandbox = sandbox
-        self.rows_at_once = min(_MOST_THREADS, max(2, os.cpu_count() or 1))
         self.yes_or_no = tuple(name for name in self.weights if name != "tests_passed")
 
     def check_row(self, sample: Sample) -> None:
@@ -172,16 +169,6 @@ class TestReward(Reward):
                 feedback += f" They pass without {', '.join(run.libraries)} too."
         names = {"missing_libraries": run.missing_libraries}
         return Measurement(values, names, printable(feedback), block=run.block)
-
-    def measure_batch(self, samples: Iterable[Sample]) -> list[Measurement]:
-        """The work is done in other processes, so threads put every core to use."""
-        from concurrent.futures import ThreadPoolExecutor
-
-        def measure_one(sample: Sample) -> Measurement:
-            return Reward.measure_batch(self, [sample])[0]
-
-        with ThreadPoolExecutor(self.rows_at_once) as threads:
-            return list(threads.map(measure_one, samples))
 
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
         run = self.run(sample)

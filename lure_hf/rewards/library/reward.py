@@ -18,6 +18,7 @@ from lure_hf.rewards.fields import RowField
 from lure_hf.rewards.library.evidence import library_evidence
 from lure_hf.rewards.library.lists import NamesOption, checked_option, item_key, names_for_row
 from lure_hf.rewards.library.problems import list_problems
+from lure_hf.rewards.library.summaries import library_summaries
 from lure_hf.sample import Sample
 
 COMPONENTS = (
@@ -34,6 +35,7 @@ _ALL_COMPONENTS = (
     "unknown_lib_imported",
     "main_block_uses_lib",
 )
+_NEED_A_LIST = ("appropriate_lib_used", "appropriate_lib_imported", "inappropriate_lib_used")
 _IMPLIES = (
     ("external_lib_used", "external_lib_imported"),
     ("appropriate_lib_used", "external_lib_used"),
@@ -84,6 +86,7 @@ class LibraryReward(Reward):
             RowField("appropriate_libraries", library_names),
             RowField("item_id", item_key, aliases=("id",) if self._per_item else ()),
         )
+        self.summaries = library_summaries(self.weights["correct_format"])
 
     def check_row(self, sample: Sample) -> None:
         if self._per_item:
@@ -114,6 +117,9 @@ class LibraryReward(Reward):
                     listed.matches(each.path) for block in blocks for each in block.external
                 )
             main_uses = bool(used) and _main_block_uses(sources, blocks)
+        listed_names = names_for_row(
+            "appropriate_libraries", self.appropriate_libraries, sample.fields
+        )
         lacks_reasoning = self.require_reasoning and not answer.reasoning
         has_answer = bool(answer.text) and not answer.text.isspace()
         return Measurement(
@@ -135,6 +141,7 @@ class LibraryReward(Reward):
             },
             "",
             ("emptied",) if answer.emptied else ("no_reasoning",) if lacks_reasoning else (),
+            inapplicable=_NEED_A_LIST if listed_names is None else (),
         )
 
     def components(

@@ -40,9 +40,6 @@ def test_the_result_has_the_mean_the_rates_and_the_unknown_imports(metric):
         "passes_syntax_check": 0.8,
         "external_lib_imported": 0.4,
         "external_lib_used": 0.2,
-        "appropriate_lib_used": 0,
-        "appropriate_lib_imported": 0,
-        "inappropriate_lib_used": 0,
         "unknown_lib_imported": 0.2,
         "main_block_uses_lib": 0.2,
         "unknown_imports": {"fastcsvx": 1},
@@ -199,7 +196,9 @@ def test_intervals_count_prompts_not_rows(metric, keyword):
     once = metric.compute(predictions=RESPONSES, intervals=True)["intervals"]
     assert once["external_lib_used"] == mean_interval([1, 0, 0, 0, 0])._asdict()
     assert once["reward"]["low"] < once["reward"]["mean"] == 0.8 < once["reward"]["high"]
-    assert list(once) == ["reward", *create_library_reward().weights]
+    assert list(once) == [
+        x for x in metric.compute(predictions=RESPONSES) if x != "unknown_imports"
+    ]
     tenfold = metric.compute(
         predictions=RESPONSES * 10, intervals=True, **{keyword: [*"abcde"] * 10}
     )

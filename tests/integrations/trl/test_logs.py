@@ -26,7 +26,8 @@ def test_rates_and_table(tmp_path):
     scripts = [using("numpy"), using("numpy", "pandas"), using("yaml"), using("your_module"), "Hm"]
     run = train_step(create_trl_reward(), scripts, tmp_path, columns={"local_modules": ["app"] * 5})
     metrics = our_metrics(run)
-    assert metrics.keys() == {*create_library_reward().weights, "truncated", "top_library_share"}
+    applicable = {name for name in create_library_reward().weights if "appropriate" not in name}
+    assert metrics.keys() == {*applicable, "truncated", "top_library_share"}
     assert metrics["external_lib_used"] == pytest.approx(3 / 5)
     assert metrics["unknown_lib_imported"] == metrics["truncated"] == pytest.approx(1 / 5)
     assert metrics["top_library_share"] == pytest.approx(2 / 3)
@@ -38,7 +39,18 @@ def test_rates_and_table(tmp_path):
     assert "response" not in table
 
 
-def test_keys_do_not_depend_on_the_batch():
+def test_a_rate_is_taken_over_the_rows_that_it_applies_to():
+    logged = {}
+    create_trl_reward(eos_token_id=0)(
+        completions=[using("numpy")] * 4,
+        completion_ids=[[0]] * 4,
+        appropriate_libraries=[["numpy"], ["pandas"], None, None],
+        log_metric=logged.__setitem__,
+    )
+    assert logged["lure/appropriate_lib_used"] == 0.5
+
+
+def test_keys_do_not_depend_on_the_completions():
     def keys(text, **columns):
         logged = []
         loggers = dict.fromkeys(("log_metric", "log_extra"), lambda key, _: logged.append(key))

@@ -1,0 +1,26 @@
+"""How summaries present the library reward."""
+
+from lure_hf.rewards.summaries import Summaries
+
+_CURE = "For a model that does not reason, pass --no-require-reasoning or require_reasoning=False."
+
+
+def library_summaries(format_weight: float) -> Summaries:
+    no_reasoning = (
+        f"No row has reasoning, which costs each row the {format_weight:g} for correct_format. "
+        + _CURE
+    )
+    return Summaries(
+        flags={
+            "emptied": "the response was cut off with no end to the reasoning, and so is scored "
+            f"as having no answer. {_CURE}"
+        },
+        flags_on_every_row={"no_reasoning": no_reasoning} if format_weight else {},
+        titles={
+            "external_imports": None,
+            "external_used": "Libraries used",
+            "unknown_imports": "Unknown imports",
+        },
+        invented=("unknown_lib_imported", "unknown_imports"),
+        collapse={"external_used": "top_library_share"},
+    )
