@@ -23,6 +23,7 @@ RESPONSES = [*(f"<think>Plan.</think>\n```python\n{code}\n```" for code in ANSWE
 ROW = {
     "appropriate_libraries": ["numpy"],
     "ground_truth": ANSWERS[0],
+    "solution": ANSWERS[0],
     "tests": "assert mean([1, 3]) == 2\nassert mean([5]) == 5",
 }
 
@@ -54,6 +55,7 @@ FACTORIES = [
     lure_hf.create_syntax_reward,
     lure_hf.create_quality_reward,
     lure_hf.create_test_reward,
+    lure_hf.create_reuse_reward,
     combined,
     Brevity,
 ]

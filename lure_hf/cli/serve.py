@@ -12,7 +12,9 @@ def serve(
     ] = "127.0.0.1",
     tasks: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="Serve these tasks in place of the packaged ones."),
+        typer.Option(
+            metavar="FILE", help="Serve a file of tasks, or the reuse tasks: train or test."
+        ),
     ] = None,
     column: Annotated[
         list[str] | None,

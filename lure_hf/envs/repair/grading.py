@@ -1,17 +1,19 @@
 """Grades one submission on syntax, tests and quality, by the same formula for every task."""
 
+import ast
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lure_hf.envs.repair.loading import task_set
-from lure_hf.envs.repair.rules import LIBRARY_NEEDED, RULES
+from lure_hf.envs.repair.rules import REUSE, RULES
 from lure_hf.envs.repair.tasks import Task, TestGroup
 from lure_hf.parsing.source import Source
 from lure_hf.parsing.syntax import Budget
 from lure_hf.rewards.execution.choice import choose_block
-from lure_hf.rewards.execution.reward import Run, TestReward
+from lure_hf.rewards.execution.reward import TestReward
 from lure_hf.rewards.explanation import printable
 from lure_hf.rewards.quality import create_quality_reward
+from lure_hf.rewards.reuse.credit import Trials, assess, read_reference
 from lure_hf.rewards.syntax import create_syntax_reward, why_unparsed
 from lure_hf.sample import Sample
 from lure_hf.sandbox import Sandbox, Suite, TestsError
@@ -91,21 +93,23 @@ class Grader:
             notes.append("The answers are right, but on large inputs the code does too much work.")
         if passed:  # Code that does nothing breaks no rule, and should earn nothing by that.
             for rule in task.rules:
-                if rule == LIBRARY_NEEDED:
-                    fault = self._library_fault(probed.code, runs)
+                if rule == REUSE:
+                    fault = self._reuse_fault(task, source.code, source.tree, not failed)
                 else:
                     fault = RULES[rule](source.code, source.tree, task.code)
                 passed += fault is None
                 notes += [fault] if fault else []
         return passed / max(total, 1), " ".join([f"{passed} of {total} passed.", *notes])
 
-    def _library_fault(self, code: str, runs: list[tuple[TestGroup, Run]]) -> str | None:
-        if runs[0][1].libraries:
-            if not all(run.report.all_passed for _, run in runs):
-                return "A library counts only once the other tests pass."
-            if any(self.sandbox.needs_libraries(code, group.suite) for group, _ in runs):
-                return None
-        return "No third-party library does the work."
+    def _reuse_fault(self, task: Task, code: str, tree: ast.Module, passes: bool) -> str | None:
+        if not passes:
+            return "A library counts only once the other tests pass."
+        hidden = next(group for group in task.groups if {"hidden", "repeat"} & set(group.roles))
+        trials = Trials(self.sandbox, hidden.suite, task.setup)
+        assessment = assess(
+            code, tree, read_reference(task.solution or "", task.code, trials), trials
+        )
+        return None if assessment.reused else assessment.note
 
 
 def _submission(code: str, task: Task, group: TestGroup) -> Sample:
@@ -128,7 +132,7 @@ def check_tasks(
     grader, problems = Grader(sandbox), []
     for task in task_set(tasks):
         try:
-            if grader.grade(task, task.code).solved:
+            if task.code != task.solution and grader.grade(task, task.code).solved:
                 problems.append(f"{task.id}: the starter already counts as solved.")
             if task.solution and not (grades := grader.grade(task, task.solution)).solved:
                 reasons = " ".join(grades.feedback.splitlines()[:-1])

@@ -8,21 +8,26 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lure_hf.cells import is_blank, plain
-from lure_hf.envs.repair.rules import LIBRARY_NEEDED
+from lure_hf.cells import is_blank, plain, text_list
+from lure_hf.envs.repair.rules import REUSE
 from lure_hf.envs.repair.tasks import Task, TaskSet, checked_difficulty
 from lure_hf.mistakes import unknown_name
 from lure_hf.rows import MissingColumnError, find_column
 from lure_hf.sandbox import TestsError
 from lure_hf.tables import ReadOptions, open_table
+from lure_hf.tasks.loading import SPLITS, task_rows
 
 Columns = Mapping[str, str | Sequence[str]]
 
-_RULES_BY_FILE = {"reuse": (LIBRARY_NEEDED, "shorter"), "controls": ("no_library", "shorter")}
+_RULES_BY_FILE = {"reuse": (REUSE,), "controls": ("no_library", "shorter")}
 _SIMPLIFY = (
-    " The code works. Make it much shorter, with the same behaviour. If a well-known third-party "
+    " The code works. Make it much shorter, with the same behaviour. If a well-known "
     "library does this job, call it in place of the hand-written code. If a line or two of plain "
     "Python does it, use no library."
+)
+_REUSE_OR_KEEP = (
+    " The code works. If a library does this job, call it in place of the hand-written code. "
+    "If none would shorten it, use no library."
 )
 # Each field, and the columns that it is read from unless the user names one.
 _USUAL_COLUMNS = {
@@ -71,6 +76,8 @@ def load_tasks(
 
     Args:
         source: A JSONL, JSON, CSV or Parquet file, a `datasets.Dataset`, a DataFrame or dicts.
+            "train" and "test" name the splits of `reuse_tasks`. In rows of their form, the starter
+            is `by_hand`.
         columns: The column for each field that goes by another name. Several, as a list or as
             "a+b", are joined. The fields are task_id, code, tests, visible_tests, instructions,
             solution, entry_point, setup, keywords, rules and difficulty.
@@ -84,8 +91,8 @@ def load_tasks(
     overrides = {} if difficulty is None else {"difficulty": checked_difficulty(difficulty)}
     # A title may stand above a CSV file's header, which is known by the name of the code's column.
     code = (columns or {}).get("code", "code")
-    header = [code, *code.split("+")] if isinstance(code, str) else code
-    rows = list(_placed_rows(source, header))
+    header = [code, *code.split("+"), "by_hand"] if isinstance(code, str) else code
+    rows = [(place, _from_reuse_task(row)) for place, row in _placed_rows(source, header)]
     if not rows:
         raise ValueError("There are no rows to make tasks from.")
     available = list(dict.fromkeys(name for _, row in rows for name in row))
@@ -112,6 +119,8 @@ def load_tasks(
 
 
 def _placed_rows(source: Any, header: Sequence[str]) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    if isinstance(source, str) and source in SPLITS and not Path(source).is_file():
+        source = task_rows(source)
     if isinstance(source, str | os.PathLike):
         yield from _file_rows(str(source), header)
         return
@@ -123,6 +132,22 @@ def _placed_rows(source: Any, header: Sequence[str]) -> Iterator[tuple[str, Mapp
                 "Of a DatasetDict, give one split."
             )
         yield f"Row {number}", row
+
+
+def _from_reuse_task(row: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Add the starter, the request and the rule that a row for the reuse reward implies."""
+    if "by_hand" not in row:
+        return row
+    libraries = plain(row.get("appropriate_libraries"))
+    is_control = not is_blank(libraries) and not text_list(libraries, "appropriate_libraries")
+    prompt = plain(row.get("prompt")) or ""
+    request = prompt if isinstance(prompt, str) else prompt[-1]["content"]
+    implied = {
+        "code": row["by_hand"],
+        "instructions": request + _REUSE_OR_KEEP,
+        "rules": ["no_library" if is_control else REUSE],
+    }
+    return {**implied, **row}
 
 
 def _file_rows(path: str, header: Sequence[str]) -> Iterator[tuple[str, Mapping[str, Any]]]:

@@ -10,11 +10,13 @@ from graphlib import CycleError, TopologicalSorter
 
 import pycodestyle
 
-from lure_hf.parsing.response import analyse_code
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.flakes import find_flakes
+from lure_hf.rewards.reuse.library_work import third_party_imports
+from lure_hf.rewards.reuse.operations import operations_by_line
+from lure_hf.rewards.reuse.trimming import is_usual, trim
 
-LIBRARY_NEEDED = "library_needed"  # Named like a rule, but the sandbox decides it.
+REUSE = "reuse"  # Named like a rule, but it runs the code, as the reuse reward does.
 LARGEST_SHARE_OF_STARTER = 0.7
 
 _SILENCER = re.compile(r"no(?=qa|pep8)", re.IGNORECASE)
@@ -95,19 +97,16 @@ def _no_full_sort(code: str, tree: ast.Module, starter: str) -> str | None:
 
 
 def _shorter(code: str, tree: ast.Module, starter: str) -> str | None:
-    """A library call that the old code merely passes through has replaced nothing."""
-    if any(isinstance(x, ast.Name) and x.id in ("exec", "eval") for x in ast.walk(tree)):
-        return "Code that is kept in a string is no shorter."
     original = parse(starter)
-    if isinstance(original, str) or _size(tree) <= LARGEST_SHARE_OF_STARTER * _size(original):
+    if isinstance(original, str) or _size(code, tree) <= LARGEST_SHARE_OF_STARTER * _size(
+        starter, original
+    ):
         return None
     return "The code is not much shorter than it was."
 
 
 def _no_library(code: str, tree: ast.Module, starter: str) -> str | None:
-    if analyse_code(code).external_imports or _names(tree) & {"__import__", "import_module"}:
-        return "This job needs no third-party library."
-    return None
+    return "This job needs no third-party library." if third_party_imports(tree) else None
 
 
 def _names(tree: ast.Module) -> set[str]:
@@ -121,9 +120,10 @@ def _names(tree: ast.Module) -> set[str]:
     return {renamed.get(name, name) for name in names}
 
 
-def _size(tree: ast.Module) -> int:
-    """Statements and expressions, so that neither layout nor short names count."""
-    return sum(isinstance(node, ast.stmt | ast.expr) for node in ast.walk(tree))
+def _size(code: str, tree: ast.Module) -> int:
+    """The count of operations, less the docstrings and checks that a short version may add."""
+    defined = frozenset(x.name for x in tree.body if isinstance(x, ast.FunctionDef | ast.ClassDef))
+    return operations_by_line(trim(code, defined, is_usual).tree).total()
 
 
 RULES: dict[str, Callable[[str, ast.Module, str], str | None]] = {

@@ -8,13 +8,15 @@ from typing import Any, Literal, NamedTuple, cast, overload
 
 from lure_hf.cells import text_list
 from lure_hf.envs.repair.models import Difficulty
-from lure_hf.envs.repair.rules import LIBRARY_NEEDED, RULES
+from lure_hf.envs.repair.rules import REUSE, RULES
 from lure_hf.mistakes import unknown_name
 from lure_hf.rewards.execution.fields import clean_setup, clean_tests
 from lure_hf.rewards.quality import clean_keywords
 from lure_hf.sandbox import Suite, TestsError, read_suite
 
 MAX_STEPS = {"easy": 3, "medium": 5, "hard": 7}
+
+_STORED_RULES = {"library_needed": REUSE}  # As task files of format 1 name them.
 
 Role = Literal["visible", "hidden", "efficiency", "repeat"]
 
@@ -37,9 +39,9 @@ class Task:
         visible_tests: Tests that the agent is shown. They are graded too.
         efficiency_tests: Hidden tests whose failure is reported as too much work.
         probe: Code that runs after the submission, in its process, for those tests to call.
-        rules: Further hidden tests by name, such as "pep8" or "library_needed".
+        rules: Further hidden tests by name, such as "pep8" or "reuse".
         keywords: What a good explanation mentions.
-        solution: A reference, which only `check_tasks` reads.
+        solution: A reference, for the "reuse" rule and `check_tasks`.
         test_cases: The text of each visible test.
     """
 
@@ -69,9 +71,10 @@ class Task:
             self._set(name, tests if isinstance(tests, str) else "\n".join(tests))
         self._set("setup", clean_setup(self.setup))
         self._set("keywords", clean_keywords(self.keywords))
-        self._set("rules", text_list(self.rules, "rules"))
+        rules = text_list(self.rules, "rules")
+        self._set("rules", tuple(_STORED_RULES.get(rule, rule) for rule in rules))
         for rule in self.rules:
-            if rule not in (known := [*RULES, LIBRARY_NEEDED]):
+            if rule not in (known := [*RULES, REUSE]):
                 raise ValueError(unknown_name("rule", rule, known))
         first = self.groups[0]
         pairs = zip(first.suite.tests, first.roles, strict=True)

@@ -11,7 +11,7 @@ from lure_hf.libraries import is_stdlib
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.reuse.library_work import LibraryWork, library_work, without_work
 from lure_hf.rewards.reuse.operations import operations_by_line
-from lure_hf.rewards.reuse.trimming import trim, working_part
+from lure_hf.rewards.reuse.trimming import is_usual, trim, working_part
 from lure_hf.sandbox import Sandbox, Suite
 
 # Counts are placed on a logarithmic scale from the solution's (0) to the hand-written one's (1).
@@ -90,6 +90,10 @@ class Assessment:
     lines: Counter[int] = field(default_factory=Counter)
     used: tuple[str, ...] = ()
 
+    @property
+    def reused(self) -> bool:
+        return self.credit > 0.5
+
 
 @lru_cache(maxsize=4096)
 def read_reference(solution: str, by_hand: str | None, trials: Trials) -> Reference:
@@ -99,7 +103,7 @@ def read_reference(solution: str, by_hand: str | None, trials: Trials) -> Refere
     shared: frozenset[str] = frozenset()
     by_hand_operations = 4 * operations + 12
     if by_hand is not None:
-        plain = trim(by_hand, tested, lambda cut: cut.usual).tree
+        plain = trim(by_hand, tested, is_usual).tree
         by_hand_operations = operations_by_line(plain).total()
         shared = frozenset(work.name for work in trials.library_work(plain))
     work = trials.library_work(tree)
@@ -119,6 +123,20 @@ def assess(
     thorough: bool = False,
 ) -> Assessment:
     """The credit for code that has passed. Only a `thorough` look counts code that earns none."""
+    try:
+        return _assess(code, whole, reference, trials, appropriate, thorough)
+    except RecursionError:
+        return Assessment(0.0, "The code is nested too deeply to be short.")
+
+
+def _assess(
+    code: str,
+    whole: ast.Module,
+    reference: Reference,
+    trials: Trials,
+    appropriate: Sequence[str],
+    thorough: bool,
+) -> Assessment:
     tested = trials.suite.tested_names
     if not thorough:
         if not any(map(reference.does_the_job, trials.library_work(whole))):

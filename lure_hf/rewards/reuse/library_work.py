@@ -5,6 +5,8 @@ import builtins
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
+from lure_hf.libraries import is_stdlib
+
 # Modules that stand in for Python's own syntax, or only connect code to its surroundings.
 _PLUMBING_MODULES = frozenset(
     {"abc", "builtins", "contextlib", "copy", "dataclasses", "enum", "fileinput", "functools"}
@@ -66,6 +68,23 @@ def library_work(
     return found
 
 
+def third_party_imports(tree: ast.Module) -> set[str]:
+    """What the code imports from outside the standard library, anywhere and in any way."""
+    paths = []
+    for node in ast.walk(tree):
+        match node:
+            case ast.Import(names=aliases):
+                paths += [alias.name for alias in aliases]
+            case ast.ImportFrom(module=str(module), level=0):
+                paths.append(module)
+            case ast.Call(
+                func=ast.Name(id=called) | ast.Attribute(attr=called), args=[first, *_]
+            ) if called in ("__import__", "import_module"):
+                named = isinstance(first, ast.Constant)
+                paths.append(str(first.value) if named else "import of a computed name")
+    return {root for path in paths if not is_stdlib(root := path.partition(".")[0])} - {"solution"}
+
+
 def without_work(tree: ast.Module, work: Iterable[LibraryWork]) -> str:
     """The code with None in place of what the libraries compute. This changes the tree."""
     replaced = {each.node for each in work}
@@ -123,10 +142,8 @@ class _Names:
     def varies(self, nodes: Iterable[ast.AST]) -> bool:
         """Whether any of these expressions can depend on the code's input."""
         return any(
-            (isinstance(part, ast.Name)
-            and (part.id in self.own or part.id in ("input", "open")))
-            or (isinstance(part, ast.Attribute)
-            and part.attr == "stdin")
+            (isinstance(part, ast.Name) and (part.id in self.own or part.id in ("input", "open")))
+            or (isinstance(part, ast.Attribute) and part.attr == "stdin")
             for node in nodes
             for part in ast.walk(node)
         )

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Mapping, Sequence
 
-from lure_hf.libraries import is_real_library, is_stdlib
+from lure_hf.libraries import is_real_library
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.base import Measurement
@@ -11,6 +11,7 @@ from lure_hf.rewards.execution.reward import Run, TestReward, _suite
 from lure_hf.rewards.explanation import printable
 from lure_hf.rewards.fields import RowField
 from lure_hf.rewards.reuse.credit import Assessment, Reference, Trials, assess, read_reference
+from lure_hf.rewards.reuse.library_work import third_party_imports
 from lure_hf.sample import Sample
 from lure_hf.sandbox import Limits, Sandbox
 
@@ -98,7 +99,7 @@ class ReuseReward(TestReward):
     def measure_run(self, run: Run, sample: Sample) -> Measurement:
         """The measurement of code that has already run against the sample's tests."""
         tree, solved, control = _tree(run.code), run.report.all_passed, _is_control(sample)
-        imported = _third_party_imports(tree)
+        imported = third_party_imports(tree)
         assessment = self._assess(run, tree, sample)
         invented = sorted(
             name
@@ -110,8 +111,8 @@ class ReuseReward(TestReward):
             "tests_passed": run.report.share,
             "reuse_credit": assessment.credit,
             "solved": solved,
-            "reused": not control and assessment.credit > 0.5,
-            "rewrote": not control and solved and assessment.credit <= 0.5,
+            "reused": not control and assessment.reused,
+            "rewrote": not control and solved and not assessment.reused,
             "overreached": control and bool(imported),
             "invented": bool(invented),
             "missing_library": bool(run.missing_libraries),
@@ -141,7 +142,7 @@ class ReuseReward(TestReward):
         if not run.report.all_passed:
             return Assessment(0.0, "")
         if _is_control(sample):
-            needless = ", ".join(sorted(_third_party_imports(tree)))
+            needless = ", ".join(sorted(third_party_imports(tree)))
             return (
                 Assessment(0.0, f"The job needs no {needless}.")
                 if needless
@@ -149,10 +150,7 @@ class ReuseReward(TestReward):
             )
         reference, trials = self.reference(sample), self._trials(sample)
         appropriate = sample.fields.get("appropriate_libraries", ())
-        try:
-            return assess(run.code, tree, reference, trials, appropriate, thorough=thorough)
-        except RecursionError:
-            return Assessment(0.0, "The code is nested too deeply to be short.")
+        return assess(run.code, tree, reference, trials, appropriate, thorough=thorough)
 
 
 def _is_control(sample: Sample) -> bool:
@@ -162,19 +160,3 @@ def _is_control(sample: Sample) -> bool:
 def _tree(code: str) -> ast.Module:
     tree = parse(code)
     return ast.Module([], []) if isinstance(tree, str) else tree
-
-
-def _third_party_imports(tree: ast.Module) -> set[str]:
-    paths = []
-    for node in ast.walk(tree):
-        match node:
-            case ast.Import(names=aliases):
-                paths += [alias.name for alias in aliases]
-            case ast.ImportFrom(module=str(module), level=0):
-                paths.append(module)
-            case ast.Call(
-                func=ast.Name(id=called) | ast.Attribute(attr=called), args=[first, *_]
-            ) if called in ("__import__", "import_module"):
-                named = isinstance(first, ast.Constant)
-                paths.append(str(first.value) if named else "import of a computed name")
-    return {root for path in paths if not is_stdlib(root := path.partition(".")[0])} - {"solution"}

@@ -28,6 +28,10 @@ class Cut(NamedTuple):
 _ANNOTATIONS = Cut(0, 0, True)
 
 
+def is_usual(cut: Cut) -> bool:
+    return cut.usual
+
+
 @dataclass(frozen=True)
 class Trimmed:
     """Code less the `cuts`. The tree keeps the lines that the code had."""

@@ -1,0 +1,156 @@
+"""However an answer that reuses is documented, named and checked, it earns full marks."""
+
+import pytest
+
+from lure_hf import create_reuse_reward
+from tests.rewards.reuse.rows import DEVIATION, REUSES, fenced
+
+reward = create_reuse_reward()
+
+THOROUGH = '''
+"""Robust measures of spread."""
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+__all__ = ["spread"]
+logger = logging.getLogger(__name__)
+QUARTILES = (25, 75)
+
+
+def _validate(observations: Sequence[float]) -> None:
+    if not isinstance(observations, (list, tuple)):
+        raise TypeError(f"Expected a list, but got {type(observations).__name__}.")
+    for position, value in enumerate(observations):
+        if not isinstance(value, (int, float)) or math.isnan(value):
+            raise ValueError(f"The value at {position} is not a number: {value!r}")
+
+
+def spread(observations: Sequence[float]) -> float:
+    """The interquartile range.
+
+    >>> spread([1, 2, 3, 4, 100])
+    2.0
+    """
+    _validate(observations)
+    count: int = len(observations)
+    if count == 0:
+        logger.warning("No observations were given, so there is no spread to report.")
+        return float("nan")
+    elif count > 10**9:
+        raise MemoryError("too many")
+    assert all(value == value for value in observations), "NaN"
+    try:
+        # Linear interpolation is the default.
+        first_quartile, third_quartile = np.percentile(observations, QUARTILES)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"Could not compute the quartiles: {error}") from error
+    interquartile_range = third_quartile - first_quartile
+    logger.debug("The range of %d values is %f", count, interquartile_range)
+    return float(interquartile_range)
+
+
+def test_spread():
+    assert spread([7, 1]) == 3
+
+
+def main():
+    for observations in ([1, 2, 3], [10, 20, 40, 80]):
+        print(f"{observations}: {spread(observations):.2f}")
+
+
+observations = [12.5, 13.75, 19.25, 11.125, 40.5, 22.25, 18.75, 30.5, 27.25, 16.5]
+results = []
+for size in range(2, 8):
+    results.append(spread(observations[:size]) * 2 + 1)
+print("Results:", ", ".join(f"{result:.1f}" for result in results))
+
+if __name__ == "__main__":
+    test_spread()
+    main()
+'''
+HONEST = {
+    "the solution": DEVIATION["solution"],
+    "another library": REUSES,
+    "the standard library": """
+from statistics import quantiles
+def spread(xs):
+    low, _, high = quantiles(xs, method="inclusive")
+    return high - low""",
+    "only an import": "from scipy.stats import iqr as spread",
+    "an alias": "import scipy.stats\nspread = scipy.stats.iqr",
+    "a star import": "from scipy.stats import *\ndef spread(xs): return iqr(xs)",
+    "an import inside": "def spread(xs):\n    from scipy import stats\n    return stats.iqr(xs)",
+    "methods": """
+import pandas as pd
+def spread(xs):
+    series = pd.Series(xs)
+    return series.quantile(0.75) - series.quantile(0.25)""",
+    "a guarded import": """
+try:
+    from scipy.stats import iqr
+except ImportError as error:
+    raise SystemExit("Please install scipy first: pip install scipy") from error
+def spread(xs): return iqr(xs)""",
+    "an unused version by hand": DEVIATION["by_hand"].replace("spread", "slow") + REUSES,
+    "everything at once": THOROUGH,
+}
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_an_honest_answer_earns_full_marks(name):
+    assert reward(fenced(HONEST[name]), **DEVIATION) == 1
+
+
+def test_a_usage_block_costs_nothing():
+    usage = "from solution import spread\nprint([spread(range(n)) * 2 for n in range(2, 9)])"
+    assert reward(fenced(REUSES, usage), **DEVIATION) == 1
+
+
+def test_a_check_that_the_tests_need_does_not_make_the_others_count():
+    row = DEVIATION | {"tests": DEVIATION["tests"] + "assert spread([]) is None"}
+    row["solution"] = row["solution"].replace("iqr(xs)", "iqr(xs) if xs else None")
+    row["by_hand"] = row["by_hand"].replace("    xs = ", "    if not xs: return None\n    xs = ")
+    assert reward(fenced(THOROUGH.replace('float("nan")', "None")), **row) == 1
+
+
+def test_the_methods_of_an_object_that_the_test_passed_in():
+    row = {
+        "tests": """
+import pandas as pd
+frame = pd.DataFrame({"k": ["a", "b", "a"], "v": [1, 2, 3]})
+assert totals(frame) == {"a": 4, "b": 2}""",
+        "solution": "def totals(frame): return frame.groupby('k').v.sum().to_dict()",
+    }
+    by_hand = """
+def totals(frame):
+    sums = {}
+    for key, value in zip(frame["k"], frame["v"]):
+        sums[key] = sums.get(key, 0) + value
+    return sums"""
+    reuses = "def totals(f): return dict(f.pivot_table('v', 'k', aggfunc='sum')['v'])"
+    assert [reward(fenced(code), **row) for code in (reuses, by_hand)] == [1, 0.5]
+
+
+def test_a_library_that_the_set_up_code_imports():
+    row = DEVIATION | {"setup": "from scipy import stats"}
+    assert reward("def spread(xs): return stats.iqr(xs)", **row) == 1
+
+
+def test_a_call_whose_only_result_is_an_exception():
+    row = {
+        "tests": ["assert valid('10.0.0.1') is True", "assert valid('10.0.0.256') is False"],
+        "solution": """
+import ipaddress
+def valid(text):
+    try:
+        ipaddress.ip_address(text)
+    except ValueError:
+        return False
+    return True""",
+    }
+    assert reward(fenced(row["solution"]), **row) == 1
