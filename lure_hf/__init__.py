@@ -11,6 +11,7 @@ from lure_hf.parsing.response import CodeBlock, ParsedResponse, analyse_code, pa
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.fields import RowField
 from lure_hf.rewards.library import COMPONENTS, LibraryReward, create_library_reward
+from lure_hf.rewards.summaries import Summaries
 from lure_hf.sample import Sample
 from lure_hf.version import __version__
 
@@ -41,6 +42,7 @@ __all__ = [
     "Reward",
     "RowField",
     "Sample",
+    "Summaries",
     "__version__",
     "analyse_code",
     "annotate",

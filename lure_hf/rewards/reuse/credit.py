@@ -3,7 +3,7 @@
 import ast
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -147,9 +147,11 @@ def _assess(
     if working is None:
         return Assessment(0.0, "The code fails without its comments, so they hold its work.")
     lines = operations_by_line(working.tree)
-    work = list(filter(reference.does_the_job, trials.library_work(working.tree)))
+    all_work = trials.library_work(working.tree)
+    work = list(filter(reference.does_the_job, all_work))
     if not reference.tells and not _saves_much(lines.total(), reference.by_hand):
-        work = list(filter(_like_the_solution(reference, appropriate), work))
+        libraries = _libraries_that_count(reference, appropriate, all_work)
+        work = [each for each in work if each.library in libraries or each.name in reference.used]
     used = tuple(sorted({each.name for each in work}))
     credit = reference.credit_for(lines.total())
     if not work:
@@ -170,18 +172,22 @@ def _saves_much(operations: int, by_hand: int) -> bool:
     return by_hand >= max(2.5 * operations, operations + 8)
 
 
-def _like_the_solution(
-    reference: Reference, appropriate: Sequence[str]
-) -> Callable[[LibraryWork], bool]:
-    """Hand-written code also calls `math` or a deque, so such calls need the row's word for it."""
+def _libraries_that_count(
+    reference: Reference, appropriate: Sequence[str], work: Sequence[LibraryWork]
+) -> set[str]:
+    """Whose calls are reuse where the count cannot tell. "" stands for the methods of objects.
+
+    Hand-written code also calls `math` or a deque, so the standard library needs the row's word.
+    """
     libraries = {name.partition(".")[0] for name in reference.used}
-    if any(library and not is_stdlib(library) for library in libraries):
-        libraries = set()
-    elif len(libraries) > 1:
+    if len(libraries) > 1:
         libraries.discard("")
-    libraries |= {name.partition(".")[0] for name in appropriate}
-    return lambda work: (
-        work.library in libraries
-        or work.name in reference.used
-        or bool(work.library and not is_stdlib(work.library))
-    )
+    if any(map(_is_third_party, libraries)):
+        libraries.clear()
+    if called := {each.library for each in work if _is_third_party(each.library)}:
+        libraries |= {*called, ""}
+    return libraries | {name.partition(".")[0] for name in appropriate}
+
+
+def _is_third_party(library: str) -> bool:
+    return bool(library) and not is_stdlib(library)

@@ -1,19 +1,22 @@
 """Pays for passing the tests, and as much again for letting a library do the job."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from lure_hf.libraries import is_real_library
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.base import Measurement
 from lure_hf.rewards.execution.reward import Run, TestReward, _suite
-from lure_hf.rewards.explanation import printable
+from lure_hf.rewards.explanation import Evidence, printable
 from lure_hf.rewards.fields import RowField
 from lure_hf.rewards.reuse.credit import Assessment, Reference, Trials, assess, read_reference
 from lure_hf.rewards.reuse.library_work import third_party_imports
+from lure_hf.rewards.summaries import Summaries
 from lure_hf.sample import Sample
 from lure_hf.sandbox import Limits, Sandbox
+
+_ROWS_NAMED = 20
 
 
 def create_reuse_reward(
@@ -66,7 +69,15 @@ class ReuseReward(TestReward):
     """See `create_reuse_reward`."""
 
     name = "reuse"
-    name_lists = ("libraries_used", "invented_names", "missing_libraries")
+    name_lists = ("libraries_reused", "invented_names", "missing_libraries")
+    summaries = Summaries(
+        flags={
+            "saves_too_little": "the solution saves too little for a count of operations to tell, "
+            "so any real use of a library counts as reuse"
+        },
+        invented=("invented", "invented_names"),
+        collapse={"libraries_reused": "top_library_share"},
+    )
     fields = (
         *TestReward.fields,
         RowField("solution", _clean_code),
@@ -94,39 +105,65 @@ class ReuseReward(TestReward):
             )
 
     def measure(self, sample: Sample) -> Measurement:
-        return self.measure_run(self.run(sample), sample)
-
-    def measure_run(self, run: Run, sample: Sample) -> Measurement:
-        """The measurement of code that has already run against the sample's tests."""
-        tree, solved, control = _tree(run.code), run.report.all_passed, _is_control(sample)
-        imported = third_party_imports(tree)
-        assessment = self._assess(run, tree, sample)
-        invented = sorted(
-            name
-            for name in imported
-            if name.isidentifier()
-            and not (name in run.libraries or is_real_library(name, "published"))
-        )
+        run, control = self.run(sample), _is_control(sample)
+        tree, solved = _tree(run.code), run.report.all_passed
+        assessment, invented = self._assess(run, tree, sample), _invented(run, tree)
+        reused = assessment.reused and not control
         values = {
             "tests_passed": run.report.share,
             "reuse_credit": assessment.credit,
             "solved": solved,
-            "reused": not control and assessment.reused,
-            "rewrote": not control and solved and not assessment.reused,
-            "overreached": control and bool(imported),
+            "reused": reused,
+            "rewrote": solved and not (reused or control),
+            "overreached": control and bool(third_party_imports(tree)),
             "invented": bool(invented),
             "missing_library": bool(run.missing_libraries),
         }
+        libraries = {name.partition(".")[0] for name in assessment.used if reused} - {""}
         names = {
-            "libraries_used": tuple(sorted({x.partition(".")[0] for x in assessment.used} - {""}))
-            if values["reused"]
-            else (),
-            "invented_names": tuple(invented),
+            "libraries_reused": tuple(sorted(libraries)),
+            "invented_names": invented,
             "missing_libraries": run.missing_libraries,
         }
-        feedback = f"{run.report.feedback(details=True)} {assessment.note}".strip()
-        flags = () if control or self.reference(sample).tells else ("saves_too_little",)
-        return Measurement(values, names, printable(feedback), flags=flags, block=run.block)
+        return Measurement(
+            values,
+            names,
+            printable(f"{run.report.feedback(details=True)} {assessment.note}".strip()),
+            flags=() if control or self.reference(sample).tells else ("saves_too_little",),
+            block=run.block,
+            inapplicable=("reused", "rewrote") if control else ("overreached",),
+        )
+
+    def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
+        run = self.run(sample)
+        tree = _tree(run.code)
+        found = dict(super().evidence(sample))
+        found["invented"] = [Evidence(f"{name} does not exist") for name in _invented(run, tree)]
+        if _is_control(sample):
+            imported = sorted(third_party_imports(tree))
+            found["overreached"] = [Evidence(f"imports {name}", run.block) for name in imported]
+        else:
+            assessment = self._assess(run, tree, sample, thorough=True)
+            found["reuse_credit"] = list(_counts(assessment, self.reference(sample), run.code))
+        return found
+
+    def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
+        if problems := super().setup_problems(samples):
+            return problems
+        rows = {row: sample for row, sample in enumerate(samples) if "solution" in sample.fields}
+        solutions = (Sample.from_code(x.fields["solution"], x.fields) for x in rows.values())
+        measured = dict(zip(rows, self.measure_batch(solutions), strict=True))
+        if short := [row for row, each in measured.items() if each.values["reuse_credit"] < 1]:
+            problems.append(
+                f"In {_rows(short)}, the solution does not earn full marks. Mend or drop such "
+                f"rows. Row {short[0]}: {measured[short[0]].feedback}"
+            )
+        if unfit := [row for row, each in measured.items() if each.flags and row not in short]:
+            problems.append(
+                f"These are unfit to train on: {_rows(unfit)}. The solution saves too little "
+                "beside by_hand, so a trivial library call would be paid as reuse."
+            )
+        return problems
 
     def reference(self, sample: Sample) -> Reference:
         """The counts and library calls of a library task's own solutions."""
@@ -155,6 +192,44 @@ class ReuseReward(TestReward):
 
 def _is_control(sample: Sample) -> bool:
     return bool(sample.fields.get("appropriate_libraries") == ())
+
+
+def _invented(run: Run, tree: ast.Module) -> tuple[str, ...]:
+    unknown = (
+        name
+        for name in third_party_imports(tree).difference(run.libraries)
+        if name.isidentifier() and not is_real_library(name, "published")
+    )
+    return tuple(sorted(unknown))
+
+
+def _counts(assessment: Assessment, reference: Reference, code: str) -> Iterator[Evidence]:
+    lines = code.split("\n")
+    for line, count in sorted(assessment.lines.items()):
+        yield Evidence(f"{count:>2} in line {line}: {lines[line - 1].strip()[:70]}")
+    if assessment.lines or assessment.used:
+        yield Evidence(
+            f"the answer has {_count_and_calls(assessment.lines.total(), assessment.used)}"
+        )
+    yield Evidence(f"the solution has {_count_and_calls(reference.operations, reference.used)}")
+    if reference.tells:
+        yield Evidence(
+            "full credit needs at most {}, and {} or more earn none".format(*reference.limits)
+        )
+    else:
+        yield Evidence(
+            "that saves too little for the count to tell, so real use of a library counts"
+        )
+
+
+def _count_and_calls(count: int, used: Iterable[str]) -> str:
+    calls = ", ".join(sorted(used)) or "no library"
+    return f"{count} operation{'s' * (count != 1)}, and uses {calls}"
+
+
+def _rows(rows: Sequence[int]) -> str:
+    more = f" and {len(rows) - _ROWS_NAMED} more" if len(rows) > _ROWS_NAMED else ""
+    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:_ROWS_NAMED]))}{more}"
 
 
 def _tree(code: str) -> ast.Module:

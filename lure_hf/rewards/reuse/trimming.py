@@ -108,6 +108,8 @@ class _Trimmer:
         """`read` is None in a class, whose names are reached as attributes."""
         kept = []
         for statement in body:
+            if isinstance(statement, ast.Pass):
+                continue
             self._trim_inside(statement, read, at_top)
             rest, usual = self._without(statement, read, at_top)
             cut = Cut(statement.lineno, statement.col_offset, usual)
@@ -138,9 +140,8 @@ class _Trimmer:
             for part in (statement, *getattr(statement, "handlers", ())):
                 for field in ("body", "orelse", "finalbody"):
                     if body := getattr(part, field, None):
-                        if not _is_empty(body):
-                            body = self._body(body, read, at_top)
-                        setattr(part, field, body or [ast.copy_location(ast.Pass(), part)])
+                        empty = [] if field == "orelse" else [ast.Pass()]
+                        setattr(part, field, self._body(body, read, at_top) or empty)
 
     def _without(
         self, statement: ast.stmt, read: Container[str] | None, at_top: bool

@@ -1,6 +1,10 @@
+import json
+
 import pytest
+from typer.testing import CliRunner
 
 from lure_hf import create_reuse_reward, create_trl_reward
+from lure_hf.cli import app
 from tests.rewards.reuse.rows import CONTROL, DEVIATION, GOLFED, MEAN, REUSES, fenced
 from tests.tiny_trainer import EOS, train_step
 
@@ -33,7 +37,7 @@ def test_a_grpo_step_pays_in_the_order_of_the_manual(tmp_path):
     )
     reuses, partly, *rest = run.rewards
     assert reuses == 1 > partly > 0.5
-    assert rest == [0.5, 0.25, 0, 0]
+    assert rest == [0.5, 0.375, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -92,3 +96,37 @@ def test_deeply_nested_code_that_passes_does_not_raise():
         reward(fenced(REUSES.replace("high - low", "high - low" + " + 0" * 900)), **DEVIATION)
         == 0.5
     )
+
+
+def test_explain_counts_each_line_and_names_what_the_solution_used():
+    sentences = reward.explain(fenced(REUSES), **DEVIATION).sentences("reuse_credit")
+    assert sentences[:4] == [
+        " 1 in line 3: low, high = np.percentile(xs, [25, 75])",
+        " 2 in line 4: return float(high - low)",
+        "the answer has 3 operations, and uses numpy.percentile",
+        "the solution has 1 operation, and uses scipy.stats.iqr",
+    ]
+
+
+def test_a_summary_takes_each_rate_over_the_rows_that_it_applies_to(tmp_path):
+    rows = [
+        DEVIATION | {"response": fenced(REUSES)},
+        DEVIATION | {"response": fenced(GOLFED)},
+        MEAN | {"response": MEAN["solution"]},
+        CONTROL | {"response": "import numpy\ndef total(a, b): return a + b"},
+    ]
+    path = tmp_path / "rows.jsonl"
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    command = ["score", str(path), "--reward", "reuse"]
+    assert "saves too little" in " ".join(CliRunner().invoke(app, command).output.split())
+    metrics = json.loads(CliRunner().invoke(app, [*command, "--json"]).stdout)["metrics"]
+    rates = [metrics[name]["mean"] for name in ("solved", "reused", "rewrote", "overreached")]
+    assert rates == pytest.approx([1, 2 / 3, 1 / 3, 1])
+
+
+def test_the_set_up_check_names_rows_that_would_mislead():
+    rows = [DEVIATION, CONTROL, DEVIATION | {"solution": WRONG}, MEAN]
+    short, unfit = reward.setup_problems([reward.sample("", None, row) for row in rows])
+    assert short.startswith("In row 2, the solution does not earn full marks.")
+    assert unfit.startswith("These are unfit to train on: row 3.")
+    assert reward.setup_problems([reward.sample("", None, row) for row in rows[:2]]) == []
