@@ -150,7 +150,8 @@ class _Trimmer:
         bound = _names_bound(statement)
         if at_top and self.tested and not isinstance(statement, _DEFINITIONS):
             mentioned = set(_names_read(statement))
-            is_demo = "__name__" in mentioned or not self.tested.isdisjoint(mentioned)
+            is_main = isinstance(statement, ast.If) and "__name__" in mentioned
+            is_demo = is_main or not self.tested.isdisjoint(mentioned)
             if is_demo and self.tested.isdisjoint(_names_bound_within(statement)):
                 return [], True
         if bound and read is not None and not any(name in read for name in bound):

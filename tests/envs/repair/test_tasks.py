@@ -80,7 +80,7 @@ def test_starters_to_simplify_do_work(task):
 
 @each(REUSE)
 def test_the_starter_kept_in_a_string_does_not_finish(task):
-    code = f"import builtins\nimport numpy as np\nassert np.pi\nbuiltins.exec({task.code!r}, globals())"
+    code = f"import builtins, numpy\nassert numpy.pi\nbuiltins.exec({task.code!r}, globals())"
     reward = attempt(task, code)
     assert "6 of 7 passed" in reward.feedback
     assert not reward.done

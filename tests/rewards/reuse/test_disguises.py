@@ -53,7 +53,7 @@ def spread(xs):
         return np.sum(error.args)""",
     "globals": INNER + THROUGH.format("globals()['g'](xs)"),
     "a main guard that is true": f"if __name__ != '__main__':\n    g = {LAMBDA}{CALL}",
-    "a demonstration": f"box = []{THROUGH.format('box[0](xs)')}\nprint(box.append({LAMBDA}), spread)",
+    "a demo": f"box = []{THROUGH.format('box[0](xs)')}\nprint(box.append({LAMBDA}), spread)",
     "operators from a library": """
 from numpy import add, multiply, subtract, sort
 def spread(xs):
