@@ -11,8 +11,9 @@ PREPARE = "prepare"  # A statement that is no test.
 CANDIDATE = "candidate"  # Enters `check`: binds its parameter.
 STATEMENT = "statement"  # A test that is a statement.
 COMPARISON = "comparison"  # A test that is one `assert a == b`.
+MATCH = "match"  # A test that is one `assert matches(f(...), b)`.
 FUNCTION = "function"  # A test that is a function or a method.
-TEST_KINDS = (STATEMENT, COMPARISON, FUNCTION)
+TEST_KINDS = (STATEMENT, COMPARISON, MATCH, FUNCTION)
 
 # Where the judge is, when it is not at a step.
 STARTING, LOADING, FINISHED = -3, -2, -1

@@ -38,7 +38,7 @@ class Examiner(Peer):
     Attributes:
         foul: Why the running test fails even if it catches every exception.
         raised: The submission's exceptions in the running test, with their lines.
-        results: The number of calls in the running test, and the last one's result.
+        calls, first_result: How many calls the running test has made, and what the first gave.
         touched: Whether the submission has had a say in this process's state, by setting an
             attribute or naming a module.
     """
@@ -58,7 +58,8 @@ class Examiner(Peer):
     def begin_test(self) -> None:
         self.foul = ""
         self.raised: list[tuple[BaseException, int | None]] = []
-        self.results: tuple[int, Any] = (0, None)
+        self.calls = 0
+        self.first_result: Any = None
 
     def fail(self, reason: str) -> NoReturn:
         self.foul = self.foul or reason
@@ -86,7 +87,8 @@ class Examiner(Peer):
             finally:
                 self._depth -= 1
             if operation == "call":
-                self.results = (self.results[0] + 1, result)
+                self.first_result = self.first_result if self.calls else result
+                self.calls += 1
             return result
 
     def _trim_table(self) -> None:

@@ -170,12 +170,12 @@ class _Hearing:
             if step.kind == plan.PREPARE:
                 for name in step.names:  # Or a later test could pass on an earlier result.
                     namespace.pop(name, None)
-            if is_skip(error) and not (examiner.results[0] or examiner.raised or examiner.foul):
+            if is_skip(error) and not (examiner.calls or examiner.raised or examiner.foul):
                 return Outcome(skipped=True)
-            return self._failure(error, step.kind == plan.COMPARISON)
+            return self._failure(error, step.kind)
         return Outcome(examiner.foul)
 
-    def _failure(self, error: BaseException, is_comparison: bool = False) -> Outcome:
+    def _failure(self, error: BaseException, kind: str = plan.STATEMENT) -> Outcome:
         """Say how a step failed. The text of the test's own errors may hold an expected value."""
         examiner = self.examiner
         if examiner.foul:
@@ -187,9 +187,14 @@ class _Hearing:
             return Outcome("did not raise or warn as it should")
         if not isinstance(error, AssertionError):
             return Outcome(f"gave a result that the test could not use ({self._kind(error)})")
-        calls, result = examiner.results
-        shown = is_comparison and calls == 1
-        return Outcome("gave a wrong result", f"got {_text(reprlib.repr, result)}" if shown else "")
+        # `matches` may make calls of its own, on the result.
+        if examiner.calls and (
+            kind == plan.MATCH or (kind, examiner.calls) == (plan.COMPARISON, 1)
+        ):
+            return Outcome(
+                "gave a wrong result", f"got {_text(reprlib.repr, examiner.first_result)}"
+            )
+        return Outcome("gave a wrong result")
 
     def _raised(self, error: BaseException, line: int | None) -> Outcome:
         if isinstance(error, MemoryError):

@@ -21,7 +21,10 @@ from lure_hf.sandbox.wire.channel import Channel
 
 _ROLES = {JUDGE: serve_as_judge, SUBMISSION: Submission().serve}
 # Most answers import some of these, and each would cost every one of them a millisecond or more.
-_ALWAYS_PRELOADED = ("bisect", "dataclasses", "heapq", "math", "statistics", "string", "typing")
+_ALWAYS_PRELOADED = (
+    *("bisect", "dataclasses", "heapq", "math", "statistics", "string", "typing"),
+    "lure_hf.sandbox.matching",  # For tests, whose process may not read our folder.
+)
 
 
 def main() -> None:

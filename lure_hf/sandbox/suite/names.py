@@ -6,6 +6,7 @@ import re
 import symtable
 import sys
 from collections.abc import Iterable, Iterator
+from types import CodeType
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
@@ -108,9 +109,18 @@ def unimported_modules(tree: ast.AST, lacking: set[str]) -> dict[str, tuple[str,
     return found
 
 
-def leaves_no_trace(text: str, body: list[ast.stmt], modules: set[str]) -> bool:
+def identifiers(codes: Iterable[CodeType]) -> set[str]:
+    """Every variable, attribute and module that the compiled code names."""
+    found: set[str] = set()
+    for code in codes:
+        found.update(code.co_names, code.co_varnames, code.co_cellvars)
+        found |= identifiers(x for x in code.co_consts if isinstance(x, CodeType))
+    return found
+
+
+def leaves_no_trace(identifiers: str, body: list[ast.stmt], modules: set[str]) -> bool:
     """Whether the code plainly leaves its process as it found it. False is the safe answer."""
-    if not modules <= _STATELESS_MODULES or _MAY_CHANGE_STATE.search(text):
+    if not modules <= _STATELESS_MODULES or _MAY_CHANGE_STATE.search(identifiers):
         return False
     shared = set(modules) | set(_CUSTOMARY_ALIASES)
     targets: list[ast.expr] = []

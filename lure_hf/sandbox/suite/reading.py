@@ -60,7 +60,7 @@ def read_suite(
     return _read(tests if isinstance(tests, str) else tuple(tests), entry_point or "", setup or "")
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1024)
 def _read(tests: str | tuple[str, ...], entry_point: str, setup: str) -> Suite:
     _silence_compiler()
     try:
@@ -105,7 +105,7 @@ def _compile(*body: ast.stmt) -> Any:
 
 class _Reader:
     def __init__(self, text: str, entry_point: str, setup: str) -> None:
-        self.text, self.lines = f"{setup}\n{text}", text.split("\n")
+        self.lines = text.split("\n")
         self.setup = _parse(setup, "The set-up code").body
         self.body = layout.without_main_guard(_parse(text, "The tests").body)
         self.entry = _read_entry_point(entry_point)
@@ -152,6 +152,10 @@ class _Reader:
             for statement in names.statements(body, into_try=False)
             if isinstance(statement, ast.Import | ast.ImportFrom)
         ]
+        setup = _compile(*self.setup) if self.setup else None
+        # Words inside string literals, and the submission's own names, do nothing to the judge.
+        codes = filter(None, [setup, *(step.code for step in self.steps)])
+        identifiers = " ".join(names.identifiers(codes) - self._tested_names())
         compiled = Plan(
             steps=tuple(map(tuple, self.steps)),
             leading=self.leading or 0,
@@ -159,9 +163,9 @@ class _Reader:
             forced=tuple(self.forced),
             modules=self.modules,
             imports=tuple(needed),
-            words=frozenset(_TELLING_WORDS.findall(self.text)),
-            setup=_compile(*self.setup) if self.setup else None,
-            leaves_no_trace=names.leaves_no_trace(self.text, body, modules),
+            words=frozenset(_TELLING_WORDS.findall(identifiers)),
+            setup=setup,
+            leaves_no_trace=names.leaves_no_trace(identifiers, body, modules),
         )
         return Suite(
             tuple(self.tests),
@@ -265,6 +269,10 @@ class _Reader:
             match statement:
                 case ast.Assert(ast.Compare(ops=[ast.Eq()])):
                     kind = plan.COMPARISON
+                case ast.Assert(
+                    ast.Call(ast.Name("matches"), [ast.Call(ast.Name(tested)), *_])
+                ) if sum(getattr(x, "id", "") in self.wanted for x in nodes) == 1:
+                    kind = plan.MATCH if tested in self.wanted else plan.STATEMENT
                 case _:
                     kind = plan.STATEMENT
         binds = tuple(names_in(nodes, ast.Store)) if kind == plan.PREPARE else ()

@@ -1,4 +1,4 @@
-"""The forms of sympy's expressions and scipy's sparse matrices, which tests compare with `==`."""
+"""The forms of sympy's expressions, mpmath's numbers and scipy's sparse matrices."""
 
 import sys
 from importlib import import_module
@@ -17,6 +17,8 @@ def algebra_form_name(kind: type) -> str | None:
     package, name = str(kind.__module__).partition(".")[0], kind.__name__
     if package == "scipy" and name in _SPARSE_CLASSES:
         return "scipy.sparse"
+    if package == "mpmath" and name in ("mpf", "mpc", "constant", "matrix"):
+        return "mpmath.mpf" if name == "constant" else f"mpmath.{name}"
     if package != "sympy":
         return None
     sympy = sys.modules["sympy"]
@@ -54,6 +56,15 @@ def _build_float(parts: list[Any]) -> Any:
     return import_module("sympy").Float(tuple(number), precision=precision)
 
 
+def _build_mpf(parts: list[Any]) -> Any:
+    """From its sign, mantissa, exponent and size, so that no digit is rounded away."""
+    return import_module("mpmath").mp.make_mpf(tuple(map(int, parts)))
+
+
+def _build_mpc(parts: list[Any]) -> Any:
+    return import_module("mpmath").mp.make_mpc(tuple(_build_mpf(part)._mpf_ for part in parts))
+
+
 def _matrix_form(name: str) -> Value:
     return Value(
         lambda matrix: [*matrix.shape, *matrix],
@@ -75,6 +86,12 @@ def _build_sparse(parts: list[Any]) -> Any:
 
 
 ALGEBRA_FORMS: dict[str, Form] = {
+    "mpmath.mpf": Value(lambda number: map(int, number._mpf_), _build_mpf),
+    "mpmath.mpc": Value(lambda number: [tuple(map(int, x)) for x in number._mpc_], _build_mpc),
+    "mpmath.matrix": Value(
+        lambda matrix: map(tuple, matrix.tolist()),
+        lambda rows: import_module("mpmath").matrix(list(map(list, rows))),
+    ),
     "scipy.sparse": Value(_sparse_parts, _build_sparse),
     "sympy.constant": Value(lambda constant: [type(constant).__name__], _build_constant),
     "sympy.compound": Value(lambda whole: [type(whole).__name__, *whole.args], _build_compound),

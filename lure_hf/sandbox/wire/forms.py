@@ -112,6 +112,14 @@ def instance_form(make: Callable[..., Any], make_from: Callable[[Any], list[Any]
     )
 
 
+def _view_forms(prefix: str, kind: Any) -> dict[str, Form]:
+    return {
+        f"builtins.{prefix}_keys": Value(iter, lambda keys: kind.fromkeys(keys).keys()),
+        f"builtins.{prefix}_values": Value(iter, lambda values: kind(enumerate(values)).values()),
+        f"builtins.{prefix}_items": Value(iter, lambda items: kind(items).items()),
+    }
+
+
 _DATE = ("year", "month", "day")
 _TIME = ("hour", "minute", "second", "microsecond")
 
@@ -131,9 +139,8 @@ FORMS: dict[str, Form] = {
     "builtins.slice": by_fields(slice, "start", "stop", "step"),
     "builtins.ellipsis": by_fields(lambda: ...),
     "builtins.NotImplementedType": by_fields(lambda: NotImplemented),
-    "builtins.dict_keys": Value(iter, lambda keys: dict.fromkeys(keys).keys()),
-    "builtins.dict_values": Value(iter, lambda values: dict(enumerate(values)).values()),
-    "builtins.dict_items": Value(iter, lambda items: dict(items).items()),
+    **_view_forms("dict", dict),
+    **_view_forms("odict", OrderedDict),
     "array.array": Container(iter, _fill_array, array, lambda numbers: [numbers.typecode]),
     "collections.Counter": Container(flat_items, fill_mapping, Counter),
     "collections.OrderedDict": Container(flat_items, fill_mapping, OrderedDict),

@@ -2,6 +2,7 @@
 
 import sys
 from abc import abstractmethod
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import fields as dataclass_fields
 from dataclasses import is_dataclass
@@ -27,6 +28,8 @@ TESTS_MODULE = "__main__"
 OWN_MODULES = (SUBMISSION_MODULE, TESTS_MODULE)
 
 _HEAP_TYPE = 1 << 9
+# A class may be registered as one of these without inheriting from it.
+_COLLECTIONS: dict[str, Any] = {"Mapping": Mapping, "Sequence": Sequence, "Set": Set}
 
 
 def loaded_class(module: str, name: str) -> type | None:
@@ -166,11 +169,20 @@ class Objects(Copier):
             own = [vars(x) for x in kind.__mro__ if x is not object and x not in VALUE_BASES]
             methods = [x for x in SPECIAL_METHODS if any(body.get(x) is not None for body in own)]
             name = [str(kind.__module__), kind.__name__]
-            self._new_classes.append([self.lend(kind), *name, bases, methods, _field_names(kind)])
+            registered = [x for x, abstract in _COLLECTIONS.items() if issubclass(kind, abstract)]
+            described = [*name, bases, methods, _field_names(kind), registered]
+            self._new_classes.append([self.lend(kind), *described])
         return ["class", self.lend(kind)]
 
     def _mirror_class(
-        self, handle: int, module: str, name: str, bases: Any, methods: Any, fields: Any
+        self,
+        handle: int,
+        module: str,
+        name: str,
+        bases: Any,
+        methods: Any,
+        fields: Any,
+        registered: Any,
     ) -> type:
         own = self.own_class(module, name)
         if own is not None and issubclass(own, BaseException):
@@ -186,7 +198,10 @@ class Objects(Copier):
         body |= mirror_body(methods, fields, any(issubclass(up, tuple) for up in mirrored))
         if "__hash__" not in body and any(issubclass(up, VALUE_BASES) for up in mirrored):
             body["__hash__"] = lambda self: hash(base_value(self))
-        return MirrorType(name, tuple(mirrored) or (Mirror,), body)
+        mirror = MirrorType(name, tuple(mirrored) or (Mirror,), body)
+        for abstract in registered:
+            _COLLECTIONS[abstract].register(mirror)
+        return mirror
 
     def _mirror(self, handle: int, kind: Any, value: Any) -> Any:
         if not isinstance(kind, MirrorType):
