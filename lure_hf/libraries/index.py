@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
+from lure_hf.libraries.member_tables import members_version
 from lure_hf.libraries.tables import DATA, find_rows, project_key
 
 LibraryPolicy = Literal["published", "popular", "any"]
@@ -102,5 +103,5 @@ def index_date() -> str:
 
 
 def index_version() -> str:
-    """A digest of the index, which changes whenever its content does."""
-    return _about()["version"]
+    """A digest of the index and the table of members, which changes whenever either does."""
+    return _about()["version"][:8] + members_version()[:8]

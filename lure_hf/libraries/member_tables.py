@@ -1,0 +1,90 @@
+"""The files of the table of members, one for each library, and how they are read.
+
+A file is gzipped text with a row for each module and class. The first row holds the top-level
+modules. A row has four cells:
+
+1. flags;
+2. the numbers of the rows that it inherits from, with commas between them;
+3. the members that `import *` can bind, with spaces between them;
+4. its other public members.
+
+A member is `name` for a function or an instance, `name:3,8` for the module or class that those
+rows describe (releases can differ), and `name:` for something that could be anything.
+"""
+
+import gzip
+import json
+from functools import cache
+from typing import NamedTuple
+
+from lure_hf.libraries.stdlib import is_stdlib
+from lure_hf.libraries.tables import DATA
+
+MEMBERS = DATA / "members"
+STANDARD_LIBRARY = "standard-library"
+
+# A row's flags.
+CLASS = "c"
+CALLABLE = "f"  # A module that can be called or indexed.
+OPEN = "o"  # It may have members that are not listed.
+NAMESPACE = "n"  # Separate projects provide its members, which are listed by `namespace_key`.
+
+
+class Scope(NamedTuple):
+    """A module or class, over all releases. `members` maps a name to its `:3,8` part."""
+
+    flags: str
+    members: dict[str, str]
+    exported: frozenset[str]
+
+
+class Table(dict[str, Scope]):
+    """One library's scopes by the `:3,8` that refers to them, each parsed when first needed."""
+
+    def __init__(self, name: str) -> None:
+        self._rows = gzip.decompress((MEMBERS / f"{name}.gz").read_bytes()).split(b"\n")
+
+    def __missing__(self, reference: str) -> Scope:
+        flags = ""
+        members: dict[str, str] = {}
+        exported: set[str] = set()
+        for number in reference[1:].split(","):
+            row_flags, bases, *cells = self._rows[int(number)].decode().split("\t")
+            star, others = map(_parse_members, cells)
+            inherited = self[f":{bases}"].members if bases else {}
+            for name, target in (inherited | star | others).items():
+                # Where releases disagree about what a member is, it could be anything.
+                members[name] = target if members.get(name, target) == target else ":"
+            flags += row_flags
+            exported.update(star)
+        scope = self[reference] = Scope(flags, members, frozenset(exported))
+        return scope
+
+
+def _parse_members(cell: str) -> dict[str, str]:
+    parts = (member.partition(":") for member in cell.split())
+    return {name: colon + rows for name, colon, rows in parts}
+
+
+@cache
+def _about() -> tuple[str, frozenset[str]]:
+    about = json.loads((MEMBERS / "about.json").read_bytes())
+    return about["version"], frozenset(about["releases"])
+
+
+def members_version() -> str:
+    """A digest of all the files."""
+    return _about()[0]
+
+
+def tabled_libraries() -> frozenset[str]:
+    """The import names that have a file, and `STANDARD_LIBRARY`."""
+    return _about()[1]
+
+
+_load = cache(Table)
+
+
+def find_table(top_level: str) -> Table | None:
+    name = STANDARD_LIBRARY if is_stdlib(top_level) else top_level
+    return _load(name) if name in tabled_libraries() else None

@@ -1,0 +1,1 @@
+"""Builds the table of members in lure_hf/libraries/data/members."""
