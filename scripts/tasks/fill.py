@@ -31,8 +31,9 @@ def _test_lines(name: str, task: dict[str, Any], again: bool) -> Iterator[str]:
     for line in filter(None, task["tests"].split("\n")):
         try:
             statement: Any = ast.parse(line).body[0]
-            if isinstance(statement, ast.Expr) or again:
-                call = statement.test.args[0] if isinstance(statement, ast.Assert) else statement
+            is_bare = not line.startswith("assert ")
+            if is_bare or again:
+                call = statement if is_bare else statement.test.args[0]
                 source = ast.get_source_segment(line, call) or ""
                 if not namespace:  # These are the project's own solutions, so they need no sandbox.
                     exec(f"{task.get('setup', '')}\n{task['solution']}", namespace)

@@ -80,8 +80,8 @@ def third_party_imports(tree: ast.Module) -> set[str]:
             case ast.Call(
                 func=ast.Name(id=called) | ast.Attribute(attr=called), args=[first, *_]
             ) if called in ("__import__", "import_module"):
-                named = isinstance(first, ast.Constant)
-                paths.append(str(first.value) if named else "import of a computed name")
+                is_named = isinstance(first, ast.Constant)
+                paths.append(str(ast.literal_eval(first)) if is_named else "computed import")
     return {root for path in paths if not is_stdlib(root := path.partition(".")[0])} - {"solution"}
 
 
