@@ -97,6 +97,7 @@ class LibraryList:
         self._whole = {path for path in paths if "." not in path}
         self._parts = {_comparable(path) for path in paths - self._whole}
         self.dotted_roots = frozenset(map(_root, self._parts))
+        self._members = {_comparable(lead) for path in paths for lead in leading_paths(path)}
         self._real = {_root(path) for e in external if e.known for path in e.import_names}
         # The case of a private library's import name is anyone's guess.
         self._real_in_any_case = {
@@ -110,6 +111,10 @@ class LibraryList:
             root in self.dotted_roots
             and not self._parts.isdisjoint(map(_comparable, leading_paths(path)))
         )
+
+    def names_member(self, path: str) -> bool:
+        """Whether an entry is this very path, or lies within it."""
+        return _comparable(path) in self._members
 
     def makes_real(self, top_level: str) -> bool:
         """Whether being listed makes this top-level import name a real library."""

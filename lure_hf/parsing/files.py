@@ -8,7 +8,10 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from operator import itemgetter
 
+from lure_hf.analysis import Import
+from lure_hf.parsing.origins import is_within
 from lure_hf.parsing.source import Source
+from lure_hf.parsing.syntax import MAX_BLOCK_SIZE
 
 _PATH = r"(?P<path>[\w./\\-]{1,200}?)\.py(?![\w-]|\.\w)"
 _FILE_WORD = r"(?:file ?(?:name|path)?|path|module|script|title|contents? of)"
@@ -37,6 +40,7 @@ class PresentedFiles:
     """The modules that an answer's files provide, and where each file starts."""
 
     def __init__(self, sources: Sequence[Source]) -> None:
+        self._sources = sources
         self._starts = [_files(source) for source in sources]
         self.modules = {module for starts in self._starts for _, module in starts}
 
@@ -45,6 +49,29 @@ class PresentedFiles:
         starts = self._starts[block]
         position = bisect_right(starts, line, key=itemgetter(0))
         return starts[max(0, position - 1)][1] if starts else None
+
+    def provide(self, path: str, imported: Import) -> bool:
+        """Whether a path lies in one of the files, other than the one that holds its import."""
+        return is_within(path, self.modules, but=self.module_at(imported.block, imported.line))
+
+    def blocks_by_file(self) -> list[dict[int, Source]]:
+        """The blocks that share their names, by position. One with no file name continues the last.
+
+        The analysis takes memory by the square of a file's size, so a file ends at a block's limit.
+        """
+        groups: list[dict[int, Source]] = []
+        current: dict[str | None, tuple[dict[int, Source], int]] = {}
+        module = None
+        for position, (source, starts) in enumerate(zip(self._sources, self._starts, strict=True)):
+            module = starts[0][1] if starts else module
+            blocks, size = current.get(module, ({}, MAX_BLOCK_SIZE))
+            if size + len(source.code) > MAX_BLOCK_SIZE or not blocks:
+                blocks, size = {}, 0
+                groups.append(blocks)
+            blocks[position] = source
+            module = starts[-1][1] if starts else module
+            current[module] = blocks, size + len(source.code)
+        return groups
 
 
 def _files(source: Source) -> list[tuple[int, str]]:

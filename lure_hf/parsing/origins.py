@@ -4,10 +4,10 @@ from collections.abc import Container
 from typing import Any, NamedTuple, get_args
 from unicodedata import normalize
 
+from lure_hf.analysis import Import
 from lure_hf.cells import text_list
 from lure_hf.libraries import LibraryList, LibraryPolicy, is_real_library, is_stdlib, library_list
 from lure_hf.mistakes import unknown_name
-from lure_hf.parsing.usage import Import
 
 _DEEPEST_MODULE = 16
 
@@ -37,11 +37,12 @@ class Origins(NamedTuple):
         root = path.partition(".")[0]
         return self._has_local_part(root) and not self._replace(policy="published").is_real(root)
 
-    def divides_any(self, roots: set[str]) -> bool:
-        """Whether only a part of one of these libraries is local or listed."""
-        if self.local_modules and any(map(self._has_local_part, roots)):
-            return True
-        return any(root.lower() in each.dotted_roots for each in self.lists for root in roots)
+    def admits(self, member: str) -> bool:
+        """Whether a list names this member, which makes it real whatever the table says."""
+        return any(each.names_member(member) for each in self.lists)
+
+    def lists_a_part_of(self, root: str) -> bool:
+        return any(root.lower() in each.dotted_roots for each in self.lists)
 
     def _has_local_part(self, root: str) -> bool:
         return any(module.startswith(root + ".") for module in self.local_modules)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from lure_hf.analysis import Import
 from lure_hf.cells import is_blank, plain
 from lure_hf.libraries import LibraryPolicy, is_stdlib, library_list
 from lure_hf.parsing.answer import checked_stop_reason, is_truncation, read_answer
@@ -12,7 +13,6 @@ from lure_hf.parsing.origins import Origins, checked_policy, is_within, library_
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, tag_pairs
 from lure_hf.parsing.source import Source
 from lure_hf.parsing.syntax import Budget
-from lure_hf.parsing.usage import Import, find_usage
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class CodeBlock:
     Attributes:
         valid: Whether this interpreter's parser accepts it; `error` says why not.
         unknown_imports: Imports that name neither a library nor one of the project's modules.
+        unknown_members: Dotted members, such as `numpy.sun`, that their library never had.
     """
 
     code: str
@@ -32,6 +33,7 @@ class CodeBlock:
     stdlib_imports: frozenset[str]
     stdlib_used: frozenset[str]
     unknown_imports: frozenset[str]
+    unknown_members: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,10 @@ class ParsedResponse:
     @property
     def unknown_imports(self) -> frozenset[str]:
         return self._union("unknown_imports")
+
+    @property
+    def unknown_members(self) -> frozenset[str]:
+        return self._union("unknown_members")
 
     def _union(self, names: str) -> frozenset[str]:
         return frozenset().union(*(getattr(block, names) for block in self.code_blocks))
@@ -120,25 +126,37 @@ def _origins(local_modules: object, policy: object, known_libraries: object) -> 
 
 
 def _code_blocks(sources: Sequence[Source], origins: Origins) -> tuple[CodeBlock, ...]:
-    blocks = []
-    for source, libraries in zip(sources, find_libraries(sources, origins), strict=True):
-        tree = source.tree if "import" in source.code else None
-        imports, uses = find_usage(tree, source.code, origins.is_library) if tree else ([], [])
-        blocks.append(
-            CodeBlock(
-                code=source.code,
-                valid=source.valid,
-                error=source.error,
-                external_imports=frozenset(each.root for each in libraries.external),
-                external_used=frozenset(use.imported.root for use in libraries.uses),
-                stdlib_imports=_stdlib_roots(imports, origins),
-                stdlib_used=_stdlib_roots([use.imported for use in uses], origins),
-                unknown_imports=frozenset(each.root for each in libraries.unknown),
-            )
+    libraries = find_libraries(sources, origins, stdlib=True)
+    stdlib_imports, stdlib_uses = [], []
+    for analysis in libraries.analyses:
+        stdlib_imports += [each for each in analysis.imports if _is_stdlib(each, origins)]
+        working = [each for each in analysis.references if each.does_work]
+        if any(each.role == "annotation" for each in analysis.references):
+            working += analysis.annotations_at_work(origins.is_library)
+        stdlib_uses += [each for each in working if _is_stdlib(each.imported, origins)]
+    names = {
+        "external_imports": [(each.block, each.root) for each in libraries.external],
+        "external_used": [(each.block, each.imported.root) for each in libraries.uses],
+        "stdlib_imports": [(each.block, each.root) for each in stdlib_imports],
+        "stdlib_used": [(each.block, each.imported.root) for each in stdlib_uses],
+        "unknown_imports": [(each.block, each.root) for each in libraries.unknown],
+        "unknown_members": [(each.place.block, each.name) for each in libraries.inventions],
+    }
+    by_block = [{field: set[str]() for field in names} for _ in sources]
+    for field, entries in names.items():
+        for block, name in entries:
+            by_block[block][field].add(name)
+    return tuple(
+        CodeBlock(
+            source.code,
+            source.valid,
+            source.error,
+            **{field: frozenset(found) for field, found in sets.items()},
         )
-    return tuple(blocks)
+        for source, sets in zip(sources, by_block, strict=True)
+    )
 
 
-def _stdlib_roots(imports: list[Import], origins: Origins) -> frozenset[str]:
-    own = {each.root for each in imports if not is_within(each.path, origins.local_modules)}
-    return frozenset(filter(is_stdlib, own - {"__future__"}))
+def _is_stdlib(imported: Import, origins: Origins) -> bool:
+    is_own = is_within(imported.path, origins.local_modules)
+    return is_stdlib(imported.root) and imported.root != "__future__" and not is_own

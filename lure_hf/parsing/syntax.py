@@ -3,9 +3,8 @@
 import ast
 import re
 import symtable
-import warnings
-from collections.abc import Callable
-from typing import TypeVar
+
+from lure_hf.analysis.parser import at_any_depth, parse_quietly, silence_warnings
 
 MAX_BLOCK_SIZE = 64 * 1024
 MAX_RESPONSE_SIZE = 256 * 1024
@@ -14,12 +13,9 @@ MAX_IMPORT_DOTS = 1000
 
 _IMPORT = re.compile(r"(?:^|[\r\n;:])[ \t\f]*+(?:import|from)\b(?:[^\n\\#'\"(;:=]++|\\\r?\n?)*")
 _FILE_NAME = "<lure-hf response>"
-_SILENCE = ("ignore", None, Warning, re.compile(re.escape(_FILE_NAME)), 0)
 # MemoryError is how the parser reports its own stack overflowing; ValueError covers NUL and
 # lone surrogates.
 _REJECTIONS = (SyntaxError, ValueError, MemoryError, RecursionError)
-
-_Result = TypeVar("_Result")
 
 
 class Budget:
@@ -52,7 +48,7 @@ def _has_endless_import(code: str) -> bool:
 def parse(code: str) -> ast.Module | str:
     """The syntax tree of `code`, or the parser's complaint."""
     try:
-        return at_any_depth(_build_tree, code)
+        return parse_quietly(code, _FILE_NAME)
     except SyntaxError as error:
         where = f" (line {error.lineno})" if error.lineno else ""
         return f"{type(error).__name__}: {error.msg}{where}"
@@ -64,41 +60,9 @@ def parse(code: str) -> ast.Module | str:
 
 def surely_parses(code: str) -> bool:
     """A quicker yes than `parse`, as it builds no Python objects. A no settles nothing."""
+    silence_warnings(_FILE_NAME)
     try:
-        at_any_depth(_build_symbol_table, code)
+        at_any_depth(symtable.symtable, code, _FILE_NAME, "exec")
     except _REJECTIONS:
         return False
     return True
-
-
-def at_any_depth(work: Callable[..., _Result], *arguments: object) -> _Result:
-    """Call `work`, again on a new thread's empty stack if the caller's was too deep for it."""
-    try:
-        return work(*arguments)
-    except RecursionError:
-        from concurrent.futures import ThreadPoolExecutor  # Slow to import, and rarely needed.
-
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(work, *arguments).result()
-
-
-def _build_tree(code: str) -> ast.Module:
-    _silence_parser()
-    while True:
-        try:
-            return ast.parse(code, _FILE_NAME)
-        except SystemError as error:
-            # Before 3.11.8 and 3.12.2, threads that build trees at once upset a shared counter.
-            if "recursion depth mismatch" not in str(error):
-                raise
-
-
-def _build_symbol_table(code: str) -> None:
-    _silence_parser()
-    symtable.symtable(code, _FILE_NAME, "exec")
-
-
-def _silence_parser() -> None:
-    """Ignore warnings about our file name alone; `catch_warnings` is not safe in threads."""
-    if not warnings.filters or warnings.filters[0] != _SILENCE:
-        warnings.filterwarnings("ignore", module=re.escape(_FILE_NAME))

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from pyflakes import checker, messages
 
-from lure_hf.parsing.syntax import at_any_depth, parse
+from lure_hf.analysis.parser import at_any_depth
+from lure_hf.parsing.syntax import parse
 
 MAX_WARNINGS = 100
 

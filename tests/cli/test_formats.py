@@ -31,7 +31,7 @@ FILES = {
 def test_the_figures_are_those_of_annotate(cli):
     annotated = Dataset.from_list(SAMPLE).map(annotate)
     result = cli.json("score", "--sample", "--out", "out.jsonl")
-    assert len(result["metrics"]) == 10
+    assert len(result["metrics"]) == 9
     for metric in result["metrics"]:
         assert mean(result, metric) == pytest.approx(sum(annotated[f"lure_{metric}"]) / 60)
     assert load("out.jsonl") == annotated.to_list()

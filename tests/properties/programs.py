@@ -4,7 +4,8 @@ import builtins
 import contextlib
 import textwrap
 
-LIBRARIES = ("numpy", "pandas", "scipy")
+# Outside the table of members, so that any attribute of them counts.
+LIBRARIES = ("first_library", "second_library", "third_library")
 NAMES = ("a", "b", "c")
 FUNCTIONS = ("f", "g")
 

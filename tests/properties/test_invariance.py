@@ -7,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lure_hf import create_library_reward, parse_response, split_reasoning
-from tests.properties.programs import Writer
+from tests.properties.programs import LIBRARIES, Writer
 from tests.properties.seeds import generators
 from tests.properties.test_markdown import PIECES
 
-REWARD = create_library_reward(main_block_uses_lib=0.125, unknown_lib_imported=-0.5)
+REWARD = create_library_reward(
+    main_block_uses_lib=0.125, unknown_lib_imported=-0.5, known_libraries=LIBRARIES
+)
 TAGS = ["<think>", "</think>", "<THINK>", "</Think>", "<thinking>", "</thinking>", "</thought>"]
 USE = "import requests\nrequests.get('url')"
 
@@ -29,8 +31,7 @@ def test_the_form_of_an_answer_does_not_matter():
     for rng in generators(150):
         code = Writer(rng).program()
         block, thought = fenced(code), "<think>Plan.</think>\n"
-        renamed = re.sub(r"import a\b(?! as)", "import a as a", code)
-        renamed = re.sub(r"(?<!import )\ba\b", "alias_\u00e9", renamed)
+        renamed = re.sub(r"\ba\b", "alias_\u00e9", code)
         expected = measured(thought + block)
         for same in (
             block.replace("\n", "\r\n"),

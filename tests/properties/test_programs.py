@@ -1,11 +1,13 @@
-"""The name-binding pass against CPython itself."""
+"""The analysis against CPython itself."""
 
 import ast
 import warnings
 
 from lure_hf import analyse_code
-from lure_hf.parsing.usage import find_library_usage, find_usage
-from tests.properties.programs import Writer, libraries_called
+from lure_hf.analysis import Analysis, analyse
+from lure_hf.parsing.source import Source
+from lure_hf.parsing.syntax import Budget
+from tests.properties.programs import LIBRARIES, Writer, libraries_called
 from tests.properties.seeds import generators
 
 
@@ -19,20 +21,28 @@ def compiled_programs(count):
             continue
 
 
-def test_a_library_that_a_run_calls_is_never_denied():
-    programs_that_call = 0
+def test_the_libraries_that_runs_call_are_credited_and_few_others():
+    called_count = others = others_credited = 0
     for rng, code, compiled in compiled_programs(1200):
         called = set().union(*(libraries_called(compiled, rng) for _ in range(6)))
-        assert called <= analyse_code(code).external_used, code
-        programs_that_call += bool(called)
-    assert programs_that_call > 50
+        block = analyse_code(code, known_libraries=LIBRARIES)
+        assert called <= block.external_used, code
+        called_count += len(called)
+        others += len(block.external_imports - called)
+        others_credited += len(block.external_used - called)
+    assert called_count > 50
+    # A run that raises early misses honest uses, so some credit for the others is right.
+    assert others_credited < 0.5 * others
 
 
-def test_a_partial_walk_agrees_with_a_full_one():
-    def roots(usage):
-        return {each.root for each in usage.imports}, {use.imported.root for use in usage.uses}
+def test_skipping_lines_and_names_changes_nothing():
+    def described(references):
+        return sorted(
+            (each.line, each.node.col_offset, each.path, each.role, each.meanings)
+            for each in references
+        )
 
     for _, code, _ in compiled_programs(1200):
-        tree = ast.parse(code)
-        partial, full = (find(tree, code, bool) for find in (find_library_usage, find_usage))
-        assert roots(partial) == roots(full), code
+        quick = Analysis({0: Source(code, Budget())})
+        full = analyse(ast.parse(code))._follow_everything()
+        assert described(quick.references) == described(full.references), code

@@ -1,20 +1,31 @@
 """The reasons behind each component, in sentences that point at lines."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from lure_hf.analysis import Import, Invention
 from lure_hf.libraries import LibraryList, index_date, is_real_library
+from lure_hf.libraries.members import nearest_member
 from lure_hf.parsing.answer import Answer
-from lure_hf.parsing.libraries_used import BlockLibraries, find_libraries
+from lure_hf.parsing.libraries_used import Libraries, find_libraries
 from lure_hf.parsing.marks import find_marks
 from lure_hf.parsing.origins import Origins
 from lure_hf.parsing.source import Source
-from lure_hf.parsing.usage import Import, Obstacles
 from lure_hf.rewards.explanation import Evidence
 from lure_hf.sample import Sample
 
 _MOST_SENTENCES = 30
+_FAULTS = {
+    "missing": "does not exist",
+    "not a module": "is not a module, so it cannot be imported",
+    "called": "is a module, so it cannot be called",
+    "indexed": "is a module, so it cannot be indexed",
+}
+_IDLE_ROLES = {
+    "alias": "is only given another name, never put to work,",
+    "annotation": "is only a type annotation",
+}
 
 
 def library_evidence(
@@ -25,22 +36,18 @@ def library_evidence(
     listed: LibraryList | None,
     main_blocks: list[int],
 ) -> dict[str, list[Evidence]]:
-    blocks = find_libraries(answer.blocks, origins)
-    obstacles = {
-        position: Obstacles(source.tree, source.code)
-        for position, source in enumerate(answer.blocks)
-        if source.may_import_library and source.tree
-    }
+    libraries = find_libraries(answer.blocks, origins)
     found = {
         "correct_format": _format(sample, answer, require_reasoning),
         "passes_syntax_check": _syntax(answer),
-        "external_lib_imported": _imported(blocks, obstacles, origins),
-        "external_lib_used": _used(blocks, obstacles),
-        "appropriate_lib_used": _fitting(blocks, listed, True),
-        "appropriate_lib_imported": _fitting_imports(blocks, listed),
-        "inappropriate_lib_used": _fitting(blocks, listed, False),
-        "unknown_lib_imported": _unknown(blocks, origins),
-        "main_block_uses_lib": _main(answer.blocks, blocks, main_blocks),
+        "external_lib_imported": _imported(answer.blocks, libraries, origins),
+        "external_lib_used": _used(libraries),
+        "appropriate_lib_used": _fitting(libraries, listed, True),
+        "appropriate_lib_imported": _fitting_imports(libraries, listed),
+        "inappropriate_lib_used": _fitting(libraries, listed, False),
+        "unknown_lib_imported": _unknown(libraries, origins),
+        "main_block_uses_lib": _main(answer.blocks, libraries, main_blocks),
+        "unknown_member_used": _invented(libraries),
     }
     evidence = {name: list(islice(items, _MOST_SENTENCES)) for name, items in found.items()}
     if answer.blocks and not evidence["external_lib_imported"]:
@@ -72,85 +79,118 @@ def _syntax(answer: Answer) -> Iterator[Evidence]:
 
 
 def _imported(
-    blocks: list[BlockLibraries], obstacles: dict[int, Obstacles], origins: Origins
+    sources: Sequence[Source], libraries: Libraries, origins: Origins
 ) -> Iterator[Evidence]:
-    for position, block in enumerate(blocks):
-        for imported in _first_of_each(block.external):
-            yield _about(imported, "imported on line {}", position)
-        for imported in _first_of_each(block.local):
-            yield _about(imported, "on line {} is the project's own module", position)
-        for imported in _first_of_each(
-            obstacles[position].dead_imports if position in obstacles else ()
-        ):
-            yield _about(imported, "is imported in dead code on line {}", position)
-    yield from _unknown(blocks, origins)
+    for imported in _first_of_each(libraries.external):
+        yield _about(imported, "imported on line {}")
+    for imported in _first_of_each(libraries.local):
+        yield _about(imported, "on line {} is the project's own module")
+    for analysis in libraries.analyses:
+        for imported in _first_of_each(analysis.dead_imports()):
+            yield _about(imported, "is imported in dead code on line {}")
+    for invention in (*libraries.inventions, *libraries.guarded):
+        if isinstance(invention.place, Import):
+            yield _fault(invention, "the import would fail: ")
+    yield from _unknown(libraries, origins)
+    for position, source in enumerate(sources):
+        if source.error and source.tree is None and "import" in source.code:
+            yield Evidence("the block does not parse, so its imports earn nothing", position)
 
 
-def _used(blocks: list[BlockLibraries], obstacles: dict[int, Obstacles]) -> Iterator[Evidence]:
-    for position, block in enumerate(blocks):
-        first_uses = {use.imported.root: use for use in reversed(block.uses)}
-        for imported in _first_of_each(block.external):
-            if use := first_uses.get(imported.root):
-                lines = use.imported.line, use.line
-                text = "{} imported on line {}, used on line {}".format(imported.root, *lines)
-                yield Evidence(text, position, lines)
-            else:
-                why, line = obstacles[position].to_use_of(imported.root)
-                where = f" on line {line}" if line else ""
-                yield Evidence(f"{imported.root} {why}{where}", position, (line or imported.line,))
+def _used(libraries: Libraries) -> Iterator[Evidence]:
+    first_uses = {use.imported.root: use for use in reversed(libraries.uses)}
+    inventions = {x.member[0]: x for x in reversed((*libraries.inventions, *libraries.guarded))}
+    for imported in _first_of_each(libraries.external):
+        root = imported.root
+        if use := first_uses.get(root):
+            source, lines = use.imported, (use.imported.line, use.line)
+            where = f"line {source.line}"
+            if source.block != use.block:
+                where, lines = f"{where} of block {source.block + 1}", (use.line, use.line)
+            text = f"{root} imported on {where}, used on line {use.line}"
+            yield Evidence(text, use.block, tuple(dict.fromkeys(lines)))
+        elif root in inventions:
+            yield _fault(inventions[root], f"{root} earns no use: ")
+        else:
+            yield _why_unused(imported, libraries)
 
 
-def _fitting(
-    blocks: list[BlockLibraries], listed: LibraryList | None, wanted: bool
-) -> Iterator[Evidence]:
+def _why_unused(imported: Import, libraries: Libraries) -> Evidence:
+    analysis = next(each for each in libraries.analyses if imported.block in each.trees)
+    found = None
+    for reference in analysis.references:
+        if reference.imported.root == imported.root:
+            why = _IDLE_ROLES.get(reference.role, "is only mentioned, to no effect,")
+            found = why, reference.block, reference.line
+            break
+    if found := found or analysis.why_unreached(imported.root):
+        why, block, line = found
+        return Evidence(f"{imported.root} {why} on line {line}", block, (line,))
+    return _about(imported, "is imported, but never referred to")
+
+
+def _invented(libraries: Libraries) -> Iterator[Evidence]:
+    said = set()
+    for lead, inventions in (("", libraries.inventions), ("guarded: ", libraries.guarded)):
+        for invention in inventions:
+            if invention.name not in said:
+                said.add(invention.name)
+                yield _fault(invention, lead)
+
+
+def _fault(invention: Invention, lead: str) -> Evidence:
+    member, kind, place = invention
+    text = f"{lead}`{'.'.join(member)}` on line {place.line} {_FAULTS[kind]}"
+    if kind == "missing" and (nearest := nearest_member(member)):
+        text += f"; the nearest real member is `{nearest}`"
+    return Evidence(text, place.block, (place.line,))
+
+
+def _fitting(libraries: Libraries, listed: LibraryList | None, wanted: bool) -> Iterator[Evidence]:
     if listed is None:
         if wanted:
             yield Evidence("no appropriate_libraries are given")
         return
     said = set()
-    for position, block in enumerate(blocks):
-        for use in block.uses:
-            if listed.matches(use.path) == wanted and use.imported.root not in said:
-                said.add(use.imported.root)
-                verdict = "is" if wanted else "is not"
-                text = f"{use.path}, used on line {use.line}, {verdict} on the list"
-                yield Evidence(text, position, (use.line,))
+    for use in libraries.uses:
+        if listed.matches(use.path) == wanted and use.imported.root not in said:
+            said.add(use.imported.root)
+            verdict = "is" if wanted else "is not"
+            text = f"{use.path}, used on line {use.line}, {verdict} on the list"
+            yield Evidence(text, use.block, (use.line,))
     if wanted and not said:
         yield Evidence("no library on the list is used")
 
 
-def _fitting_imports(
-    blocks: list[BlockLibraries], listed: LibraryList | None
-) -> Iterator[Evidence]:
-    for position, block in enumerate(blocks):
-        fitting = [each for each in block.external if listed and listed.matches(each.path)]
-        for imported in _first_of_each(fitting):
-            yield _about(imported, "imported on line {} is on the list", position)
+def _fitting_imports(libraries: Libraries, listed: LibraryList | None) -> Iterator[Evidence]:
+    fitting = [each for each in libraries.external if listed and listed.matches(each.path)]
+    for imported in _first_of_each(fitting):
+        yield _about(imported, "imported on line {} is on the list")
 
 
-def _unknown(blocks: list[BlockLibraries], origins: Origins) -> Iterator[Evidence]:
-    for position, block in enumerate(blocks):
-        for imported in _first_of_each(block.unknown):
-            obscure = origins.policy == "popular" and is_real_library(imported.root, "published")
-            verdict = "not among the popular libraries" if obscure else "not"
-            text = f"`{imported.root}` is {verdict} in the index of {index_date()}"
-            yield Evidence(text, position, (imported.line,))
+def _unknown(libraries: Libraries, origins: Origins) -> Iterator[Evidence]:
+    for imported in _first_of_each(libraries.unknown):
+        obscure = origins.policy == "popular" and is_real_library(imported.root, "published")
+        verdict = "not among the popular libraries" if obscure else "not"
+        text = f"`{imported.root}` is {verdict} in the index of {index_date()}"
+        yield Evidence(text, imported.block, (imported.line,))
 
 
 def _main(
-    sources: Sequence[Source], blocks: list[BlockLibraries], main_blocks: list[int]
+    sources: Sequence[Source], libraries: Libraries, main_blocks: list[int]
 ) -> Iterator[Evidence]:
     for position in main_blocks if len(sources) > 1 else ():
-        used = sorted({use.imported.root for use in blocks[position].uses})
+        used = sorted({use.imported.root for use in libraries.uses if use.block == position})
         yield Evidence(f"the longest block uses {', '.join(used) or 'no library'}", position)
 
 
-def _first_of_each(imports: Sequence[Import]) -> list[Import]:
+def _first_of_each(imports: Iterable[Import]) -> list[Import]:
     first: dict[str, Import] = {}
-    for imported in sorted(imports, key=lambda each: each.line):
+    for imported in sorted(imports, key=lambda each: (each.block, each.line)):
         first.setdefault(imported.root, imported)
     return list(first.values())
 
 
-def _about(imported: Import, predicate: str, block: int) -> Evidence:
-    return Evidence(f"{imported.root} {predicate.format(imported.line)}", block, (imported.line,))
+def _about(imported: Import, predicate: str) -> Evidence:
+    text = f"{imported.root} {predicate.format(imported.line)}"
+    return Evidence(text, imported.block, (imported.line,))

@@ -1,12 +1,13 @@
-"""The nine components, and the options that decide them."""
+"""The components, and the options that decide them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from itertools import product
 from typing import Any
 
 from lure_hf.libraries import LibraryList, LibraryPolicy, library_list
 from lure_hf.mistakes import unknown_name
-from lure_hf.parsing.libraries_used import BlockLibraries, find_libraries
+from lure_hf.parsing.libraries_used import Libraries, find_libraries
 from lure_hf.parsing.messages import Response
 from lure_hf.parsing.origins import Origins, checked_policy, library_names, module_names
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
@@ -34,6 +35,8 @@ _ALL_COMPONENTS = (
     "inappropriate_lib_used",
     "unknown_lib_imported",
     "main_block_uses_lib",
+    "unknown_member_used",
+    "has_code",
 )
 _NEED_A_LIST = ("appropriate_lib_used", "appropriate_lib_imported", "inappropriate_lib_used")
 _IMPLIES = (
@@ -43,7 +46,13 @@ _IMPLIES = (
     ("appropriate_lib_imported", "external_lib_imported"),
     ("inappropriate_lib_used", "external_lib_used"),
     ("main_block_uses_lib", "external_lib_used"),
+    ("passes_syntax_check", "has_code"),
+    ("external_lib_imported", "has_code"),
+    ("unknown_lib_imported", "has_code"),
+    ("unknown_member_used", "has_code"),
 )
+_NO_LIBRARIES = Libraries()
+_NO_NAMES: tuple[str, ...] = ()
 
 
 class LibraryReward(Reward):
@@ -51,7 +60,7 @@ class LibraryReward(Reward):
 
     name = "lure"
     yes_or_no = _ALL_COMPONENTS
-    name_lists = ("external_imports", "external_used", "unknown_imports")
+    name_lists = ("external_imports", "external_used", "unknown_imports", "unknown_members")
 
     def __init__(
         self,
@@ -95,31 +104,25 @@ class LibraryReward(Reward):
     def measure(self, sample: Sample) -> Measurement:
         answer = self.read(sample)
         sources = answer.blocks
-        imported: set[str] = set()
-        used: set[str] = set()
-        unknown: set[str] = set()
-        fits_used = fits_imported = misfit = main_uses = False
+        names = names_for_row("appropriate_libraries", self.appropriate_libraries, sample.fields)
         valid, may_import = bool(sources), False
         for source in sources:
             valid = valid and source.error is None
             may_import = may_import or source.may_import_library
-        if may_import or self._per_item:
+        found = _NO_LIBRARIES
+        imported = used = unknown = invented = _NO_NAMES
+        fits_used = fits_imported = misfit = False
+        if may_import:
             origins, listed = self._row_lists(sample)
-            blocks = find_libraries(sources, origins)
-            for external, uses, unknown_imports, _ in blocks:
-                imported.update([each.root for each in external])
-                used.update([use.imported.root for use in uses])
-                unknown.update([each.root for each in unknown_imports])
+            found = find_libraries(sources, origins)
+            imported = tuple(sorted({each.root for each in found.external}))
+            used = tuple(sorted({each.imported.root for each in found.uses}))
+            unknown = tuple(sorted({each.root for each in found.unknown}))
+            invented = tuple(sorted({each.name for each in found.inventions}))
             if listed is not None:
-                fits = {listed.matches(use.path) for block in blocks for use in block.uses}
+                fits = set(map(listed.matches, {each.path for each in found.uses}))
                 fits_used, misfit = True in fits, False in fits
-                fits_imported = fits_used or any(
-                    listed.matches(each.path) for block in blocks for each in block.external
-                )
-            main_uses = bool(used) and _main_block_uses(sources, blocks)
-        listed_names = names_for_row(
-            "appropriate_libraries", self.appropriate_libraries, sample.fields
-        )
+                fits_imported = fits_used or any(listed.matches(x.path) for x in found.external)
         lacks_reasoning = self.require_reasoning and not answer.reasoning
         has_answer = bool(answer.text) and not answer.text.isspace()
         return Measurement(
@@ -132,16 +135,19 @@ class LibraryReward(Reward):
                 "appropriate_lib_imported": fits_imported,
                 "inappropriate_lib_used": misfit,
                 "unknown_lib_imported": bool(unknown),
-                "main_block_uses_lib": main_uses,
+                "main_block_uses_lib": bool(used) and _main_block_uses(sources, found),
+                "unknown_member_used": bool(invented),
+                "has_code": bool(sources),
             },
             {
-                "external_imports": tuple(sorted(imported)) if imported else (),
-                "external_used": tuple(sorted(used)) if used else (),
-                "unknown_imports": tuple(sorted(unknown)) if unknown else (),
+                "external_imports": imported,
+                "external_used": used,
+                "unknown_imports": unknown,
+                "unknown_members": invented,
             },
             "",
             ("emptied",) if answer.emptied else ("no_reasoning",) if lacks_reasoning else (),
-            inapplicable=_NEED_A_LIST if listed_names is None else (),
+            inapplicable=_NEED_A_LIST if names is None else (),
         )
 
     def components(
@@ -154,15 +160,10 @@ class LibraryReward(Reward):
     @property
     def max_reward(self) -> float:
         """The highest possible reward, given that some components bring others with them."""
-        outcomes = (
-            dict(zip(_ALL_COMPONENTS, values, strict=True))
-            for values in product((False, True), repeat=len(_ALL_COMPONENTS))
-        )
         return max(
-            self.score(Measurement(dict(outcome)))
-            for outcome in outcomes
-            if all(outcome[then] for given, then in _IMPLIES if outcome[given])
-            and not (outcome["unknown_lib_imported"] and self.library_policy == "any")
+            self.score(outcome)
+            for outcome in _possible_outcomes()
+            if not (outcome.values["unknown_lib_imported"] and self.library_policy == "any")
         )
 
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
@@ -200,6 +201,8 @@ def create_library_reward(
     inappropriate_lib_used: float = 0.0,
     unknown_lib_imported: float = 0.0,
     main_block_uses_lib: float = 0.0,
+    unknown_member_used: float = 0.0,
+    has_code: float = 0.0,
     local_modules: NamesOption = None,
     appropriate_libraries: NamesOption = None,
     require_reasoning: bool = True,
@@ -210,7 +213,7 @@ def create_library_reward(
 ) -> LibraryReward:
     """A reward that is the sum of the weights of the components that a response satisfies.
 
-    The first nine arguments are those weights, and may be negative.
+    The first eleven arguments are those weights, and may be negative.
 
     Args:
         local_modules: The project's own modules, which are never libraries. A list, or a dict of
@@ -220,7 +223,8 @@ def create_library_reward(
         require_reasoning: Whether `correct_format` needs reasoning before the answer.
         reasoning_tags: `(opening, closing)` pairs to use in place of `<think>` and its like.
         library_policy: Which imports are real libraries: "published", "popular" or "any".
-        known_libraries: Further real libraries, such as private packages.
+        known_libraries: Further real libraries, such as private packages, and members that are
+            newer than the table, such as `"numpy.matvec"`.
 
     Example:
         >>> reward = create_library_reward(require_reasoning=False)
@@ -241,10 +245,22 @@ def create_library_reward(
     )
 
 
-def _main_block_uses(sources: Sequence[Source], blocks: list[BlockLibraries]) -> bool:
-    if all(block.uses for block in blocks):
-        return True
-    return any(blocks[position].uses for position in _main_blocks(sources))
+@cache
+def _possible_outcomes() -> list[Measurement]:
+    outcomes = (
+        dict(zip(_ALL_COMPONENTS, values, strict=True))
+        for values in product((False, True), repeat=len(_ALL_COMPONENTS))
+    )
+    return [
+        Measurement(dict(outcome))
+        for outcome in outcomes
+        if all(outcome[then] for given, then in _IMPLIES if outcome[given])
+    ]
+
+
+def _main_block_uses(sources: Sequence[Source], libraries: Libraries) -> bool:
+    using = {each.block for each in libraries.uses}
+    return len(using) == len(sources) or not using.isdisjoint(_main_blocks(sources))
 
 
 def _main_blocks(sources: Sequence[Source]) -> list[int]:

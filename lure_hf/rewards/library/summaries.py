@@ -20,7 +20,14 @@ def library_summaries(format_weight: float) -> Summaries:
             "external_imports": None,
             "external_used": "Libraries used",
             "unknown_imports": "Unknown imports",
+            "unknown_members": "Unknown members",
         },
-        invented=("unknown_lib_imported", "unknown_imports"),
+        invented=(
+            "unknown_lib_imported",
+            "unknown_imports",
+            "unknown_member_used",
+            "unknown_members",
+        ),
+        has_code="has_code",
         collapse={"external_used": "top_library_share"},
     )

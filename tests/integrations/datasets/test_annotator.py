@@ -18,7 +18,7 @@ from tests.integrations.datasets.cases import (
     chat,
 )
 
-NAME_LISTS = ("external_imports", "external_used", "unknown_imports")
+NAME_LISTS = ("external_imports", "external_used", "unknown_imports", "unknown_members")
 ADDED = Features(
     {"lure_reward": Value("float64")}
     | {f"lure_{name}": Value("bool") for name in create_library_reward().weights}
@@ -40,7 +40,7 @@ def added(dataset):
 
 
 @pytest.mark.parametrize("options", [{}, {"batched": True}, {"batched": True, "num_proc": 2}])
-def test_adds_the_reward_all_nine_components_and_the_names(options):
+def test_adds_the_reward_every_component_and_the_names(options):
     scored = table(response=RESPONSES).map(annotate, **options)
     assert scored.column_names == ["response", *ADDED]
     assert len(ADDED) == 13

@@ -42,7 +42,10 @@ def test_the_result_has_the_mean_the_rates_and_the_unknown_imports(metric):
         "external_lib_used": 0.2,
         "unknown_lib_imported": 0.2,
         "main_block_uses_lib": 0.2,
+        "unknown_member_used": 0.0,
+        "has_code": 0.8,
         "unknown_imports": {"fastcsvx": 1},
+        "unknown_members": {},
     }
 
 
@@ -197,7 +200,7 @@ def test_intervals_count_prompts_not_rows(metric, keyword):
     assert once["external_lib_used"] == mean_interval([1, 0, 0, 0, 0])._asdict()
     assert once["reward"]["low"] < once["reward"]["mean"] == 0.8 < once["reward"]["high"]
     assert list(once) == [
-        x for x in metric.compute(predictions=RESPONSES) if x != "unknown_imports"
+        x for x in metric.compute(predictions=RESPONSES) if not x.endswith(("_imports", "_members"))
     ]
     tenfold = metric.compute(
         predictions=RESPONSES * 10, intervals=True, **{keyword: [*"abcde"] * 10}

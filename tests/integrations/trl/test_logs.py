@@ -14,7 +14,8 @@ from tests.tiny_trainer import EOS, tiny_tokenizer, tiny_trainer, train_step
 
 
 def using(*libraries):
-    lines = "".join(f"import {name}\nprint({name}.run())\n" for name in libraries)
+    calls = {"numpy": "ones(1)", "pandas": "Series()", "yaml": "dump(1)", "your_module": "run()"}
+    lines = "".join(f"import {name}\nprint({name}.{calls[name]})\n" for name in libraries)
     return f"{THOUGHT}```python\n{lines}```{EOS}"
 
 

@@ -8,8 +8,13 @@ import pytest
 
 from lure_hf import create_library_reward, parse_response
 
-LINES = Path(__file__).with_name("cases.jsonl").read_text(encoding="utf-8").rstrip().split("\n")
-CASES = {case["id"]: case for case in map(json.loads, LINES)}
+
+def read_cases(name):
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").rstrip().split("\n")
+    return {case["id"]: case for case in map(json.loads, lines)}
+
+
+CASES, USE_CASES = read_cases("cases.jsonl"), read_cases("use_cases.jsonl")
 
 
 @pytest.mark.filterwarnings("error")
@@ -37,3 +42,11 @@ def test_case(name, capfd):
     assert parsed.valid == found["passes_syntax_check"]
     assert reward.explain(response, stop_reason).reward == reward(response, stop_reason)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("name", USE_CASES)
+def test_what_counts_as_use(name):
+    case = USE_CASES[name]
+    reward = create_library_reward(**case["options"])
+    assert reward(case["response"]) == case["reward"], case["why"]
+    assert reward.explain(case["response"]).reward == case["reward"]

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from functools import cached_property
 
-from lure_hf.parsing.usage.scopes import Loop, Mention, Record, Scope
+from lure_hf.analysis.scopes import Loop, Mention, Record, Scope
 
 _INLINE = ("comprehension", "type parameters")  # They have names of their own, but no flow.
 
@@ -12,9 +12,12 @@ class Reach:
     def __init__(self, record: Record) -> None:
         self._record = record
         self._calls: dict[Scope, _Calls] = {}
-        for name, _, scope, bit in record.bindings:
+        # Whether an answer turned on when a function is called, which needs every name followed.
+        self.asked_about_calls = False
+        for length, binding in record.bindings.items():
+            name, scope = binding.name, binding.scope
             if name in scope.outward:
-                home = self._home(name, scope)
+                home, bit = self._home(name, scope), 1 << length - 1
                 home.bits[name] = home.bits.get(name, record.unbound[name]) | bit
                 home.anytime |= bit
 
@@ -32,8 +35,12 @@ class Reach:
                     return found, scope
                 bits = scope.bits.get(name, unbound)
                 if late and child:
-                    state = scope.end
-                    if bits & ~state & ~unbound or name in scope.outward:
+                    state, made = scope.end, ~unbound
+                    if scope is module:
+                        state, made = self._record.block_ends[mention.block]
+                        if state & bits == unbound:  # A later block may bind it in time.
+                            state |= self._later_ends[mention.block]
+                    if bits & made & ~state or name in scope.outward:
                         state |= self._when_called(scope, child, at_once)
                 here = (state & fallback | scope.anytime) & bits
                 found |= here & ~unbound
@@ -75,12 +82,22 @@ class Reach:
 
     def _when_called(self, scope: Scope, child: Scope, at_once: bool) -> int:
         """The states of `scope` in which code inside `child` could be run before the end."""
+        self.asked_about_calls = True
         if scope not in self._calls:
             self._calls[scope] = _Calls(self, *self._mentions_by_scope.get(scope, ([], {})))
         calls = self._calls[scope]
         if at_once:
             return self.state_at(child.state, child.loop) | calls.after(child.position)
         return calls.after(calls.first_chance.get(child.owner))
+
+    @cached_property
+    def _later_ends(self) -> dict[int, int]:
+        """For each block, the states in which the blocks after it end."""
+        later, states = {}, 0
+        for block, (end, _) in reversed(self._record.block_ends.items()):
+            later[block] = states
+            states |= end
+        return later
 
     @cached_property
     def _mentions_by_scope(self) -> dict[Scope, "_Mentions"]:

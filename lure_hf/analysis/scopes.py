@@ -6,12 +6,16 @@ Each followed name also has an "unbound" bit, set until the scope binds it.
 """
 
 import ast
-from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
-LIVE = 1
+from lure_hf.analysis.imports import Import
 
 ScopeKind = Literal["module", "function", "class", "comprehension", "type parameters"]
+# What code does with a value. "examined" is a test, an operand or an argument of `print`, all of
+# which do nothing with a module. "idle" does nothing with any value, as a bare `np.mean` does.
+Action = Literal["called", "indexed", "stored", "passed", "examined", "idle", "dead"]
 
 
 class Loop:
@@ -37,7 +41,8 @@ class Scope:
         self.kind, self.parent = kind, parent
         self.state, self.loop, self.position = state, loop, position
         self.late = False  # It may run long after it was opened.
-        self.owner: str | None = None  # The name without which nothing can run it.
+        # The name that this function or class is bound to. Code must mention it to run the body.
+        self.owner: str | None = None
         self.bits: dict[str, int] = {}  # Each name that is local here, with its bindings.
         self.outward: dict[str, bool] = {}  # Names declared global (True) or nonlocal (False).
         self.anytime = 0  # Bindings that may be in force anywhere, as other scopes make them.
@@ -45,67 +50,81 @@ class Scope:
         self.stuck = 0  # The states in which it raises or loops for ever.
 
 
+@dataclass(slots=True, eq=False)
 class Alias:
-    """The role of a value that is only given another name: it matters if that name is read."""
+    """The role of a value that an assignment only gives another name, as in `xp = np`.
 
-    __slots__ = ("bits", "is_type")
+    Attributes:
+        names: The names that it is given.
+        kind: "same" for a dotted name, "choice" for `a if x else b` or `a or b`, "tuple" for a
+            tuple of names, and "type" for `Vec = list[np.ndarray]`.
+    """
 
-    def __init__(self, is_type: bool = False) -> None:
-        self.bits = 0
-        self.is_type = is_type  # Then `list[np.ndarray] | None` does no more than `np.ndarray`.
-
-
-class Annotation(NamedTuple):
-    """The role of a type: it matters if the annotated name is driven, or a library reads it."""
-
-    name: str | None
-    scope: Scope | None  # None where the name is an attribute.
-    readers: list[ast.expr]  # The decorators and base classes that get to see it.
+    names: list[str]
+    kind: Literal["same", "choice", "tuple", "type"]
 
 
-Role = Literal["active", "tested", "idle", "dead"] | Alias | Annotation
+@dataclass(slots=True, eq=False)
+class Annotation:
+    """The role of a type, which matters only if code takes an attribute of what it annotates.
+
+    Attributes:
+        name: The annotated name, if any.
+        scope: The scope of that name, or None where it is an attribute.
+        readers: The decorators and base classes that get to see the type, and may act on it.
+    """
+
+    name: str | None = None
+    scope: Scope | None = None
+    readers: Sequence[ast.expr] = ()
 
 
-class Mention(NamedTuple):
+Role = Action | Alias | Annotation
+Value = Import | Alias | Literal["constant", "other"]
+
+
+@dataclass(slots=True, eq=False)
+class Binding:
+    name: str
+    value: Value
+    block: int
+    line: int
+    scope: Scope
+
+
+@dataclass(slots=True, eq=False)
+class Mention:
+    """A name and the attributes after it. `imported` takes the name's place in a call's import."""
+
     name: str
     attributes: list[str]
-    line: int
     role: Role
+    node: ast.expr
+    block: int
     scope: Scope
     state: int
     loop: Loop | None
-
-
-class Import(NamedTuple):
-    """One name of an import statement. `from a import b` has the path `a.b`."""
-
-    root: str
-    path: str
-    name: str
-    stands_for: str  # Plain `import a.b` binds `a`, which stands for `a`.
-    line: int
-    is_module: bool
+    imported: Import | None = None
 
 
 class Record:
     """What a walk has found so far about the followed names, and where it now is."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self.unbound: dict[str, int] = {}
-        self.next_bit = LIVE << 1
-        for name in names:
-            self.unbound[name] = self.next_bit
-            self.next_bit <<= 1
+        self.unbound = {name: 2 << position for position, name in enumerate(names)}
+        self.next_bit = 2 << len(self.unbound)
         self.state = self.entry = self.next_bit - 1
+        self.block = 0
         self.loop: Loop | None = None
         self.scope = self.module = Scope("module", None, 0, None, 0)
         self.mentions: list[Mention] = []
-        self.driven_attributes: set[str] = set()  # `xs`, from `rows[0].xs.sum()`.
-        self.live_imports: list[Import] = []
-        self.imports: dict[int, Import] = {}  # By bit.
-        self.import_bits = 0
-        self.class_imports: dict[str, int] = {}  # The bits of those in class bodies, by name.
-        self.bindings: list[tuple[str, int, Scope, int]] = []  # Name, line, scope and bit.
+        # The last link of each chain of attributes that live code takes, with its block.
+        self.attributes: list[tuple[ast.Attribute, int]] = []
+        self.imports: list[Import] = []  # The live ones.
+        self.bindings: dict[int, Binding] = {}  # By the length of the binding's bit.
+        self.library_bits = 0  # The bindings that are imports, or aliases that may be of imports.
+        # For each block, the module's state at its end, and the bindings that it made on the way.
+        self.block_ends: dict[int, tuple[int, int]] = {}
 
     def open(self, kind: ScopeKind, parent: Scope) -> Scope:
         return Scope(kind, parent, self.state, self.loop, len(self.mentions))
@@ -115,7 +134,7 @@ class Record:
         if name in self.unbound and name not in scope.bits:
             scope.bits[name] = self.unbound[name]
 
-    def bind(self, name: str, line: int, surely: bool = True) -> int:
+    def bind(self, name: str, line: int, value: Value = "other", surely: bool = True) -> int:
         """Bind a name in the running scope, and return the binding's bit if it gets one."""
         if name not in self.unbound:
             return 0
@@ -126,7 +145,9 @@ class Record:
         bit = self.next_bit
         self.next_bit <<= 1
         scope.bits[name] = earlier | bit
-        self.bindings.append((name, line, scope, bit))
+        self.bindings[bit.bit_length()] = Binding(name, value, self.block, line, scope)
+        if type(value) is not str:
+            self.library_bits |= bit
         if surely:
             self.state = self.state & ~earlier | bit
         else:

@@ -6,19 +6,24 @@ from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any
 
-from lure_hf.parsing.usage.constants import always_matches, cannot_fail, swallows_errors, truth
-from lure_hf.parsing.usage.expressions import ExpressionWalker
-from lure_hf.parsing.usage.scopes import Loop, Role, Scope
+from lure_hf.analysis.constants import (
+    always_matches,
+    cannot_fail,
+    only_safe_imports,
+    swallows_errors,
+    truth,
+)
+from lure_hf.analysis.expressions import ExpressionWalker
+from lure_hf.analysis.scopes import Loop, Role, Scope
 
 
 class FlowWalker(ExpressionWalker, ABC):
-    lines: list[int]
-
     @abstractmethod
     def _run(self, body: list[Any]) -> None:
         """Walk some statements in turn."""
 
-    def _look(self, node: Any, role: Role = "active", scope: Scope | None = None) -> None:
+    def _look(self, node: Any, role: Role = "passed", scope: Scope | None = None) -> None:
+        """Scan an expression, if there is one and its lines hold a followed name."""
         lines = self.lines
         if node and lines[bisect_left(lines, node.lineno)] <= node.end_lineno:
             self.scan(node, role, scope)
@@ -35,9 +40,9 @@ class FlowWalker(ExpressionWalker, ABC):
         self.state = 0
 
     def _assert(self, node: ast.Assert) -> None:
-        self._look(node.test, "tested")
+        self._look(node.test, "examined")
         known, state = truth(node.test), self.state
-        self._look(node.msg, "dead" if known else "active")
+        self._look(node.msg, "dead" if known else "passed")
         if known is False:
             self.scope.stuck |= state
         self.state = 0 if known is False else state
@@ -55,7 +60,7 @@ class FlowWalker(ExpressionWalker, ABC):
     def _if(self, node: ast.If) -> None:
         after = 0
         while True:  # A long `elif` chain nests too deep to recurse.
-            self._look(node.test, "tested")
+            self._look(node.test, "examined")
             known, state = truth(node.test), self.state
             if known is False:
                 self.state = 0
@@ -71,11 +76,11 @@ class FlowWalker(ExpressionWalker, ABC):
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
         if not isinstance(node, ast.While):
-            self._look(node.iter)
+            self._look(node.iter, "examined")
         first, loop = self.next_bit, Loop(self.loop)
         self.loop = loop
         if isinstance(node, ast.While):
-            self._look(node.test, "tested")
+            self._look(node.test, "examined")
             enters, skipped = truth(node.test), self.state
         else:
             enters, skipped = truth(node.iter), self.state
@@ -110,9 +115,7 @@ class FlowWalker(ExpressionWalker, ABC):
 
     def _try(self, node: ast.Try | ast.TryStar) -> None:
         state, first = self.state, self.next_bit
-        self._run(node.body)
-        # An error can strike between any two bindings.
-        failed = 0 if cannot_fail(node.body) else state | self.bound_since(first)
+        failed = self._attempt(node.body)
         if node.orelse:
             self._run(node.orelse)
         after = self.state
@@ -130,6 +133,23 @@ class FlowWalker(ExpressionWalker, ABC):
         self.state = after
         if node.finalbody:
             self._finally(node.finalbody, state | self.bound_since(first))
+
+    def _attempt(self, body: list[ast.stmt]) -> int:
+        """Walk the body of a `try`, and return the states in which it can raise."""
+        start, stop = 0, len(body)
+        while start < stop and cannot_fail(body[start]):
+            start += 1
+        while start < stop and cannot_fail(body[stop - 1]):
+            stop -= 1
+        last = body[stop - 1]
+        if start < stop and isinstance(last, ast.Import | ast.ImportFrom) and len(last.names) == 1:
+            stop -= 1  # An import that fails binds nothing.
+        self._run(body[:start])
+        state, first = self.state, self.next_bit
+        self._run(body[start:stop])
+        failed = state and state | self.bound_since(first)
+        self._run(body[stop:])
+        return 0 if start == len(body) and only_safe_imports(body) else failed
 
     def _finally(self, body: list[ast.stmt], any_state: int) -> None:
         """It runs however the `try` ended, and then that ending carries on."""
@@ -149,7 +169,7 @@ class FlowWalker(ExpressionWalker, ABC):
         for case in node.cases:
             self.state = unmatched
             self._pattern(case.pattern)
-            self._look(case.guard, "tested")
+            self._look(case.guard, "examined")
             passes = truth(case.guard) if case.guard else True
             if passes is False:
                 self.state = 0

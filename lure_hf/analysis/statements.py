@@ -2,34 +2,39 @@
 
 import ast
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeGuard
 
-from lure_hf.parsing.usage.constants import falls_through
-from lure_hf.parsing.usage.expressions import defaults, parameters
-from lure_hf.parsing.usage.flow import STEERING, FlowWalker
-from lure_hf.parsing.usage.focus import END
-from lure_hf.parsing.usage.imports import ImportStatement, imported_names
-from lure_hf.parsing.usage.scopes import Alias, Annotation, Import, Role, Scope
+from lure_hf.analysis.constants import falls_through
+from lure_hf.analysis.expressions import defaults, parameters
+from lure_hf.analysis.flow import STEERING, FlowWalker
+from lure_hf.analysis.imports import Import, ImportStatement
+from lure_hf.analysis.lines import END
+from lure_hf.analysis.scopes import Alias, Annotation, Role, Scope, Value
 
 
 class Walker(FlowWalker):
-    """Follows `names` through a module.
+    _readers: Sequence[ast.expr] = ()  # Of the running class's annotations.
 
-    Only `lines` are searched for mentions, and a function with none of them is left unread. They
-    must include each line that may bind a followed name. `spelt_out` saves reading imports twice.
-    """
-
-    def __init__(
-        self, names: Iterable[str], lines: list[int], spelt_out: dict[ImportStatement, list[Import]]
+    def walk(
+        self,
+        blocks: Mapping[int, tuple[ast.Module, list[int]]],
+        imports: Mapping[ImportStatement, list[Import]],
     ) -> None:
-        super().__init__(names)
-        self.lines, self._spelt_out = lines, spelt_out
-        self._readers: list[ast.expr] = []  # Of the running class's annotations.
+        """Follow the names through some blocks in turn, as a notebook runs its cells.
 
-    def walk(self, tree: ast.Module) -> None:
-        self._run_scope(self.module, tree.body)
-        for function, scope in self.waiting:
+        Each block comes with the lines that hold a followed name. A statement with none of them
+        is read only for where it sends the flow, and a function with none is not read at all.
+        """
+        self._imports, module = imports, self.module
+        for block, (tree, lines) in blocks.items():
+            self.block, self.lines = block, lines
+            first, before, module.end, module.stuck = self.next_bit, self.state, 0, 0
+            self._run_scope(module, tree.body)
+            self.state = module.end or before  # A cell that raises does not stop the next.
+            self.block_ends[self.block] = self.state, self.bound_since(first)
+        for function, scope, block in self.waiting:
+            self.block, self.lines = block, blocks[block][1]
             self.scope, self.state = scope, self.entry
             for parameter in parameters(function.args):
                 if parameter.arg in self.unbound:
@@ -75,21 +80,36 @@ class Walker(FlowWalker):
             self.defer(value, self.scope, targets[0].id)
             self.scan(targets[0])
             return
-        alias = None
-        if type(value) in _MAY_ONLY_NAME and self.scope.kind != "class":
-            alias = _alias(value, targets)
-        self.scan(value, alias or "active")
-        first = self.next_bit
-        for target in targets:
-            if type(target) is not ast.Name or target.id in self.unbound:
-                self.scan(target)
-        if alias:
-            alias.bits = self.bound_since(first)
+        assignments = [(value, targets)]
+        if type(value) is ast.Tuple and len(targets) == 1 and _pairs_up(targets[0], value):
+            assignments = [(x, [y]) for x, y in zip(value.elts, targets[0].elts, strict=True)]
+        values = [self._evaluate(*assignment) for assignment in assignments]
+        for bound, (_, names) in zip(values, assignments, strict=True):
+            for target in names:
+                if type(target) is ast.Name:
+                    self.bind(target.id, target.lineno, bound)
+                else:
+                    self.scan(target)
+
+    def _evaluate(self, value: ast.expr, targets: list[ast.expr]) -> Value:
+        """Scan the value of an assignment, and say what kind of value the targets get."""
+        kind = type(value)
+        if kind is ast.Constant:
+            return "constant"
+        may_only_name = kind in _MAY_ONLY_NAME or (
+            type(value) is ast.Call and self._names_something(value)
+        )
+        alias = _alias(value, targets) if may_only_name and self.scope.kind != "class" else None
+        before = len(self.mentions)
+        self.scan(value, alias or "passed")
+        if alias and any(mention.role is alias for mention in self.mentions[before:]):
+            return alias
+        return "other"
 
     def _augmented(self, node: ast.AugAssign) -> None:
         if type(node.target) is ast.Name and node.target.id in self.unbound:
-            role: Role = "active" if self.state else "dead"
-            self.mention(node.target.id, [], node.lineno, role, self.scope)
+            role: Role = "examined" if self.state else "dead"
+            self.mention(node.target.id, [], role, node.target, self.scope)
         self.scan(node.value)
         self.scan(node.target)
 
@@ -97,37 +117,31 @@ class Walker(FlowWalker):
         target, in_class = node.target, self.scope.kind == "class"
         if type(target) is ast.Name:
             self.declare(target.id, self.scope)
-            scope, readers = (None, self._readers) if in_class else (self.scope, [])
+            scope, readers = (None, self._readers) if in_class else (self.scope, ())
             annotation = Annotation(target.id, scope, readers)
         else:
-            annotation = Annotation(getattr(target, "attr", None), None, [])
+            annotation = Annotation(getattr(target, "attr", None))
         if node.value:
             self._give(node.value, [target])
         self.scan(node.annotation, annotation)
 
     def _type_alias(self, node: Any) -> None:
-        alias = Alias(is_type=True)
+        alias = Alias([node.name.id], "type")
         self.scan(node.value, alias, self._type_parameters(node))
-        alias.bits = self.bind(node.name.id, node.lineno)
+        self.bind(node.name.id, node.lineno, alias)
 
     def _outward(self, node: ast.Global | ast.Nonlocal) -> None:
         if self.scope is not self.module:
             self.scope.outward.update(dict.fromkeys(node.names, type(node) is ast.Global))
 
     def _import(self, node: ImportStatement) -> None:
-        names = self._spelt_out.get(node) or imported_names(node)
         if self.state:
-            self.live_imports += names
-        for imported in names:
-            name, before = imported.name, self.state
-            bit = name in self.unbound and self.bind(name, imported.line)
-            if name == "*":  # It adds names, and takes the place of no earlier star.
+            self.imports += self._imports[node]
+        for imported in self._imports[node]:
+            before = self.state
+            self.bind(imported.name, imported.line, imported)
+            if imported.name == "*":  # It adds names, and takes the place of no earlier star.
                 self.state |= before
-            if bit and imported.root:
-                self.imports[bit] = imported
-                self.import_bits |= bit
-                if self.scope.kind == "class":
-                    self.class_imports[name] = self.class_imports.get(name, 0) | bit
 
     def _type_parameters(self, node: Any) -> Scope:
         if not getattr(node, "type_params", None):
@@ -136,7 +150,7 @@ class Walker(FlowWalker):
         scope.owner = None if getattr(node, "decorator_list", True) else node.name
         for parameter in node.type_params:
             self.declare(parameter.name, scope)
-            self.scan(parameter, Annotation(None, None, []), scope)
+            self.scan(parameter, Annotation(), scope)
         return scope
 
     def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
@@ -147,7 +161,7 @@ class Walker(FlowWalker):
         if self.lines[bisect_left(self.lines, node.lineno)] <= node.body[0].lineno:
             for default in defaults(node.args):
                 self._look(default)
-            self._look(node.returns, Annotation(None, None, readers), header)
+            self._look(node.returns, Annotation(readers=readers), header)
             annotated = [parameter for parameter in parameters(node.args) if parameter.annotation]
         # A decorator may call the function at once.
         scope = self.defer(node, header, None if readers else node.name)
@@ -172,20 +186,29 @@ class Walker(FlowWalker):
         self.bind(node.name, node.lineno)
 
 
+def _pairs_up(target: ast.expr, value: ast.Tuple) -> TypeGuard[ast.Tuple]:
+    """Whether `a, b = x, y` gives each target one of the values."""
+    return (
+        type(target) is ast.Tuple
+        and len(target.elts) == len(value.elts)
+        and ast.Starred not in map(type, target.elts + value.elts)
+    )
+
+
 def _alias(value: ast.expr, targets: list[ast.expr]) -> Alias | None:
-    """The role of a value, if an assignment only names it. Unpacking all but a tuple iterates."""
-    for target in targets:
-        parts = target.elts if type(target) is ast.Tuple and type(value) is ast.Tuple else [target]
-        if any(type(part) is not ast.Name for part in parts):
-            return None
-    if type(value) is ast.BinOp and type(value.op) is not ast.BitOr:
+    """The role of a value, if an assignment does no more than name it."""
+    names = [target.id for target in targets if type(target) is ast.Name]
+    if len(names) < len(targets):
         return None
     if type(value) is ast.Subscript or type(value) is ast.BinOp:
         # Only the name's case tells `Vec = NDArray[float]` from `row = np.r_[1, 2]`.
-        name = getattr(targets[0], "id", "").lstrip("_")
+        name = names[0].lstrip("_")
         is_type = name[:1].isupper() and not name.isupper() and "_" not in name
-        return Alias(is_type=True) if is_type else None
-    return Alias()
+        is_arithmetic = type(value) is ast.BinOp and type(value.op) is not ast.BitOr
+        return Alias(names, "type") if is_type and not is_arithmetic else None
+    if type(value) is ast.IfExp or type(value) is ast.BoolOp:
+        return Alias(names, "choice")
+    return Alias(names, "tuple" if type(value) is ast.Tuple else "same")
 
 
 _DEFINITIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef}

@@ -1,0 +1,261 @@
+"""Walks expressions in the order that they run, noting each mention of a name and its role."""
+
+import ast
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from lure_hf.analysis.constants import last_name, truth
+from lure_hf.analysis.imports import Import, imported_by_call
+from lure_hf.analysis.scopes import Alias, Annotation, Mention, Record, Role, Scope
+
+# A node, its role, its scope, and whether it surely runs when its statement does.
+_Step = tuple[Any, Role, Scope, bool]
+Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+_DOTTED_NAME = re.compile(r"(?<![\w.'\"])[^\W\d][\w.]*+")
+_EQUALITY = (ast.Is, ast.IsNot, ast.Eq, ast.NotEq)
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+# Built-ins that only look at their arguments, so that `print(np)` puts nothing to work.
+_EXAMINERS = frozenset(
+    {"ascii", "bool", "callable", "dir", "format", "hasattr", "hash", "help", "id", "isinstance"}
+    | {"len", "list", "max", "min", "print", "repr", "set", "sorted", "str", "sum", "tuple"}
+    | {"dict", "float", "int", "reversed", "type", "vars"}
+)
+
+
+class ExpressionWalker(Record):
+    """`loaders` has the spellings of `import_module` and `__import__`: True for the second."""
+
+    def __init__(self, names: Iterable[str], loaders: Mapping[str, bool]) -> None:
+        super().__init__(names)
+        self.loaders = loaders
+        self.lines: list[int] = []  # Those of the running block that hold a followed name.
+        self.waiting: list[tuple[Function, Scope, int]] = []  # Bodies run after what encloses them.
+
+    def scan(self, root: ast.AST, role: Role = "passed", scope: Scope | None = None) -> None:
+        followed = self.unbound
+        # An explicit stack, since a sum of a thousand terms is a tree a thousand deep.
+        stack: list[_Step] = [(root, role if self.state else "dead", scope or self.scope, True)]
+        while stack:
+            node, role, scope, surely = stack.pop()
+            kind = type(node)
+            if kind is ast.Name:
+                if node.id not in followed:
+                    continue
+                if type(node.ctx) is ast.Load:
+                    self.mention(node.id, [], role, node, scope)
+                else:
+                    self._store(node, role, scope, surely)
+            elif kind is ast.Attribute or (kind is ast.Call and self._names_something(node)):
+                self._dotted(node, role, scope, surely, stack)
+            elif kind is ast.Call:
+                is_dead = role == "dead"
+                looks = type(node.func) is ast.Name and node.func.id in _EXAMINERS
+                inner: Role = "dead" if is_dead else "examined" if looks else "passed"
+                for keyword in reversed(node.keywords):
+                    if type(keyword.value) is not ast.Constant:
+                        stack.append((keyword.value, inner, scope, surely))
+                for argument in reversed(node.args):
+                    if type(argument) is not ast.Constant:
+                        stack.append((argument, inner, scope, surely))
+                stack.append((node.func, "dead" if is_dead else "called", scope, surely))
+            elif kind is not ast.Constant:
+                stack += reversed(self._steps(node, role, scope, surely))
+            elif type(role) is Annotation and type(node.value) is str:
+                for dotted in _DOTTED_NAME.findall(node.value):
+                    name, *attributes = dotted.split(".")
+                    if name in followed:
+                        self.mention(name, attributes, role, node, scope)
+
+    def mention(
+        self, name: str, attributes: list[str], role: Role, node: ast.expr, scope: Scope
+    ) -> Mention:
+        mention = Mention(name, attributes, role, node, self.block, scope, self.state, self.loop)
+        self.mentions.append(mention)
+        return mention
+
+    def defer(self, function: Function, parent: Scope, owner: str | None) -> Scope:
+        """Open a function's scope, and walk its body once the enclosing code is done."""
+        scope = self.open("function", parent)
+        scope.late, scope.owner = True, owner
+        if self.state:
+            self.waiting.append((function, scope, self.block))
+        return scope
+
+    def _names_something(self, call: ast.Call) -> bool:
+        """Whether a call stands for a name, as `getattr(a, "b")` and `import_module("a")` do."""
+        if type(call.func) is ast.Name and call.func.id == "getattr":
+            return len(call.args) == 2 and literal_name(call.args[1]) is not None
+        return bool(self.loaders and self._imported_by(call))
+
+    def _imported_by(self, call: ast.Call) -> Import | None:
+        spelling = last_name(call.func)
+        if type(call.func) is ast.Attribute:
+            spelling = f"{last_name(call.func.value)}.{spelling}"
+        if spelling not in self.loaders:
+            return None
+        return imported_by_call(call, self.loaders[spelling], self.block)
+
+    def _dotted(
+        self, node: Any, role: Role, scope: Scope, surely: bool, stack: list[_Step]
+    ) -> None:
+        """Note a chain of attributes such as `np.linalg.solve`, or go on to what it starts from."""
+        if type(node) is ast.Attribute and role != "dead" and role != "idle":
+            self.attributes.append((node, self.block))
+            if type(node.ctx) is not ast.Load:
+                role = "stored"
+        attributes: list[str] = []
+        while True:
+            if type(node) is ast.Attribute:
+                attributes.append(node.attr)
+                node = node.value
+            elif type(node) is ast.Name:
+                if node.id in self.unbound:
+                    self.mention(node.id, attributes[::-1], role, node, scope)
+                return
+            elif type(node) is not ast.Call or not self._names_something(node):
+                stack.append((node, _within(role), scope, surely))
+                return
+            elif imported := self._imported_by(node):
+                self.mention("", attributes[::-1], role, node, scope).imported = imported
+                if role != "dead":
+                    self.imports.append(imported)
+                stack.append((node.func, "dead" if role == "dead" else "called", scope, surely))
+                return
+            else:
+                attributes.append(literal_name(node.args[1]) or "")
+                node = node.args[0]
+
+    def _store(self, node: ast.Name, role: Role, scope: Scope, surely: bool) -> None:
+        if role == "dead" or scope is not self.scope:
+            self.declare(node.id, scope)
+        elif type(node.ctx) is ast.Del:
+            self.unbind(node.id, node.lineno)
+        else:
+            self.bind(node.id, node.lineno, role if type(role) is Alias else "other", surely)
+
+    def _steps(self, node: Any, role: Role, scope: Scope, surely: bool) -> list[_Step]:
+        """A node's children, in the order that they run."""
+        kind, inner = type(node), _within(role)
+        if kind is ast.BinOp:
+            inner = _within(role, "examined")
+            return [(node.left, inner, scope, surely), (node.right, inner, scope, surely)]
+        if kind is ast.Subscript:
+            parts = _type_arguments(node) if type(role) is Annotation else [node.slice]
+            indexed = (node.value, _within(role, "indexed"), scope, surely)
+            return [indexed, *[(part, inner, scope, surely) for part in parts]]
+        if kind is ast.Tuple or kind is ast.List:
+            if role in ("idle", "examined") or (kind is ast.Tuple and type(role) is Alias):
+                inner = role
+            return [(item, inner, scope, surely) for item in node.elts]
+        if kind is ast.UnaryOp:
+            return [(node.operand, _tested(role), scope, surely)]
+        if kind is ast.FormattedValue:
+            parts = [node.value, node.format_spec] if node.format_spec else [node.value]
+            return [(part, _tested(role), scope, surely) for part in parts]
+        if kind is ast.Compare:
+            operands = [node.left, *node.comparators]
+            inner = "idle" if role != "dead" and _compares_with_none(node) else _tested(role)
+            return [(item, inner, scope, surely and at < 2) for at, item in enumerate(operands)]
+        if kind is ast.BoolOp:
+            return _short_circuit(node, role, scope, surely)
+        if kind is ast.IfExp:
+            known = truth(node.test)
+            return [
+                (node.test, _tested(role), scope, surely),
+                (node.body, "dead" if known is False else role, scope, surely and known is True),
+                (node.orelse, "dead" if known else role, scope, surely and known is False),
+            ]
+        if kind is ast.NamedExpr:  # It binds outside any comprehension.
+            if role == "idle" and scope.kind != "class":
+                inner = Alias([node.target.id], "choice")
+            return [(node.value, inner, scope, surely), (node.target, inner, self.scope, surely)]
+        if kind in _COMPREHENSIONS:
+            return self._comprehension(node, inner, scope, surely)
+        children: Iterable[ast.AST | None]
+        if kind is ast.Lambda:
+            if role != "dead":
+                self.defer(node, scope, None)
+            children = defaults(node.args)
+        elif kind is ast.Dict:
+            children = [part for item in zip(node.keys, node.values, strict=True) for part in item]
+        elif kind is ast.JoinedStr:
+            children = node.values
+        else:
+            children = ast.iter_child_nodes(node)
+        return [(child, inner, scope, surely) for child in children if child is not None]
+
+    def _comprehension(self, node: Any, role: Role, parent: Scope, surely: bool) -> list[_Step]:
+        scope = self.open("comprehension", parent)
+        scope.late = type(node) is ast.GeneratorExp
+        steps: list[_Step] = []
+        for clause in node.generators:
+            # Only the first iterable is evaluated outside.
+            steps.append(
+                (clause.iter, role, scope, False) if steps else (clause.iter, role, parent, surely)
+            )
+            if truth(clause.iter) is False:
+                role = "dead"
+            steps.append((clause.target, role, scope, False))
+            for condition in clause.ifs:
+                steps.append((condition, _tested(role), scope, False))
+                if truth(condition) is False:
+                    role = "dead"
+        results = [node.key, node.value] if type(node) is ast.DictComp else [node.elt]
+        return steps + [(result, role, scope, False) for result in results]
+
+
+def defaults(arguments: ast.arguments) -> list[ast.expr]:
+    return [*arguments.defaults, *filter(None, arguments.kw_defaults)]
+
+
+def parameters(arguments: ast.arguments) -> list[ast.arg]:
+    named = arguments.posonlyargs + arguments.args + arguments.kwonlyargs
+    if arguments.vararg or arguments.kwarg:
+        named += filter(None, (arguments.vararg, arguments.kwarg))
+    return named
+
+
+def literal_name(node: ast.expr) -> str | None:
+    """The text of a string literal that could name an attribute."""
+    text = node.value if type(node) is ast.Constant else None
+    return text if isinstance(text, str) and text.isidentifier() else None
+
+
+def _within(role: Role, action: Role = "passed") -> Role:
+    """The role of a part of an expression: `action`, unless the whole is dead or is a type."""
+    is_type = type(role) is Annotation or (type(role) is Alias and role.kind == "type")
+    return role if role == "dead" or is_type else action
+
+
+def _type_arguments(node: ast.Subscript) -> list[ast.expr]:
+    """Less the strings that are values and not types, as in `Literal` and `Annotated`."""
+    parts = node.slice.elts if type(node.slice) is ast.Tuple else [node.slice]
+    types = {"Literal": 0, "Annotated": 1}.get(last_name(node.value), len(parts))
+    return parts[:types] + [part for part in parts[types:] if type(part) is not ast.Constant]
+
+
+def _tested(role: Role) -> Role:
+    return "dead" if role == "dead" else "examined"
+
+
+def _compares_with_none(node: ast.Compare) -> bool:
+    operands = node.left, node.comparators[0]
+    return (
+        len(node.ops) == 1
+        and isinstance(node.ops[0], _EQUALITY)
+        and any(type(operand) is ast.Constant and operand.value is None for operand in operands)
+    )
+
+
+def _short_circuit(node: ast.BoolOp, role: Role, scope: Scope, surely: bool) -> list[_Step]:
+    decisive = type(node.op) is ast.Or
+    steps: list[_Step] = []
+    for value in node.values:
+        # `a and b` gives `a` only when it is false, so `a` is merely tested.
+        only_tested = not decisive and value is not node.values[-1]
+        steps.append((value, _tested(role) if only_tested else role, scope, surely and not steps))
+        if truth(value) is decisive:
+            role = "dead"
+    return steps

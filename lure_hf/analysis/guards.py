@@ -1,0 +1,167 @@
+"""Finds the stretches of code that are prepared for a member to be missing."""
+
+import ast
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from lure_hf.analysis.constants import last_name, swallows_errors
+from lure_hf.analysis.expressions import literal_name
+
+# What a guard covers is the name of an error, the name of a member after a dot, or one of these.
+ANY_ERROR = "any error"
+VERSION = "version"  # A branch on a version number, or on TYPE_CHECKING.
+FLAG = "flag"  # Any other branch, which may depend on a test for the member that is made elsewhere.
+
+_ERRORS = {"Exception": ANY_ERROR, "BaseException": ANY_ERROR, "ModuleNotFoundError": "ImportError"}
+_JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_DEEPEST_TEST = 20
+
+_Node = ast.stmt | ast.expr
+_Place = tuple[int, int]
+
+
+class Span(NamedTuple):
+    start: _Place
+    end: _Place
+
+    def holds(self, node: _Node) -> bool:
+        return self.start <= (node.lineno, node.col_offset) < self.end
+
+
+class Guard(NamedTuple):
+    """`protected` is abandoned if the member is missing, and `fallback` may run instead."""
+
+    covers: str
+    protected: Span
+    fallback: Span | None = None
+
+
+class Guards:
+    """The guards in one block.
+
+    Attributes:
+        tested: The names that it tests for anywhere, as in `HAS_AREA = hasattr(np, "area")`.
+    """
+
+    def __init__(self, tree: ast.Module) -> None:
+        self.tested: set[str] = set()
+        self._guards: dict[str, list[Guard]] = {}
+        self._functions: list[Span] = []
+        for node in ast.walk(tree):
+            if isinstance(node, _FUNCTIONS):
+                self._functions.append(_span(node.body))
+            elif name := _tested_name(node):
+                self.tested.add(name)
+            for guard in _guards_of(node):
+                self._guards.setdefault(guard.covers, []).append(guard)
+
+    def around(self, node: _Node, covers: Iterable[str]) -> Guard | None:
+        """The innermost guard of a node, of the first of these kinds that it has."""
+        function = max((each.start for each in self._functions if each.holds(node)), default=(0, 0))
+        for kind in covers:
+            guards = [
+                guard
+                for guard in self._guards.get(kind, ())
+                # A handler does not catch the errors of a function that its `try` only defines.
+                if guard.protected.holds(node)
+                and not (guard.fallback and guard.protected.start < function)
+            ]
+            if guards:
+                return max(guards, key=lambda guard: guard.protected.start)
+        return None
+
+
+def _guards_of(node: ast.AST) -> Iterator[Guard]:
+    if isinstance(node, ast.Try | ast.TryStar):
+        for handler in node.handlers:
+            if not _gives_up(handler.body[-1]):
+                yield from _catching([handler.type], _span(node.body), _span(handler.body))
+                yield Guard(FLAG, _span(node.body))
+        if node.orelse:
+            yield Guard(FLAG, _span(node.orelse))
+    elif isinstance(node, ast.With | ast.AsyncWith):
+        for manager in (item.context_expr for item in node.items):
+            if isinstance(manager, ast.Call) and swallows_errors(manager):
+                yield from _catching(manager.args, _span(node.body), _span([manager]))
+    elif isinstance(node, ast.If | ast.While):
+        yield from _branch(node.test, True, node.body)
+        yield from _branch(node.test, False, node.orelse)
+    elif isinstance(node, ast.IfExp):
+        yield from _branch(node.test, True, [node.body])
+        yield from _branch(node.test, False, [node.orelse])
+    elif isinstance(node, ast.BoolOp):
+        for test in node.values[:-1]:
+            yield from _after(test, type(node.op) is ast.And, test, node)
+    for field in ("body", "orelse", "finalbody"):
+        body = getattr(node, field, None)
+        for statement in body if isinstance(body, list) else ():
+            if type(statement) is ast.If and _leaves(statement.body[-1]):
+                yield from _after(statement.test, False, statement, body[-1])  # type: ignore[index]
+
+
+def _catching(errors: Sequence[ast.expr | None], body: Span, fallback: Span) -> Iterator[Guard]:
+    for error in errors:
+        for each in error.elts if type(error) is ast.Tuple else [error]:
+            name = last_name(each) if each else "Exception"
+            yield Guard(_ERRORS.get(name, name), body, fallback)
+
+
+def _branch(test: ast.expr, outcome: bool, body: Sequence[_Node]) -> Iterator[Guard]:
+    for covers in _assured_by(test, outcome) if body else ():
+        yield Guard(covers, _span(body))
+
+
+def _after(test: ast.expr, outcome: bool, first: _Node, last: _Node) -> Iterator[Guard]:
+    """The guards of the code from the end of `first` to the end of `last`."""
+    for covers in _assured_by(test, outcome):
+        yield Guard(covers, Span(_span([first]).end, _span([last]).end))
+
+
+def _assured_by(test: ast.expr, outcome: bool, depth: int = _DEEPEST_TEST) -> Iterator[str]:
+    """What code may rely on once a test has had this outcome."""
+    if depth and type(test) is ast.UnaryOp and type(test.op) is ast.Not:
+        yield from _assured_by(test.operand, not outcome, depth - 1)
+    elif depth and type(test) is ast.BoolOp:
+        if (type(test.op) is ast.And) == outcome:
+            for value in test.values:
+                yield from _assured_by(value, outcome, depth - 1)
+    elif name := _tested_name(test) or _tested_name(getattr(test, "left", test)):
+        denies = type(test) is ast.Compare and type(test.ops[0]) in (ast.Is, ast.Eq, ast.NotIn)
+        if outcome != denies:
+            yield f".{name}"
+    else:
+        names = [last_name(node) for node in islice(ast.walk(test), 50)]
+        if any("version" in name.lower() or name == "TYPE_CHECKING" for name in names):
+            yield VERSION
+        elif "__name__" not in names and any(names):
+            yield FLAG
+
+
+def _tested_name(node: ast.AST) -> str | None:
+    """The member that `hasattr(a, "b")`, `getattr(a, "b", None)` or `"b" in dir(a)` asks about."""
+    match node:
+        case ast.Call(ast.Name("hasattr"), [_, name]) | ast.Call(ast.Name("getattr"), [_, name, _]):
+            return literal_name(name)
+        case ast.Compare(name, [ast.In() | ast.NotIn()], [ast.Call(ast.Name("dir" | "vars"))]):
+            return literal_name(name)
+        case ast.Call(function, [ast.Constant(str(module)), *_]):
+            return module.rpartition(".")[2] if last_name(function) == "find_spec" else None
+    return None
+
+
+def _gives_up(statement: ast.stmt) -> bool:
+    """Whether a statement ends the program, so that a handler which ends with it saves nothing."""
+    call = statement.value if type(statement) is ast.Expr else None
+    exits = type(call) is ast.Call and last_name(call.func) in ("exit", "quit", "_exit")
+    return exits or type(statement) is ast.Raise
+
+
+def _leaves(statement: ast.stmt) -> bool:
+    return isinstance(statement, _JUMPS) or _gives_up(statement)
+
+
+def _span(nodes: Sequence[_Node]) -> Span:
+    first, last = nodes[0], nodes[-1]
+    return Span((first.lineno, first.col_offset), (last.end_lineno or 0, last.end_col_offset or 0))

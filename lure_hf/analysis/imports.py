@@ -1,0 +1,98 @@
+"""Finds import statements, and spells out what they import."""
+
+import ast
+from bisect import bisect_left
+from typing import Any, NamedTuple
+
+from lure_hf.analysis.lines import END, Words
+
+ImportStatement = ast.Import | ast.ImportFrom
+
+_BODIES = ("body", "orelse", "finalbody", "handlers", "cases")
+
+
+class Import(NamedTuple):
+    """One imported name.
+
+    Attributes:
+        root: The top-level package, or "" for a relative import.
+        path: What must exist: `a.b` in both `import a.b` and `from a import b`.
+        name: The name that it binds, "*" for a star, or "" for a call of `import_module`.
+        stands_for: What the name means. Plain `import a.b` binds `a`, which stands for `a`.
+        is_module: Whether `path` has to be a module, which it need not be after `from a import`.
+        block: The position of its block, among those that were analysed together.
+        node: The statement or the call.
+    """
+
+    root: str
+    path: str
+    name: str
+    stands_for: str
+    is_module: bool
+    block: int
+    line: int
+    node: ast.stmt | ast.expr
+
+
+def imported_names(node: ImportStatement, block: int = 0) -> list[Import]:
+    """What one statement imports."""
+    found = []
+    line = node.lineno
+    if isinstance(node, ast.Import):
+        for alias in node.names:
+            path = alias.name
+            root = path.partition(".")[0]
+            name, stands_for = (alias.asname, path) if alias.asname else (root, root)
+            found.append(Import(root, path, name, stands_for, True, block, line, node))
+    else:
+        module = "" if node.level else node.module or ""
+        root = module.partition(".")[0]
+        for alias in node.names:
+            is_star = alias.name == "*"
+            path = module if is_star else f"{module}.{alias.name}"
+            name = alias.asname or alias.name
+            found.append(Import(root, path, name, path, is_star, block, line, node))
+    return found
+
+
+def imported_by_call(call: ast.Call, gives_root: bool, block: int) -> Import | None:
+    """What a call of `import_module` or `__import__` imports, if it is given a literal name."""
+    given = [*call.args[:1], *(each.value for each in call.keywords if each.arg == "name")]
+    path = given[0].value if given and type(given[0]) is ast.Constant else None
+    if not isinstance(path, str) or not all(map(str.isidentifier, path.split("."))):
+        return None
+    root = path.partition(".")[0]
+    has_from_list = len(call.args) > 3 or any(each.arg == "fromlist" for each in call.keywords)
+    stands_for = root if gives_root and not has_from_list else path
+    return Import(root, path, "", stands_for, True, block, call.lineno, call)
+
+
+def import_statements(tree: ast.Module, words: Words | None = None) -> list[ImportStatement]:
+    """Every import statement, dead or alive. The block's words only make the search quicker."""
+    found: list[ImportStatement] = [
+        node for node in tree.body if type(node) is ast.Import or type(node) is ast.ImportFrom
+    ]
+    if words and len(found) == words.count("import"):
+        return found
+    found, lines = [], words.lines_with(["import"]) if words else None
+    bodies: list[list[Any]] = [tree.body]
+    for body in bodies:
+        for node in body:
+            kind = type(node)
+            if kind is ast.Import or kind is ast.ImportFrom:
+                found.append(node)
+                continue
+            if lines and kind is not ast.match_case:
+                next_line = lines[bisect_left(lines, node.lineno)]
+                if next_line == END:
+                    break
+                if next_line > node.end_lineno:
+                    continue
+            bodies += [getattr(node, name) for name in _BODIES if name in node._fields]
+    return found
+
+
+def imported_roots(tree: ast.Module) -> set[str]:
+    """The top-level packages that a tree's import statements name, dead or alive."""
+    names = (each for node in import_statements(tree) for each in imported_names(node))
+    return {each.root for each in names if each.root}

@@ -1,0 +1,187 @@
+"""Checks imports and references against the table of members, and says which still count."""
+
+import ast
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from lure_hf.analysis.analysis import analyse
+from lure_hf.analysis.guards import ANY_ERROR, FLAG, VERSION, Guard, Guards
+from lure_hf.analysis.imports import Import
+from lure_hf.analysis.references import Path, Reference
+from lure_hf.libraries.members import can_import, first_unknown, is_module
+
+Kind = Literal["missing", "not a module", "called", "indexed"]
+
+_SUFFIXES = {"called": "()", "indexed": "[...]"}
+# Each search for a guard may pass all of a block's guards, so hostile code gets only so many.
+_MOST_GUARDED = 200
+
+
+class Invention(NamedTuple):
+    """A place where code asks a library for something that it never had.
+
+    Attributes:
+        member: The path up to the first part that is wrong, or the module that is misused.
+        place: The import or the reference.
+    """
+
+    member: Path
+    kind: Kind
+    place: Import | Reference
+
+    @property
+    def name(self) -> str:
+        """Such as `numpy.sun`, or `numpy()` for a call of the module."""
+        return ".".join(self.member) + _SUFFIXES.get(self.kind, "")
+
+
+class Checked(NamedTuple):
+    """The imports that work, the references that may earn a use, and the inventions.
+
+    Attributes:
+        inventions: Those to report: unguarded, or hidden by a handler that catches everything.
+        guarded: The others.
+    """
+
+    imports: Sequence[Import]
+    references: Sequence[Reference]
+    inventions: Sequence[Invention] = ()
+    guarded: Sequence[Invention] = ()
+
+
+def invented_names(tree: ast.Module) -> tuple[str, ...]:
+    """The members that live code asks for, that never existed, and that no guard excuses."""
+    analysis = analyse(tree)
+    checked = check_members(analysis.imports, analysis.references, analysis.trees)
+    return tuple(sorted({invention.name for invention in checked.inventions}))
+
+
+def check_members(
+    imports: Sequence[Import],
+    references: Sequence[Reference],
+    trees: Mapping[int, ast.Module],
+    is_admitted: Callable[[str], bool] = lambda path: False,
+) -> Checked:
+    """Apply the rules for invented members. `is_admitted` vouches for members that are too new."""
+    found = [
+        invention
+        for invention in (*map(_in_import, imports), *map(_in_reference, references))
+        if invention and not (invention.kind == "missing" and is_admitted(invention.name))
+    ]
+    if not found:
+        return Checked(imports, references)
+
+    # One bad name fails its whole statement, so nothing else is imported from that library.
+    failing = {(x.place.node, x.member[0]) for x in found if isinstance(x.place, Import)}
+    wrong = {each.place for each in found}
+    real = [
+        each
+        for each in references
+        if each not in wrong and (each.imported.node, each.imported.root) not in failing
+    ]
+    real += _patches_to_classes(found)
+    inventions: list[Invention] = []
+    guarded: list[Invention] = []
+    crashing = set()
+    for invention, guard in _with_guards(_asked_for(found), trees):
+        root, block = invention.member[0], invention.place.block
+        if guard is None:
+            crashing.add(root)
+            inventions.append(invention)
+            continue
+        has_fallback = False
+        if guard.covers != FLAG:
+            beside = [each for each in real if each.parts[0] == root and each.block == block]
+            abandoned = {each for each in beside if guard.protected.holds(each.node)}
+            real = [each for each in real if each not in abandoned]
+            has_fallback = any(guard.fallback and guard.fallback.holds(x.node) for x in beside)
+        is_hidden = guard.covers == ANY_ERROR and isinstance(invention.place, Reference)
+        (inventions if is_hidden and not has_fallback else guarded).append(invention)
+    return Checked(
+        [each for each in imports if (each.node, each.root) not in failing],
+        [each for each in real if each.parts[0] not in crashing],
+        inventions,
+        guarded,
+    )
+
+
+def _in_import(imported: Import) -> Invention | None:
+    parts = tuple(imported.path.split("."))
+    position = first_unknown(parts)
+    if position is not None:
+        return Invention(parts[: position + 1], "missing", imported)
+    module = parts if imported.is_module else parts[:-1]
+    return None if can_import(module) else Invention(module, "not a module", imported)
+
+
+def _in_reference(reference: Reference) -> Invention | None:
+    parts, role = reference.parts, reference.role
+    position = first_unknown(parts)
+    if position is not None:
+        return Invention(parts[: position + 1], "missing", reference)
+    if (role == "called" or role == "indexed") and is_module(parts):
+        return Invention(parts, role, reference)
+    return None
+
+
+def _is_patch(invention: Invention) -> bool:
+    """Whether the code sets the missing member itself, as in `pd.DataFrame.top = top`."""
+    place = invention.place
+    return (
+        isinstance(place, Reference) and place.role == "stored" and place.parts == invention.member
+    )
+
+
+def _patches_to_classes(found: list[Invention]) -> list[Reference]:
+    """Adding a method to a library's class uses the class. Adding to a module uses nothing."""
+    return [
+        each.place
+        for each in found
+        if isinstance(each.place, Reference) and _is_patch(each) and not is_module(each.member[:-1])
+    ]
+
+
+def _asked_for(found: list[Invention]) -> list[Invention]:
+    """Those that fail where they stand, whichever way the code has run."""
+    patched = {each.member for each in found if _is_patch(each)}
+    wrong_meanings = Counter(each.place.node for each in found)
+    asked = []
+    for invention in found:
+        place = invention.place
+        if isinstance(place, Reference):
+            # A wrong part that comes from an import or an alias is judged where that stands.
+            inherited = len(invention.member) <= len(place.parts) - place.written
+            if (inherited and invention.kind == "missing") or invention.member in patched:
+                continue
+            # A quoted annotation is never evaluated, and may name what only a type checker sees.
+            if wrong_meanings[place.node] < place.meanings or type(place.node) is ast.Constant:
+                continue
+        asked.append(invention)
+    return asked
+
+
+def _with_guards(
+    inventions: list[Invention], trees: Mapping[int, ast.Module]
+) -> list[tuple[Invention, Guard | None]]:
+    if not inventions:
+        return []
+    guards = {block: Guards(tree) for block, tree in trees.items()}
+    tested = {name for each in guards.values() for name in each.tested}
+    judged, rest = inventions[:_MOST_GUARDED], inventions[_MOST_GUARDED:]
+    direct = []
+    for member, kind, place in judged:
+        error = "AttributeError" if kind == "missing" else "TypeError"
+        if isinstance(place, Import):
+            error = "ImportError"
+        covers = (f".{member[-1]}", error, VERSION, ANY_ERROR)
+        direct.append(guards[place.block].around(place.node, covers))
+        if direct[-1] and (direct[-1].covers != ANY_ERROR or isinstance(place, Import)):
+            tested.add(member[-1])
+    result: list[tuple[Invention, Guard | None]] = []
+    for invention, guard in zip(judged, direct, strict=True):
+        member, _, place = invention
+        if member[-1] in tested and (guard is None or guard.covers == ANY_ERROR):
+            guard = guards[place.block].around(place.node, [FLAG]) or guard
+        result.append((invention, guard))
+    return result + [(invention, None) for invention in rest]

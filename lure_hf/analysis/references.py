@@ -1,0 +1,222 @@
+"""Resolves each mention of a name to the dotted paths that it can mean, through any aliases."""
+
+import ast
+import builtins
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from lure_hf.analysis.imports import Import
+from lure_hf.analysis.reach import Reach
+from lure_hf.analysis.scopes import Action, Alias, Annotation, Binding, Mention, Record
+from lure_hf.libraries.members import is_module, star_names
+
+# The same in a notebook, which adds built-ins of its own, and on every platform.
+_BUILTINS = (
+    {
+        name
+        for name, value in vars(builtins).items()
+        if getattr(value, "__module__", "builtins") in ("builtins", "io", "_io") and name != "_"
+    }
+    | {"copyright", "credits", "exit", "help", "license", "quit"}
+    | {"PythonFinalizationError", "WindowsError", "reveal_type"}
+)
+# Attributes that describe a module, and do none of its work.
+_METADATA = frozenset(
+    {"__all__", "__author__", "__class__", "__dict__", "__doc__", "__file__", "__loader__"}
+    | {"__module__", "__name__", "__package__", "__path__", "__spec__", "__version__"}
+)
+# These keep the work linear in hostile code. Real code comes nowhere near them.
+_MOST_MEANINGS = 8
+_LONGEST_PATH = 16
+_MOST_ROUNDS = 4
+
+Path = tuple[str, ...]
+
+
+@dataclass(slots=True, eq=False)
+class Reference:
+    """One meaning of a name in live code, with the attributes that follow it.
+
+    Attributes:
+        parts: The full path, such as `("numpy", "linalg", "solve")`. It ends at a call or index.
+        written: How many of the last parts are written here, and not in an import or an alias.
+        imported: The import that it starts from.
+        role: What the code does with it.
+        meanings: How many things the name may mean here. All that is not imported counts as one.
+        node: The name in the tree. A name with several meanings has a reference for each.
+    """
+
+    parts: Path
+    written: int
+    imported: Import
+    role: Action | Literal["alias", "annotation"]
+    meanings: int
+    block: int
+    node: ast.expr
+
+    @property
+    def path(self) -> str:
+        return ".".join(self.parts)
+
+    @property
+    def line(self) -> int:
+        return self.node.lineno
+
+    @property
+    def does_work(self) -> bool:
+        """Whether it puts the import to work. `Analysis.annotations_at_work` judges annotations."""
+        if self.role == "examined":
+            whole = self.imported.is_module and self.path == self.imported.stands_for
+            if whole or is_module(self.parts):
+                return False
+        elif self.role not in ("called", "indexed", "passed", "stored"):
+            return False
+        return _METADATA.isdisjoint(self.parts)
+
+
+class _Meaning(NamedTuple):
+    parts: Path
+    imported: Import
+    certain: bool = True
+    is_whole: bool = True  # False if the name holds more than this, as a tuple of functions does.
+
+
+class Resolver:
+    """The references in the record of one walk."""
+
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        self.reach = Reach(record)
+        self._aliases: dict[Alias, dict[Path, _Meaning]] = {}
+        self._known: dict[int, list[_Meaning]] = {}  # By the bindings that a mention reaches.
+        self._follow_aliases()
+        self.references: list[Reference] = []
+        self.annotations: list[tuple[Reference, Annotation]] = []
+        for mention in record.mentions:
+            if mention.role != "dead":
+                self._add_references(mention)
+
+    def bindings(self, bits: int) -> Iterator[Binding]:
+        """The bindings in a state, the latest first."""
+        while bits:
+            length = bits.bit_length()
+            yield self.record.bindings[length]
+            bits ^= 1 << length - 1
+
+    def _follow_aliases(self) -> None:
+        """Give each alias its meanings. In a loop, one can depend on an alias further down."""
+        values = [each for each in self.record.mentions if type(each.role) is Alias]
+        for _ in range(_MOST_ROUNDS if values else 0):
+            grew = False
+            for mention in values:
+                alias = mention.role
+                assert type(alias) is Alias
+                meanings = self._aliases.setdefault(alias, {})
+                found, attributes = self._meanings(mention)
+                for parts, imported, certain, is_whole in found:
+                    parts = (*parts, *attributes)[:_LONGEST_PATH] if is_whole else parts
+                    if parts not in meanings and len(meanings) < _MOST_MEANINGS:
+                        certain = certain and alias.kind == "same"
+                        is_whole = is_whole and alias.kind in ("same", "choice")
+                        meanings[parts] = _Meaning(parts, imported, certain, is_whole)
+                        grew = True
+                        self._known.clear()
+            if not grew:
+                break
+
+    def _add_references(self, mention: Mention) -> None:
+        role = mention.role
+        name = role if isinstance(role, str) else "alias" if type(role) is Alias else "annotation"
+        found, attributes = self._meanings(mention)
+        for parts, imported, certain, is_whole in found:
+            written = attributes[:_LONGEST_PATH] if is_whole else ()
+            reference = Reference(
+                (*parts, *written),
+                len(written),
+                imported,
+                name,
+                len(found) + (not certain),
+                mention.block,
+                mention.node,
+            )
+            self.references.append(reference)
+            if type(role) is Annotation:
+                self.annotations.append((reference, role))
+
+    def _meanings(self, mention: Mention) -> tuple[list[_Meaning], list[str]]:
+        """What a mention's name can mean, and the attributes that follow that."""
+        attributes = mention.attributes
+        if mention.imported:
+            return [_meaning_of(mention.imported)], attributes
+        reached, scope = self.reach.resolve(mention.name, mention)
+        if reached & self.record.library_bits:
+            if reached not in self._known:
+                self._known[reached] = self._meanings_of(reached)
+            return self._known[reached], attributes
+        if not reached and scope is self.record.module and "*" in self.record.unbound:
+            return self._through_star(mention), attributes
+        if attributes and attributes[0] in self.class_imports:  # It is reached as `self.np`.
+            return [self.class_imports[attributes[0]]], attributes[1:]
+        return [], attributes
+
+    def _meanings_of(self, reached: int) -> list[_Meaning]:
+        meanings: list[_Meaning] = []
+        others = reached & ~self.record.library_bits
+        # A fallback such as `np = None` has no members, so it leaves the meaning certain.
+        certain = not others or (
+            others.bit_count() <= _MOST_MEANINGS
+            and all(binding.value == "constant" for binding in self.bindings(others))
+        )
+        for count, binding in enumerate(self.bindings(reached ^ others)):
+            if count == _MOST_MEANINGS:
+                certain = False
+                break
+            value = binding.value
+            if isinstance(value, Import) and value.root:
+                meanings.append(_meaning_of(value))
+            elif isinstance(value, Alias) and self._aliases.get(value):
+                meanings += self._aliases[value].values()
+            else:
+                certain = False
+        del meanings[_MOST_MEANINGS:]
+        return meanings if certain else [each._replace(certain=False) for each in meanings]
+
+    def _through_star(self, mention: Mention) -> list[_Meaning]:
+        """What an unbound name means, if it is plain which library's star import provides it."""
+        name = mention.name
+        if name in _BUILTINS or name.startswith("__"):
+            return []
+        stars = []
+        reached = self.reach.resolve("*", mention)[0]
+        for binding in islice(self.bindings(reached), _MOST_MEANINGS):
+            star = binding.value
+            assert isinstance(star, Import)
+            module = tuple(star.path.split("."))
+            provided = star_names(module) if star.root else None
+            if provided is None or name in provided:
+                stars.append((_Meaning((*module, name), star), provided is not None))
+        # A later block's stars, and then a later star that surely has the name, hide the others.
+        stars = [each for each in stars if each[0].imported.block == stars[0][0].imported.block]
+        if stars and stars[0][1]:
+            return [stars[0][0]]
+        roots = {meaning.imported.root for meaning, _ in stars}
+        if len(roots) != 1 or "" in roots:
+            return []
+        return [meaning._replace(certain=False) for meaning, _ in stars]
+
+    @cached_property
+    def class_imports(self) -> dict[str, _Meaning]:
+        return {
+            binding.name: _meaning_of(binding.value)._replace(certain=False)
+            for binding in self.record.bindings.values()
+            if binding.scope.kind == "class"
+            and isinstance(binding.value, Import)
+            and binding.value.root
+        }
+
+
+def _meaning_of(imported: Import) -> _Meaning:
+    return _Meaning(tuple(imported.stands_for.split(".")), imported)
