@@ -43,7 +43,7 @@ def added(dataset):
 def test_adds_the_reward_every_component_and_the_names(options):
     scored = table(response=RESPONSES).map(annotate, **options)
     assert scored.column_names == ["response", *ADDED]
-    assert len(ADDED) == 13
+    assert len(ADDED) == 16
     assert added(scored) == ADDED
     assert rewards(scored) == REWARDS
     assert scored["lure_external_imports"] == [["pandas"], ["numpy"], [], [], []]
