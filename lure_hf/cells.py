@@ -1,13 +1,18 @@
 """Values as tables hand them over: from Python, Arrow, numpy, pandas or a typed CSV cell."""
 
+import ast
+import json
 import re
 from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
+from dataclasses import is_dataclass
 from typing import Any
 
 _QUOTED = r"""\"(?>(?:[^\"\\]|\\.)*)\"|'(?>(?:[^'\\]|\\.)*)'"""
 _QUOTED_ITEMS = re.compile(rf"(?>(?:[\s,]++|{_QUOTED})*)")
 # The commas in `numpy>=1,<3` and `requests[socks,security]` separate nothing.
 _SEPARATOR = re.compile(r"\n|,(?!\s*+[<>=!~]|[\w\s,.-]{0,200}+\])")
+_NUMPY_GAP = re.compile(r"""(?<=[}'"])\n +(?=[{'"])""")
 
 
 def plain(value: Any) -> Any:
@@ -18,6 +23,54 @@ def plain(value: Any) -> Any:
         value = value.tolist()
     is_nan = isinstance(value, float) and value != value
     return None if is_nan or type(value).__name__ == "NAType" else value
+
+
+def as_data(value: Any) -> Any:
+    """`plain`, with an SDK's object as a dict, and a dict without its keys that hold None.
+
+    Arrow and pydantic both fill in every key that a value could have.
+    """
+    value = plain(value)
+    if value is None or type(value) in (str, list):
+        return value
+    if hasattr(value, "model_dump"):
+        value = value.model_dump()
+    elif is_dataclass(value) or hasattr(value, "outputs"):  # vLLM's results
+        value = vars(value)
+    if isinstance(value, Mapping):
+        return {key: item for key, item in value.items() if item is not None}
+    return value
+
+
+def arrow_cells(column: Any) -> list[Any]:
+    """An Arrow column's values. datasets stores messages whose keys differ as JSON text in it."""
+    values: list[Any] = column.to_pylist()
+    if "arrow.json" in str(column.type):
+        return [_with_json_decoded(value, column.type) for value in values]
+    return values
+
+
+def _with_json_decoded(value: Any, kind: Any) -> Any:
+    if value is None:
+        return None
+    if getattr(kind, "extension_name", None) == "arrow.json":
+        return json.loads(value)
+    if isinstance(value, dict):
+        return {key: _with_json_decoded(item, kind.field(key).type) for key, item in value.items()}
+    if isinstance(value, list) and hasattr(kind, "value_type"):
+        return [_with_json_decoded(item, kind.value_type) for item in value]
+    return value
+
+
+def parsed_cell(text: str) -> Any:
+    """The list or dict that a text spells as JSON or as Python prints it, or else the text."""
+    if text.lstrip()[:1] in ("[", "{"):
+        with suppress(ValueError, RecursionError):
+            return json.loads(text)
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            # numpy prints a line break between items, where Python prints a comma.
+            return ast.literal_eval(_NUMPY_GAP.sub(",", text.strip()))
+    return text
 
 
 def is_blank(value: object) -> bool:

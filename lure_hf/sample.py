@@ -6,13 +6,12 @@ from typing import Any
 
 from lure_hf.parsing.answer import (
     Answer,
-    checked_stop_reason,
     code_as_answer,
-    is_truncation,
     read_answer,
 )
-from lure_hf.parsing.messages import Response, Turn, assistant_turns
+from lure_hf.parsing.messages import Response, Turn, read_response
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, TagPairs
+from lure_hf.parsing.stop_reasons import is_truncation
 
 
 class Sample:
@@ -20,7 +19,8 @@ class Sample:
 
     `Reward.sample` builds one. `lead_in` is the part of the assistant's turn that the prompt wrote
     (the generation prompt and any prefill), or None where the rendered prompt is unknown. It
-    decides whether the response starts inside reasoning.
+    decides whether the response starts inside reasoning. With `every_turn`, the answer is all that
+    the assistant said, and not only what follows the last user message.
     """
 
     __slots__ = (
@@ -40,9 +40,9 @@ class Sample:
         stop_reason: str | None = None,
         fields: Mapping[str, Any] | None = None,
         lead_in: str | None = None,
+        every_turn: bool = False,
     ) -> None:
-        self.turns = assistant_turns(response)
-        self.stop_reason = None if stop_reason is None else checked_stop_reason(stop_reason)
+        self.turns, self.stop_reason = read_response(response, stop_reason, every_turn)
         self.truncated = is_truncation(self.stop_reason)
         self.fields = fields or {}
         self.lead_in = lead_in

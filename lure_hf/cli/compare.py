@@ -20,6 +20,7 @@ def compare(
     option: options.RewardOptions = None,
     no_require_reasoning: options.NoRequireReasoning = False,
     column: options.Columns = None,
+    every_turn: options.EveryTurn = False,
     cluster_by: options.ClusterBy = None,
     workers: options.Workers = None,
     split: options.Split = None,
@@ -53,13 +54,15 @@ def compare(
     from lure_hf.report.wording import notes
     from lure_hf.tables import open_table
 
-    settings = read_settings(reward, option, no_require_reasoning, column, encoding, split, subset)
+    settings = read_settings(
+        reward, option, no_require_reasoning, column, encoding, split, subset, every_turn
+    )
     scorer = Scorer(settings.reward, workers)
     with (
         open_table([before or options.SAMPLE_BEFORE], settings.reading) as old,
         open_table([after or options.SAMPLE_AFTER], settings.reading) as new,
     ):
-        check_destinations({"--html": html}, old.inputs + new.inputs)
+        check_destinations({"--html": html}, [*old.inputs, *new.inputs, *settings.option_files])
         check_first_rows(new, settings, cluster_by, by)  # Not after an hour spent on the other run.
         runs = [score_table(table, settings, scorer, cluster_by, by) for table in (old, new)]
         comparison = compare_runs(*runs)

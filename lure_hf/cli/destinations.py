@@ -1,11 +1,14 @@
 """Files that a command writes appear whole or not at all, and never in place of an input."""
 
+import codecs
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
+
+from lure_hf.tables.sources import SUFFIXES, format_suffix
 
 
 def check_destinations(paths: Mapping[str, Path | None], inputs: Sequence[Path]) -> None:
@@ -18,12 +21,26 @@ def check_destinations(paths: Mapping[str, Path | None], inputs: Sequence[Path])
             raise ValueError(f"{option} {path}: the folder {path.parent} does not exist.")
         if not os.access(path.parent, os.W_OK):
             raise ValueError(f"{option} {path}: you may not write in the folder {path.parent}.")
-        if not path.exists():
-            continue
-        if not path.is_file():
+        if path.exists() and not path.is_file():
             raise ValueError(f"{option} {path} is a folder or a device. Name a file.")
-        if any(path.samefile(x) or path.resolve().is_relative_to(x.resolve()) for x in inputs):
+        if any(_is_within(path, place) for place in inputs):
             raise ValueError(f"{option} {path} would overwrite the input. Name another file.")
+        if option == "--html" and (format_suffix(path) in SUFFIXES or not _may_be_page(path)):
+            raise ValueError(f"--html {path} would put a page in place of data. Name a .html file.")
+
+
+def _is_within(path: Path, place: Path) -> bool:
+    return path.exists() and (
+        path.samefile(place) or path.resolve().is_relative_to(place.resolve())
+    )
+
+
+def _may_be_page(path: Path) -> bool:
+    if not path.exists() or path.suffix.lower() in (".html", ".htm"):
+        return True
+    with path.open("rb") as file:
+        start = file.read(1024).removeprefix(codecs.BOM_UTF8).lstrip().lower()
+    return not start or start.startswith((b"<!doctype html", b"<html"))
 
 
 @contextmanager

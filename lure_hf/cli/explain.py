@@ -35,6 +35,7 @@ def explain(
     option: options.RewardOptions = None,
     no_require_reasoning: options.NoRequireReasoning = False,
     column: options.Columns = None,
+    every_turn: options.EveryTurn = False,
     split: options.Split = None,
     subset: options.Subset = None,
     encoding: options.Encoding = "utf-8",
@@ -63,7 +64,9 @@ def explain(
     from lure_hf.cli.settings import named_values, read_settings, text_or_file
     from lure_hf.report.explained import example_json, print_example
 
-    settings = read_settings(reward, option, no_require_reasoning, column, encoding, split, subset)
+    settings = read_settings(
+        reward, option, no_require_reasoning, column, encoding, split, subset, every_turn
+    )
     fields = {name: text_or_file(text) for name, text in named_values("--field", field).items()}
     if sample:
         paths, row = [options.SAMPLE_AFTER], row or 1

@@ -10,12 +10,14 @@ from typing import Any
 
 from lure_hf.cli.rows import BatchRows, example_of, fetch_examples
 from lure_hf.cli.settings import Settings
+from lure_hf.parsing.messages import is_message
 from lure_hf.report.examples import Example
-from lure_hf.rows import find_column
+from lure_hf.rows import find_path
 from lure_hf.tables import open_table
-from lure_hf.tables.api_output import flattened
-from lure_hf.tables.batch import MAX_ROW_CHARACTERS, Record, RecordBatch, too_large
+from lure_hf.tables.api_output import as_response_rows
+from lure_hf.tables.batch import MAX_ROW_CHARACTERS, Batch, Record, RecordBatch, too_large
 from lure_hf.tables.packed_json import unpacked
+from lure_hf.tables.sample_rows import one_row_per_sample
 from lure_hf.tables.sources import (
     STANDARD_INPUT,
     SUFFIXES,
@@ -39,14 +41,18 @@ def find_example(
     is_table = format_suffix(path) in SUFFIXES and format_suffix(path) != ".json"
     if row is None and len(paths) == 1 and not is_table and not Path(path).is_dir():
         response = _decoded(_read_text(path, source, settings.reading.encoding), source, settings)
-        if not isinstance(response, RecordBatch):
-            sample = settings.reward.sample(response, stop_reason, fields)
+        if not isinstance(response, Batch):
+            sample = settings.reward.sample(
+                response, stop_reason, fields, None, settings.every_turn
+            )
             return example_of(settings.reward, sample, source)
         _refuse_extras(stop_reason, fields)
         return BatchRows(response, settings).example(0)
     _refuse_extras(stop_reason, fields)
     with open_table(paths, settings.reading) as table:
-        if row is None and any(len(batch) > 1 or n for n, (batch, _) in enumerate(table.batches())):
+        if row is None and any(
+            len(batch) > 1 or n for n, (batch, _) in enumerate(table.sample_batches())
+        ):
             raise ValueError(f"{table.name} {_NEEDS_ROW}")
         (example,) = fetch_examples(table, settings, [(row or 1) - 1]).values()
     if row and not example.place.endswith(f" {row:,}"):
@@ -82,17 +88,18 @@ def _decoded(text: str, source: str, settings: Settings) -> Any:
         rest = text.strip()[end:]
     items: list[Any] = value if isinstance(value, list) else [value]
     if items and all(isinstance(item, dict) for item in items):
-        if "role" in items[0] and not rest:
+        if is_message(items[0]) and not rest:
             return value
         names = settings.reading.response_names
         objects = unpacked((Record(1, 0, item) for item in items), names)
-        records = list(flattened(objects, source, []))
-        is_row = records and find_column(records[0].cells, *names)
+        records = list(as_response_rows(objects, names))
+        is_row = records and find_path(records[0].cells, *names)
         if is_row or format_suffix(source) == ".json":
-            if rest or len(records) > 1:
+            stops = settings.reading.stop_names
+            batch = one_row_per_sample(RecordBatch(records, source), names, stops, 0, [])
+            if rest or len(batch) > 1:
                 raise ValueError(f"{source} {_NEEDS_ROW}")
-            if records:
-                return RecordBatch(records, source)
-        if not records:
-            raise ValueError(f"{source} holds a request that failed, and no response.")
+            if not len(batch):
+                raise ValueError(f"{source} holds a request that failed, and no response.")
+            return batch
     return text

@@ -35,8 +35,16 @@ Columns = Annotated[
     Option(
         "--column",
         metavar="FIELD=COLUMN",
-        help="Read a field from a column of another name, such as response=output. The fields are "
+        help="Read a field from a column of another name, such as response=output, or from inside "
+        "one, as in response=out.texts.0. The fields are "
         "response, stop_reason, prompt, step and the reward's own, such as tests. Repeatable.",
+    ),
+]
+EveryTurn = Annotated[
+    bool,
+    Option(
+        "--every-turn",
+        help="Score all that the assistant says in a conversation, not only its last answer.",
     ),
 ]
 ClusterBy = Annotated[

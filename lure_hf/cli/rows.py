@@ -1,14 +1,15 @@
 """Finds a batch's samples and prompts, and words any mistake for someone at a terminal."""
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from lure_hf.cli.settings import Settings
-from lure_hf.parsing.messages import assistant_turns
+from lure_hf.mistakes import RowError, near_misses
+from lure_hf.parsing.messages import assistant_turns, is_message, prompt_of, text_of
 from lure_hf.report.examples import Example
 from lure_hf.rewards.base import Reward
-from lure_hf.rows import MissingColumnError, RowReader, find_column
+from lure_hf.rows import MissingColumnError, RowReader, find_column, find_path
 from lure_hf.sample import Sample
 from lure_hf.tables import Batch, Table
 
@@ -19,30 +20,47 @@ class BatchRows:
     def __init__(self, batch: Batch, settings: Settings) -> None:
         self.batch, self._reward, self._renames = batch, settings.reward, settings.renames
         try:
-            reader = RowReader(settings.reward, batch.names, settings.renames)
+            reader = RowReader(settings.reward, batch.names, settings.renames, settings.every_turn)
         except MissingColumnError as error:
-            cure = f"Name the right one with --column {error.field}=COLUMN."
+            cure = f"Name the right one with --column {error.field}=COLUMN, or a path into one."
             raise ValueError(f"{batch.place(0)}: {error.cause} {cure}") from None
+        self._read = reader.columns
         cells = {name: batch.column(name) for name in reader.columns}
-        self._responses = cells[reader.response_column]
-        if None in self._responses:
-            self._refuse_misplaced(reader.response_column, settings.reading.response_names)
+        with self._placing_mistakes():
+            self._responses = reader.responses(cells)
+            if any(response is None for response in self._responses):
+                self._refuse_misplaced(reader.response.column, settings.reading.response_names)
+            self.samples = reader.build(self._responses, reader.stop_reasons(cells), cells)
+
+    @contextmanager
+    def _placing_mistakes(self) -> Iterator[None]:
         try:
-            self.samples = reader.samples(cells)
-        except (TypeError, ValueError) as error:
-            if not (mistake := re.fullmatch(r"Row (\d+): (.*)", str(error), re.DOTALL)):
-                raise
-            raise ValueError(f"{batch.place(int(mistake[1]))}: {mistake[2]}") from None
+            yield
+        except RowError as error:
+            raise ValueError(f"{self.batch.place(error.row)}: {error.cause}") from None
 
     def column(self, *names: str) -> list[Any] | None:
-        column = find_column(self.batch.names, *names)
-        return None if column is None else self.batch.column(column)
+        if (path := find_path(self.batch.names, *names)) is None:
+            return None
+        with self._placing_mistakes():
+            return list(path.read(self.batch.column(path.column)))
+
+    def unread_columns(self) -> list[str]:
+        """A note for each column whose name is nearly that of a field that has none."""
+        unread = [name for name in self.batch.names if name not in self._read]
+        return [
+            f"The column {column!r} is not read. If it holds {field.name}, pass "
+            f"--column {field.name}={column}."
+            for field in self._reward.fields
+            if field.name not in self._renames and not find_column(self._read, field.name)
+            for column in near_misses(field.name, unread)
+        ]
 
     def prompts(self) -> list[Any] | None:
         """The prompt column, or else the start of each conversation."""
         prompts = self.column(self._renames.get("prompt", "prompt"))
-        if prompts is None and list in map(type, self._responses):
-            return [_up_to_last_question(response) for response in self._responses]
+        if prompts is None and any(found := list(map(prompt_of, self._responses))):
+            return found
         return prompts
 
     def example(self, row: int) -> Example:
@@ -65,7 +83,7 @@ def fetch_examples(table: Table, settings: Settings, rows: Collection[int]) -> d
     """Read the table as far as these rows, which count from 0, and explain them."""
     found: dict[int, Example] = {}
     wanted, start = set(rows), 0
-    for batch, _ in table.batches() if wanted else ():
+    for batch, _ in table.sample_batches() if wanted else ():
         if here := [row for row in wanted if start <= row < start + len(batch)]:
             read = BatchRows(batch, settings)
             found |= {row: read.example(row - start) for row in here}
@@ -93,17 +111,9 @@ def _holds_answer(cell: Any) -> bool:
         return False
 
 
-def _up_to_last_question(response: Any) -> list[Any] | None:
-    if isinstance(response, list):
-        for end in range(len(response), 0, -1):
-            if response[end - 1]["role"].lower() in ("user", "human"):
-                return response[:end]
-    return None
-
-
 def _prompt_text(prompt: Any) -> str:
     """Of chat messages, the last one is the task."""
-    if isinstance(prompt, list) and prompt and isinstance(prompt[-1], Mapping):
-        prompt = prompt[-1].get("content") or prompt[-1].get("text")
-        return _prompt_text(prompt)
+    if isinstance(prompt, list) and prompt and is_message(prompt[-1]):
+        with suppress(TypeError, ValueError):
+            return text_of(prompt[-1])
     return "" if prompt is None else str(prompt)

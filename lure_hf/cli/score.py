@@ -31,6 +31,7 @@ def score(
     option: options.RewardOptions = None,
     no_require_reasoning: options.NoRequireReasoning = False,
     column: options.Columns = None,
+    every_turn: options.EveryTurn = False,
     cluster_by: options.ClusterBy = None,
     workers: options.Workers = None,
     split: options.Split = None,
@@ -39,7 +40,7 @@ def score(
 ) -> None:
     """Score a table of responses, with 95% intervals.
 
-    PATH is a JSONL, JSON, CSV, TSV or Parquet file (gzipped or not), OpenAI or vLLM batch output,
+    PATH is a JSONL, JSON, CSV, TSV or Parquet file (gzipped or not), an API's batch output,
     TRL's output folder, a saved dataset, a Hub dataset's name, or - for standard input. It needs a
     column named response, completion or messages, which holds text or chat messages. A stop_reason
     or finish_reason column tells which were cut off.
@@ -66,10 +67,12 @@ def score(
     from lure_hf.report.wording import notes
     from lure_hf.tables import open_table
 
-    settings = read_settings(reward, option, no_require_reasoning, column, encoding, split, subset)
+    settings = read_settings(
+        reward, option, no_require_reasoning, column, encoding, split, subset, every_turn
+    )
     scorer = Scorer(settings.reward, workers)
     with open_table(paths or [options.SAMPLE_AFTER], settings.reading) as table:
-        check_destinations({"--out": out, "--html": html}, table.inputs)
+        check_destinations({"--out": out, "--html": html}, [*table.inputs, *settings.option_files])
         with ExitStack() as writing:
             keep = None
             if out:
@@ -105,6 +108,6 @@ def _explain_command(context: Context, row: int) -> str:
             words += [f"--{name}", given[name]]
     for name in ("option", "column"):
         words += [word for value in given[name] or () for word in (f"--{name}", value)]
-    if given["no_require_reasoning"]:
-        words.append("--no-require-reasoning")
+    for name in ("no_require_reasoning", "every_turn"):
+        words += [f"--{name.replace('_', '-')}"] if given[name] else []
     return shlex.join(words)

@@ -55,7 +55,7 @@ def score_table(
     tally = Tally(settings, cluster_by, by)
     read_before = 0.0
     with Progress() as progress, _fewer_collections():
-        for batch, read in table.batches():
+        for batch, read in table.sample_batches():
             rows = BatchRows(batch, settings)
             tally.add_rows(rows)
             scored = tally.rows - len(batch)
@@ -75,7 +75,7 @@ def check_first_rows(
     table: Table, settings: Settings, cluster_by: str | None, by: str | None
 ) -> None:
     """Raise now what scoring this table would raise at its start."""
-    for batch, _ in islice(table.batches(), 1):
+    for batch, _ in islice(table.sample_batches(), 1):
         Tally(settings, cluster_by, by).add_rows(BatchRows(batch, settings))
 
 

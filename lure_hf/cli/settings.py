@@ -16,7 +16,7 @@ from typing import Any
 import lure_hf
 from lure_hf.mistakes import unknown_name
 from lure_hf.rewards.base import Reward
-from lure_hf.rows import RESPONSE_COLUMNS
+from lure_hf.rows import RESPONSE_COLUMNS, STOP_COLUMNS
 from lure_hf.tables import ReadOptions
 
 _FACTORIES = {
@@ -31,11 +31,16 @@ _FACTORIES = {
 
 @dataclass(frozen=True)
 class Settings:
-    """`renames` gives the column for each field that `--column` named."""
+    """`renames` gives the column for each field that `--column` named.
+
+    `option_files` are the files that options were read from, which no output may replace.
+    """
 
     reward: Reward
     renames: Mapping[str, str]
     reading: ReadOptions
+    every_turn: bool = False
+    option_files: tuple[Path, ...] = ()
 
 
 def read_settings(
@@ -46,8 +51,11 @@ def read_settings(
     encoding: str,
     split: str | None,
     subset: str | None,
+    every_turn: bool = False,
 ) -> Settings:
-    values = {name: _option_value(text) for name, text in named_values("--option", options).items()}
+    typed = named_values("--option", options)
+    values = {name: _option_value(text) for name, text in typed.items()}
+    files = tuple(Path(text[1:]).expanduser() for text in typed.values() if text.startswith("@"))
     if no_require_reasoning:
         values["require_reasoning"] = False
     reward = _create_reward(reward_name, values)
@@ -57,7 +65,9 @@ def read_settings(
         if name not in known:
             raise ValueError(unknown_name("field in --column:", name, known))
     responses = (renames["response"],) if "response" in renames else RESPONSE_COLUMNS
-    return Settings(reward, renames, ReadOptions(responses, _codec(encoding), split, subset))
+    stops = (renames["stop_reason"],) if "stop_reason" in renames else STOP_COLUMNS
+    reading = ReadOptions(responses, _codec(encoding), split, subset, stops)
+    return Settings(reward, renames, reading, every_turn, files)
 
 
 def named_values(option: str, pairs: list[str] | None) -> dict[str, str]:

@@ -14,9 +14,10 @@ from lure_hf.cli.settings import Settings
 from lure_hf.mistakes import unknown_name
 from lure_hf.report.run import Run
 from lure_hf.rewards.base import Measurement
-from lure_hf.rows import find_column
+from lure_hf.rows import find_path
 from lure_hf.stats import Floats, metric_values, prompt_key
 from lure_hf.tables import Batch, Table
+from lure_hf.tables.sample_rows import SOURCE_ROW
 
 MOST_GROUPS = 1_000
 _STEP_COLUMNS = ("step", "global_step")
@@ -34,6 +35,8 @@ class Tally:
         self._groups: list[str] = []
         self._steps: list[float] = []
         self._counts: Counter[str] = Counter()
+        self._notes: list[str] = []
+        self._answered = False
         self._first_places: dict[str, str] = {}
         self._labels: dict[str, str] = {}
         self._name_lists: dict[tuple[str, ...], tuple[str, ...]] = {}
@@ -42,6 +45,7 @@ class Tally:
         batch = rows.batch
         if not self.rows:
             self._check_columns(batch)
+            self._notes += rows.unread_columns()
         blanks = [None] * len(batch)
         for key, cells in self._key_columns(rows).items():
             self._keys.setdefault(key, []).extend(_short_keys(cells) if cells else blanks)
@@ -59,6 +63,7 @@ class Tally:
             ):
                 self._counts["empty"] += 1
                 self._first_places.setdefault("empty", batch.place(row))
+        self._answered = self._answered or any(sample.turns for sample in rows.samples)
         self.rows += len(batch)
 
     def add_measurements(self, measurements: list[Measurement]) -> None:
@@ -76,6 +81,11 @@ class Tally:
             raise ValueError(
                 f"{table.name} has no rows{': every request failed' if failed else ''}."
             )
+        if not self._answered and self.rows > 1:
+            raise ValueError(
+                f"No row of {table.name} has a response, or a conversation that ends with the "
+                "assistant. Name the column that holds the answers with --column response=COLUMN."
+            )
         values = {x: np.concatenate([part[x] for part in self._values]) for x in self._values[0]}
         return Run(
             table.name,
@@ -88,13 +98,14 @@ class Tally:
             np.array(self._steps),
             self._counts,
             self._first_places,
+            self._notes,
         )
 
     def _check_columns(self, batch: Batch) -> None:
         wanted = {"--by": self._by, "--cluster-by": self._cluster_by}
         wanted |= {f"--column {field}": self._renames.get(field) for field in ("prompt", "step")}
         for option, name in wanted.items():
-            if name is not None and find_column(batch.names, name) is None:
+            if name is not None and find_path(batch.names, name) is None:
                 cause = unknown_name(f"column for {option}:", name, batch.names)
                 raise ValueError(f"{batch.place(0)}: {cause}")
 
@@ -102,7 +113,10 @@ class Tally:
         if self._cluster_by is not None:
             return {self._cluster_by: rows.column(self._cluster_by)}
         ids = {name: rows.column(name) for name in ("id", "task_id")}
-        return ids | {self._renames.get("prompt", "prompt"): rows.prompts()}
+        return ids | {
+            self._renames.get("prompt", "prompt"): rows.prompts(),
+            SOURCE_ROW: rows.column(SOURCE_ROW),
+        }
 
     def _add_groups(self, cells: list[Any]) -> None:
         labels = (prompt_key(cell) or "(blank)" for cell in cells)

@@ -2,30 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from lure_hf.cells import is_blank, plain
 from lure_hf.parsing.blocks import find_blocks
 from lure_hf.parsing.messages import Turn
-from lure_hf.parsing.reasoning import TagPairs, splitter
+from lure_hf.parsing.reasoning import TagPairs, styled_splitter
 from lure_hf.parsing.source import Source
 from lure_hf.parsing.syntax import Budget
-
-_TRUNCATING_REASONS = frozenset({"length", "max_tokens", "max_output_tokens"})
-
-
-def checked_stop_reason(value: object) -> str | None:
-    reason = plain(value)
-    if is_blank(reason):
-        return None
-    if not isinstance(reason, str):
-        raise TypeError(
-            f"A stop reason must be text such as 'stop' or 'length', not {reason!r}. "
-            "With vLLM, pass its finish_reason."
-        )
-    return reason
-
-
-def is_truncation(stop_reason: str | None) -> bool:
-    return stop_reason is not None and stop_reason.strip().lower() in _TRUNCATING_REASONS
 
 
 @dataclass(slots=True)
@@ -72,18 +53,18 @@ def read_answer(
     lead_in: str | None = None,
 ) -> Answer:
     """Split each turn at the tags. `lead_in` is how the prompt began the first one, if known."""
-    split_at = splitter(tags)
+    split_at, texts = styled_splitter(tags, [turn.text for turn in turns])
     opener = split_at.left_open(lead_in) if lead_in else None
     reasoning: list[str] = []
     answer: list[str] = []
     marked = False
-    for turn in turns:
+    for turn, written in zip(turns, texts, strict=True):
         if turn.reasoning:
             # Whoever moved the reasoning to a field of its own also found its end.
             if not split_at.holds_only_tags(turn.reasoning):
                 reasoning.append(turn.reasoning)
             opener, marked = None, True
-        split = split_at.split(turn.text, opener, marked)
+        split = split_at.split(written, opener, marked)
         opener = split.still_open
         marked = marked or split.closed or opener is not None
         if split.reasoning:

@@ -3,24 +3,28 @@
 import keyword
 import re
 
-from lure_hf.parsing.fences import Allowance, dedent, find_fences
+from lure_hf.parsing.fences import ScanBudget, dedent, find_fences
 from lure_hf.parsing.marks import END_TOKEN, Mark, find_marks
 from lure_hf.parsing.source import LEADING_COMMENTS, OPENS_WITH_STATEMENT, Source
 from lure_hf.parsing.syntax import Budget
+from lure_hf.parsing.unfenced import unfenced_runs
 
 _TRANSCRIPT = re.compile(LEADING_COMMENTS + r"[ \t]*+>>>(?!\S)")
 _DOTTED = r"[^\W\d]\w*+(?>(?:\.[^\W\d]\w*+)*)"
 _IMPORTED = rf"{_DOTTED}(?: ++as ++\w++)?(?>(?: *+, *+{_DOTTED}(?: ++as ++\w++)?)*)"
 # A final semicolon or brace marks another language, though Python would accept `import a.b;`.
-_OPENS_LIKE_PYTHON = re.compile(
-    LEADING_COMMENTS
-    + r"(?>(?:[ \t]*+@.*+\n)*)[ \t]*+(?:(?:async ++)?def[ \t]++\w++ *+[(\[]"
+_PYTHON_LINE = (
+    r"[ \t]*+(?:(?:async ++)?def[ \t]++\w++ *+[(\[]"
     + r"|class[ \t]++\w++ *+[(\[:](?!.*\{[ \t]*+$)"
     + rf"|(?:import[ \t]++{_IMPORTED}"
     + rf"|from ++(?:[\w.]++ ++|\.++)import[ \t]*+(?:{_IMPORTED}|\*|\(.*+))"
-    + r"[ \t]*+(?:#|; *+\w|,? *+\\$|$))",
-    re.MULTILINE,
+    + r"[ \t]*+(?:#|; *+\w|,? *+\\$|$))"
 )
+_OPENS_LIKE_PYTHON = re.compile(
+    rf"{LEADING_COMMENTS}(?>(?:[ \t]*+@.*+\n)*){_PYTHON_LINE}", re.MULTILINE
+)
+_IMPORTS_OR_DEFINES = re.compile(f"^{_PYTHON_LINE}", re.MULTILINE)
+_ONLY_IMPORTS = re.compile(r"(?>(?:\s*+(?:import |from |#)[^;\n]*+)+)")
 _PLAIN_WORD = rf"(?!(?:{'|'.join([*keyword.kwlist, *keyword.softkwlist])})\b)[A-Za-z]\w*+"
 # Two plain words in a row, as in `pip install`, spare the parser most prose, shell and output.
 _OPENS_LIKE_PROSE = re.compile(rf"{LEADING_COMMENTS}{_PLAIN_WORD} ++{_PLAIN_WORD}")
@@ -30,7 +34,7 @@ _FINAL_END_TOKEN = re.compile(rf"(?>(?:(?:{END_TOKEN})\s*+)+)\Z")
 
 
 def extract_code_blocks(answer: str) -> list[str]:
-    """The Python code in an answer: its complete fenced blocks, or all of it if it is bare code."""
+    """The Python code in an answer: its complete fenced blocks, or else what has no fence."""
     return [source.code for source in find_blocks(answer)]
 
 
@@ -41,7 +45,7 @@ def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
         # Marks in an answer that parses as a whole lie in its strings and comments.
         bare = read_bare_code(answer, Budget(), truncated)
         if bare or not marks:
-            return (bare,) if bare else ()
+            return (bare,) if bare else _read_between_prose(answer, truncated)
     if len(marks) == 1:
         unfenced = _read_beside_lone_mark(answer, marks[0], truncated)
         return (unfenced,) if unfenced else ()
@@ -53,7 +57,7 @@ def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
     if after_prefill and (first := _read_valid_code(answer[: marks[0].start], budget)):
         sources, marks = [first], marks[1:]
     seen: dict[str, Source] = {}
-    for fence in find_fences(answer, marks, Allowance()):
+    for fence in find_fences(answer, marks, ScanBudget()):
         if not fence.body or _TRANSCRIPT.match(fence.body):
             continue
         if not fence.info and _OPENS_LIKE_PROSE.match(fence.body):
@@ -64,7 +68,35 @@ def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
             source.error is not None and (fence.info or _OPENS_LIKE_PYTHON.match(fence.body))
         ):
             sources.append(source)
+    if not sources and (prose := _outside_other_languages(answer, marks)):
+        return _read_between_prose(prose, truncated)
     return tuple(sources)
+
+
+def _outside_other_languages(answer: str, marks: list[Mark]) -> str:
+    """The text outside its fences, or nothing if there is any doubt where they start and end."""
+    openers, closers = marks[::2], marks[1::2]
+    if len(marks) % 2 or any(x.info for x in closers) or not all(x.alone for x in marks):
+        return ""
+    starts = [0, *(closer.line_end for closer in closers)]
+    ends = [*(opener.line_start for opener in openers), len(answer)]
+    return "\nThen:".join(answer[start:end] for start, end in zip(starts, ends, strict=True))
+
+
+def _read_between_prose(answer: str, truncated: bool) -> tuple[Source, ...]:
+    """Unfenced code must import or define something, and do more than import.
+
+    Prose has lines such as `x = 5`, and other languages have `import Foundation`.
+    """
+    if not any(word in answer for word in ("import ", "def ", "class ")):
+        return ()
+    text, budget, sources = answer.replace("\r\n", "\n"), ScanBudget(), []
+    for start, end in unfenced_runs(text, truncated, budget):
+        code = dedent(_without_end_tokens(text[start:end]))
+        if _IMPORTS_OR_DEFINES.search(code) and not _ONLY_IMPORTS.fullmatch(code):
+            sources.append(Source(code, budget, text, start))
+    # Broken code with nothing valid beside it could be in any language.
+    return tuple(sources) if any(source.valid for source in sources) else ()
 
 
 def read_bare_code(text: str, budget: Budget, truncated: bool = False) -> Source | None:
@@ -83,12 +115,17 @@ def _read_beside_lone_mark(answer: str, mark: Mark, truncated: bool) -> Source |
     return before or read_bare_code(answer, Budget(), truncated)
 
 
+def _without_end_tokens(text: str) -> str:
+    text = text.rstrip(" \t\r\n")
+    if text.endswith(">") and (token := _FINAL_END_TOKEN.search(text, max(0, len(text) - 100))):
+        return text[: token.start()]
+    return text
+
+
 def _read_valid_code(text: str, budget: Budget) -> Source | None:
     if _OPENS_LIKE_PROSE.match(text):
         return None
-    text = text.rstrip(" \t\r\n")
-    if text.endswith(">") and (token := _FINAL_END_TOKEN.search(text, max(0, len(text) - 100))):
-        text = text[: token.start()]
+    text = _without_end_tokens(text)
     code = dedent(text.replace("\r\n", "\n").removeprefix("\ufeff")).lstrip(" \t")
     source = Source(code, budget)
     return source if source.valid and source.is_code else None

@@ -27,7 +27,7 @@ class Fence:
     body: str
 
 
-class Allowance(Budget):
+class ScanBudget(Budget):
     """Bounds the second looks at doubtful closers, which could otherwise cost quadratic time."""
 
     scanning = 4 * 1024 * 1024
@@ -37,7 +37,7 @@ class Allowance(Budget):
         return self.scanning > 0
 
 
-def find_fences(text: str, marks: list[Mark], allowance: Allowance) -> Iterator[Fence]:
+def find_fences(text: str, marks: list[Mark], allowance: ScanBudget) -> Iterator[Fence]:
     """The complete blocks that are labelled as Python or not at all, in order."""
     position = previous_end = 0
     while position < len(marks):
@@ -79,7 +79,7 @@ class _OpenBlock:
     """A block whose opener has been seen, looking for its closer."""
 
     def __init__(
-        self, text: str, marks: list[Mark], opener: Mark, previous_end: int, allowance: Allowance
+        self, text: str, marks: list[Mark], opener: Mark, previous_end: int, allowance: ScanBudget
     ) -> None:
         self.text, self.marks, self.opener = text, marks, opener
         self.previous_end, self.allowance = previous_end, allowance

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 
 from lure_hf.parsing.blocks import read_bare_code
-from lure_hf.parsing.fences import Allowance, Fence, find_fences
+from lure_hf.parsing.fences import Fence, ScanBudget, find_fences
 from lure_hf.parsing.marks import find_marks
 from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, parse
 
@@ -16,7 +16,7 @@ class LiteralText:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._allowance = Allowance()
+        self._allowance = ScanBudget()
         self._line_end = -1
         self._span_edges: list[int] = []
         self._origin = -1

@@ -7,8 +7,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from lure_hf.parsing.literal_text import LiteralText
+from lure_hf.parsing.reasoning_styles import TagPairs as TagPairs
+from lure_hf.parsing.reasoning_styles import find_style, with_channel_tokens
 
-TagPairs = tuple[tuple[str, str], ...]
 ReasoningTags = Sequence[str] | Iterable[Sequence[str]]
 
 DEFAULT_REASONING_TAGS: TagPairs = (
@@ -30,7 +31,8 @@ def split_reasoning(
     response: str, reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS
 ) -> tuple[str, str]:
     """The reasoning and the answer in a text; `("", response)` where there is no reasoning."""
-    split = splitter(tag_pairs(reasoning_tags)).split(response)
+    split_at, (text,) = styled_splitter(tag_pairs(reasoning_tags), [response])
+    split = split_at.split(text)
     if not split.closed and split.still_open is None:
         return "", response
     return split.reasoning, split.answer.strip()
@@ -59,9 +61,10 @@ def tag_pairs(reasoning_tags: ReasoningTags | None) -> TagPairs:
 
 
 class Splitter:
-    """Splits texts at one set of tags."""
+    """Splits texts at one set of tags. `headers` beside a tag are dropped."""
 
-    def __init__(self, pairs: TagPairs) -> None:
+    def __init__(self, pairs: TagPairs, headers: tuple[str, ...] = ()) -> None:
+        self._headers = headers
         self._closers_of: dict[str, list[str]] = {}
         for opener, closer in pairs:
             self._closers_of.setdefault(opener, []).append(closer)
@@ -119,8 +122,20 @@ class Splitter:
             if position == len(tags):
                 break
             offset, opener, closed = tags[position][1], None, True
+        if self._headers:
+            reasoning = [self._without_headers(piece).strip() for piece in reasoning]
+            answer = list(map(self._without_headers, answer))
         thoughts = "\n\n".join(filter(None, reasoning))
         return Split(thoughts, _join_answer(answer), closed, opener)
+
+    def _without_headers(self, piece: str) -> str:
+        """Only those at its ends go, as one further in may be quoted in code."""
+        for _ in self._headers:
+            for header in self._headers:
+                if piece.lstrip().startswith(header):
+                    piece = piece.lstrip().removeprefix(header)
+                piece = piece.rstrip().removesuffix(header)
+        return piece
 
     def _find_tags(self, text: str) -> list[tuple[int, int, str]]:
         # Finding one character is far faster than the pattern's own scan of a long trace.
@@ -174,8 +189,20 @@ class Splitter:
 
 
 @lru_cache(maxsize=32)
-def splitter(pairs: TagPairs) -> Splitter:
-    return Splitter(pairs)
+def splitter(pairs: TagPairs, headers: tuple[str, ...] = ()) -> Splitter:
+    return Splitter(pairs, headers)
+
+
+def styled_splitter(tags: TagPairs, texts: list[str]) -> tuple[Splitter, list[str]]:
+    """The splitter for one response's texts, and those texts as it needs them.
+
+    The default tags are joined by the model's own, if it has a style that we know.
+    """
+    if tags == DEFAULT_REASONING_TAGS:
+        texts = list(map(with_channel_tokens, texts))
+        for style in filter(None, map(find_style, texts)):
+            return splitter(tags + style.pairs, style.headers), texts
+    return splitter(tags), texts
 
 
 def _any_case(tag: str) -> str:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from lure_hf.analysis import Import
 from lure_hf.cells import is_blank, plain
 from lure_hf.libraries import LibraryPolicy, is_stdlib, library_list
-from lure_hf.parsing.answer import checked_stop_reason, is_truncation, read_answer
+from lure_hf.parsing.answer import read_answer
 from lure_hf.parsing.libraries_used import find_libraries
-from lure_hf.parsing.messages import Response, assistant_turns
+from lure_hf.parsing.messages import Response, read_response
 from lure_hf.parsing.origins import Origins, checked_policy, is_within, library_names, module_names
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, tag_pairs
 from lure_hf.parsing.source import Source
+from lure_hf.parsing.stop_reasons import is_truncation
 from lure_hf.parsing.syntax import Budget
 
 
@@ -98,8 +99,8 @@ def parse_response(
 ) -> ParsedResponse:
     """Everything that the library reward is based on, given the same options."""
     origins = _origins(local_modules, library_policy, known_libraries)
-    stop_reason = checked_stop_reason(stop_reason)
-    turns, tags = assistant_turns(response), tag_pairs(reasoning_tags)
+    turns, stop_reason = read_response(response, stop_reason)
+    tags = tag_pairs(reasoning_tags)
     answer = read_answer(turns, is_truncation(stop_reason), tags, require_reasoning)
     blocks = _code_blocks(answer.blocks, origins)
     return ParsedResponse(answer.reasoning, answer.text.strip(), stop_reason, blocks)

@@ -25,6 +25,7 @@ class Run:
         steps: Each row's training step, or NaN.
         counts: The rows with each of the measurements' flags, and those "cut_off" or "empty".
         first_places: Where the first "empty" row and the first "failed_request" stand.
+        notes: What else the user should know about how it was read.
     """
 
     source: str
@@ -37,6 +38,7 @@ class Run:
     steps: Floats | None = None
     counts: Counter[str] = field(default_factory=Counter)
     first_places: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.values["reward"])

@@ -91,7 +91,7 @@ def verdict(change: Difference) -> str:
 
 def notes(*runs: Run) -> list[str]:
     """What the user should know before trusting the figures."""
-    found = []
+    found = list(dict.fromkeys(note for run in runs for note in run.notes))
     summaries = runs[0].reward.summaries
     for flag, sentence in summaries.flags_on_every_row.items():
         flagged = [run for run in runs if run.counts[flag] == len(run)]

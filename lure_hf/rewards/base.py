@@ -134,6 +134,7 @@ class Reward(ABC):
         stop_reason: str | None = None,
         fields: Mapping[str, Any] | None = None,
         lead_in: str | None = None,
+        every_turn: bool = False,
     ) -> Sample:
         """Check a row. The sample holds only the fields that were given, in their usual form."""
         given = fields or {}
@@ -151,7 +152,7 @@ class Reward(ABC):
                 raise ValueError(f"The {self.name} reward needs a value for {row_field.name!r}.")
         if recognised < len(given):
             self._reject_unknown_fields(given)
-        sample = Sample(response, stop_reason, cleaned, lead_in)
+        sample = Sample(response, stop_reason, cleaned, lead_in, every_turn)
         self.check_row(sample)
         return sample
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from lure_hf.cells import text_list
 from lure_hf.parsing.answer import Answer
-from lure_hf.parsing.fences import Allowance, find_fences
+from lure_hf.parsing.fences import ScanBudget, find_fences
 from lure_hf.parsing.marks import find_marks
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.source import Source
@@ -126,7 +126,7 @@ def prose_of(answer: Answer) -> str:
         if code:
             return f"{_FENCE_LABEL.sub('', before)}\n{after}"
     pieces, start = [], 0
-    for fence in find_fences(text, find_marks(text), Allowance()):
+    for fence in find_fences(text, find_marks(text), ScanBudget()):
         pieces.append(text[start : fence.start])
         start = fence.end
     return "\n".join([*pieces, text[start:]]) if pieces else ""

@@ -1,63 +1,66 @@
-"""What OpenAI's and vLLM's batch jobs and servers write, flattened to one row for each answer."""
+"""What a server or a batch job wrote for each request, as a row with an `id` and a `response`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from lure_hf.parsing.api_results import choices_in
+from lure_hf.rows import find_column
 from lure_hf.tables.batch import Record
 
+Row = dict[str, Any]
 
-def flattened(records: Iterable[Record], source: str, failed: list[str]) -> Iterator[Record]:
-    """Other rows pass through. A request that failed holds no answer, so it goes to `failed`."""
+# The key that names a request in each kind of batch file, and the key that holds its result.
+_BATCH_FILES = (
+    ("custom_id", "result"),  # Anthropic
+    ("custom_id", "response"),  # OpenAI, Mistral, vLLM
+    ("key", "response"),  # Gemini
+    ("recordId", "modelOutput"),  # Bedrock
+)
+_HOLD_ANSWERS = ("choices", "outputs", "output", "candidates", "message", "content", "text")
+
+
+def as_response_rows(records: Iterable[Record], response_names: Sequence[str]) -> Iterator[Record]:
+    """Other rows pass through."""
+    if "response" not in response_names:  # The user has said where the response is.
+        yield from records
+        return
     for record in records:
         cells = record.cells
-        if _is_batch_result(cells):
-            response = cells.get("response") or {}
-            body, own = response.get("body", response), {"id": cells["custom_id"]}
-        elif cells.get("object") in ("chat.completion", "text_completion", "response"):
-            body, own = cells, {"id": cells.get("id")}
-        else:
-            yield record
-            continue
-        place = f"{source}, line {record.line}"
-        try:
-            answers = [] if cells.get("error") or not body else _answers(body)
-        except (AttributeError, KeyError, TypeError):
-            raise ValueError(f"{place}: this is not the result of a chat or completion.") from None
-        if not answers:
-            failed.append(place)
-        for response, reason in answers:
-            row = {**own, "model": body.get("model"), "response": response, "finish_reason": reason}
-            yield record._replace(cells=row)
+        if type(cells.get("response")) is not str or "done" in cells:
+            cells = _batch_row(cells, response_names) or _result_row(cells, response_names) or cells
+        yield record._replace(cells=cells)
 
 
-def _is_batch_result(cells: dict[str, Any]) -> bool:
-    if "custom_id" not in cells:
+def _batch_row(cells: Row, response_names: Sequence[str]) -> Row | None:
+    for id_key, result_key in _BATCH_FILES:
+        result = cells.get(result_key)
+        if id_key in cells and isinstance(result, dict) and _is_result(result):
+            own = {x: cells[x] for x in cells if x not in (id_key, result_key, "id", "error")}
+            return {"id": cells[id_key], "model": _model(result), **own, "response": result}
+    name = next((cells[id_key] for id_key, _ in _BATCH_FILES if id_key in cells), None)
+    error = cells.get("error") or (isinstance(cells.get("status"), dict) and cells["status"])
+    if name is not None and error and not any(map(cells.get, response_names)):
+        return {"id": name, "response": {"error": error}}
+    return None
+
+
+def _result_row(cells: Row, response_names: Sequence[str]) -> Row | None:
+    """A line that is itself a result. Of those, only Ollama's has a key named `response`."""
+    if (find_column(cells, *response_names) and "done" not in cells) or not _is_result(cells):
+        return None
+    return {**{x: cells[x] for x in cells if x not in _HOLD_ANSWERS}, "response": cells}
+
+
+def _is_result(value: Row) -> bool:
+    """A lone chat message is not one, as it may be a piece of a conversation."""
+    if "role" in value and value.get("type") != "message":
         return False
-    response = cells.get("response")
-    return (
-        "role" not in response if isinstance(response, dict) else not response and "error" in cells
-    )
+    try:
+        return choices_in(value) is not None
+    except ValueError:  # This is said again, with the row's place, when the row is read.
+        return True
 
 
-def _answers(body: dict[str, Any]) -> list[tuple[Any, str | None]]:
-    if body.get("error") or body.get("object") == "error":
-        return []
-    if "output" in body:  # The Responses API.
-        reason = (body.get("incomplete_details") or {}).get("reason")
-        return [([_as_message(body["output"])], reason or "stop")]
-    return [
-        (
-            [{"role": "assistant", **x["message"]}] if "message" in x else x["text"],
-            x["finish_reason"],
-        )
-        for x in body["choices"]
-    ]
-
-
-def _as_message(output: list[dict[str, Any]]) -> dict[str, Any]:
-    def text_of(kind: str) -> str:
-        items = (item for item in output if item["type"] == kind)
-        parts = (part for x in items for part in x.get("content") or x.get("summary") or ())
-        return "\n\n".join(part["text"] for part in parts if "text" in part)
-
-    return {"role": "assistant", "content": text_of("message"), "reasoning": text_of("reasoning")}
+def _model(result: Row) -> Any:
+    body = result.get("body") or result.get("message") or result
+    return body.get("model", body.get("modelVersion")) if isinstance(body, dict) else None

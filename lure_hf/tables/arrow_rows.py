@@ -1,12 +1,12 @@
 """Parquet files, saved datasets and datasets on the Hub."""
 
-import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 
+from lure_hf.cells import arrow_cells
 from lure_hf.mistakes import unknown_name
 from lure_hf.tables.batch import MAX_ROW_CHARACTERS, Batch, too_large
 
@@ -26,10 +26,7 @@ class ArrowBatch(Batch):
             for row in range(len(column)):
                 if column.slice(row, 1).nbytes > MAX_ROW_CHARACTERS:
                     raise too_large(self.place(row))
-        values: list[Any] = column.to_pylist()
-        if "arrow.json" in str(column.type):
-            return [_with_json_decoded(value, column.type) for value in values]
-        return values
+        return arrow_cells(column)
 
 
 def parquet_batches(file: BinaryIO, source: str) -> Iterator[tuple[Batch, float]]:
@@ -93,16 +90,3 @@ def _numbered(tables: Iterable[pa.Table], total: int, source: str) -> Iterator[t
     for table in filter(len, tables):
         yield ArrowBatch(table, source, done + 1), (done + len(table)) / total
         done += len(table)
-
-
-def _with_json_decoded(value: Any, kind: pa.DataType) -> Any:
-    """datasets, and so TRL, stores messages whose keys differ as JSON text inside the column."""
-    if value is None:
-        return None
-    if getattr(kind, "extension_name", None) == "arrow.json":
-        return json.loads(value)
-    if isinstance(value, dict):
-        return {key: _with_json_decoded(item, kind.field(key).type) for key, item in value.items()}
-    if isinstance(value, list) and hasattr(kind, "value_type"):
-        return [_with_json_decoded(item, kind.value_type) for item in value]
-    return value

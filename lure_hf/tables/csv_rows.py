@@ -1,22 +1,23 @@
 """CSV and TSV as spreadsheets save them. No cell is guessed to be a number or a date."""
 
-import ast
 import csv
-import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any, TextIO
 
-from lure_hf.rows import find_column
+from lure_hf.cells import parsed_cell
+from lure_hf.parsing.api_results import choices_in
+from lure_hf.parsing.messages import is_message
+from lure_hf.rows import find_path
 from lure_hf.tables.batch import MAX_ROW_CHARACTERS, Record, too_large
 
 _SEPARATORS = ",\t;|"
 _MOST_ROWS_ABOVE_HEADER = 20
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_SPELLS_DICT = re.compile(r"""\s*(\[\s*)?\{\s*["']""")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
-_MESSAGES = re.compile(r"""\s*(\[\s*)?\{\s*["'](role|content|reasoning\w*|thinking)["']\s*:""")
 
 
 def csv_records(stream: TextIO, source: str, response_names: Sequence[str]) -> Iterator[Record]:
@@ -72,7 +73,7 @@ def _find_header(stream: TextIO, source: str, response_names: Sequence[str]) -> 
                 width = sum(1 for cell in cells if cell.strip())
                 first_widths.setdefault(separator, width)
                 # A row no wider than one above it is data that happens to say "response".
-                if width > widest and find_column(cells, *response_names):
+                if width > widest and find_path(cells, *response_names):
                     named.append((above, -width, separator))
                     break
                 widest = max(widest, width)
@@ -126,13 +127,15 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _decoded(cell: str) -> Any:
-    """Chat messages, which a cell can hold only as JSON or as Python prints them, or the text."""
-    if _MESSAGES.match(cell):
-        # numpy prints a line break between items, where Python prints a comma.
-        for parse, text in (json.loads, cell), (ast.literal_eval, cell.replace("}\n {", "}, {")):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                value = parse(text)
-                messages = value if isinstance(value, list) else [value]
-                if all(isinstance(message, dict) and "role" in message for message in messages):
-                    return value
+    """Chat messages or an API's result, which a cell can hold only spelt out, or else the text."""
+    if _SPELLS_DICT.match(cell):
+        value = parsed_cell(cell)
+        items = value if isinstance(value, list) else [value]
+        with suppress(ValueError):  # A model may write any JSON.
+            if all(_names_speaker(item) or choices_in(item) for item in items):
+                return value
     return cell or None
+
+
+def _names_speaker(item: Any) -> bool:
+    return is_message(item) and bool(item.keys() & {"content", "parts", "value", "summary"})

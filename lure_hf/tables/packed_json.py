@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from lure_hf.rows import find_column
+from lure_hf.rows import find_column, find_path
 from lure_hf.tables.batch import Record
 
 
@@ -17,6 +17,8 @@ def unpacked(records: Iterator[Record], response_names: Sequence[str]) -> Iterat
 
 def _rows_in(packed: dict[str, Any], response_names: Sequence[str]) -> list[dict[str, Any]]:
     name = find_column(packed, *response_names)
+    if name is not None and name.casefold() in ("responses", "completions") and len(packed) > 1:
+        return []  # One row with its samples.
     if name is None:  # {"results": [row, ...]}
         tables = [x for x in packed.values() if _is_table(x, response_names)]
         return tables[0] if len(tables) == 1 else []
@@ -34,4 +36,4 @@ def _rows_in(packed: dict[str, Any], response_names: Sequence[str]) -> list[dict
 
 def _is_table(value: Any, response_names: Sequence[str]) -> bool:
     is_rows = isinstance(value, list) and all(isinstance(row, dict) for row in value)
-    return bool(is_rows and value and find_column(value[0], *response_names))
+    return bool(is_rows and value and find_path(value[0], *response_names))

@@ -14,12 +14,13 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, BinaryIO, cast
 
-from lure_hf.rows import RESPONSE_COLUMNS
-from lure_hf.tables.api_output import flattened
+from lure_hf.rows import RESPONSE_COLUMNS, STOP_COLUMNS
+from lure_hf.tables.api_output import as_response_rows
 from lure_hf.tables.batch import Batch, batched
 from lure_hf.tables.csv_rows import csv_records
 from lure_hf.tables.json_rows import json_records
 from lure_hf.tables.packed_json import unpacked
+from lure_hf.tables.sample_rows import one_row_per_sample
 
 STANDARD_INPUT = "-"
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet")
@@ -43,6 +44,7 @@ class ReadOptions:
     encoding: str = "utf-8-sig"
     split: str | None = None
     subset: str | None = None
+    stop_names: Sequence[str] = STOP_COLUMNS
 
 
 class Table:
@@ -63,10 +65,18 @@ class Table:
 
     def batches(self) -> Iterator[tuple[Batch, float]]:
         """Each batch, with the share of the table that has been read."""
-        self.failed_requests.clear()
         for done, part in enumerate(self._parts):
             for batch, share in part():
                 yield batch, (done + share) / len(self._parts)
+
+    def sample_batches(self) -> Iterator[tuple[Batch, float]]:
+        """`batches` with a row for each sample, and none for a request that failed."""
+        self.failed_requests.clear()
+        names, rows = (self._options.response_names, self._options.stop_names), 0
+        for batch, share in self.batches():
+            if len(samples := one_row_per_sample(batch, *names, rows, self.failed_requests)):
+                yield samples, share
+            rows += len(batch)
 
     def _parts_of(self, given: str) -> list[Part]:
         path = Path(given).expanduser()
@@ -138,7 +148,7 @@ class Table:
                 objects = json_records(text, source)
                 if suffix == ".json":
                     objects = unpacked(objects, self._options.response_names)
-                records = flattened(objects, source, self.failed_requests)
+                records = as_response_rows(objects, self._options.response_names)
             yield from batched(records, source)
         except UnicodeError:
             raise undecodable(source, self._options.encoding) from None

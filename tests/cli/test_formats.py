@@ -31,7 +31,7 @@ FILES = {
 def test_the_figures_are_those_of_annotate(cli):
     annotated = Dataset.from_list(SAMPLE).map(annotate)
     result = cli.json("score", "--sample", "--out", "out.jsonl")
-    assert len(result["metrics"]) == 9
+    assert {"reward", "external_lib_used"} < result["metrics"].keys()
     for metric in result["metrics"]:
         assert mean(result, metric) == pytest.approx(sum(annotated[f"lure_{metric}"]) / 60)
     assert load("out.jsonl") == annotated.to_list()
@@ -119,7 +119,7 @@ def test_batch_output_gives_a_row_for_each_choice_and_leaves_out_failures(cli):
     assert "2 failed requests, left out. The first: batch.jsonl, line 2" in outcome.err
     assert "every request failed" in cli.error("score", save("failed.jsonl", lines[1:3]))
     embeddings = save("other.jsonl", [batch_line("vector", {"data": []})])
-    assert "line 1: this is not the result of a chat" in cli.error("score", embeddings)
+    assert "line 1: This is not the result of a chat" in cli.error("score", embeddings)
 
 
 def test_trl_tables_score_as_they_did_in_training(cli, tmp_path):

@@ -62,7 +62,7 @@ def test_only_the_last_answer_counts(messages):
         (7, "not int"),
         (b"text", "not bytes"),
         (["one", "two"], "must hold chat messages"),
-        ([{"from": "gpt", "value": CODE}], "no 'role'"),
+        ([{"speaker": "gpt", "value": CODE}], "no 'role'"),
         ([say("asistant", CODE)], "Did you mean 'assistant'"),
     ],
 )

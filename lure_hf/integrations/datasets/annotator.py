@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from lure_hf.cells import checked_switch
 from lure_hf.integrations.datasets.columns import DEFAULT_PREFIX, output_columns, output_schema
 from lure_hf.integrations.datasets.fingerprint import scorer_state
 from lure_hf.integrations.datasets.formats import rows_of
@@ -20,7 +21,12 @@ class Annotator:
     """
 
     def __init__(
-        self, reward: Reward, columns: Mapping[str, str] | None, prefix: str, workers: Workers
+        self,
+        reward: Reward,
+        columns: Mapping[str, str] | None,
+        prefix: str,
+        workers: Workers,
+        every_turn: bool,
     ) -> None:
         if not isinstance(prefix, str):
             raise TypeError(f"prefix must be text such as 'base_', not {prefix!r}.")
@@ -28,6 +34,7 @@ class Annotator:
         self.columns = checked_renames(reward, columns)
         self.prefix = f"{prefix}_" if prefix[-1:].isalnum() else prefix
         self.workers = checked_workers(workers)
+        self.every_turn = checked_switch("every_turn", every_turn)
         self.schema = output_schema(reward, self.prefix)
         self._readers: dict[tuple[str, ...], RowReader] = {}
 
@@ -76,7 +83,7 @@ class Annotator:
 
     def _reader(self, names: tuple[str, ...]) -> RowReader:
         if names not in self._readers:
-            reader = RowReader(self.reward, names, self.columns)
+            reader = RowReader(self.reward, names, self.columns, self.every_turn)
             if overwritten := [name for name in reader.columns if name in self.schema.names]:
                 raise ValueError(
                     f"The results would overwrite the input column {overwritten[0]!r}. "
@@ -86,7 +93,7 @@ class Annotator:
         return self._readers[names]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        arguments = (self.reward, self.columns, self.prefix, self.workers)
+        arguments = (self.reward, self.columns, self.prefix, self.workers, self.every_turn)
         return _restore, (arguments, scorer_state(self.reward))
 
     def __repr__(self) -> str:
@@ -104,6 +111,7 @@ def create_annotator(
     columns: Mapping[str, str] | None = None,
     prefix: str = DEFAULT_PREFIX,
     workers: Workers = 1,
+    every_turn: bool = False,
     **reward_options: Any,
 ) -> Annotator:
     """A callable for `dataset.map` that adds a reward, its components and its lists of names.
@@ -111,13 +119,18 @@ def create_annotator(
     Args:
         reward: Any reward. The default is `create_library_reward(**reward_options)`.
         columns: The column to read for `response`, `stop_reason` or one of the reward's row
-            fields, where it has another name: `{"response": "output"}`.
+            fields, where it has another name: `{"response": "output"}`. A path such as
+            `"out.texts.0"` goes into a column.
         prefix: What the new columns' names start with. `"base"` and `"base_"` are the same.
         workers: A number of processes, or `"ray"`, to share each batch. It suits a stream, whose
             `map` has no `num_proc`.
+        every_turn: Score all that the assistant says in a conversation, and not only what follows
+            the last user message.
     """
-    reward = chosen_reward(reward, reward_options, ("reward", "columns", "prefix", "workers"))
-    return Annotator(reward, columns, prefix, workers)
+    reward = chosen_reward(
+        reward, reward_options, ("reward", "columns", "prefix", "workers", "every_turn")
+    )
+    return Annotator(reward, columns, prefix, workers, every_turn)
 
 
 annotate = create_annotator()

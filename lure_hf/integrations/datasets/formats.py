@@ -8,8 +8,10 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
-from lure_hf.cells import plain
+from lure_hf.cells import arrow_cells, as_data, plain
 from lure_hf.integrations.datasets.columns import NAME_LIST, with_columns
+from lure_hf.parsing.api_results import choices_in
+from lure_hf.parsing.messages import is_message
 
 Columns = dict[str, list[Any]]
 
@@ -47,7 +49,7 @@ class _TableRows:
         self.names = tuple(table.column_names)
 
     def read(self, wanted: Sequence[str]) -> Columns:
-        return {name: self.table[name].to_pylist() for name in wanted}
+        return {name: arrow_cells(self.table[name]) for name in wanted}
 
     def annotated(self, added: Columns, schema: pa.Schema) -> pa.Table:
         return with_columns(self.table, added, schema)
@@ -115,7 +117,7 @@ class _DictRows:
     def read(self, wanted: Sequence[str]) -> Columns:
         cells = {name: plain(self.data[name]) for name in wanted}
         self.fields = wanted[1:]
-        self.is_batch = self._is_column(cells[wanted[0]])
+        self.is_batch = self._is_column(wanted[0], cells[wanted[0]])
         return _as_columns(cells, self.is_batch)
 
     def annotated(self, added: Columns, schema: pa.Schema) -> dict[str, Any]:
@@ -137,14 +139,14 @@ class _DictRows:
             }
         return {**self.data, **(added if self.is_batch else {x: added[x][0] for x in added})}
 
-    def _is_column(self, responses: object) -> bool:
+    def _is_column(self, name: str, responses: object) -> bool:
         """One chat is a list too, but of messages, where a batch holds texts or whole chats."""
         if not isinstance(responses, list | tuple):
             return False
         if not responses:
             # datasets never passes an empty batch, so there it is a chat without messages.
             return not self.caller and all(plain(x) == [] for x in self.data.values())
-        if all(isinstance(item, Mapping) for item in responses) and not self.from_ray:
+        if name != "message" and not self.from_ray and all(map(_is_part_of_chat, responses)):
             return False
         return all(hasattr(x, "__len__") and not isinstance(x, str) for x in self.data.values())
 
@@ -158,6 +160,11 @@ class _DictRows:
                     f"The column {field.name!r} already holds {dtype}, and datasets would cast the "
                     "new scores to that. Remove it first, or give create_annotator another prefix."
                 )
+
+
+def _is_part_of_chat(item: object) -> bool:
+    fields = as_data(item)
+    return isinstance(fields, Mapping) and (is_message(fields) or choices_in(fields) is None)
 
 
 class _NoNames(list[str]):
@@ -202,7 +209,9 @@ def _as_columns(cells: dict[str, Any], is_batch: bool) -> Columns:
 def _calling_map() -> str | None:
     """The module of datasets whose `map` is calling, if any.
 
-    Its numpy format and Ray Data pass the same dict, so only the caller tells them apart.
+    datasets and Ray Data pass the same dict, but need opposite replies. Ray Data drops the columns
+    that it does not get back. datasets stores those that it does get back, which undoes
+    `remove_columns` and rounds a float64 that its numpy format has made a float32.
     """
     modules = (frame.f_globals.get("__name__") for frame in _callers())
     return next((module for module in modules if module in (_DATASET, _STREAM)), None)

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
-from lure_hf.cells import plain
-from lure_hf.mistakes import unknown_name
-from lure_hf.parsing.messages import assistant_turns
+from lure_hf.cells import arrow_cells, plain
+from lure_hf.mistakes import RowError, in_row, unknown_name
+from lure_hf.parsing.api_results import Choice
+from lure_hf.parsing.messages import assistant_turns, is_message
 from lure_hf.rewards.base import Reward
-from lure_hf.rows import STOP_COLUMNS, MissingColumnError, RowReader, checked_renames
+from lure_hf.rows import STOP_COLUMNS, MissingColumnError, RowReader, checked_renames, samples_in
 from lure_hf.sample import Sample
 
 Batch = dict[str, list[Any]]
@@ -21,12 +22,14 @@ KEYWORDS = {
 }
 # What says which rows share a prompt. The first that is given counts.
 PROMPT_KEYWORDS = ("prompts", "prompt", "item_ids", "item_id")
+# Options of the library reward that are row fields too.
+OPTION_OR_COLUMN = ("local_modules", "appropriate_libraries")
 _FOR_ANY_REWARD = ("references", *PROMPT_KEYWORDS)
 
 
 def as_column(name: str, values: Any) -> list[Any]:
     """A list, from whatever holds one value for each row in order."""
-    cells = values.to_pylist() if hasattr(values, "to_pylist") else plain(values)
+    cells = arrow_cells(values) if hasattr(values, "to_pylist") else plain(values)
     is_table = hasattr(cells, "columns") or hasattr(cells, "column_names")
     if (
         is_table
@@ -52,9 +55,7 @@ def as_batch(inputs: Mapping[str, Any]) -> Batch:
         )
     for name, values in batch.items():
         check_length(name, values, len(batch["predictions"]))
-    if any(
-        isinstance(x, dict) and "role" in x and not assistant_turns(x) for x in batch["predictions"]
-    ):
+    if any(is_message(x) and not assistant_turns(x) for x in batch["predictions"]):
         raise TypeError(
             "predictions holds the messages of one chat, and each would be scored as a row. "
             "Give a list of chats: predictions=[messages]."
@@ -64,9 +65,11 @@ def as_batch(inputs: Mapping[str, Any]) -> Batch:
 
 def check_length(name: str, values: Sequence[Any], count: int) -> None:
     if len(values) != count:
+        for_all = f" For the same names on every row, give a set, or give {name} to load."
         raise ValueError(
             f"Got {count} predictions but {len(values)} values for {name}. "
             "Give one for each prediction, with None where there is none."
+            + (for_all if name in OPTION_OR_COLUMN else "")
         )
 
 
@@ -82,19 +85,45 @@ class BatchReader:
         keywords: The per-row arguments that go with this reward.
     """
 
-    def __init__(self, reward: Reward, columns: Mapping[str, str] | None) -> None:
-        self.reward = reward
+    def __init__(self, reward: Reward, columns: Mapping[str, str] | None, every_turn: bool) -> None:
+        self.reward, self._every_turn = reward, every_turn
         self._renames = checked_renames(reward, columns)
         fields = [name for field in reward.fields for name in (field.name, *field.aliases)]
         usual = [*KEYWORDS.values(), *fields, *_FOR_ANY_REWARD, *STOP_COLUMNS, "lead_in"]
-        self.keywords = tuple(dict.fromkeys([*usual, *self._renames.values()]))
+        self.keywords = tuple(
+            dict.fromkeys([*usual, *(x.partition(".")[0] for x in self._renames.values())])
+        )
         self._readers: dict[tuple[str, ...], RowReader] = {}
 
-    def samples(self, batch: Batch, first_row: int) -> list[Sample]:
+    def samples(self, batch: Batch, first_row: int) -> tuple[list[Sample], list[int]]:
+        """The samples, and for each its row in the batch. A row may hold a list of them."""
+        reader = self._reader(batch)
+        responses = reader.responses(batch, first_row)
+        if all(type(response) is str for response in responses):
+            return reader.samples(batch, first_row), list(range(len(responses)))
+        stops = reader.stop_reasons(batch, first_row) or [None] * len(responses)
+        rows, choices = [], []
+        for row, (response, stop) in enumerate(zip(responses, stops, strict=True)):
+            try:
+                found = samples_in(response, stop)
+            except (TypeError, ValueError) as error:
+                raise in_row(first_row + row, error) from None
+            # A failed request stays as it is, to be refused with its row.
+            for choice in found or [Choice(response, stop)]:
+                rows.append(row)
+                choices.append(choice)
+        try:
+            repeated = {name: [cells[row] for row in rows] for name, cells in batch.items()}
+            texts, reasons = zip(*choices, strict=True)
+            return reader.build(texts, reasons, repeated), rows
+        except RowError as error:
+            raise type(error)(first_row + rows[error.row], error.cause) from None
+
+    def _reader(self, batch: Batch) -> RowReader:
         given = tuple(batch)
         if given not in self._readers:
             self._readers[given] = self._row_reader(given)
-        return self._readers[given].samples(batch, first_row)
+        return self._readers[given]
 
     def check_keywords(self, given: Iterable[str], settings: Sequence[str] = ()) -> None:
         for name in given:
@@ -106,11 +135,11 @@ class BatchReader:
                 )
 
     def _row_reader(self, given: tuple[str, ...]) -> RowReader:
-        usual = {
-            x: keyword for x, keyword in KEYWORDS.items() if keyword in given and x not in given
-        }
+        usual = {field: keyword for field, keyword in KEYWORDS.items() if keyword in given}
+        if "ground_truth" in given:  # `references` may then be meant for another metric.
+            usual.pop("ground_truth", None)
         try:
-            reader = RowReader(self.reward, given, usual | self._renames)
+            reader = RowReader(self.reward, given, usual | self._renames, self._every_turn)
         except MissingColumnError as error:
             keyword = self._renames.get(error.field) or KEYWORDS.get(error.field, error.field)
             raise ValueError(

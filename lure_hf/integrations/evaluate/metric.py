@@ -18,6 +18,7 @@ from typing import Any
 import datasets
 import evaluate
 
+from lure_hf.cells import is_blank, plain
 from lure_hf.integrations.datasets.columns import output_columns
 from lure_hf.integrations.evaluate.combined import route_arguments_in_combine
 from lure_hf.integrations.evaluate.inputs import (
@@ -37,7 +38,7 @@ _EVALUATE_OPTIONS = tuple(signature(evaluate.EvaluationModule).parameters.keys()
 _DESCRIPTION = "Whether a model's code reuses real libraries instead of rewriting them."
 _INPUTS = """
 Per-row inputs, each a list with one value for each prediction:
-    predictions: Texts, or lists of chat messages.
+    predictions: Texts, lists of chat messages or API results, or a list of such samples a row.
     stop_reasons: How each generation ended. "length" means that it was cut off.
     local_modules, appropriate_libraries: A list of names for each row.
     item_ids: Each row's key in per-item dicts. Rows with one id share a prompt.
@@ -48,11 +49,12 @@ Settings, for `evaluate.load` or `compute`:
     reward: Any reward. Without it, the options of `create_library_reward` are taken.
     columns: Other names for the row fields, as in {"tests": "references"}.
     workers: A number of processes, or "ray".
+    every_turn: Score all that the assistant says in a conversation.
     per_row: Adds "rows", with a list for the reward, each component and each list of names.
     intervals: Adds "intervals", with the mean, low and high (95%) of each figure.
 Returns:
-    "reward", the mean; each component's mean under its name; and "unknown_imports", the number
-    of rows that import each name that is no known library.
+    "reward", the mean; each component's mean over the rows it applies to; and
+    "unknown_imports", the number of rows that import each name that is no known library.
 """
 
 
@@ -66,7 +68,7 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
                 "or another reward as reward=."
             )
         theirs = {name: arguments.pop(name) for name in _EVALUATE_OPTIONS if name in arguments}
-        settings, inputs = split_arguments(arguments)
+        settings, inputs = split_arguments(arguments, computing=False)
         self._settings = Settings(settings)
         self._settings.reader.check_keywords(inputs, SETTINGS)
         self._inputs_from_load = {x: as_column(x, y) for x, y in inputs.items() if y is not None}
@@ -111,9 +113,7 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
         With `num_process`, each process scores its own rows and only process 0 gets the result.
         """
         given = None if predictions is None else as_column("predictions", predictions)
-        changes, inputs = split_arguments(
-            arguments, self._rows_added if given is None else len(given)
-        )
+        changes, inputs = split_arguments(arguments, computing=True)
         settings = self._settings.updated(changes)
         settings.reader.check_keywords(inputs, SETTINGS)
         batches = list(self._added)
@@ -121,12 +121,22 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
             batches.append(as_batch({"predictions": given, **inputs}))
         samples: list[Sample] = []
         prompts: list[Any] = []
+        row_count = 0
         for batch in batches:
-            batch = self._completed(batch, len(samples))
-            samples += settings.reader.samples(batch, len(samples))
-            prompts += prompt_keys(batch)
+            batch = self._completed(batch, row_count)
+            found, rows = settings.reader.samples(batch, row_count)
+            keys = prompt_keys(batch)
+            samples += found
+            # Samples that shared a row share a prompt.
+            prompts += [
+                f"row {row_count + row} of process {self.process_id}"
+                if is_blank(plain(keys[row]))
+                else keys[row]
+                for row in rows
+            ]
+            row_count += len(keys)
         for name, values in self._inputs_from_load.items():
-            check_length(name, values, len(samples))
+            check_length(name, values, row_count)
 
         measurements = measure_samples(settings.reward, samples, settings.workers)
         if self.num_process > 1:

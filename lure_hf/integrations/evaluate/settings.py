@@ -6,12 +6,10 @@ from typing import Any
 from lure_hf.cells import checked_switch
 from lure_hf.integrations.datasets.columns import result_names
 from lure_hf.integrations.datasets.options import LIBRARY_OPTIONS, chosen_reward
-from lure_hf.integrations.evaluate.inputs import BatchReader, as_column
+from lure_hf.integrations.evaluate.inputs import OPTION_OR_COLUMN, BatchReader, as_column
 from lure_hf.parallel import checked_workers
 
-OWN_SETTINGS = ("reward", "columns", "workers", "per_row", "intervals")
-# Options of the library reward that are row fields too.
-OPTION_OR_COLUMN = ("local_modules", "appropriate_libraries")
+OWN_SETTINGS = ("reward", "columns", "workers", "per_row", "intervals", "every_turn")
 SETTINGS = (*OWN_SETTINGS, *(name for name in LIBRARY_OPTIONS if name not in OPTION_OR_COLUMN))
 
 
@@ -22,7 +20,11 @@ class Settings:
         self._given = dict(given)
         options = {name: value for name, value in given.items() if name not in OWN_SETTINGS}
         self.reward = chosen_reward(given.get("reward"), options, OWN_SETTINGS)
-        self.reader = BatchReader(self.reward, given.get("columns"))
+        self.reader = BatchReader(
+            self.reward,
+            given.get("columns"),
+            checked_switch("every_turn", given.get("every_turn", False)),
+        )
         result_names(self.reward, reserved=("rows", "intervals"))
         self.workers = checked_workers(given.get("workers", 1))
         self.per_row = checked_switch("per_row", given.get("per_row", False))
@@ -38,9 +40,12 @@ class Settings:
 
 
 def split_arguments(
-    arguments: Mapping[str, Any], count: int | None = None
+    arguments: Mapping[str, Any], computing: bool
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The settings, and the rest. `count` is the number of predictions that came with them."""
+    """The settings, and the per-row inputs.
+
+    A list of names is an option at `load`. At `compute` it is a column, like every other list.
+    """
     settings, inputs = {}, {}
     for name, value in arguments.items():
         if name not in OPTION_OR_COLUMN:
@@ -52,22 +57,6 @@ def split_arguments(
             settings[name] = value
         elif value is not None:
             values = as_column(name, value)
-            (settings if _is_for_every_row(name, values, count) else inputs)[name] = values
+            is_option = not computing and all(isinstance(item, str) for item in values)
+            (settings if is_option else inputs)[name] = values
     return settings, inputs
-
-
-def _is_for_every_row(name: str, values: list[Any], count: int | None) -> bool:
-    """Whether this is one list of names. A column holds lists, gaps or repeats, or one cell."""
-    if not all(map(_is_lone_name, values)) or len(set(values)) < len(values):
-        return False
-    if len(values) == count and count > 1:
-        raise ValueError(
-            f"{name} has {count} names for {count} predictions, so it could mean one for each row "
-            f"or all for every row. Give a list for each row, as in [[{values[0]!r}], ...], "
-            f"or one set for every row, as in {{{values[0]!r}, ...}}."
-        )
-    return len(values) != count
-
-
-def _is_lone_name(value: object) -> bool:
-    return isinstance(value, str) and "," not in value and value.strip()[:1] not in ("", "[", "(")

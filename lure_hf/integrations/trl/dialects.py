@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from lure_hf.parsing.reasoning import TagPairs
+from lure_hf.parsing.reasoning_styles import GEMMA, GPT_OSS, INKLING, MUSE, TagPairs
 
 
 class Dialect(NamedTuple):
@@ -15,33 +15,14 @@ class Dialect(NamedTuple):
     headers: tuple[str, ...] = ()  # What stands between two parts of a turn and belongs to neither.
 
 
-_CHANNEL_HEADERS = ("<|start|>assistant", "<|start|>", "<|constrain|>")
-_IRREGULAR = (
-    # gpt-oss: only the final channel is the answer.
-    Dialect(
-        (
-            ("<|channel|>analysis", "<|channel|>final"),
-            ("<|channel|>commentary", "<|channel|>final"),
-        ),
-        ("<|channel|>", "<|message|>", "<|start|>", "<|end|>"),
-        (*_CHANNEL_HEADERS, "<|message|>", "<|end|>"),
-    ),
-    # Muse
-    Dialect(
-        ((" to=self<|message|>", "<|eom|>"), (" to=self<|message|>", " to=user<|message|>")),
-        ("<|eom|>", "<|message|>", "<|start|>"),
-        _CHANNEL_HEADERS,
-    ),
-    # Gemma 4
-    Dialect(
-        (("<|channel>thought", "<channel|>"), ("<|channel>", "<channel|>")),
-        ("<|channel>", "<channel|>"),
-    ),
-    # Inkling
-    Dialect(
-        (("<|content_thinking|>", "<|content_text|>"),),
-        ("<|content_thinking|>", "<|content_text|>"),
-    ),
+_IRREGULAR = tuple(
+    Dialect(style.pairs, tokens, style.headers)
+    for style, tokens in (
+        (GPT_OSS, ("<|channel|>", "<|message|>", "<|start|>", "<|end|>")),
+        (MUSE, ("<|eom|>", "<|message|>", "<|start|>")),
+        (GEMMA, ("<|channel>", "<channel|>")),
+        (INKLING, ("<|content_thinking|>", "<|content_text|>")),
+    )
 )
 _NAMES_REASONING = re.compile("think|thought|reason", re.IGNORECASE)
 _OPENING_WORDS = (("begin", "end"), ("start", "end"), ("BEGIN", "END"), ("START", "END"))

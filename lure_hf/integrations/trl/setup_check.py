@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from itertools import islice
 from typing import Any
 
@@ -11,6 +10,7 @@ from lure_hf.integrations.trl.adapter import TrlReward, create_trl_reward, is_tr
 from lure_hf.integrations.trl.columns import column_names, reject_dropped_columns, trainer_datasets
 from lure_hf.integrations.trl.components import TrlComponent
 from lure_hf.integrations.trl.reader import CompletionReader, TokenOptions
+from lure_hf.mistakes import near_misses
 from lure_hf.parsing.reasoning import splitter
 from lure_hf.rewards.base import Reward
 from lure_hf.rows import field_columns
@@ -172,7 +172,7 @@ def _row_problems(reward: Reward, renames: Mapping[str, str], dataset: Any) -> I
         return
     unread = [column for column in columns if column not in found.values()]
     for name in (field.name for field in reward.fields if field.name not in found):
-        for column in get_close_matches(name, unread, n=1, cutoff=0.75):
+        for column in near_misses(name, unread):
             yield (
                 f"The column {column!r} is not read. If it holds {name}, rename it or pass "
                 f"columns={{{name!r}: {column!r}}} to create_trl_reward."

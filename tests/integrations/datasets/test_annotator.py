@@ -217,7 +217,7 @@ def test_bad_data_names_the_cause(data, message):
 
 
 def test_a_list_of_responses_in_one_row_is_refused():
-    with pytest.raises(TypeError, match="must hold chat messages, not str"):
+    with pytest.raises(TypeError, match=r"this is \[text, ...\]. If these are samples"):
         table(response=[[USED, PLAIN]]).map(annotate)
 
 

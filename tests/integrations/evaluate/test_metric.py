@@ -138,11 +138,7 @@ def test_options_at_compute_go_on_top_of_those_at_load_for_one_call():
     ("names", "expected"),
     [
         ("pandas", [0.5, 1, 0.5]),
-        (["pandas", "numpy"], [0.5, 0.5, 0.5]),
         ({"pandas", "numpy", "app"}, [0.5, 0.5, 0.5]),
-        ([], [2, 1, 2]),
-        (["pandas", "pandas", "app"], [0.5, 1, 2]),
-        (["app, pandas", "app", "numpy"], [0.5, 1, 2]),
         ([["pandas"], [], None], [0.5, 1, 2]),
     ],
 )
@@ -150,6 +146,35 @@ def test_a_list_of_names_for_every_row_or_one_for_each(metric, names, expected):
     predictions = [USED, IMPORTED, USED]
     assert rewards(metric, predictions=predictions, local_modules=names) == expected
     assert rewards(load_metric(local_modules=names), predictions=predictions) == expected
+
+
+@pytest.mark.parametrize("names", [["pandas", "app", "db"], ["pandas", "app", "app"]])
+def test_a_list_of_names_is_an_option_at_load_and_a_column_at_compute(metric, names):
+    assert rewards(load_metric(local_modules=names), predictions=[USED] * 3) == [0.5] * 3
+    assert rewards(metric, predictions=[USED] * 3, local_modules=names) == [0.5, 2, 2]
+
+
+def test_a_row_may_hold_several_samples_which_share_a_prompt(metric):
+    result = metric.compute(
+        predictions=[[USED, USED, chat(PLAIN)], [USED], PLAIN],
+        stop_reasons=[["stop", "length", None], "stop", "stop"],
+        local_modules=[[], ["pandas"], []],
+        per_row=True,
+        intervals=True,
+    )
+    assert result["rows"]["reward"] == [2, 1.75, 0.5, 0.5, 0.5]
+    clustered = mean_interval([1, 1, 0, 0, 0], [0, 0, 0, 1, 2])
+    assert result["intervals"]["external_lib_used"] == clustered._asdict()
+    with pytest.raises(ValueError, match="Row 1: The row has 2 samples but 1 stop reasons"):
+        metric.compute(predictions=[[USED], [USED, USED]], stop_reasons=[["stop"], ["stop"]])
+    with pytest.raises(ValueError, match=r"Row 1: .*no 'role'"):
+        metric.compute(predictions=[[USED, USED], [USED, [{"a": "b"}]]])
+
+
+def test_every_turn(metric):
+    thanked = [*chat(USED), *chat("You're welcome!")]
+    assert rewards(metric, predictions=[thanked]) == [0]
+    assert rewards(metric, predictions=[thanked], every_turn=True) == [2]
 
 
 def test_item_ids_pick_from_per_item_dicts():
@@ -234,7 +259,7 @@ def test_process_zero_gets_every_process_rows(metric):
         ({"predictions": pd.DataFrame({"response": [USED]})}, "Give one of its columns"),
         ({"predictions": Dataset.from_dict({"response": [USED]})}, "Give one of its columns"),
         ({"predictions": chat(USED)}, r"predictions=\[messages\]"),
-        ({"predictions": [USED, [1, 2]]}, "Row 1: .*must hold chat messages, not int"),
+        ({"predictions": [USED, [1, 2]]}, "Row 1: .*must hold chat messages.*int"),
         ({"predictions": [USED, b"x"]}, "Row 1: .*not bytes"),
         ({"references": ["a"]}, "but no predictions"),
         ({"predictions": [USED] * 4, "stop_reasons": "stop"}, "stop_reasons must be a list"),
@@ -275,8 +300,8 @@ def test_bad_options_are_refused_at_load_and_at_compute(metric, options, message
 
 
 def test_what_could_be_misread_is_refused(metric):
-    with pytest.raises(ValueError, match="one for each row or all for every row"):
-        metric.compute(predictions=[USED, USED], local_modules=["app", "pandas"])
+    with pytest.raises(ValueError, match="give a set, or give local_modules to load"):
+        metric.compute(predictions=[USED] * 3, local_modules=["app", "pandas"])
     with pytest.raises(TypeError, match="Options go to load or compute"):
         metric.add_batch(predictions=[USED], require_reasoning=False)
     with pytest.raises(TypeError, match="both prediction and predictions"):

@@ -1,0 +1,60 @@
+"""Tells from a server's stop reason whether the model finished."""
+
+from collections.abc import Mapping
+from enum import Enum
+
+from lure_hf.cells import is_blank, plain
+
+# Any other reason counts as finished, because vLLM reports the stop string itself as the reason.
+_CUT_OFF = {
+    "OpenAI": "length content_filter max_output_tokens max_messages steered "
+    "reasoning_deadline_exceeded incomplete cancelled failed",
+    "Anthropic": "max_tokens model_context_window_exceeded refusal pause_turn server_timeout "
+    "schema_enforcement_failed",
+    "Gemini": "safety recitation language other blocklist prohibited_content spii continuation "
+    "malformed_function_call malformed_response unexpected_tool_call too_many_tool_calls "
+    "missing_thought_signature model_armor escalation pup_limited_disabled image_safety "
+    "image_prohibited_content image_recitation image_other",
+    "Bedrock": "guardrail_intervened content_filtered malformed_model_output malformed_tool_use",
+    "Mistral and Cohere": "model_length error timeout error_limit error_toxic",
+    "vLLM and other servers": "abort aborted canceled repetition repetition_detected limit "
+    "max_length max_new_tokens token_limit insufficient_system_resource",
+}
+
+
+def _folded(reason: str) -> str:
+    """`FinishReason.MAX_TOKENS`, `maxTokens` and `max_tokens` are one reason."""
+    return reason.strip().lower().removeprefix("finishreason.").replace("_", "")
+
+
+_CUT_OFF_REASONS = frozenset(_folded(x) for reasons in _CUT_OFF.values() for x in reasons.split())
+
+
+def checked_stop_reason(value: object) -> str | None:
+    reason = plain(value)
+    if isinstance(reason, Enum):
+        reason = reason.name
+    elif isinstance(reason, Mapping) and "type" in reason:  # SGLang
+        reason = reason["type"]
+    if is_blank(reason):
+        return None
+    if not isinstance(reason, str):
+        raise TypeError(
+            f"A stop reason must be text such as 'stop' or 'length', not {reason!r}. "
+            "With vLLM, pass its finish_reason."
+        )
+    return reason
+
+
+def is_truncation(stop_reason: str | None) -> bool:
+    return stop_reason is not None and _folded(stop_reason) in _CUT_OFF_REASONS
+
+
+def deciding_reason(*reasons: object) -> object:
+    """Of several for one response, one that says it was cut off, or else the first that is given.
+
+    vLLM writes two, and its `stop_reason` may be only the id of the token that was hit.
+    """
+    given = [reason for reason in map(plain, reasons) if not is_blank(reason)]
+    cut_off = (reason for reason in given if isinstance(reason, str) and is_truncation(reason))
+    return next(cut_off, given[0] if given else None)

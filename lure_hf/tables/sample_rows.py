@@ -1,0 +1,77 @@
+"""Gives each sample a row of its own, and leaves out the requests that got no answer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from lure_hf.mistakes import RowError
+from lure_hf.parsing.stop_reasons import deciding_reason
+from lure_hf.rows import ColumnPath, find_column, find_path, response_cells, samples_in
+from lure_hf.tables.batch import Batch
+
+SOURCE_ROW = "source_row"
+
+
+class SampleBatch(Batch):
+    """The `rows` of another batch, each as often as it is listed, with some columns replaced."""
+
+    def __init__(self, batch: Batch, rows: list[int], replaced: dict[str, list[Any]]) -> None:
+        super().__init__(list(dict.fromkeys([*batch.names, *replaced])), "", "", rows)
+        self._batch, self._rows, self._replaced = batch, rows, replaced
+
+    def place(self, row: int) -> str:
+        own = self._rows[row]
+        sample = f", sample {row - self._rows.index(own) + 1}" * (self._rows.count(own) > 1)
+        return self._batch.place(own) + sample
+
+    def column(self, name: str) -> list[Any]:
+        if name in self._replaced:
+            return self._replaced[name]
+        cells = self._batch.column(name)
+        return [cells[row] for row in self._rows]
+
+
+def one_row_per_sample(
+    batch: Batch,
+    response_names: Sequence[str],
+    stop_names: Sequence[str],
+    rows_before: int,
+    failed: list[str],
+) -> Batch:
+    """Samples that shared a row share a `source_row`. A failed request's place goes to `failed`."""
+    path = find_path(batch.names, *response_names)
+    if path is None:
+        return batch
+    stop_paths = list(filter(None, (find_path(batch.names, name) for name in stop_names)))
+    try:
+        responses = response_cells(path, batch.column(path.column))
+        if all(type(response) is str for response in responses):
+            return batch
+        stops = [x.read(batch.column(x.column)) for x in stop_paths]
+    except RowError as error:
+        raise ValueError(f"{batch.place(error.row)}: {error.cause}") from None
+    error_column = find_column(batch.names, "error")
+    errors = batch.column(error_column) if error_column else [None] * len(batch)
+    named_for_many = find_column([path.column], "responses", "completions") is not None
+    rows, samples, changed = [], [], False
+    for row, response in enumerate(responses):
+        stop = deciding_reason(*(column[row] for column in stops))
+        try:
+            found = (
+                [] if errors[row] and not response else samples_in(response, stop, named_for_many)
+            )
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{batch.place(row)}: {error}") from None
+        changed = changed or found is not None
+        if found == []:
+            failed.append(batch.place(row))
+        for sample in [(response, stop)] if found is None else found:
+            rows.append(row)
+            samples.append(sample)
+    if not changed:
+        return batch
+    replaced = {str(path): [response for response, _ in samples]}
+    for stop_path in stop_paths or [ColumnPath("finish_reason")]:
+        replaced[str(stop_path)] = [stop for _, stop in samples]
+    if len(set(rows)) < len(rows):
+        replaced[SOURCE_ROW] = [rows_before + row + 1 for row in rows]
+    return SampleBatch(batch, rows, replaced)
