@@ -12,6 +12,7 @@ import typer
 
 from lure_hf.cli.agent import agent
 from lure_hf.cli.compare import compare
+from lure_hf.cli.eval import evaluate
 from lure_hf.cli.explain import explain
 from lure_hf.cli.score import score
 from lure_hf.cli.serve import serve
@@ -31,6 +32,7 @@ app = typer.Typer(
 )
 
 
+app.command("eval")(evaluate)
 for command in score, compare, explain, serve, agent:
     app.command()(command)
 

@@ -9,12 +9,13 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import Any, get_args
 
-import openai
-
 from lure_hf.envs.repair.grading import submitted_block
 from lure_hf.envs.repair.models import Action, Difficulty, Observation, State, StepResult
 from lure_hf.envs.repair.prompts import step_report, task_prompt
 from lure_hf.envs.repair.settings import server_token
+from lure_hf.generation.replies import Sampling
+from lure_hf.generation.server import ServedModel
+from lure_hf.generation.urls import checked_url
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, Budget
 from lure_hf.rewards.explanation import printable
@@ -37,7 +38,7 @@ class RepairServer:
     """The server at `ALEA_BASE_URL`. It is sent its own token, if any, and never the model's."""
 
     def __init__(self) -> None:
-        self._url = _checked_url("ALEA_BASE_URL", _setting("ALEA_BASE_URL") or DEFAULT_SERVER)
+        self._url = checked_url("ALEA_BASE_URL", _setting("ALEA_BASE_URL") or DEFAULT_SERVER)
 
     def call(self, path: str, body: dict[str, Any] | None = None) -> Any:
         data = None if body is None else json.dumps(body, ensure_ascii=False).encode()
@@ -64,39 +65,22 @@ class RepairServer:
         return [task["task_id"] for task in listed if difficulty in (None, task["difficulty"])]
 
 
-class ChatModel:
+def chat_model(max_tokens: int, temperature: float | None) -> ServedModel:
     """The model that `HF_TOKEN`, `API_BASE_URL` and `MODEL_NAME` name."""
-
-    def __init__(self, max_tokens: int, temperature: float) -> None:
-        unset = [f"{name} ({use})" for name, use in _MODEL_VARIABLES.items() if not _setting(name)]
-        if unset:
-            raise ValueError(f"Set {'; '.join(unset)}.")
-        self._url = _checked_url("API_BASE_URL", _setting("API_BASE_URL"))
-        self._client = openai.OpenAI(api_key=_setting("HF_TOKEN"), base_url=self._url)
-        self._max_tokens, self._temperature = max_tokens, temperature
-
-    def reply(self, messages: list[Any]) -> tuple[str, str | None]:
-        """The reply's text, and why it stopped."""
-        try:
-            completion = self._client.chat.completions.create(
-                model=_setting("MODEL_NAME"),
-                messages=messages,
-                max_tokens=self._max_tokens,
-                temperature=self._temperature,
-            )
-        except openai.OpenAIError as error:
-            said = getattr(error, "body", None) or ""
-            reason = str(error) if str(said) in str(error) else f"{error}: {said}"
-            reason = reason.replace(self._client.api_key, "[HF_TOKEN]")[:1500]
-            raise RuntimeError(f"The model at {self._url} failed: {reason}") from None
-        if not getattr(completion, "choices", None):
-            raise RuntimeError(f"{self._url} sent no chat completion. Check API_BASE_URL.")
-        choice = completion.choices[0]
-        return choice.message.content or "", choice.finish_reason
+    unset = [f"{name} ({use})" for name, use in _MODEL_VARIABLES.items() if not _setting(name)]
+    if unset:
+        raise ValueError(f"Set {'; '.join(unset)}.")
+    url = checked_url("API_BASE_URL", _setting("API_BASE_URL"))
+    sampling = Sampling(max_tokens, temperature or 0.0, temperature_is_default=temperature is None)
+    return ServedModel(_setting("MODEL_NAME"), url, _setting("HF_TOKEN"), "HF_TOKEN", sampling)
 
 
 def play(
-    server: RepairServer, model: ChatModel, choice: dict[str, Any], log: Callable[[str], None]
+    server: RepairServer,
+    model: ServedModel,
+    choice: dict[str, Any],
+    log: Callable[[str], None],
+    warn: Callable[[str], None],
 ) -> State:
     """Play one episode, on the task that `choice` asks `/reset` for."""
     episode = {"episode_id": uuid.uuid4().hex}
@@ -106,8 +90,15 @@ def play(
     prompt = task_prompt(task.instructions, task.code_snippet, task.test_cases)
     messages = [{"role": "system", "content": _SYSTEM_PROMPT}, {"role": "user", "content": prompt}]
     while True:
-        answer = Sample(*model.reply(messages)).answer()
+        said = model.reply(messages)
+        sample = Sample(said.text, said.finish_reason)
+        answer = sample.answer()
         code = _submitted_code(answer, task)
+        if sample.truncated and not code:
+            warn(
+                f"In {task_id}, the reply was cut off before it held any code, so it scores 0. "
+                "Reasoning counts towards --max-tokens: raise that."
+            )
         # The server would refuse more than this, and an overlong reply is just a bad attempt.
         action = Action(
             revised_code="" if Budget().refusal(code) else code,
@@ -151,9 +142,3 @@ def _submitted_code(answer: Answer, task: Observation) -> str:
 
 def _setting(name: str) -> str:
     return os.environ.get(name, "").strip()
-
-
-def _checked_url(name: str, url: str) -> str:
-    if not url.lower().startswith(("http://", "https://")):
-        raise ValueError(f"{name} must begin with http:// or https://.")
-    return url.rstrip("/")

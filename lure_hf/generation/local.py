@@ -1,0 +1,120 @@
+"""A model that transformers runs in this process."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, AutoTokenizer
+
+from lure_hf.generation.replies import Receive, Reply, Request, Sampling
+from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, tag_pairs
+
+
+class LocalModel:
+    """Loads a Hub name or a folder, on the GPUs if there are any, and answers in batches."""
+
+    def __init__(self, name: str, sampling: Sampling, batch_size: int) -> None:
+        self._sampling, self._batch_size = sampling, batch_size
+        try:
+            self._tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left")
+        except (OSError, ValueError) as error:
+            raise ValueError(
+                f"{name} could not be loaded. If a server runs it, give its --base-url. {error}"
+            ) from None
+        if not self._tokenizer.chat_template:
+            raise ValueError(f"{name} has no chat template. Use its instruction-tuned version.")
+        # Most CPUs are far slower in the half precision that weights are stored in.
+        on_gpu = {"device_map": "auto", "dtype": "auto"}
+        placing = on_gpu if torch.accelerator.is_available() else {"dtype": torch.float32}
+        self._model = AutoModelForCausalLM.from_pretrained(name, **placing)
+        configured = self._model.generation_config.eos_token_id
+        ends = configured if isinstance(configured, list) else [configured]
+        self._ends = [x for x in (*ends, self._tokenizer.eos_token_id) if x is not None]
+        if self._tokenizer.pad_token_id is None:
+            self._tokenizer.pad_token_id = self._ends[0]
+
+    def answer(self, requests: Sequence[Request], receive: Receive) -> None:
+        render = self._tokenizer.apply_chat_template
+        prompts = [render(x.messages, add_generation_prompt=True, tokenize=False) for x in requests]
+        # Prompts of like length need little padding. The longest go first, to run out of memory
+        # at the start if at all.
+        queue = sorted(zip(requests, prompts, strict=True), key=lambda pair: -len(pair[1]))
+        for start in range(0, len(queue), self._batch_size):
+            self._answer_batch(queue[start : start + self._batch_size], receive)
+
+    def _answer_batch(self, batch: Sequence[tuple[Request, str]], receive: Receive) -> None:
+        sampling, prompts = self._sampling, [prompt for _, prompt in batch]
+        inputs = self._tokenizer(
+            prompts,
+            add_special_tokens=False,
+            padding=True,
+            return_tensors="pt",
+            return_token_type_ids=False,
+        ).to(self._model.device)
+
+        def finish(row: int, tokens: list[int], reason: str) -> None:
+            # Special tokens stay, because some models mark their reasoning with them.
+            text = _opened_reasoning(prompts[row]) + self._tokenizer.decode(tokens)
+            receive(batch[row][0], Reply(text, reason, sampling.temperature))
+
+        if sampling.seed is not None:
+            # A resumed run must not draw the same numbers again for a task's other samples.
+            torch.manual_seed(zlib.crc32(repr((sampling.seed, batch)).encode()))
+        streamer = _AnswerStreamer(len(batch), self._ends, finish)
+        try:
+            self._model.generate(**inputs, **self._options(), streamer=streamer)
+        except torch.OutOfMemoryError:
+            raise RuntimeError(
+                f"{len(batch)} answers at once do not fit in memory. Run the same command with a "
+                "lower --batch-size, and it will go on from here."
+            ) from None
+
+    def _options(self) -> dict[str, Any]:
+        sampling, usual = self._sampling, self._model.generation_config
+        options = {
+            "max_new_tokens": sampling.max_tokens,
+            "do_sample": bool(sampling.temperature),
+            "num_beams": 1,
+            "eos_token_id": self._ends,
+            "pad_token_id": self._tokenizer.pad_token_id,
+        }
+        if not sampling.temperature:
+            return options
+        return options | {
+            "temperature": sampling.temperature,
+            "top_p": sampling.top_p or usual.top_p or 1.0,
+            "top_k": usual.top_k or 0,  # Or else transformers keeps only 50 tokens.
+        }
+
+
+class _AnswerStreamer:
+    """Takes each step's tokens from `generate`, and hands on an answer the moment that it ends."""
+
+    def __init__(
+        self, rows: int, ends: list[int], finish: Callable[[int, list[int], str], None]
+    ) -> None:
+        self._unfinished: dict[int, list[int]] = {row: [] for row in range(rows)}
+        self._ends, self._finish, self._has_prompts = ends, finish, False
+
+    def put(self, step: Any) -> None:
+        if not self._has_prompts:  # They come in the first call.
+            self._has_prompts = True
+            return
+        for row, token in enumerate(step.flatten().tolist()):
+            if row not in self._unfinished:
+                continue
+            if token in self._ends:
+                self._finish(row, self._unfinished.pop(row), "stop")
+            else:
+                self._unfinished[row].append(token)
+
+    def end(self) -> None:
+        for row, tokens in self._unfinished.items():
+            self._finish(row, tokens, "length")
+
+
+def _opened_reasoning(prompt: str) -> str:
+    """The tag with which the template began the reasoning, so that the answer reads on its own."""
+    openers = (opener for opener, _ in tag_pairs(DEFAULT_REASONING_TAGS))
+    return next((opener for opener in openers if prompt.rstrip().endswith(opener)), "")

@@ -1,0 +1,89 @@
+"""A tiny random model, in this process and behind `transformers serve`."""
+
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+
+from lure_hf.generation.local import LocalModel
+from lure_hf.generation.replies import Request, Sampling
+from tests.generation.tasks import saved
+from tests.tiny_trainer import CHATML, tiny_model, tiny_tokenizer
+
+
+def save_model(folder, template=CHATML, seed=0, more_eos=()):
+    torch.manual_seed(seed)
+    tokenizer = tiny_tokenizer(template)
+    model = tiny_model(tokenizer, more_eos)
+    for weights in model.parameters():  # Large weights make the answer depend on the prompt.
+        torch.nn.init.normal_(weights)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture
+def local(command):
+    return ["eval", save_model("tiny"), *command[4:], "--max-tokens", 6]
+
+
+def responses(path="a.jsonl"):
+    return {(row["id"], row["sample"]): row["response"] for row in saved(path)}
+
+
+def test_a_batch_a_lone_prompt_and_a_real_server_agree(cli, local, server):
+    assert cli.json(*local)["counts"]["cut_off"] == 3
+    cli.text(*local, "--batch-size", 1, "--out", "alone.jsonl")
+    assert responses() == responses("alone.jsonl")
+    assert len(set(responses().values())) > 1
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    serve = [Path(sys.executable).with_name("transformers"), "serve", "tiny", "--device", "cpu"]
+    with subprocess.Popen([*serve, "--host", "127.0.0.1", "--port", str(port)]) as running:
+        try:
+            while running.poll() is None and not is_listening(port):
+                time.sleep(0.1)
+            cli.text(*local, "--base-url", f"http://127.0.0.1:{port}/v1", "--out", "served.jsonl")
+        finally:
+            running.terminate()
+    assert responses("served.jsonl") == responses()
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def test_a_seed_repeats_a_run_but_not_a_sample(cli, local):
+    local += ["--seed", 1, "--temperature", 50]
+    for out in "a.jsonl", "b.jsonl":
+        cli.text(*local, "--out", out)
+    assert responses() == responses("b.jsonl")
+    cli.text(*local, "--samples", 2)
+    assert len(set(responses().values())) == 6
+
+
+def test_new_weights_in_the_same_folder_are_another_model(cli, local):
+    cli.text(*local)
+    save_model("tiny", seed=1)
+    assert "weights_version" in cli.error(*local)
+
+
+def test_a_model_without_a_chat_template_is_refused(cli, command):
+    assert "no chat template" in cli.error("eval", save_model("base", None), *command[4:])
+
+
+def test_each_answer_is_handed_on_as_it_ends_with_the_tag_that_opened_it(tmp_path):
+    folder = save_model(tmp_path, CHATML + "<think>\n", more_eos=list("abcdefghijklmnopqrstuvwxyz"))
+    requests = [Request("a", n, [{"role": "user", "content": "Hi."}]) for n in range(12)]
+    replies = []
+    model = LocalModel(folder, Sampling(8, 50.0, seed=0), batch_size=12)
+    model.answer(requests, lambda request, reply: replies.append((request.sample, reply)))
+    order = [sample for sample, _ in replies]
+    assert order != sorted(order) == list(range(12))
+    assert [replies[at][1].finish_reason for at in (0, -1)] == ["stop", "length"]
+    assert all(reply.text.startswith("<think>") for _, reply in replies)
