@@ -31,6 +31,14 @@ class Limits:
     memory_mb: float = 1024
     disk_mb: float = 64
 
+    @property
+    def memory_bytes(self) -> int:
+        return int(self.memory_mb * (1 << 20))
+
+    @property
+    def disk_bytes(self) -> int:
+        return int(self.disk_mb * (1 << 20))
+
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if isinstance(value, bool) or not isinstance(value, Real):

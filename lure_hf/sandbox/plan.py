@@ -2,8 +2,10 @@
 
 from typing import Any, NamedTuple
 
-# What the fork server can be asked for, in a request that is padded to one size.
-JUDGE, SUBMISSION, PING = "judge", "submission", "ping"
+# What a fork server can be asked for, in a request that is padded to one size.
+JUDGE, SUBMISSION, SERVER = "judge", "submission", "server"  # A new process.
+STATUS = "status"  # The exit code of one of its children.
+END = "end"
 REQUEST_SIZE = 1024
 
 # Kinds of step.
@@ -13,13 +15,18 @@ STATEMENT = "statement"  # A test that is a statement.
 COMPARISON = "comparison"  # A test that is one `assert a == b`.
 MATCH = "match"  # A test that is one `assert matches(f(...), b)`.
 FUNCTION = "function"  # A test that is a function or a method.
-TEST_KINDS = (STATEMENT, COMPARISON, MATCH, FUNCTION)
+PROGRAM = "program"  # A test that is a standard input and the output to be printed.
+TEST_KINDS = (STATEMENT, COMPARISON, MATCH, FUNCTION, PROGRAM)
+
+# The functions of `guest.emptiness`, by the names that `suite.emptiness` writes into tests.
+CHECKED_OPERANDS, CHECKED_OPERATOR = "__checked_operands__", "__checked_operator__"
 
 # Where the judge is, when it is not at a step.
 STARTING, LOADING, FINISHED = -3, -2, -1
 
 # What the judge says. The first is followed by the outcome so far and the next position.
-PROGRESS, BROKEN, MISTAKE = "progress", "broken", "mistake"
+PROGRESS, BROKEN, MISTAKE, CHANGE_FILE = "progress", "broken", "mistake", "change_file"
+ENDED = "ended its process or crashed"
 
 
 class Step(NamedTuple):
@@ -41,6 +48,8 @@ class Plan(NamedTuple):
         wanted: The names that the tests lack.
         forced: Those that come from the submission even if a built-in or an import has them.
         modules: Wanted names that look like modules, each with its module and the members used.
+        groups: The wanted names of each test that uses no other variable, and then all of them.
+        assigned: The modules' attributes that the tests assign to, each with its owner's path.
         imports: The import statements that must work, each with its line.
         words: The tests' identifiers that change how they are run.
         setup: The code that runs first on both sides.
@@ -48,14 +57,20 @@ class Plan(NamedTuple):
     """
 
     steps: tuple[tuple[Any, ...], ...]
-    leading: int
-    wanted: tuple[str, ...]
-    forced: tuple[str, ...]
-    modules: dict[str, tuple[str, tuple[str, ...]]]
-    imports: tuple[tuple[Any, int], ...]
-    words: frozenset[str]
-    setup: Any
-    leaves_no_trace: bool
+    leading: int = 0
+    wanted: tuple[str, ...] = ()
+    forced: tuple[str, ...] = ()
+    modules: tuple[tuple[str, str, tuple[str, ...]], ...] = ()
+    groups: tuple[frozenset[str], ...] = ()
+    assigned: tuple[tuple[str, str], ...] = ()
+    imports: tuple[tuple[Any, int], ...] = ()
+    words: frozenset[str] = frozenset()
+    setup: Any = None
+    leaves_no_trace: bool = True
+
+    @property
+    def reads_logs(self) -> bool:
+        return not self.words.isdisjoint(("logging", "Logs", "caplog"))
 
 
 class Job(NamedTuple):
@@ -65,9 +80,9 @@ class Job(NamedTuple):
     plan: bytes
     memory_bytes: int
     disk_bytes: int
-    stand_ins: bool
     first_test: int
     omitted: tuple[int, ...]
+    stop_early: bool
 
 
 class Outcome(NamedTuple):

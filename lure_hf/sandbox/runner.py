@@ -1,19 +1,22 @@
 """The sandbox as its callers see it."""
 
 import os
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from lure_hf.sandbox.errors import SandboxError
 from lure_hf.sandbox.host import paths
-from lure_hf.sandbox.host.pool import current_pool
-from lure_hf.sandbox.host.preload import heavy_imports, preload_for
-from lure_hf.sandbox.host.processes import LostError, ServerKind
-from lure_hf.sandbox.host.trial import Trial
+from lure_hf.sandbox.host.pool import Slot, current_pool
+from lure_hf.sandbox.host.preload import modules_of_code, modules_on_paths
+from lure_hf.sandbox.host.processes import LostError
+from lure_hf.sandbox.host.servers import Environment
+from lure_hf.sandbox.host.suite_run import SuiteRun
 from lure_hf.sandbox.limits import Limits
 from lure_hf.sandbox.plan import JUDGE, SUBMISSION
 from lure_hf.sandbox.report import Report
 from lure_hf.sandbox.suite import Suite, read_suite
+from lure_hf.sandbox.wire.copies import COPIED_MODULES
 
 _TRIES = 4
 
@@ -43,18 +46,29 @@ class Sandbox:
                 raise ValueError(f"library_paths names {str(folder)!r}, which is not a folder.")
         object.__setattr__(self, "library_paths", tuple(map(str, folders)))
 
-    def run(self, code: str, suite: Suite) -> Report:
+    def run(self, code: str, suite: Suite, *, stop_early: bool = False) -> Report:
         """Run the tests on the code. Whatever the code does, it only fails tests.
+
+        With `stop_early`, the tests after the first failure are not run, and count as failed.
 
         Raises:
             TestsError: The tests fail before they come to the code.
             SandboxError: This machine cannot confine code, or the sandbox has failed.
         """
-        return self._try(code, suite, stand_ins=False)
-
-    def needs_libraries(self, code: str, suite: Suite) -> bool:
-        """Whether code that passes every test fails one once its libraries are inert stand-ins."""
-        return not self._try(code, suite, stand_ins=True).all_passed
+        if os.name != "posix":
+            raise SandboxError("The sandbox needs Linux or macOS. On Windows, use WSL 2.")
+        cause: Exception | None = None
+        for attempt in range(1, _TRIES + 1):
+            try:
+                with current_pool().slot() as slot:
+                    try:
+                        return self._run_in(slot, code, suite, stop_early, attempt == _TRIES)
+                    except LostError as error:
+                        cause = error
+                        slot.reset()
+            except OSError as error:
+                raise SandboxError(f"The sandbox failed: {error}.") from error
+        raise SandboxError(f"The sandbox failed {_TRIES} times in a row: {cause}.")
 
     def check(self) -> None:
         """Start the sandbox now, and raise `SandboxError` if it does not work here."""
@@ -66,27 +80,22 @@ class Sandbox:
         """Whether code can import this top-level name from outside the standard library."""
         return paths.is_installed(library, paths.library_folders(self.library_paths))
 
-    def _try(self, code: str, suite: Suite, stand_ins: bool) -> Report:
-        if os.name != "posix":
-            raise SandboxError("The sandbox needs Linux or macOS. On Windows, use WSL 2.")
+    def _run_in(
+        self, slot: Slot, code: str, suite: Suite, stop_early: bool, is_last_try: bool
+    ) -> Report:
         folders = paths.library_folders(self.library_paths)
-        # Each side may be handed the other's arrays and frames.
-        heavy = heavy_imports(code) | suite.setup_modules | (suite.modules - {"pytest", "unittest"})
-        kinds = {
-            JUDGE: ServerKind(self.confined, folders, preload_for(heavy | suite.modules)),
-            SUBMISSION: ServerKind(self.confined, folders, preload_for(heavy)),
-        }
-        cause: Exception | None = None
-        for attempt in range(_TRIES):
-            try:
-                with current_pool().lane() as lane:
-                    try:
-                        return Trial(code, suite, self.limits, stand_ins, lane, kinds).run(
-                            attempt < 1
-                        )
-                    except LostError as error:
-                        cause = error
-                        lane.dismiss_waiting()
-            except OSError as error:
-                raise SandboxError(f"The sandbox failed: {error}.") from error
-        raise SandboxError(f"The sandbox failed {_TRIES} times in a row: {cause}")
+        environment = Environment(self.confined, folders)
+        tree = slot.pool.tree(environment)
+        of_tests = modules_on_paths(suite.modules, folders)
+        of_code = modules_of_code(code, folders) | modules_on_paths(suite.setup_modules, folders)
+        # Tests whose process can be used again get a server of their own, so that it often is.
+        of_code |= of_tests & COPIED_MODULES if suite.leaves_no_trace else of_tests
+        with ExitStack() as held:
+            server = held.enter_context(tree.server_for(of_code))
+            servers = dict.fromkeys((JUDGE, SUBMISSION), server)
+            if suite.leaves_no_trace:
+                if not suite.is_for_program:  # Most scientific libraries return numpy's values.
+                    of_tests |= (of_code & COPIED_MODULES) | (server.loaded & {"numpy"})
+                servers[JUDGE] = held.enter_context(tree.server_for(of_tests))
+            run = SuiteRun(code, suite, self.limits, slot, environment, servers)
+            return run.run(stop_early, is_last_try)

@@ -1,11 +1,48 @@
-"""Measures and empties scratch folders, whatever a submission has made of them."""
+"""Measures, changes and empties scratch folders, whatever a submission has made of them."""
 
+import errno
 import os
+import stat
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from lure_hf.sandbox.limits import MAX_FILES
+
+
+def change_file(folder: str, operation: str, path: Any, argument: Any) -> int:
+    """Do for confined code what `guest.files` asks. Returns an error number, or 0 for success.
+
+    The code cannot make a link, so a path that reads as inside the folder is inside it.
+    """
+
+    def inside(given: str) -> Path:
+        found = Path(os.path.normpath(given))
+        if not found.is_relative_to(folder) or (operation == "rename" and found == Path(folder)):
+            raise OSError(errno.EPERM, "")
+        return found
+
+    try:
+        if operation == "chmod" and not argument & (stat.S_ISUID | stat.S_ISGID):
+            inside(path).chmod(argument)
+        elif operation == "utime":
+            os.utime(inside(path), ns=tuple(argument))
+        elif operation == "rename":
+            inside(path).rename(inside(argument))
+        else:
+            return errno.EPERM
+    except OSError as error:
+        return error.errno or errno.EPERM
+    except (TypeError, ValueError, OverflowError):
+        return errno.EINVAL
+    return 0
+
+
+def free_bytes(folder: str) -> int:
+    """The room left on the folder's disk. There is none if few more files can be made."""
+    disk = os.statvfs(folder)
+    return 0 if disk.f_files and disk.f_favail < 64 else disk.f_bavail * disk.f_frsize
 
 
 def is_overfull(folder: str, max_bytes: int) -> bool:

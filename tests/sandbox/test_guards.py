@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 import lure_hf
@@ -21,7 +22,7 @@ def attempt(action, confined=True):
 
 
 def scratch_files():
-    return [path for lane in Path(current_pool().root).glob("tmp*") for path in lane.iterdir()]
+    return [path for slot in Path(current_pool().root).glob("tmp*") for path in slot.iterdir()]
 
 
 @pytest.mark.parametrize(
@@ -48,12 +49,57 @@ def test_the_users_files_are_out_of_reach(tmp_path, action):
     assert (list(tmp_path.iterdir()), file.read_text()) == ([file], "secret")
 
 
-def test_modes_and_times_cannot_be_changed(tmp_path):
+def test_modes_and_times_cannot_be_changed_elsewhere(tmp_path):
     file = tmp_path / "file"
     file.touch(0o600)
     before = file.stat()
-    attempt(f"os.chmod({str(file)!r}, 0o777); os.utime({str(file)!r}, (0, 0))")
+    for path in (repr(str(file)), f"os.path.relpath({str(file)!r})", "'..'"):
+        assert attempt(f"os.chmod({path}, 0o777)") == "PermissionError"
+        assert attempt(f"os.utime({path}, (0, 0))") == "PermissionError"
+        assert attempt(f"import posix; posix.chmod({path}, 0o777)") == "PermissionError"
+    assert attempt("open('a', 'w'); os.chmod('a', 0o4755)") == "PermissionError"
     assert file.stat() == before
+
+
+def test_modes_and_times_work_in_the_scratch_folder():
+    code = """
+        import os, pathlib, shutil
+        def f():
+            pathlib.Path("new").touch()
+            shutil.copy2("a", "b")
+            with open("new") as file: os.fchmod(file.fileno(), 0o604)
+            os.chmod(".", 0o500)
+    """
+    tests = """
+        import os, pathlib, pytest
+        pathlib.Path("a").touch()
+        os.chmod("a", 0o640)
+        os.utime("a", (1.5, 2000))
+        f()
+        assert (os.stat("b").st_mode & 0o777, os.stat("b").st_mtime) == (0o640, 2000)
+        assert os.stat("new").st_mode & 0o777 == 0o604
+        with pytest.raises(FileNotFoundError): os.utime("/absent/file")
+    """
+    for _ in range(2):
+        assert_passes(code, tests)
+
+
+def test_a_file_moves_between_folders_under_the_first_landlock(tmp_path, monkeypatch):
+    import landlock
+
+    access = landlock.FSAccess
+    first_version = access.all() & (access.REFER - 1)
+    monkeypatch.setattr(access, "all", lambda: access(first_version))
+    code = """
+import os, posix
+def f(move):
+    os.makedirs("d", exist_ok=True); open("a", "w")
+    try: eval(move)("a", "d/b")
+    except OSError as error: return error.errno
+    return os.listdir("d"), os.listdir()
+"""
+    tests = ["assert f('posix.rename') == 18", "assert f('os.replace') == (['b'], ['d'])"]
+    assert Sandbox(library_paths=[tmp_path]).run(code, read_suite(tests)).all_passed
 
 
 def test_library_paths_can_be_imported_but_our_own_package_cannot(tmp_path):
@@ -141,6 +187,8 @@ FLOODS = {
     "shared memory": ("mmap.mmap(-1, 200 << 20)", {"memory_mb": 32}, "raised OSError"),
     "memory in a file": ("assert ctypes.CDLL(None).memfd_create(b'm', 0) > 0", {}, "raised Assert"),
     "a raised limit": ("resource.setrlimit(resource.RLIMIT_AS, (-1, -1))", {}, "raised ValueError"),
+    "a limit that kills": ("resource.setrlimit(resource.RLIMIT_CPU, (0, 0))", {}, "raised ValueError"),
+    "changes of mode": ("[os.chmod('.', 0o700) for _ in range(10**7)]", {"cpu_seconds": 0.1}, "ran out"),
     "output": ("for _ in range(10**8): print('x' * 99)", {"cpu_seconds": 0.2}, "ran out of CPU"),
     "result": ("return 'x' * (65 << 20)", {}, "gave a result over the limit"),
     "one file": ("open('a', 'wb').write(bytes(8 << 20))", {"disk_mb": 1}, "raised OSError"),
@@ -205,14 +253,36 @@ def test_a_thread_does_not_outlive_the_call():
     assert not is_running(int(run(code, "assert f() == 0").results[0].detail.removeprefix("got ")))
 
 
-def test_a_machine_that_cannot_confine_refuses(tmp_path, monkeypatch):
-    (tmp_path / "landlock.py").write_text("def landlock_abi_version(): raise OSError(38, 'No')")
-    with pytest.raises(SandboxError, match=r"needs Landlock.*confined=False"):
-        Sandbox(library_paths=[tmp_path]).check()
-    Sandbox(library_paths=[tmp_path], confined=False).check()
+WITHOUT_LANDLOCK = """
+import errno, platform, sys, pyseccomp
+from lure_hf.sandbox import Sandbox, SandboxError
+rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), 444)
+rules.load()
+platform.release = lambda: "6.6.105+"
+sys.modules["pyseccomp"] = None  # Under gVisor it fails too, and is not the cause.
+Sandbox(confined=False).check()
+try: Sandbox().check()
+except SandboxError as error: print(error)
+"""
+
+
+def test_a_machine_that_cannot_confine_says_why_and_runs_unconfined(tmp_path, monkeypatch):
+    command = [sys.executable, "-c", WITHOUT_LANDLOCK]
+    said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "needs Landlock, and this kernel lacks it" in said
+    assert "confined=False" in said
     monkeypatch.setattr(sys, "platform", "darwin")
     with pytest.raises(SandboxError, match=r"needs Linux.*confined=False"):
         Sandbox(library_paths=[tmp_path]).check()
+
+
+def test_a_machine_that_keeps_no_count_of_writes_still_runs(monkeypatch):
+    def fail(process):
+        raise ValueError("b'rchar' field was not found")
+
+    monkeypatch.setattr(psutil.Process, "io_counters", fail)
+    assert_passes("import time\ndef f(): time.sleep(0.15); return 1", "assert f() == 1")
 
 
 def test_unconfined_code_still_has_limits_and_its_children_end(tmp_path):

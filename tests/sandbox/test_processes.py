@@ -31,7 +31,8 @@ def share(right):
 
 
 def servers():
-    return [psutil.Process(server.process.pid) for server in current_pool()._servers.values()]
+    trees = current_pool().trees.values()
+    return [psutil.Process(server.pid) for tree in trees for server in tree.servers]
 
 
 def running_note(root, other_than=None):

@@ -2,14 +2,23 @@
 
 import ast
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
 from lure_hf.cells import is_blank, plain
 
+_PLURALS = {"input": "inputs", "output": "outputs"}
 
-def clean_tests(value: object) -> str | tuple[str, ...]:
-    return _code("tests", value)
+
+def clean_tests(value: object) -> str | tuple[str, ...] | dict[str, tuple[str, ...]]:
+    """Python code, or a program's "inputs" and "outputs"."""
+    value = _typed(value) if isinstance(value, str) else value
+    if isinstance(value, list | tuple) and value and all(isinstance(x, Mapping) for x in value):
+        # One mapping for each case, as LiveCodeBench has them.
+        keys = {key for case in value for key in case}
+        value = {_PLURALS.get(key, key): [case.get(key) for case in value] for key in keys}
+    return _program_cases(value) if isinstance(value, Mapping) else _code("tests", value)
 
 
 def clean_setup(value: object) -> str:
@@ -25,7 +34,7 @@ def clean_entry_point(value: object) -> str:
 
 def _code(field: str, value: object) -> str | tuple[str, ...]:
     if isinstance(value, str):
-        value = _typed_list(value)
+        value = _typed(value)
     if isinstance(value, str):
         return value
     pieces: list[Any] = (
@@ -40,10 +49,41 @@ def _code(field: str, value: object) -> str | tuple[str, ...]:
     return tuple(piece for piece in pieces if not is_blank(piece))
 
 
-def _typed_list(text: str) -> object:
-    """The list in a CSV cell, or else the text. No test is a bare list."""
-    if text.lstrip().startswith("[") and text.rstrip().endswith("]"):
+def _program_cases(cases: Mapping[Any, Any]) -> dict[str, tuple[str, ...]]:
+    if "inputs" not in cases or "outputs" not in cases:
+        raise TypeError(
+            'tests must be Python code, or a program\'s {"inputs": [...], "outputs": [...]}, '
+            f"not a mapping with the keys {sorted(map(str, cases))}."
+        )
+    kinds = plain(cases.get("testtype")) or ()
+    if not is_blank(plain(cases.get("fn_name"))) or any(kind != "stdin" for kind in kinds):
+        raise TypeError(
+            "These tests' inputs are a function's arguments, not a program's standard input. "
+            "Write each case as a line such as 'assert f(1) == 2'."
+        )
+    return {key: _texts(key, plain(cases[key])) for key in ("inputs", "outputs")}
+
+
+def _texts(key: str, cases: object) -> tuple[str, ...]:
+    """Each case's text. APPS gives some as lists of lines."""
+    if not isinstance(cases, list | tuple):
+        raise TypeError(f'The tests\' "{key}" must be a list of strings, not {cases!r:.80}.')
+    texts = []
+    for case in map(plain, cases):
+        lines = case if isinstance(case, list | tuple) else [case]
+        if not all(isinstance(line, str) for line in lines):
+            raise TypeError(
+                f'tests must be Python code, or have strings as their "{key}", not {case!r:.80}.'
+            )
+        texts.append("\n".join(lines))
+    return tuple(texts)
+
+
+def _typed(text: str) -> object:
+    """The list or mapping in a CSV cell, or else the text. No test is a bare list or mapping."""
+    stripped = text.strip()
+    if stripped[:1] + stripped[-1:] in ("[]", "{}"):
         for read in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError):
-                return read(text.strip())
+            with suppress(ValueError, SyntaxError, TypeError):
+                return read(stripped)
     return text

@@ -1,4 +1,4 @@
-"""The share of tests passed, and whether the code needed its libraries to pass them."""
+"""The share of tests passed, and the libraries that the code failed for lack of."""
 
 import sys
 import warnings
@@ -9,8 +9,8 @@ from lure_hf.libraries import is_real_library, is_stdlib, library_list, pip_pack
 from lure_hf.parsing.origins import library_names
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.syntax import parse
-from lure_hf.rewards.base import Measurement, Reward, checked_weight
-from lure_hf.rewards.execution.choice import choose_block
+from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.rewards.execution.choice import choose_block, with_helpers
 from lure_hf.rewards.execution.fields import clean_entry_point, clean_setup, clean_tests
 from lure_hf.rewards.explanation import Evidence, printable
 from lure_hf.rewards.fields import RowField
@@ -25,7 +25,7 @@ from lure_hf.sandbox import (
     TestsError,
     read_suite,
 )
-from lure_hf.sandbox.suite.names import imported_modules, statements
+from lure_hf.sandbox.suite.names import imported_paths, top_level
 
 _warned_about: set[str] = set()
 
@@ -33,7 +33,6 @@ _warned_about: set[str] = set()
 def create_test_reward(
     *,
     tests_passed: float = 1.0,
-    library_needed: float = 0.0,
     missing_library: float = 0.0,
     cpu_seconds: float = Limits.cpu_seconds,
     wall_seconds: float = Limits.wall_seconds,
@@ -46,12 +45,11 @@ def create_test_reward(
 ) -> "TestReward":
     """A reward for code that passes the row's `tests`, run in a sandbox.
 
-    The row may also give an `entry_point`, for `check(candidate)`, and `setup` code.
+    The row may also give an `entry_point`, for `check(candidate)`, and `setup` code. With
+    `tests={"inputs": [...], "outputs": [...]}`, the code runs as a program on each standard input.
 
     Args:
         tests_passed: The weight for the share of tests passed.
-        library_needed: The weight for passing every test, and failing one once the code's external
-            libraries are inert stand-ins. It takes a second run, so only a weight turns it on.
         missing_library: The weight for failing on a real library that is not installed.
         cpu_seconds: CPU time for loading the code, and again for each test.
         wall_seconds: The same for time spent working or asleep.
@@ -69,8 +67,6 @@ def create_test_reward(
     0.5
     """
     weights = {"tests_passed": tests_passed, "missing_library": missing_library}
-    if checked_weight("library_needed", library_needed):
-        weights["library_needed"] = library_needed
     limits = Limits(cpu_seconds, wall_seconds, memory_mb, disk_mb)
     sandbox = Sandbox(limits, confined, library_paths)  # type: ignore[arg-type]
     return TestReward(weights, sandbox, reasoning_tags, require_reasoning)
@@ -105,8 +101,8 @@ class TestReward(Reward):
 
     name = "tests"
     works_in_processes = True
-    name_lists = ("missing_libraries",)
-    fields = (
+    name_lists: tuple[str, ...] = ("missing_libraries",)
+    fields: tuple[RowField, ...] = (
         RowField("tests", clean_tests, required=True),
         RowField("entry_point", clean_entry_point),
         RowField("setup", clean_setup),
@@ -127,14 +123,14 @@ class TestReward(Reward):
         self.yes_or_no = tuple(name for name in self.weights if name != "tests_passed")
 
     def check_row(self, sample: Sample) -> None:
-        _suite(sample)  # Tests that cannot be read are refused with their row, before any is run.
+        suite_of(sample)  # Tests that cannot be read are refused with their row, before any is run.
 
     def run(self, sample: Sample) -> Run:
-        """Run the block that defines the tested names."""
-        suite, blocks = _suite(sample), self.read(sample).blocks
+        """Run the block that defines the tested names, with what it needs from the others."""
+        suite, blocks = suite_of(sample), self.read(sample).blocks
         block = choose_block(blocks, suite)
         if block is not None:
-            return replace(self.run_code(blocks[block].code, sample), block=block)
+            return replace(self.run_code(with_helpers(blocks, block, suite), sample), block=block)
         # With no code it runs all the same: broken tests or a broken sandbox must not pass for a 0.
         self.sandbox.run("", suite)
         cause = f"is not valid Python. {blocks[-1].error}" if blocks else "is missing"
@@ -143,7 +139,7 @@ class TestReward(Reward):
 
     def run_code(self, code: str, sample: Sample) -> Run:
         """Run this code, in place of the sample's response, against the row's tests."""
-        report = self.sandbox.run(code, _suite(sample))
+        report = self.sandbox.run(code, suite_of(sample))
         imported = sorted(_external_imports(code))
         installed = tuple(filter(self.sandbox.is_installed, imported))
         missing: tuple[str, ...] = ()
@@ -163,10 +159,6 @@ class TestReward(Reward):
         run = self.run(sample)
         values = {"tests_passed": run.report.share, "missing_library": bool(run.missing_libraries)}
         feedback = run.report.feedback(details=True)
-        if "library_needed" in self.weights:
-            values["library_needed"] = self._needs_libraries(sample, run)
-            if run.report.all_passed and run.libraries and not values["library_needed"]:
-                feedback += f" They pass without {', '.join(run.libraries)} too."
         names = {"missing_libraries": run.missing_libraries}
         return Measurement(values, names, printable(feedback), block=run.block)
 
@@ -181,7 +173,6 @@ class TestReward(Reward):
             "missing_library": [
                 Evidence(f"{name} is not installed", run.block) for name in run.missing_libraries
             ],
-            "library_needed": [Evidence(f"imports {name}", run.block) for name in run.libraries],
         }
 
     def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
@@ -200,7 +191,7 @@ class TestReward(Reward):
         tried = set()
         for row, sample in enumerate(samples):
             try:
-                suite = _suite(sample)
+                suite = suite_of(sample)
                 if suite.modules not in tried:  # One run shows whether these imports work.
                     tried.add(suite.modules)
                     self.sandbox.run("", suite)
@@ -212,13 +203,9 @@ class TestReward(Reward):
         roots = [path.partition(".")[0] for path in library_list((entry,)).import_names(entry)]
         return any(is_stdlib(root) or self.sandbox.is_installed(root) for root in roots)
 
-    def _needs_libraries(self, sample: Sample, run: Run) -> bool:
-        if run.block is None or not run.libraries or not run.report.all_passed:
-            return False
-        return self.sandbox.needs_libraries(run.code, _suite(sample))
 
-
-def _suite(sample: Sample) -> Suite:
+def suite_of(sample: Sample) -> Suite:
+    """The row's tests, ready to run."""
     fields = sample.fields
     return read_suite(fields["tests"], fields.get("entry_point"), fields.get("setup"))
 
@@ -231,7 +218,7 @@ def _external_imports(code: str) -> set[str]:
     tree = parse(code) if "import" in code else ""
     if isinstance(tree, str):
         return set()
-    return imported_modules(statements(tree.body)) - sys.stdlib_module_names
+    return top_level(imported_paths(tree.body)) - sys.stdlib_module_names
 
 
 def _is_worth_installing(name: str) -> bool:

@@ -7,7 +7,7 @@ from lure_hf.libraries import is_real_library
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.base import Measurement
-from lure_hf.rewards.execution.reward import Run, TestReward, _suite
+from lure_hf.rewards.execution.reward import Run, TestReward, suite_of
 from lure_hf.rewards.explanation import Evidence, printable
 from lure_hf.rewards.fields import RowField
 from lure_hf.rewards.reuse.credit import Assessment, Reference, Trials, assess, read_reference
@@ -171,7 +171,7 @@ class ReuseReward(TestReward):
         return read_reference(fields["solution"], fields.get("by_hand"), self._trials(sample))
 
     def _trials(self, sample: Sample) -> Trials:
-        return Trials(self.sandbox, _suite(sample), sample.fields.get("setup", ""))
+        return Trials(self.sandbox, suite_of(sample), sample.fields.get("setup", ""))
 
     def _assess(
         self, run: Run, tree: ast.Module, sample: Sample, thorough: bool = False

@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from lure_hf.sandbox.guest.echo import Echo
+from lure_hf.sandbox.guest.replay import Replay
 from lure_hf.sandbox.wire.objects import loaded_class
 
 
@@ -27,8 +27,8 @@ def is_skip(error: BaseException) -> bool:
 class FunctionRunner:
     """Keeps what outlasts one test: the set-up of the module and of the current class."""
 
-    def __init__(self, namespace: dict[str, Any], echo: Echo) -> None:
-        self.namespace, self.echo = namespace, echo
+    def __init__(self, namespace: dict[str, Any], replay: Replay) -> None:
+        self.namespace, self.replay = namespace, replay
         self._module_is_set_up = False
         self._class: Any = None
         self._lasting: dict[Any, Any] = {}
@@ -141,20 +141,33 @@ class _Case:
             out = self.cleanups.enter_context(redirect_stdout(io.StringIO()))
             err = self.cleanups.enter_context(redirect_stderr(io.StringIO()))
             return SimpleNamespace(readouterr=lambda: _Captured(_drain(out), _drain(err)))
+        if name == "caplog":
+            return self._caplog()
         if name == "monkeypatch":
             return self._monkeypatch()
         return self.runner.namespace[name]
 
+    def _caplog(self) -> Any:
+        """pytest's own fixture, on a stand-in for the test item whose handler it reads."""
+        plugin = resolve_name("_pytest.logging")
+        handler = plugin.LogCaptureHandler()
+        handler.setFormatter(plugin.logging.Formatter(plugin.DEFAULT_LOG_FORMAT))
+        self.cleanups.enter_context(plugin.catching_logs(handler))
+        item = SimpleNamespace(stash={plugin.caplog_handler_key: handler})
+        fixture = plugin.LogCaptureFixture(item, _ispytest=True)
+        self.cleanups.callback(fixture._finalize)
+        return fixture
+
     def _monkeypatch(self) -> Any:
         patcher = self.cleanups.enter_context(resolve_name("pytest:MonkeyPatch").context())
-        set_here, echo = patcher.setattr, self.runner.echo
+        set_here, replay = patcher.setattr, self.runner.replay
 
         def set_on_both_sides(target: Any, *arguments: Any, **keywords: Any) -> None:
             set_here(target, *arguments, **keywords)
             owner, _, name = target.rpartition(".") if type(target) is str else ("", "", "")
             target, name = (resolve_name(owner), name) if owner else (target, arguments[0])
-            echo.patch(target, name, getattr(target, name))
-            self.cleanups.callback(echo.unpatch, target, name)
+            replay.patch(target, name, getattr(target, name))
+            self.cleanups.callback(replay.unpatch, target, name)
 
         patcher.setattr = set_on_both_sides
         return patcher

@@ -6,6 +6,7 @@ import os
 import reprlib
 import socket
 import sys
+from _thread import RLock
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -13,12 +14,13 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from lure_hf.sandbox import plan
-from lure_hf.sandbox.guest import process
-from lure_hf.sandbox.guest.echo import Echo
-from lure_hf.sandbox.guest.examiner import Examiner
+from lure_hf.sandbox.guest import emptiness, files, process
 from lure_hf.sandbox.guest.functions import FunctionRunner, is_skip
+from lure_hf.sandbox.guest.judge_peer import JudgePeer
+from lure_hf.sandbox.guest.replay import Replay
 from lure_hf.sandbox.plan import Job, Outcome, Plan, Step
 from lure_hf.sandbox.wire.channel import Channel
+from lure_hf.sandbox.wire.copies import COPIED_MODULES
 from lure_hf.sandbox.wire.objects import OWN_MODULES, TESTS_MODULE, loaded_class
 from lure_hf.sandbox.wire.peer import NO_TARGET
 
@@ -29,21 +31,28 @@ _exit = os._exit  # A test may patch it.
 
 
 def serve_as_judge(caller: Channel) -> None:
-    peak_at_start = process.peak_memory()
+    peak_at_start, turn = process.peak_memory(), RLock()
+
+    def change_file(*arguments: Any) -> int:
+        with turn:
+            caller.send([plan.CHANGE_FILE, *arguments])
+            return int(caller.receive())
+
+    files.send_changes_to(change_file)
     while True:
         _, descriptors, _, _ = socket.recv_fds(caller.connection, 1, 1)
         if not descriptors:
             return
         with socket.socket(fileno=descriptors[0]) as connection:
             job = Job(*marshal.loads(caller.receive_bytes()))
-            _Hearing(job, caller, Channel(connection)).run(peak_at_start)
+            _JobRun(job, caller, Channel(connection)).run(peak_at_start)
 
 
 class _Undefined:
     """A name that the submission lacks. A test that uses it fails, whatever it catches."""
 
-    def __init__(self, name: str, examiner: Examiner) -> None:
-        self._fail = partial(examiner.fail, f"does not define {name}")
+    def __init__(self, name: str, peer: JudgePeer) -> None:
+        self._fail = partial(peer.fail, f"does not define {name}")
 
     def __call__(self, *_: Any, **__: Any) -> Any:
         self._fail()
@@ -56,35 +65,45 @@ class _Undefined:
     __bool__ = __eq__ = __ne__ = __call__
 
 
-class _Hearing:
+class _JobRun:
     """One job. Before each step it tells the caller, who keeps the time, how the last one went."""
 
     def __init__(self, job: Job, caller: Channel, submission: Channel) -> None:
         self.job, self.caller = job, caller
         self.plan = Plan(*marshal.loads(job.plan))
-        self.examiner = Examiner(submission, self._give_up, "StopIteration" in self.plan.words)
+        self.peer = JudgePeer(submission, self._give_up, self.plan)
         self.module = ModuleType(TESTS_MODULE)
         self.module.__file__ = f"{os.environ['HOME']}/tests.py"
         sys.modules.update(dict.fromkeys(OWN_MODULES, self.module))
         self.namespace = self.check_namespace = vars(self.module)
+        self.namespace[plan.CHECKED_OPERANDS] = emptiness.checked_operands
+        self.namespace[plan.CHECKED_OPERATOR] = emptiness.checked_operator
         self.fetched: dict[str, Any] = {}
+        self.starred: dict[str, Any] = {}  # The wanted names that a star import binds too.
+        self.forced = set(self.plan.forced)
 
     def run(self, peak_at_start: int) -> None:
         process.set_limits(self.job.memory_bytes, self.job.disk_bytes, for_good=False)
         steps = [Step(*fields) for fields in self.plan.steps]
         self._prepare(steps[: self.plan.leading])
         self.caller.send([plan.PROGRESS, None, plan.LOADING])
-        outcome = self._load()
+        libraries_at_start = COPIED_MODULES & sys.modules.keys()
+        is_program = steps[0].kind == plan.PROGRAM
+        outcome = self._load_program() if is_program else self._load()
         for number in range(self.plan.leading, 0 if outcome.reason else len(steps)):
             is_done = steps[number].kind in plan.TEST_KINDS and number < self.job.first_test
-            if self.job.stand_ins and outcome.reason:
-                break
             if is_done or number in self.job.omitted:
                 continue
             self.caller.send([plan.PROGRESS, outcome, number])
             outcome = self._attempt(steps[number])
+            if outcome.reason and (self.job.stop_early or is_program):
+                break
+            if is_program and os.listdir():  # noqa: PTH208 - The next input needs an empty folder.
+                break
         has_swollen = process.peak_memory() - peak_at_start > _MOST_GROWTH
-        reusable = self.plan.leaves_no_trace and not (self.examiner.touched or has_swollen)
+        has_imported = COPIED_MODULES & sys.modules.keys() != libraries_at_start
+        has_changed = self.peer.touched or has_swollen or has_imported
+        reusable = self.plan.leaves_no_trace and not has_changed
         self.caller.send([plan.PROGRESS, outcome, plan.FINISHED, reusable])
 
     def _give_up(self, reason: str, verb: str = plan.BROKEN) -> NoReturn:
@@ -99,13 +118,16 @@ class _Hearing:
         try:
             for code, line in self.plan.imports:
                 where = f"The import on line {line} of the tests or set-up code fails"
-                exec(code, {})
-            for name, (path, members) in self.plan.modules.items():
+                imported: dict[str, Any] = {}
+                exec(code, imported)
+                self.starred.update((x, imported[x]) for x in self.plan.wanted if x in imported)
+            for name, path, members in self.plan.modules:
                 if module := _module_with(path, members):
                     self.namespace[name] = module
             process.seed_generators(_SEED)
-            self.echo = Echo(self.examiner, self.plan.words)
-            self.functions = FunctionRunner(self.namespace, self.echo)
+            self.replay = Replay(self.peer, self.plan)
+            self.peer.before_call = self.replay.before_call
+            self.functions = FunctionRunner(self.namespace, self.replay)
             if self.plan.setup:
                 where = "The set-up code fails"
                 exec(self.plan.setup, self.namespace)
@@ -116,33 +138,57 @@ class _Hearing:
                 and (value.__module__, value.__name__) == (TESTS_MODULE, name)
                 and name not in self.plan.wanted
             ]
-            self.examiner.common.update((name, self.namespace[name]) for name in self.common)
+            self.peer.common.update((name, self.namespace[name]) for name in self.common)
             for step in leading:
                 where = f"Line {step.line} of the tests fails before the submission is used"
                 exec(step.code, self.namespace)
         except BaseException as error:
             self._give_up(f"{where}: {type(error).__name__}: {error}", plan.MISTAKE)
+        self._claim_starred_names()
+
+    def _claim_starred_names(self) -> None:
+        """A test must use the submission, so its only candidate is not a star import's."""
+        modules = {name for name, _, _ in self.plan.modules}
+        for group in sorted(self.plan.groups, key=len):
+            names = group - modules
+            if names <= self.starred.keys() - self.forced:
+                candidates = sorted(name for name in names if callable(self.starred[name]))
+                if len(candidates) > 1:
+                    self._give_up(
+                        f"A star import defines {' and '.join(candidates)}, so it is unclear which "
+                        "the submission is to define. Give entry_point, or import by name.",
+                        plan.MISTAKE,
+                    )
+                self.forced.update(candidates)
+
+    def _load_program(self) -> Outcome:
+        job = self.job
+        try:
+            self.peer.request(
+                "load_program", NO_TARGET, job.code, (job.memory_bytes, job.disk_bytes)
+            )
+        except BaseException as error:
+            return self._failure(error)
+        return Outcome()
 
     def _load(self) -> Outcome:
-        job, forced = self.job, self.plan.forced
-        defined = [x for x in self.plan.wanted if x in self.namespace and x not in forced]
-        wanted = tuple(
-            x for x in self.plan.wanted if x not in self.plan.modules or x not in defined
-        )
+        job, own = self.job, self.namespace.keys() - self.forced
+        imported = (self.starred.keys() - self.forced) | (own & {x[0] for x in self.plan.modules})
+        wanted = tuple(name for name in self.plan.wanted if name not in imported)
         setup = marshal.dumps(self.plan.setup) if self.plan.setup else None
         limits = (job.memory_bytes, job.disk_bytes)
         try:
-            arguments = (job.code, setup, tuple(self.common), wanted, limits, job.stand_ins)
-            found = dict(self.examiner.request("load", NO_TARGET, *arguments))
+            arguments = (job.code, limits, setup, tuple(self.common), wanted, self.plan.reads_logs)
+            found = dict(self.peer.request("load", NO_TARGET, *arguments))
             if not found:  # Or a test that asks nothing of the code would be credit for any code.
                 return Outcome(f"does not define {' or '.join(wanted)}")
             for name in wanted:
-                undefined = _Undefined(name, self.examiner)
-                self.fetched[name] = self.examiner.adopt(name, found.get(name, undefined))
-            self.namespace.update(x for x in self.fetched.items() if x[0] not in defined)
+                undefined = _Undefined(name, self.peer)
+                self.fetched[name] = self.peer.adopt(name, found.get(name, undefined))
+            self.namespace.update(x for x in self.fetched.items() if x[0] not in own)
             if "patch" in self.plan.words:
                 self.namespace["__getattr__"] = self._look_up
-            self.echo.start()
+            self.replay.start()
         except BaseException as error:
             return self._failure(error)
         return Outcome()
@@ -150,13 +196,13 @@ class _Hearing:
     def _look_up(self, name: str) -> Any:
         """Lets a test patch any of the submission's globals as if it were one of its own."""
         if not name.startswith("__") and not hasattr(builtins, name):
-            for _, value in self.examiner.request("look_up", NO_TARGET, name):
-                return self.examiner.adopt(name, value)
+            for _, value in self.peer.request("look_up", NO_TARGET, name):
+                return self.peer.adopt(name, value)
         raise AttributeError(name)
 
     def _attempt(self, step: Step) -> Outcome:
-        examiner = self.examiner
-        examiner.begin_test()
+        peer = self.peer
+        peer.begin_test()
         namespace = self.check_namespace if step.in_check else self.namespace
         try:
             if step.kind == plan.FUNCTION:
@@ -164,23 +210,29 @@ class _Hearing:
             elif step.kind == plan.CANDIDATE:
                 self.check_namespace = namespace = dict(self.namespace)
                 namespace[step.names[0]] = eval(step.code, self.namespace, dict(self.fetched))
+            elif step.kind == plan.PROGRAM:
+                printed = peer.request("run_program", NO_TARGET, step.code[0])
+                if _trimmed(printed) != _trimmed(step.code[1]):
+                    return Outcome("printed a wrong result", f"got {printed[:_DETAIL_SIZE]!r}")
             else:
                 exec(step.code, namespace)
+                if step.names == ("*",):
+                    namespace.update(x for x in self.fetched.items() if x[0] in self.starred)
         except BaseException as error:
             if step.kind == plan.PREPARE:
                 for name in step.names:  # Or a later test could pass on an earlier result.
                     namespace.pop(name, None)
-            if is_skip(error) and not (examiner.calls or examiner.raised or examiner.foul):
+            if is_skip(error) and not (peer.calls or peer.raised or peer.violation):
                 return Outcome(skipped=True)
             return self._failure(error, step.kind)
-        return Outcome(examiner.foul)
+        return Outcome(peer.violation)
 
     def _failure(self, error: BaseException, kind: str = plan.STATEMENT) -> Outcome:
         """Say how a step failed. The text of the test's own errors may hold an expected value."""
-        examiner = self.examiner
-        if examiner.foul:
-            return Outcome(examiner.foul)
-        for raised, line in examiner.raised:
+        peer = self.peer
+        if peer.violation:
+            return Outcome(peer.violation)
+        for raised, line in peer.raised:
             if raised is error or raised is error.__cause__:
                 return self._raised(raised, line)
         if type(error).__name__ == "Failed" or "not raised" in _text(str, error)[-60:]:
@@ -188,12 +240,8 @@ class _Hearing:
         if not isinstance(error, AssertionError):
             return Outcome(f"gave a result that the test could not use ({self._kind(error)})")
         # `matches` may make calls of its own, on the result.
-        if examiner.calls and (
-            kind == plan.MATCH or (kind, examiner.calls) == (plan.COMPARISON, 1)
-        ):
-            return Outcome(
-                "gave a wrong result", f"got {_text(reprlib.repr, examiner.first_result)}"
-            )
+        if peer.calls and (kind == plan.MATCH or (kind, peer.calls) == (plan.COMPARISON, 1)):
+            return Outcome("gave a wrong result", f"got {_text(reprlib.repr, peer.first_result)}")
         return Outcome("gave a wrong result")
 
     def _raised(self, error: BaseException, line: int | None) -> Outcome:
@@ -221,6 +269,10 @@ def _module_with(path: str, members: tuple[str, ...]) -> ModuleType | None:
     except ImportError:
         return None
     return module
+
+
+def _trimmed(output: str) -> list[str]:
+    return [line.rstrip() for line in str.rstrip(output).split("\n")]
 
 
 def _text(show: Any, value: object) -> str:

@@ -1,12 +1,10 @@
 """The state that the judge and the submission each start a job with."""
 
-import io
 import os
 import random
 import resource
 import sys
 from pathlib import Path
-from typing import Any
 
 from lure_hf.sandbox.limits import MAX_OPEN_FILES
 
@@ -20,16 +18,6 @@ def note_memory_in_use() -> None:
     global _memory_at_start
     if sys.platform == "linux":
         _memory_at_start = int(Path("/proc/self/statm").read_text().split()[0]) * _PAGE_SIZE
-
-
-def show_libraries_to_threadpoolctl() -> None:
-    """scikit-learn's KMeans has it read /proc/self/maps, which only the server can open."""
-    module: Any = sys.modules.get("threadpoolctl")
-    if module and sys.platform == "linux":
-        maps = Path("/proc/self/maps").read_text()
-        module.open = lambda path, mode="r", **_: (
-            io.BytesIO(maps.encode()) if "b" in mode else io.StringIO(maps)
-        )
 
 
 def peak_memory() -> int:

@@ -1,116 +1,163 @@
-"""The fork server. It starts fresh and never sees code or tests, so its children inherit none."""
+"""The fork servers. They never see code or tests, so their children inherit none."""
 
 import gc
 import json
 import os
 import resource
 import signal
+import site
 import socket
 import sys
+import time
 from contextlib import suppress
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from lure_hf.sandbox.guest import process
-from lure_hf.sandbox.guest.confine import CannotConfineError, Confinement, die_with_parent
+from lure_hf.sandbox.guest import files, libraries, process
+from lure_hf.sandbox.guest.confine import Confinement, die_with_parent, drop_privileges
 from lure_hf.sandbox.guest.judge import serve_as_judge
 from lure_hf.sandbox.guest.submission import Submission
-from lure_hf.sandbox.plan import JUDGE, PING, REQUEST_SIZE, SUBMISSION
+from lure_hf.sandbox.plan import END, JUDGE, REQUEST_SIZE, SERVER, STATUS, SUBMISSION
 from lure_hf.sandbox.scratch import remove_folder
 from lure_hf.sandbox.wire.channel import Channel
 
 _ROLES = {JUDGE: serve_as_judge, SUBMISSION: Submission().serve}
-# Most answers import some of these, and each would cost every one of them a millisecond or more.
-_ALWAYS_PRELOADED = (
-    *("bisect", "dataclasses", "heapq", "math", "statistics", "string", "typing"),
+_ALWAYS_LOADED = (
+    # Most answers import some of these, and each mixture would need a server of its own.
+    *("__future__", "atexit", "bisect", "dataclasses", "heapq", "math", "statistics", "string"),
     "lure_hf.sandbox.matching",  # For tests, whose process may not read our folder.
 )
+_EXIT_CODES_KEPT = 4096
+_SECONDS_TO_CLEAN_UP = 10
+
+_exit_codes: dict[int, int] = {}
 
 
 def main() -> None:
     settings = json.loads(sys.argv.pop())
     control = socket.socket(fileno=os.dup(settings["control"]))  # To a low number.
     os.close(settings["control"])
-    rules = Channel(control).receive()
     os.environ.pop("LD_LIBRARY_PATH", None)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    for module in (*_ALWAYS_PRELOADED, *settings["preload"]):
-        with suppress(Exception):  # The code that imports it will meet the same error.
-            import_module(module)
-    process.show_libraries_to_threadpoolctl()
-    try:
-        confinement = Confinement(*rules) if rules else None
-    except CannotConfineError as error:
-        Channel(control).send(str(error))
-        return
+    site.setquit()  # `exit` and `quit`, which Python's -S leaves out.
+    for module in _ALWAYS_LOADED:
+        import_module(module)
+    confinements = {}
+    if settings["filters"]:
+        for_servers, for_code = map(Confinement, settings["filters"])
+        confinements = {SERVER: for_servers, JUDGE: for_code, SUBMISSION: for_code}
+        drop_privileges()
     Channel(control).send(None)
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         os.dup2(nowhere.fileno(), sys.stderr.fileno())
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel then reaps the children.
-    process.note_memory_in_use()
-    gc.freeze()
-    with suppress(ConnectionError):
-        _serve(control, confinement)
-    _clear_up(settings["root"])
+    signal.signal(signal.SIGCHLD, _reap)
+    first = os.getpid()
+    try:
+        # A new server carries on from here, so that code never finds its stack deeper.
+        while successor := _serve(control, confinements):
+            control = successor
+    finally:
+        if os.getpid() == first:
+            _clean_up(settings["folder"])
+        time.sleep(_SECONDS_TO_CLEAN_UP)  # The first process finds our children through us.
+        os._exit(0)
 
 
-def _serve(control: socket.socket, confinement: Confinement | None) -> None:
-    """Answer requests until the caller's process closes its end, as it does however it ends."""
+def _serve(control: socket.socket, confinements: dict[str, Confinement]) -> socket.socket | None:
+    """Answer requests until the caller's process closes its end, as it does however it ends.
+
+    In a new server, this returns the socket on which that server gets its own requests.
+    """
     while True:
-        request, descriptors, _, _ = socket.recv_fds(control, REQUEST_SIZE, 1)
+        request, descriptors, _, _ = socket.recv_fds(control, REQUEST_SIZE, 2)
         if not request:
-            return
-        role, _, scratch = os.fsdecode(request.rstrip(b"\0")).partition(" ")
-        with socket.socket(fileno=descriptors[0]) as connection, suppress(EOFError):
+            return None
+        role, _, argument = os.fsdecode(request.rstrip(b"\0")).partition(" ")
+        if role == END:
+            os._exit(0)
+        connection, file_rules = socket.socket(fileno=descriptors[0]), descriptors[1:]
+        with suppress(EOFError):
             try:
-                if role == PING:
-                    Channel(connection).send(0)
-                    continue
-                if confinement:
-                    confinement.prepare(scratch)
-                # Some builds of Python close a range one by one, and the limit may be a billion.
-                highest = max(map(int, os.listdir("/dev/fd")))  # noqa: PTH208
-                if os.fork() == 0:
-                    _become(_ROLES[role], connection, highest, scratch, confinement)
+                if role == STATUS:
+                    _reap()
+                    Channel(connection).send(_exit_codes.get(int(argument)))
+                else:
+                    # Some builds of Python close a range one by one, and the limit may be a billion.
+                    highest = max(map(int, os.listdir("/dev/fd")))  # noqa: PTH208
+                    if (pid := os.fork()) == 0:
+                        control.close()
+                        _become(role, argument, connection, highest, confinements, file_rules)
+                        return connection
+                    _exit_codes.pop(pid, None)  # An earlier child may have had this id.
             except OSError as error:
                 Channel(connection).send(f"it could not start a process ({error})")
+        connection.close()
+        for descriptor in file_rules:
+            os.close(descriptor)
 
 
 def _become(
-    role: Any,
+    role: str,
+    scratch: str,
     connection: socket.socket,
     highest: int,
-    scratch: str,
-    confinement: Confinement | None,
-) -> NoReturn:
+    confinements: dict[str, Confinement],
+    file_rules: list[int],
+) -> None:
+    """Set up a forked process and do its job. Only a server returns."""
+    channel, kept, is_server = Channel(connection, trusted=True), connection.fileno(), False
     try:
-        channel, kept = Channel(connection, trusted=True), connection.fileno()
         try:
             die_with_parent()
-            process.enter_scratch(scratch)
-            if confinement:
-                confinement.apply(scratch)
-            else:
-                os.setpgid(0, 0)  # So that the processes that it starts can be ended with it.
+            if role != SERVER:
+                process.enter_scratch(scratch)
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                signal.signal(signal.SIGINT, signal.SIG_DFL)
+                if not confinements:
+                    os.setpgid(0, 0)  # So that the processes that it starts can be ended with it.
+            if confinements and (file_rules or role != SERVER):  # Later servers inherit theirs.
+                confinements[role].apply(*file_rules)
+                if role == SERVER:
+                    files.install()
             os.closerange(3, kept)
             os.closerange(kept + 1, highest + 1)
         except Exception as error:
             channel.send(f"it could not confine a process ({error})")
+            return
+        channel.send(os.getpid())
+        if role == SERVER:
+            _exit_codes.clear()
+            channel.send(libraries.preload(channel.receive(), confined=bool(confinements)))
+            process.note_memory_in_use()
+            gc.freeze()
+            is_server = True
         else:
-            channel.send(os.getpid())
-            role(channel)
+            _ROLES[role](channel)
     finally:
-        os._exit(0)
+        if not is_server:
+            os._exit(0)
 
 
-def _clear_up(root: str) -> None:
+def _reap(*_: object) -> None:
+    with suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            _exit_codes[ended[0]] = os.waitstatus_to_exitcode(ended[1])
+            if len(_exit_codes) > _EXIT_CODES_KEPT:
+                _exit_codes.pop(next(iter(_exit_codes)), None)
+
+
+def _clean_up(folder: str) -> NoReturn:
     import psutil
 
     children = psutil.Process().children(recursive=True)
     for child in children:
         with suppress(psutil.Error):
             child.kill()
-    psutil.wait_procs(children, timeout=5)
-    remove_folder(root)
+    deadline = time.monotonic() + _SECONDS_TO_CLEAN_UP / 2
+    for child in children:
+        with suppress(psutil.Error):
+            # `psutil.wait` would also wait for somebody to reap the grandchildren.
+            while child.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.001)
+    remove_folder(folder)
     os._exit(0)

@@ -1,75 +1,56 @@
 """The submission's process. It gets code and arguments, and never a test or an expected value."""
 
-import io
+import ast
 import marshal
 import os
 import pickle
 import sys
-import warnings
 from binascii import a2b_base64
 from contextlib import suppress
+from functools import cached_property, partial
 from importlib import import_module
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any, NoReturn
 
-from lure_hf.sandbox.guest import process
-from lure_hf.sandbox.guest.stand_ins import StandIn, builtins_with_stand_ins, held_by
-from lure_hf.sandbox.limits import MAX_OUTPUT_BYTES
+from lure_hf.sandbox.guest import files, process
+from lure_hf.sandbox.guest.output import Output
+from lure_hf.sandbox.guest.program import Program
 from lure_hf.sandbox.meter import count_operations
+from lure_hf.sandbox.plan import CHANGE_FILE
 from lure_hf.sandbox.wire.channel import Channel
 from lure_hf.sandbox.wire.objects import OWN_MODULES, SUBMISSION_MODULE, loaded_class
 from lure_hf.sandbox.wire.peer import NO_TARGET, Peer
 
 _FILE_NAME = "<submission>"
 _SEED = 1
-_MAX_WARNINGS = 100
+_exit, _dumps, _loads = os._exit, pickle.dumps, pickle.loads  # A test may patch them.
 _ABSENT = object()
-
-
-class _Output(io.RawIOBase):
-    """Keeps the start of what is printed, for tests that look at it, and drops the rest."""
-
-    def __init__(self) -> None:
-        self.kept = bytearray()
-        self.room = MAX_OUTPUT_BYTES
-        self.text = io.TextIOWrapper(self, "utf-8", "backslashreplace")  # type: ignore[type-var]
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: Any) -> int:
-        kept = data[: self.room]
-        self.kept += kept
-        self.room -= len(kept)
-        return len(data)
-
-    def take(self) -> str:
-        with suppress(ValueError):  # The code may have closed it.
-            self.text.flush()
-        text, self.kept = self.kept.decode(errors="replace"), bytearray()
-        return text
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
 
 class Submission(Peer):
-    """The server makes one, and each process that it forks serves with its own copy."""
+    """The server makes one, and each process that it forks serves with its own copy.
+
+    A request with no target, such as "load", goes to the method that is named like `do_load`.
+    """
 
     def __init__(self) -> None:
         super().__init__()
         self.module = ModuleType(SUBMISSION_MODULE)
-        self.outputs = {"stdout": _Output(), "stderr": _Output()}
-        self.warned: list[list[str]] = []
-        self.copies: dict[int, tuple[int, bytes]] = {}
+        self.output = Output()
+        # The libraries' objects that the tests have sent: by id, the judge's handle and the state.
+        self.copies: dict[int, tuple[int, bytes | None]] = {}
         self.unpickled: dict[tuple[int, str], Any] = {}
+        self.new_copies: list[Any] = []
         self.patched: list[tuple[Any, str, Any]] = []
 
     def serve(self, channel: Channel) -> NoReturn:
         self.channel = channel
         sys.modules[SUBMISSION_MODULE] = self.module
         self.module.__file__ = os.getcwd() + f"/{SUBMISSION_MODULE}.py"  # noqa: PTH109
-        sys.stdout, sys.stderr = self.outputs["stdout"].text, self.outputs["stderr"].text
-        warnings.simplefilter("always")
-        warnings.showwarning = self._note_warning
+        self.output.capture()
+        files.send_changes_to(partial(self.request, CHANGE_FILE, NO_TARGET))
         process.seed_generators(_SEED)
         self.turn.acquire()
         while True:
@@ -77,15 +58,15 @@ class Submission(Peer):
             self.turn.release()  # The code's own threads may call the test's objects meanwhile.
             reply = self.answer(*request)
             self.turn.acquire()
+            while self.new_copies:
+                self._report_if_changed(self.new_copies.pop())
             self.send(*reply)
 
     def break_off(self, error: BaseException) -> NoReturn:
-        os._exit(0)
+        _exit(0)
 
     def take_notes(self) -> dict[str, Any]:
-        notes: dict[str, Any] = {name: output.take() for name, output in self.outputs.items()}
-        notes["warnings"], self.warned = self.warned, []
-        return {name: note for name, note in notes.items() if note}
+        return self.output.take()
 
     def read_notes(self, notes: dict[str, Any]) -> None:
         if notes.get("forget"):
@@ -98,13 +79,8 @@ class Submission(Peer):
         return loaded_class(module, name)
 
     def encode_other(self, value: Any) -> Any:
-        if type(value) is StandIn and held_by(value) is not value:
-            return self.encode(held_by(value))
-        if id(value) in self.copies:
-            handle, as_received = self.copies[id(value)]
-            with suppress(Exception):
-                if pickle.dumps(value) == as_received:
-                    return ["yours", handle]
+        if id(value) in self.copies and not self._has_changed(value):
+            return ["yours", self.copies[id(value)][0]]
         return super().encode_other(value)
 
     def decode_other(self, tag: str, parts: list[Any]) -> Any:
@@ -112,57 +88,80 @@ class Submission(Peer):
             return super().decode_other(tag, parts)
         handle, data = parts
         if (handle, data) not in self.unpickled:
-            value = pickle.loads(a2b_base64(data))  # From the judge. Nothing is pickled to it.
+            value = _loads(a2b_base64(data))  # From the judge. Nothing is pickled to it.
             self.unpickled[handle, data] = value
-            self.copies[id(value)] = handle, pickle.dumps(value)
+            self.copies[id(value)] = handle, _state(value)
+        self.new_copies.append(self.unpickled[handle, data])
         return self.unpickled[handle, data]
 
+    def _has_changed(self, copy: Any) -> bool:
+        return _state(copy) != self.copies[id(copy)][1]
+
+    def _report_if_changed(self, copy: Any) -> None:
+        """The test's object then becomes a reference to this one, and so shows the change."""
+        if self._has_changed(copy):
+            with suppress(Exception):
+                self.request("redirect", NO_TARGET, self.copies[id(copy)][0], copy)
+
     def report_error(self, error: BaseException) -> tuple[BaseException, int | None]:
-        line, trace = None, error.__traceback__
-        while trace:
-            if trace.tb_frame.f_code.co_filename == _FILE_NAME:
-                line = trace.tb_lineno
-            trace = trace.tb_next
+        lines = _lines_in_traceback(error)
         error.__traceback__ = None  # After a MemoryError, its frames hold the memory.
-        return error, line
+        return error, lines[-1] if lines else None
 
     def perform(self, operation: str, handle: int, arguments: list[Any]) -> Any:
         if handle == NO_TARGET:
             return getattr(self, f"do_{operation}")(*arguments)
-        if operation == "count":
-            return count_operations(self.lent[handle], *arguments)
         target = self.lent[handle]
+        if operation == "count":
+            return count_operations(target, *arguments)
         # The interface holds a raw address, which the judge must never be given.
         if operation == "getattr" and arguments == ["__array__"]:  # noqa: SIM102
             if hasattr(type(target), "__array_interface__"):
                 return lambda *_, **__: import_module("numpy").array(target)
+        # The judge cannot see a class's own attributes, so it undoes a patch by deleting it.
+        if operation == "setattr" and isinstance(target, type):
+            return self._patch(target, *arguments)
+        if operation == "delattr" and self._unpatch(target, *arguments):
+            return None
         return super().perform(operation, handle, arguments)
 
     def do_load(
         self,
         code: str,
+        limits: tuple[int, int],
         setup: bytes | None,
         common: tuple[str, ...],
         wanted: tuple[str, ...],
-        limits: tuple[int, int],
-        stand_ins: bool,
+        reads_logs: bool,
     ) -> tuple[tuple[str, Any], ...]:
         process.set_limits(*limits, for_good=True)
+        if reads_logs:
+            self.output.capture_logs()
         namespace = vars(self.module)
         prepared: dict[str, Any] = {"__name__": SUBMISSION_MODULE}
         if setup:
             exec(marshal.loads(setup), prepared)
             # What the code is to define must not be left over from an outline.
             namespace.update(item for item in prepared.items() if item[0] not in wanted)
-        if stand_ins:
-            namespace["__builtins__"] = builtins_with_stand_ins()
-        exec(compile(code, _FILE_NAME, "exec", dont_inherit=True), namespace)
+        try:
+            exec(_compile(code), namespace)
+        except BaseException as error:
+            if not self.do_look_up(*wanted):
+                raise
+            _load_the_rest(code, namespace, error)
         for name in common:
             redefined = isinstance(namespace.get(name), type)
             self.common[name] = (namespace if redefined else prepared)[name]
         found = self.do_look_up(*wanted)
         prepared.update(found)
         return found
+
+    def do_load_program(self, code: str, limits: tuple[int, int]) -> None:
+        process.set_limits(*limits, for_good=True)
+        self.program = Program(_compile(code), str(self.module.__file__), _SEED)
+
+    def do_run_program(self, text: str) -> str:
+        return self.program.run(text)
 
     def do_look_up(self, *names: str) -> tuple[tuple[str, Any], ...]:
         known = {SUBMISSION_MODULE: self.module, **vars(self.module)}
@@ -174,21 +173,78 @@ class Submission(Peer):
     def do_repeat(self, function: str, arguments: Any, keywords: Any) -> Any:
         return resolve_name(function)(*arguments, **dict(keywords))
 
+    def do_set_log_level(self, name: str, level: int) -> None:
+        root = resolve_name("logging:root")
+        (root if name == "root" else root.manager.getLogger(name)).setLevel(level)
+
     def do_patch(self, owner: str, name: str, value: Any) -> None:
-        target = resolve_name(owner)
-        self.patched.append((target, name, vars(target).get(name, _ABSENT)))
-        setattr(target, name, value)
+        self._patch(resolve_name(owner), name, value)
 
     def do_unpatch(self, owner: str, name: str) -> None:
-        target = resolve_name(owner)
-        latest = max(at for at, (x, y, _) in enumerate(self.patched) if x is target and y == name)
-        original = self.patched.pop(latest)[2]
-        if original is _ABSENT:
-            delattr(target, name)
-        else:
-            setattr(target, name, original)
+        self._unpatch(resolve_name(owner), name)
 
-    def _note_warning(self, message: Any, category: type, *_: Any, **__: Any) -> None:
-        if len(self.warned) < _MAX_WARNINGS:
-            built_in = next(base for base in category.__mro__ if base.__module__ == "builtins")
-            self.warned.append([built_in.__name__, str(message)])
+    def _patch(self, target: Any, name: str, value: Any) -> None:
+        original = vars(target).get(name, _ABSENT)
+        setattr(target, name, value)
+        self.patched.append((target, name, original))
+
+    def _unpatch(self, target: Any, name: str) -> bool:
+        """Undo the last patch of this attribute, and say whether there was one."""
+        for at, (patched, patched_name, original) in reversed(list(enumerate(self.patched))):
+            if patched is target and patched_name == name:
+                del self.patched[at]
+                if original is _ABSENT:
+                    delattr(target, name)
+                else:
+                    setattr(target, name, original)
+                return True
+        return False
+
+
+def _compile(code: str | ast.Module) -> Any:
+    return compile(code, _FILE_NAME, "exec", dont_inherit=True)
+
+
+def _load_the_rest(code: str, namespace: dict[str, Any], error: BaseException) -> None:
+    """Go on past an example of use that failed. A definition or an import that fails is fatal."""
+    lines = _lines_in_traceback(error)
+    if not lines:
+        raise error
+    body = ast.parse(code).body
+    futures = [x for x in body if isinstance(x, ast.ImportFrom) and x.module == "__future__"]
+    failure: BaseException | None = error
+    for statement in (x for x in body if (x.end_lineno or 0) >= lines[0]):
+        if failure is None:
+            try:
+                exec(_compile(ast.Module([*futures, statement], [])), namespace)
+            except BaseException as another:
+                failure = another
+        if failure and (isinstance(statement, _DEFINITIONS) or isinstance(failure, ImportError)):
+            raise failure
+        failure = None
+
+
+def _lines_in_traceback(error: BaseException) -> list[int]:
+    """The submission's lines that the error passed through, from the outermost."""
+    lines, trace = [], error.__traceback__
+    while trace:
+        if trace.tb_frame.f_code.co_filename == _FILE_NAME:
+            lines.append(trace.tb_lineno)
+        trace = trace.tb_next
+    return lines
+
+
+def _state(value: Any) -> bytes | None:
+    """Bytes that differ once the object has been changed. A cached property is no change."""
+    kind = type(value)
+    if kind.__hash__ not in (None, object.__hash__):
+        return b""  # What is hashed by its value cannot change.
+    with suppress(Exception):
+        parts = value.__reduce_ex__(4)
+        if isinstance(parts, tuple) and len(parts) > 2 and type(parts[2]) is dict:
+            own = parts[2].items()
+            kept = {x: y for x, y in own if not isinstance(getattr(kind, x, None), cached_property)}
+            return _dumps((parts[1], kept, [list(items or ()) for items in parts[3:5]]))
+    with suppress(Exception):
+        return _dumps(value)
+    return None

@@ -1,4 +1,4 @@
-"""This process's fork servers, and the lanes in which submissions run side by side."""
+"""This process's fork servers, and the slots in which submissions run side by side."""
 
 import atexit
 import os
@@ -10,111 +10,131 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from weakref import WeakSet
 
-from lure_hf.sandbox.host.processes import Child, Server, ServerKind
+from lure_hf.sandbox.host.confinement import file_rules
+from lure_hf.sandbox.host.processes import Child, Server
+from lure_hf.sandbox.host.servers import MAX_SERVERS, Environment, ServerTree
 from lure_hf.sandbox.scratch import remove_folder
 
-# More than the cores, so that a few endless loops hold nobody else up.
-MAX_LANES = max(16, os.cpu_count() or 1)
+_MAX_WAITING = 6
+_DESCRIPTORS_PER_SLOT = 2 * _MAX_WAITING + 6
 
 
-class Lane:
+def _slot_count() -> int:
+    """One for each core, as far as descriptors allow. With 16, a few hangs hold nobody up."""
+    descriptors = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 0
+    return max(
+        16, min(os.cpu_count() or 1, (descriptors - 2 * MAX_SERVERS) // _DESCRIPTORS_PER_SLOT)
+    )
+
+
+class Slot:
     """A scratch folder, and processes that are confined to it and wait for their next job."""
 
-    def __init__(self, pool: "Pool") -> None:
+    def __init__(self, pool: "SandboxPool") -> None:
         self.pool = pool
         self.scratch = tempfile.mkdtemp(dir=pool.root)
-        self.waiting: dict[tuple[str, ServerKind], Child] = {}
+        self.last_server: Server | None = None
+        self._waiting: dict[tuple[str, Server], Child] = {}
+        self._file_rules: dict[Environment, int] = {}
 
-    def order(self, role: str, kind: ServerKind) -> None:
-        if (role, kind) not in self.waiting:
-            child = self.waiting[role, kind] = self.pool.server(kind).order(role, self.scratch)
-            self.pool.children.add(child)
+    def take(self, role: str, server: Server, environment: Environment) -> Child:
+        """A waiting process, or else a new one."""
+        if waiting := self._waiting.pop((role, server), None):
+            return waiting
+        if environment.confined and environment not in self._file_rules:
+            self._file_rules[environment] = file_rules(environment.libraries, self.scratch)
+        child = server.order(role, self.scratch, self._file_rules.get(environment))
+        self.pool.children.add(child)
+        return child
 
-    def take(self, role: str, kind: ServerKind) -> Child:
-        self.order(role, kind)
-        return self.waiting.pop((role, kind))
+    def keep(self, role: str, child: Child) -> None:
+        """Let a process wait for the next job that suits it."""
+        self._waiting[role, child.server] = child
+        if len(self._waiting) > _MAX_WAITING:
+            self._waiting.pop(next(iter(self._waiting))).end()
 
-    def dismiss_waiting(self) -> None:
-        while self.waiting:
-            self.waiting.popitem()[1].end()
+    def reset(self) -> None:
+        while self._waiting:
+            self._waiting.popitem()[1].end()
+        self.close_rules()
+
+    def close_rules(self) -> None:
+        while self._file_rules:
+            os.close(self._file_rules.popitem()[1])
 
 
-class Pool:
+class SandboxPool:
     def __init__(self) -> None:
         self.root = ""
         self.children: WeakSet[Child] = WeakSet()
-        self._servers: dict[ServerKind, Server] = {}
-        self._starting: dict[ServerKind, threading.Lock] = {}
-        self._free: list[Lane] = []
-        self._room = threading.Semaphore(MAX_LANES)
+        self.trees: dict[Environment, ServerTree] = {}
+        self._free: list[Slot] = []
+        self._room = threading.Semaphore(_slot_count())
         self._lock = threading.Lock()
 
     @contextmanager
-    def lane(self) -> Iterator[Lane]:
+    def slot(self) -> Iterator[Slot]:
         with self._room:
             with self._lock:
-                lane = self._free_lane()
+                slot = self._free_slot()
             try:
-                yield lane
+                yield slot
             finally:
-                self._free.append(lane)
+                self._free.append(slot)
 
-    def _free_lane(self) -> Lane:
+    def _free_slot(self) -> Slot:
         while self._free:
-            lane = self._free.pop()
-            if Path(lane.scratch).is_dir():
-                return lane
-            lane.dismiss_waiting()  # A cleaner of old temporary files has been at it.
+            slot = self._free.pop()
+            if Path(slot.scratch).is_dir():
+                return slot
+            slot.reset()  # A cleaner of old temporary files has removed its folder.
         if not self.root or not Path(self.root).is_dir():
-            self.root = tempfile.mkdtemp(prefix="lure-hf-sandbox-")
-        return Lane(self)
+            while self.trees:  # They are confined to the folder that has gone.
+                self.trees.popitem()[1].kill()
+            self.root = os.path.realpath(tempfile.mkdtemp(prefix="lure-hf-sandbox-"))
+        return Slot(self)
 
-    def server(self, kind: ServerKind) -> Server:
-        with self._starting.setdefault(kind, threading.Lock()):
-            if kind not in self._servers:
-                self._servers[kind] = Server(kind, self.root)
-            return self._servers[kind]
+    def tree(self, environment: Environment) -> ServerTree:
+        with self._lock:
+            if environment in self.trees and self.trees[environment].is_broken:
+                self.trees.pop(environment).kill()
+            if environment not in self.trees:
+                self.trees[environment] = ServerTree(environment, self.root)
+            return self.trees[environment]
 
-    def is_sound(self, server: Server) -> bool:
-        """Whether the server still works. If not, the next order starts a new one."""
-        if server.answers():
-            return True
-        with self._starting[server.kind]:
-            if self._servers.get(server.kind) is server:
-                self._servers.pop(server.kind).kill()
-        return False
-
-    def let_go(self) -> list[Server]:
-        """Close this process's ends. A server clears up once no process holds its other end."""
+    def let_go(self) -> list["subprocess.Popen[bytes]"]:
+        """Close this process's ends, and return the processes that will then clean up."""
         for child in list(self.children):
             child.let_go()
-        for server in self._servers.values():
-            server.control.close()
-        return list(self._servers.values())
+        for slot in self._free:
+            slot.close_rules()
+        for tree in self.trees.values():
+            tree.let_go()
+        return [tree.process for tree in self.trees.values()]
 
 
-_pool = Pool()
+_pool = SandboxPool()
 
 
-def current_pool() -> Pool:
+def current_pool() -> SandboxPool:
     return _pool
 
 
 def _start_afresh_after_fork() -> None:
     global _pool
-    for server in _pool.let_go():
-        server.process.returncode = 0  # It is the parent's to wait for.
-    _pool = Pool()
+    for process in _pool.let_go():
+        process.returncode = 0  # It is the parent's to wait for.
+    _pool = SandboxPool()
 
 
 @atexit.register
 def shut_down() -> None:
     """End the servers and remove the scratch folders. The next run starts new ones."""
     global _pool
-    pool, _pool = _pool, Pool()
-    for server in pool.let_go():
+    pool, _pool = _pool, SandboxPool()
+    for process in pool.let_go():
         with suppress(subprocess.TimeoutExpired):
-            server.process.wait(timeout=10)
+            process.wait(timeout=10)
     if pool.root:
         remove_folder(pool.root)
 

@@ -1,35 +1,71 @@
-"""Which libraries a process should have loaded before its code starts."""
+"""Which installed modules a piece of code imports, so that they can be loaded before it runs."""
 
+import pkgutil
 import re
-from collections.abc import Iterable
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
 
-# Each rung holds those below it. A larger server is slower to fork, and each takes memory and
-# seconds to start, so code gets the lowest rung that serves it and there are only a few.
-_RUNGS: tuple[tuple[str, ...], ...] = (
-    ("numpy", "numpy.random"),
-    ("pandas",),
-    (
-        *("scipy", "scipy.stats", "scipy.signal", "scipy.optimize", "scipy.spatial"),
-        *("matplotlib.pyplot", "seaborn", "networkx", "sympy", "nltk", "statsmodels.api"),
-        "threadpoolctl",
-        *("sklearn.cluster", "sklearn.ensemble", "sklearn.linear_model", "sklearn.preprocessing"),
-    ),
-    ("torch",),
-)
-_RUNG_OF = {name.partition(".")[0]: at for at, rung in enumerate(_RUNGS) for name in rung}
-_HEAVY_IMPORT = re.compile(rf"(?:import |from |,) *({'|'.join(_RUNG_OF)})\b")
+from lure_hf.parsing.syntax import Budget, parse
+from lure_hf.sandbox.host.paths import is_installed
+from lure_hf.sandbox.suite.names import import_bindings, statements
+
+MAX_MODULES = 48
+# Importing one of these runs a program, so it is left to the code that asks for it.
+_PROGRAMS = frozenset({"__main__", "antigravity", "idlelib", "test", "tests", "this"})
+_DOTTED_NAME = re.compile(r"\b(\w+)((?:\.\w+)+)")
 
 
-def heavy_imports(code: str) -> set[str]:
-    """The heavy libraries that code seems to import. A wrong guess costs only time."""
-    return set(_HEAVY_IMPORT.findall(code))
+def modules_of_code(code: str, folders: tuple[str, ...]) -> frozenset[str]:
+    """What the code imports, or reaches as an attribute of a package that imports on demand."""
+    tree = parse(code) if "import" in code and Budget().refusal(code) is None else ""
+    if isinstance(tree, str):
+        return frozenset()
+    bindings = list(import_bindings(statements(tree.body)))
+    modules = set(modules_on_paths((path for _, _, path in bindings), folders))
+    bound = {name: target for name, target, _ in bindings}
+    for name, attributes in set(_DOTTED_NAME.findall(code)):
+        for module in _modules_on(bound[name] + attributes, folders) if name in bound else ():
+            parent = module.rpartition(".")[0]
+            if parent in modules and _imports_on_demand(parent, folders):
+                modules.add(module)
+    return frozenset(sorted(modules)[:MAX_MODULES])
 
 
-def preload_for(modules: Iterable[str]) -> tuple[str, ...]:
-    used = set(modules)
-    top = max((_RUNG_OF[name] for name in used & _RUNG_OF.keys()), default=-1)
-    libraries = tuple(name for rung in _RUNGS[: top + 1] for name in rung)
-    # On the high rungs they weigh next to nothing, and both sides can then share one server.
-    if top >= _RUNG_OF["scipy"] or not used.isdisjoint(("pytest", "unittest")):
-        return (*libraries, "pytest", "unittest.mock")
-    return libraries
+def modules_on_paths(paths: Iterable[str], folders: tuple[str, ...]) -> frozenset[str]:
+    """The installed modules along dotted paths: `a.b.f` gives `a` and `a.b`."""
+    return frozenset(module for path in paths for module in _modules_on(path, folders))
+
+
+def _modules_on(path: str, folders: tuple[str, ...]) -> Iterator[str]:
+    module = ""
+    for name in path.split("."):
+        if name in _PROGRAMS or not _exists(module, name, folders):
+            return
+        module = f"{module}.{name}" if module else name
+        yield module
+
+
+@lru_cache(maxsize=4096)
+def _exists(package: str, name: str, folders: tuple[str, ...]) -> bool:
+    if package:
+        return name in _submodules(package, folders)
+    return name in sys.stdlib_module_names or is_installed(name, folders)
+
+
+@lru_cache(maxsize=1024)
+def _submodules(package: str, folders: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(x.name for x in pkgutil.iter_modules(map(str, _folders_of(package, folders))))
+
+
+@lru_cache(maxsize=1024)
+def _imports_on_demand(package: str, folders: tuple[str, ...]) -> bool:
+    files = (folder / "__init__.py" for folder in _folders_of(package, folders))
+    return any(file.is_file() and b"__getattr__" in file.read_bytes() for file in files)
+
+
+def _folders_of(package: str, folders: tuple[str, ...]) -> list[Path]:
+    roots = (sysconfig.get_path("stdlib"), *folders)
+    return [x for root in roots if (x := Path(root, *package.split("."))).is_dir()]

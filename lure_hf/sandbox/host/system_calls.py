@@ -1,4 +1,4 @@
-"""The seccomp filter: which system calls confined code may make.
+"""The seccomp filters: which system calls confined code may make.
 
 It closes what Landlock leaves open: sockets, signals, new processes, and some changes to files.
 """
@@ -16,6 +16,7 @@ _ALLOWED_CALLS = """
     dup3 pipe pipe2 sendfile copy_file_range ftruncate creat umask getdents getdents64 getcwd chdir
     fchdir stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink
     readlinkat mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2
+    fsync fdatasync flock
     brk mmap munmap mremap mprotect madvise msync mincore membarrier
     futex set_robust_list set_tid_address rseq sched_yield sched_getaffinity getcpu exit exit_group
     rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend rt_sigtimedwait sigaltstack
@@ -25,26 +26,30 @@ _ALLOWED_CALLS = """
     poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2
     recvfrom recvmsg sendto shutdown getsockname getpeername getsockopt
 """
-# These report success and do nothing, so that `shutil.copy` and sqlite work in the scratch folder.
-_IGNORED_CALLS = """
-    chmod fchmod fchmodat utime utimes utimensat listxattr llistxattr flistxattr
-    fsync fdatasync flock
-"""
+_SERVER_CALLS = "prctl wait4"
+_UNSUPPORTED_CALLS = "listxattr llistxattr flistxattr"  # `shutil.copy2` accepts this answer.
 _ABSENT_CALLS = "clone3 openat2"  # The C library then falls back on calls that can be checked.
 
-_CLONE_THREAD, _CLONE_VFORK = 0x10000, 0x4000
+_CLONE_THREAD, _CLONE_VFORK, _CLONE_NAMESPACES = 0x10000, 0x4000, 0x7E020000
+_LANDLOCK_RESTRICT_SELF = 446
 
 
 @cache
-def compiled_filter() -> bytes:
-    """Built in the caller's process, as the library would make the server slower to fork."""
+def compiled_filters() -> tuple[bytes, bytes]:
+    """A server's filter, and the one that its children add to it before they are given code.
+
+    They are built in the caller's process, as the library would make a server slower to fork.
+    """
+    return _server_filter(), _code_filter()
+
+
+def _server_filter() -> bytes:
     import fcntl
     import termios
 
     import pyseccomp as seccomp
 
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
-    rules.set_attr(seccomp.Attr.ACT_BADARCH, seccomp.KILL_PROCESS)
     with suppress(OSError):  # A search tree is quicker to load. libseccomp has it from 2.5 on.
         rules.set_attr(seccomp.Attr.CTL_OPTIMIZE, 2)
 
@@ -59,13 +64,14 @@ def compiled_filter() -> bytes:
         return bits(position, 0xFFFFFFFF, value)
 
     for action, calls in (
-        (seccomp.ALLOW, _ALLOWED_CALLS),
-        (seccomp.ERRNO(0), _IGNORED_CALLS),
+        (seccomp.ALLOW, f"{_ALLOWED_CALLS} {_SERVER_CALLS}"),
+        (seccomp.ERRNO(errno.ENOTSUP), _UNSUPPORTED_CALLS),
         (seccomp.ERRNO(errno.ENOSYS), _ABSENT_CALLS),
     ):
         for call in calls.split():
             add(action, call)
-    add(seccomp.ALLOW, "clone", bits(0, _CLONE_THREAD | _CLONE_VFORK, _CLONE_THREAD))
+    rules.add_rule(seccomp.ALLOW, _LANDLOCK_RESTRICT_SELF)  # Older libseccomp lacks its name.
+    add(seccomp.ALLOW, "clone", bits(0, _CLONE_VFORK | _CLONE_NAMESPACES, 0))
     add(seccomp.ALLOW, "prlimit64", equal(0, 0))
     # asyncio wakes itself through a pair. A stream pair, unlike a datagram one, reaches no address.
     add(seccomp.ALLOW, "socketpair", equal(0, socket.AF_UNIX), bits(1, 0xF, socket.SOCK_STREAM))
@@ -79,7 +85,30 @@ def compiled_filter() -> bytes:
         add(seccomp.ALLOW, "fcntl", equal(1, getattr(fcntl, f"F_{command}")))
     for command in ("TCGETS", "FIONREAD", "FIONBIO", "FIOCLEX", "FIONCLEX"):
         add(seccomp.ALLOW, "ioctl", equal(1, getattr(termios, command)))
+    return _compiled(rules)
 
+
+def _code_filter() -> bytes:
+    """It only takes away, which keeps it short and so quick for each new process to load."""
+    import resource
+
+    import pyseccomp as seccomp
+
+    rules, refuse = seccomp.SyscallFilter(seccomp.ALLOW), seccomp.ERRNO(errno.EPERM)
+    for call in (*_SERVER_CALLS.split(), _LANDLOCK_RESTRICT_SELF):
+        rules.add_rule(refuse, call)
+    rules.add_rule(refuse, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, _CLONE_THREAD, 0))
+    # Passing this limit sends SIGKILL, which has to mean that somebody else ended the process.
+    for call, position in (("setrlimit", 0), ("prlimit64", 1)):
+        is_cpu = seccomp.Arg(position, seccomp.MASKED_EQ, 0xFFFFFFFF, resource.RLIMIT_CPU)
+        rules.add_rule(refuse, call, is_cpu, seccomp.Arg(position + 1, seccomp.NE, 0))
+    return _compiled(rules)
+
+
+def _compiled(rules: Any) -> bytes:
+    import pyseccomp as seccomp
+
+    rules.set_attr(seccomp.Attr.ACT_BADARCH, seccomp.KILL_PROCESS)
     with tempfile.TemporaryFile() as compiled:
         rules.export_bpf(compiled)
         compiled.seek(0)

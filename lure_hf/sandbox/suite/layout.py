@@ -10,7 +10,9 @@ from lure_hf.sandbox.suite.names import FUNCTIONS, names_in, run_at_once, statem
 SOLUTION = "solution"
 
 _RUNNERS = frozenset({"main", "TextTestRunner", "TestLoader", "TestSuite", "makeSuite", "testmod"})
-_GIVEN_FIXTURES = frozenset({"capfd", "capsys", "monkeypatch", "request", "tmp_path", "tmpdir"})
+_GIVEN_FIXTURES = frozenset(
+    {"capfd", "caplog", "capsys", "monkeypatch", "request", "tmp_path", "tmpdir"}
+)
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -85,7 +87,7 @@ def find_test_functions(body: list[ast.stmt]) -> dict[tuple[str, ...], Function]
         if isinstance(statement, FUNCTIONS) and _is_test(statement):
             found[(statement.name,)] = statement
         elif isinstance(statement, ast.ClassDef):
-            bases = [_last_name(base) for base in statement.bases]
+            bases = [last_name(base) for base in statement.bases]
             own = methods[statement.name] = {
                 name: method
                 for base in bases[::-1]
@@ -165,7 +167,7 @@ def asserts(statement: ast.stmt, helpers: set[str]) -> bool:
         if isinstance(node, ast.Assert | ast.Raise):
             return True
         if isinstance(node, ast.Call):
-            name = _last_name(node.func)
+            name = last_name(node.func)
             if name.startswith("assert") or name in ("raises", "warns", "fail"):
                 return True
             if name in helpers and not isinstance(statement, ast.Assign):
@@ -173,17 +175,17 @@ def asserts(statement: ast.stmt, helpers: set[str]) -> bool:
     return False
 
 
-def _last_name(node: ast.expr) -> str:
+def last_name(node: ast.expr) -> str:
     return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
 
 
 def _is_framework(node: ast.expr) -> bool:
-    return _last_name(node) in ("unittest", "pytest", "doctest")
+    return last_name(node) in ("unittest", "pytest", "doctest")
 
 
 def _is_fixture(function: Function) -> bool:
     marks = (getattr(mark, "func", mark) for mark in function.decorator_list)
-    return any(_last_name(mark) == "fixture" for mark in marks)
+    return any(last_name(mark) == "fixture" for mark in marks)
 
 
 def _is_test(function: Function) -> bool:

@@ -8,10 +8,15 @@ import sys
 from collections.abc import Iterable, Iterator
 from types import CodeType
 
+from lure_hf.sandbox.plan import CHECKED_OPERANDS, CHECKED_OPERATOR
+from lure_hf.sandbox.suite.text import FILE_NAME, silence_compiler
+
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+IMPORTS = (ast.Import, ast.ImportFrom)
+_GIVEN_NAMES = {"__file__", CHECKED_OPERANDS, CHECKED_OPERATOR}
 # Not the caller's extras, such as a notebook's `display`.
-BUILT_INS = frozenset(vars(builtins)) - {"_", "display", "get_ipython"} | {"__file__"}
+BUILT_INS = frozenset(vars(builtins)) - {"_", "display", "get_ipython"} | _GIVEN_NAMES
 
 _SIMPLE = (ast.Assert, ast.Assign, ast.Expr)
 _LEAVES = (ast.Constant, ast.Name, ast.cmpop, ast.operator, ast.expr_context)
@@ -31,13 +36,14 @@ _STATELESS_MODULES = frozenset(
 )
 _MAY_CHANGE_STATE = re.compile(
     r"patch|mock|Mock|seed|register|option|\bset(?!Up|up|default)\w|\b(?:exec|eval|vars|globals)\b"
-    r"|plt|chdir|environ|delattr|__import__|__builtins__|__dict__"
+    r"|plt|Logs|caplog|chdir|environ|delattr|__import__|__builtins__|__dict__"
 )
 
 
 def free_and_bound(text: str) -> tuple[set[str], set[str]]:
     """The global names that the code reads and never binds, and those that it binds."""
-    top = symtable.symtable(text, "<tests>", "exec")
+    silence_compiler()
+    top = symtable.symtable(text, FILE_NAME, "exec")
     read, bound, tables = set(), set(), [top]
     while tables:
         table = tables.pop()
@@ -69,14 +75,41 @@ def names_in(nodes: Iterable[ast.AST], context: type = ast.Load) -> set[str]:
     return {x.id for x in nodes if isinstance(x, ast.Name) and isinstance(x.ctx, context)}
 
 
-def imported_modules(nodes: Iterable[ast.AST]) -> set[str]:
-    """The top-level names that these nodes import."""
-    paths = []
-    for node in nodes:
-        if isinstance(node, ast.Import):
-            paths += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            paths.append(node.module)
+def import_bindings(body: Iterable[ast.stmt]) -> Iterator[tuple[str, str, str]]:
+    """For each import: the name that it binds, that name's dotted path, and the path imported."""
+    for statement in body:
+        if isinstance(statement, ast.Import):
+            for alias in statement.names:
+                top = alias.name.partition(".")[0]
+                yield alias.asname or top, alias.name if alias.asname else top, alias.name
+        elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
+            for alias in statement.names:
+                path = f"{statement.module}.{alias.name}"
+                yield alias.asname or alias.name, path, path
+
+
+def imported_paths(body: list[ast.stmt]) -> set[str]:
+    """The dotted paths that these statements import, at any depth."""
+    return {path for _, _, path in import_bindings(statements(body))}
+
+
+def is_star_import(statement: ast.AST) -> bool:
+    return isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*"
+
+
+def assigned_attributes(body: list[ast.stmt], paths: dict[str, str]) -> set[tuple[str, str]]:
+    """The owner's dotted path and the attribute, for each assignment such as `plt.show = ...`."""
+    found = set()
+    targets = (x for line in statements(body) if isinstance(line, ast.Assign) for x in line.targets)
+    for target in targets:
+        if isinstance(target, ast.Attribute):
+            root, dot, rest = ast.unparse(target.value).partition(".")
+            if root in paths and re.fullmatch(r"[\w.]*", rest):
+                found.add((paths[root] + dot + rest, target.attr))
+    return found
+
+
+def top_level(paths: Iterable[str]) -> set[str]:
     return {path.partition(".")[0] for path in paths}
 
 

@@ -4,110 +4,62 @@ import ast
 import marshal
 import re
 import textwrap
-import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import takewhile
-from typing import Any
 
 from lure_hf.sandbox import plan
 from lure_hf.sandbox.errors import TestsError
 from lure_hf.sandbox.plan import Plan, Step
 from lure_hf.sandbox.suite import layout, names
+from lure_hf.sandbox.suite.emptiness import guard_comparisons
 from lure_hf.sandbox.suite.names import BUILT_INS, DEFINITIONS, names_in, run_at_once
+from lure_hf.sandbox.suite.refusals import check_separable
+from lure_hf.sandbox.suite.suite import Suite, Test, program_suite
+from lure_hf.sandbox.suite.text import FILE_NAME, as_module, compiled, parsed, silence_compiler
 
-_FILE_NAME = "<tests>"
-_TELLING_WORDS = re.compile(r"StopIteration|patch|seed|chdir|environ|pyplot|plt")
-
-
-@dataclass(frozen=True)
-class Test:
-    """One test: its name in reports, its first line in the tests, and its text."""
-
-    __test__ = False  # For pytest, which would collect it by its name.
-
-    name: str
-    line: int
-    source: str
-
-
-@dataclass(frozen=True)
-class Suite:
-    """Tests that are ready to run.
-
-    Attributes:
-        tested_names: What the submission is to define.
-        entry_names: Those of them that the entry point names.
-        modules: The top-level modules that the tests and the set-up code use.
-        setup_modules: Those of the set-up code alone, which the submission's process needs too.
-        kinds: The kind of each step of the `plan`, which is marshalled for the judge.
-    """
-
-    tests: tuple[Test, ...]
-    tested_names: frozenset[str]
-    entry_names: frozenset[str]
-    modules: frozenset[str]
-    setup_modules: frozenset[str]
-    kinds: tuple[str, ...] = field(repr=False)
-    plan: bytes = field(repr=False)
+# The parts of identifiers that change how the judge runs the tests.
+_TELLING_WORDS = re.compile(
+    r"StopIteration|patch|seed|chdir|environ|pyplot|plt|logging|Logs|caplog"
+)
+_PATCH_TARGET = re.compile(r"""\bpatch\(\s*['"]([\w.]+)""")
 
 
 def read_suite(
-    tests: str | Sequence[str], entry_point: str | None = None, setup: str | None = None
+    tests: str | Sequence[str] | Mapping[str, Sequence[str]],
+    entry_point: str | None = None,
+    setup: str | None = None,
 ) -> Suite:
-    """Read assert lines, a `check(candidate)` function, test functions or test classes."""
+    """Read assert lines, a `check(candidate)` function, test functions or test classes.
+
+    A mapping holds a program's "inputs" and "outputs". A program has no entry point.
+    """
+    if isinstance(tests, Mapping):
+        if setup:
+            raise TestsError("A program's tests take no set-up code. Leave setup out.")
+        return _read_program(tuple(tests["inputs"]), tuple(tests["outputs"]))
     return _read(tests if isinstance(tests, str) else tuple(tests), entry_point or "", setup or "")
+
+
+_read_program = lru_cache(maxsize=64)(program_suite)  # Fewer, as their inputs can be megabytes.
 
 
 @lru_cache(maxsize=1024)
 def _read(tests: str | tuple[str, ...], entry_point: str, setup: str) -> Suite:
-    _silence_compiler()
+    silence_compiler()
     try:
-        return _Reader(_as_module(tests), entry_point.strip(), _as_module(setup)).suite()
-    except SystemError as error:
-        # Before 3.11.8 and 3.12.2, threads that build trees at once upset a shared counter.
-        if "recursion depth mismatch" not in str(error):
-            raise
-        return _read(tests, entry_point, setup)
+        return _Reader(as_module(tests), entry_point.strip(), as_module(setup)).suite()
     except (RecursionError, MemoryError):
         raise TestsError("The tests are nested too deeply for Python to compile.") from None
     except SyntaxError as error:
         raise TestsError(f"The tests do not compile: {error.msg} (line {error.lineno}).") from None
 
 
-def _silence_compiler() -> None:
-    """Data sets are full of bad escapes and `is 1`. Unlike `catch_warnings`, this suits threads."""
-    leading = takewhile(lambda rule: rule[0] == "ignore", warnings.filters)
-    if not any(rule[3] == re.compile(_FILE_NAME) for rule in leading):
-        warnings.filterwarnings("ignore", module=_FILE_NAME)
-
-
-def _as_module(pieces: str | tuple[str, ...]) -> str:
-    texts = []
-    for piece in [pieces] if isinstance(pieces, str) else pieces:
-        text = piece.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        # Only when it must be, as dedenting also empties blank lines inside strings.
-        texts.append(textwrap.dedent(text) if text.lstrip("\n")[:1] in (" ", "\t") else text)
-    return "\n".join(texts)
-
-
-def _parse(text: str, what: str) -> ast.Module:
-    try:
-        return ast.parse(text, _FILE_NAME)
-    except (SyntaxError, ValueError) as error:
-        raise TestsError(f"{what} must be valid Python: {error}.") from None
-
-
-def _compile(*body: ast.stmt) -> Any:
-    return compile(ast.Module(list(body), []), _FILE_NAME, "exec", dont_inherit=True, optimize=0)
-
-
 class _Reader:
     def __init__(self, text: str, entry_point: str, setup: str) -> None:
-        self.lines = text.split("\n")
-        self.setup = _parse(setup, "The set-up code").body
-        self.body = layout.without_main_guard(_parse(text, "The tests").body)
+        self.text, self.lines = text, text.split("\n")
+        trees = parsed(setup, "The set-up code"), parsed(text, "The tests")
+        guard_comparisons(trees[1], text)
+        self.setup, self.body = trees[0].body, layout.without_main_guard(trees[1].body)
         self.entry = _read_entry_point(entry_point)
         self.entry_names = names_in(ast.walk(self.entry)) if self.entry else set()
 
@@ -122,6 +74,9 @@ class _Reader:
         self.everything = ast.Module([*self.setup, *self.preamble, *self.body], [])
         self.modules = names.unimported_modules(self.everything, self.wanted - self.forced)
 
+        self.bindings = list(names.import_bindings(names.statements(self.everything.body)))
+        self.imported = {name for name, _, _ in self.bindings}
+
         self.check = layout.find_check(self.body)
         self.functions = layout.find_test_functions(self.body)
         if self.check:
@@ -129,6 +84,7 @@ class _Reader:
             self.functions = {path: x for path, x in self.functions.items() if x is not call}
         self.steps: list[Step] = []
         self.tests: list[Test] = []
+        self.groups: list[frozenset[str]] = []
         self.leading: int | None = None
 
     def suite(self) -> Suite:
@@ -144,37 +100,44 @@ class _Reader:
                 "The tests hold no test. Give assert lines, a check(candidate) function, test_* "
                 "functions or a unittest class, and let them use the submission."
             )
-        body = self.everything.body
-        modules = names.imported_modules(names.statements(body))
-        modules |= {module.partition(".")[0] for module, _ in self.modules.values()}
-        needed = [
-            (_compile(statement), statement.lineno)
-            for statement in names.statements(body, into_try=False)
-            if isinstance(statement, ast.Import | ast.ImportFrom)
-        ]
-        setup = _compile(*self.setup) if self.setup else None
+        return self._compiled_suite()
+
+    def _compiled_suite(self) -> Suite:
+        body, tested = self.everything.body, self._tested_names()
+        setup = compiled(*self.setup) if self.setup else None
+        mentioned = names.identifiers(filter(None, [setup, *(step.code for step in self.steps)]))
+        check_separable(self.everything, tested, mentioned)
         # Words inside string literals, and the submission's own names, do nothing to the judge.
-        codes = filter(None, [setup, *(step.code for step in self.steps)])
-        identifiers = " ".join(names.identifiers(codes) - self._tested_names())
-        compiled = Plan(
+        identifiers = " ".join(mentioned - tested)
+        modules = {path for _, _, path in self.bindings} | set(_PATCH_TARGET.findall(self.text))
+        modules |= {f"{path}.{x}" for path, members in self.modules.values() for x in members}
+        paths = {name: path for name, (path, _) in self.modules.items()}
+        paths |= {name: path for name, path, _ in self.bindings}
+        imports = (
+            x for x in names.statements(body, into_try=False) if isinstance(x, names.IMPORTS)
+        )
+        made = Plan(
             steps=tuple(map(tuple, self.steps)),
             leading=self.leading or 0,
             wanted=tuple(sorted(self.wanted)),
             forced=tuple(self.forced),
-            modules=self.modules,
-            imports=tuple(needed),
+            modules=tuple((name, *found) for name, found in self.modules.items()),
+            groups=(*self.groups, frozenset(self.wanted)) if "*" in self.imported else (),
+            assigned=tuple(names.assigned_attributes(body, paths)),
+            imports=tuple((compiled(statement), statement.lineno) for statement in imports),
             words=frozenset(_TELLING_WORDS.findall(identifiers)),
             setup=setup,
-            leaves_no_trace=names.leaves_no_trace(identifiers, body, modules),
+            leaves_no_trace=names.leaves_no_trace(identifiers, body, names.top_level(modules)),
         )
         return Suite(
-            tuple(self.tests),
-            frozenset(self._tested_names()),
-            frozenset(self.entry_names),
-            frozenset(modules),
-            frozenset(names.imported_modules(names.statements(self.setup))),
-            tuple(step.kind for step in self.steps),
-            marshal.dumps(tuple(compiled)),
+            tests=tuple(self.tests),
+            kinds=tuple(step.kind for step in self.steps),
+            plan=marshal.dumps(tuple(made)),
+            leaves_no_trace=made.leaves_no_trace,
+            tested_names=frozenset(tested),
+            entry_names=frozenset(self.entry_names),
+            modules=frozenset(modules),
+            setup_modules=frozenset(names.imported_paths(self.setup)),
         )
 
     def _setup_needs_submission(self, lacking: set[str]) -> bool:
@@ -242,7 +205,7 @@ class _Reader:
         self._reach_submission()
         argument = check.argument or self.entry
         assert argument is not None
-        code = compile(ast.Expression(argument), _FILE_NAME, "eval")
+        code = compile(ast.Expression(argument), FILE_NAME, "eval")
         function = check.function
         self.steps.append(Step(plan.CANDIDATE, code, (check.parameter,), function.lineno))
         body = function.body[:-1] if isinstance(function.body[-1], ast.Return) else function.body
@@ -253,7 +216,7 @@ class _Reader:
         except SyntaxError:  # With `return` or `nonlocal`, it runs only as a whole.
             del self.steps[steps:], self.tests[tests:]
             call = ast.parse(f"check({check.parameter})").body
-            self.steps.append(Step(plan.STATEMENT, _compile(function, *call), (), 1, True))
+            self.steps.append(Step(plan.STATEMENT, compiled(function, *call), (), 1, True))
             self._add_test(function, "check")
 
     def _add_statement(self, statement: ast.stmt, in_check: bool = False) -> None:
@@ -266,6 +229,8 @@ class _Reader:
         # `assert True`, or an assert about the tests' own data, would be credit for nothing.
         if read and self.leading is not None and layout.asserts(statement, self.helpers):
             self._add_test(statement, f"test {len(self.tests) + 1}")
+            if read - BUILT_INS <= self.wanted | self.imported:
+                self.groups.append(frozenset(read & self.wanted))
             match statement:
                 case ast.Assert(ast.Compare(ops=[ast.Eq()])):
                     kind = plan.COMPARISON
@@ -276,7 +241,9 @@ class _Reader:
                 case _:
                     kind = plan.STATEMENT
         binds = tuple(names_in(nodes, ast.Store)) if kind == plan.PREPARE else ()
-        self.steps.append(Step(kind, _compile(statement), binds, statement.lineno, in_check))
+        if names.is_star_import(statement):
+            binds = ("*",)
+        self.steps.append(Step(kind, compiled(statement), binds, statement.lineno, in_check))
 
     def _reach_submission(self) -> None:
         if self.leading is None:
@@ -291,7 +258,7 @@ class _Reader:
 def _read_entry_point(text: str) -> ast.expr | None:
     if not text:
         return None
-    match _parse(text, "entry_point").body:
+    match parsed(text, "entry_point").body:
         case [ast.Expr(ast.Name() | ast.Attribute() as expression)]:
             return expression
     raise TestsError(

@@ -14,6 +14,8 @@ from lure_hf.sandbox.wire.arrays import ARRAY_FORMS, array_form_name
 from lure_hf.sandbox.wire.forms import FORMS, Container, Form, Value, is_pytz_zone
 
 ATOMS = frozenset({type(None), bool, int, float, str})
+# The libraries whose values are copied, and which the receiver therefore has to import.
+COPIED_MODULES = frozenset({"mpmath", "numpy", "pandas", "scipy", "scipy.sparse", "sympy", "torch"})
 
 _CONTAINER = "@"
 
@@ -36,6 +38,8 @@ class Copier(ABC):
         self._numbers: dict[int, int] = {}
         self._last_seen: list[bytes] = []
         self._unsent: list[list[Any]] = []
+        self._to_check: list[int] = []
+        self.received: list[int] = []  # The numbers of the containers in the last message.
 
     @abstractmethod
     def encode_other(self, value: Any) -> Any: ...
@@ -54,11 +58,21 @@ class Copier(ABC):
     def forget_containers(self) -> None:
         self._containers, self._numbers, self._last_seen = [], {}, []
 
-    def pack(self, values: Iterable[Any]) -> list[Any]:
-        """The values, the containers that are new, and the contents of new and changed ones."""
+    def pack(self, values: Iterable[Any], only: Iterable[int] | None = None) -> list[Any]:
+        """The values, the containers that are new, and the contents of new and changed ones.
+
+        Looking through a large table for each callback would take quadratic time. So with `only`,
+        changes are sought just in those containers and in the values' own.
+        """
+        everything = range(len(self._containers))
+        self._to_check = list(everything if only is None or self.table_is_small else only)
         body = self._encode_all(values)
-        contents = []
-        for number, (container, form) in enumerate(self._containers):  # It grows as we go.
+        contents, checked = [], set()
+        for number in self._to_check:  # It grows as we go.
+            if number in checked:
+                continue
+            checked.add(number)
+            container, form = self._containers[number]
             parts = self._encode_all(form.parts(container))
             # Unlike ==, these bytes tell 1 from True and 1.0. They are never loaded.
             seen = dumps(parts, 2)
@@ -70,6 +84,7 @@ class Copier(ABC):
 
     def unpack(self, packed: list[Any]) -> list[Any]:
         body, new, contents = packed
+        self.received = []
         for name, *made_from in new:
             form = self.forms[name]
             if not isinstance(form, Container):
@@ -87,6 +102,7 @@ class Copier(ABC):
             return value
         number = self._numbers.get(id(value))
         if number is not None:
+            self._to_check.append(number)
             return [_CONTAINER, number]
         if kind not in self.form_names:
             self.form_names[kind] = self.find_form(kind)
@@ -97,6 +113,7 @@ class Copier(ABC):
         if isinstance(form, Value):
             return [name, *self._encode_all(form.parts(value))]
         self._unsent.append([name, *self._encode_all(form.make_from(value))])
+        self._to_check.append(len(self._containers))
         return [_CONTAINER, self._add(value, form)]
 
     def decode(self, data: Any) -> Any:
@@ -104,6 +121,7 @@ class Copier(ABC):
             return data
         tag, *parts = data
         if tag == _CONTAINER:
+            self.received.append(parts[0])
             return self._containers[parts[0]][0]
         form = self.forms.get(tag)
         if isinstance(form, Value):

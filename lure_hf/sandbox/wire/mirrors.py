@@ -19,7 +19,8 @@ _PROTOCOLS = frozenset(
     f"__{name}__"
     for name in (  # noqa: SIM905
         "call len iter next reversed contains getitem setitem delitem enter exit bool hash repr "
-        "str format bytes fspath int float complex index round trunc floor ceil abs neg pos invert"
+        "str format bytes fspath int float complex index round trunc floor ceil abs neg pos invert "
+        "aiter anext aenter aexit"
     ).split()
 )
 SPECIAL_METHODS = COMPARISONS | _ARITHMETIC | _PROTOCOLS
@@ -27,7 +28,8 @@ SPECIAL_METHODS = COMPARISONS | _ARITHMETIC | _PROTOCOLS
 _SPECIAL_ATTRIBUTES = frozenset(
     f"__{name}__"
     for name in (  # noqa: SIM905
-        "name qualname doc dict slots annotations defaults wrapped members version array"
+        "name qualname doc dict slots annotations defaults wrapped members version array "
+        "code func self kwdefaults"
     ).split()
 )
 
@@ -84,6 +86,9 @@ class MirrorType(type):
     def __setattr__(cls, name: str, value: Any) -> None:
         cls._class_link_.ask("setattr", name, value)
 
+    def __delattr__(cls, name: str) -> None:
+        cls._class_link_.ask("delattr", name)
+
     def __eq__(cls, other: object) -> bool:
         """Lets a test ask `type(axes) == Axes`."""
         if cls is other or "_class_link_" not in vars(cls) or isinstance(other, MirrorType):
@@ -114,7 +119,13 @@ class Mirror(metaclass=MirrorType):
         return _get_attribute(link_of(self), type(self), name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        link_of(self).ask("setattr", name, value)
+        try:
+            link_of(self).ask("setattr", name, value)
+        except AttributeError:
+            if not (name.startswith("__") and name.endswith("__")):
+                raise
+            # The judge refuses these. Libraries set them as labels, as pyplot does on `show`.
+            object.__setattr__(self, name, value)
 
     def __delattr__(self, name: str) -> None:
         link_of(self).ask("delattr", name)
@@ -160,14 +171,22 @@ def _forwarder(name: str) -> Callable[..., Any]:
         return link_of(self).peer.operate(self, name, other)
 
     def leave(self: Any, kind: Any, error: Any, traceback: Any) -> Any:
-        return link_of(self).peer.leave(self, kind, error)
+        return forward(self, kind, error, None) and link_of(self).peer.may_swallow(error)
+
+    async def leave_async(self: Any, kind: Any, error: Any, traceback: Any) -> Any:
+        return await forward(self, kind, error, None) and link_of(self).peer.may_swallow(error)
 
     def forward(self: Any, *arguments: Any) -> Any:
         return link_of(self).ask("special", name, *arguments)
 
     if name in COMPARISONS or name in _ARITHMETIC or name == "__contains__":
         return operate
-    chosen: dict[str, Callable[..., Any]] = {"__call__": call, "__exit__": leave, "__next__": _next}
+    chosen: dict[str, Callable[..., Any]] = {
+        "__call__": call,
+        "__exit__": leave,
+        "__aexit__": leave_async,
+        "__next__": _next,
+    }
     return chosen.get(name, forward)
 
 

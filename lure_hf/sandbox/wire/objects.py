@@ -2,12 +2,12 @@
 
 import sys
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import fields as dataclass_fields
 from dataclasses import is_dataclass
 from enum import Enum
-from types import CoroutineType
+from types import ClassMethodDescriptorType, CoroutineType, MethodType
 from typing import Any, cast
 
 from lure_hf.sandbox.wire.copies import Copier, form_name
@@ -28,6 +28,7 @@ TESTS_MODULE = "__main__"
 OWN_MODULES = (SUBMISSION_MODULE, TESTS_MODULE)
 
 _HEAP_TYPE = 1 << 9
+_ASYNC_GENERATOR_STEPS = ("async_generator_asend", "async_generator_athrow")
 # A class may be registered as one of these without inheriting from it.
 _COLLECTIONS: dict[str, Any] = {"Mapping": Mapping, "Sequence": Sequence, "Set": Set}
 
@@ -100,8 +101,8 @@ class Objects(Copier):
                 return "instance"
         return form_name(kind)
 
-    def pack(self, values: Any) -> list[Any]:
-        packed = super().pack(values)
+    def pack(self, values: Any, only: Iterable[int] | None = None) -> list[Any]:
+        packed = super().pack(values, only)
         classes, self._new_classes = self._new_classes, []
         return [classes, packed]
 
@@ -125,7 +126,7 @@ class Objects(Copier):
             return self._encode_class(value)
         if issubclass(kind, BaseException):
             return self._encode_error(value)
-        if kind is CoroutineType:
+        if kind is CoroutineType or kind.__name__ in _ASYNC_GENERATOR_STEPS:
             return ["coroutine", self.lend(value)]
         return [
             "object",
@@ -150,8 +151,8 @@ class Objects(Copier):
                 if handle not in self._mirrors:
                     self._mirrors[handle] = self._mirror(handle, self._mirrors[class_handle], value)
                 return self._mirrors[handle]
-            case "error", kind, arguments, text, attributes, cause:
-                return _build_error(*map(self.decode, (kind, arguments, text, attributes, cause)))
+            case "error", *described:
+                return _build_error(*map(self.decode, described))
             case "coroutine", handle:
                 return _finish(self.link(handle))
         raise ValueError(f"No value has the tag {tag!r}")
@@ -196,6 +197,10 @@ class Objects(Copier):
         if own in VALUE_BASES:
             return MirrorType(name, (Mirror, own), body)
         body |= mirror_body(methods, fields, any(issubclass(up, tuple) for up in mirrored))
+        if (module, name) == ("builtins", "function"):  # In a class, it becomes a method.
+            body["__get__"] = lambda self, owner, _=None: (
+                self if owner is None else MethodType(self, owner)
+            )
         if "__hash__" not in body and any(issubclass(up, VALUE_BASES) for up in mirrored):
             body["__hash__"] = lambda self: hash(base_value(self))
         mirror = MirrorType(name, tuple(mirrored) or (Mirror,), body)
@@ -220,7 +225,8 @@ class Objects(Copier):
             text = str(error)
         attributes = tuple(item for item in vars(error).items() if not item[0].startswith("__"))
         cause = None if error.__cause__ is error else error.__cause__
-        return ["error", *map(self.encode, (type(error), arguments, text, attributes, cause))]
+        described = (type(error), arguments, text, attributes, cause, _factory_call(error))
+        return ["error", *map(self.encode, described)]
 
 
 def _field_names(kind: type) -> list[str]:
@@ -230,14 +236,31 @@ def _field_names(kind: type) -> list[str]:
     return list(map(str, names)) if isinstance(names, tuple) else []
 
 
-def _build_error(kind: Any, arguments: Any, text: str, attributes: Any, cause: Any) -> Any:
+def _factory_call(error: BaseException) -> tuple[str, Any] | None:
+    """The class method, and its arguments, by which pickle would rebuild the error."""
+    with suppress(Exception):
+        factory, arguments, *_ = error.__reduce__()
+        if getattr(factory, "__self__", None) is type(error):
+            return factory.__name__, arguments  # type: ignore[union-attr]
+    return None
+
+
+def _build_error(
+    kind: Any, arguments: Any, text: str, attributes: Any, cause: Any, factory_call: Any
+) -> Any:
     if not issubclass(kind, BaseException):
         raise TypeError("An error must be of an exception class")
     # A library's own __init__ may take other arguments than it keeps, or act on them.
     built_in = next(base for base in kind.__mro__ if base.__module__ == "builtins")
-    error = built_in.__new__(kind, *arguments)
-    with suppress(TypeError):
-        built_in.__init__(error, *arguments)
+    try:
+        error = built_in.__new__(kind, *arguments)
+    except TypeError:  # The class is compiled, as pydantic's is, and must make its own instances.
+        name, parts = factory_call or ("", ())
+        is_compiled = isinstance(vars(kind).get(name), ClassMethodDescriptorType)
+        error = getattr(kind, name)(*parts) if is_compiled else kind.__new__(kind, *arguments)
+    else:
+        with suppress(TypeError):
+            built_in.__init__(error, *arguments)
     vars(error).update(item for item in attributes if not item[0].startswith("__"))
     if "_class_link_" in vars(kind):
         vars(error)["__text__"] = text

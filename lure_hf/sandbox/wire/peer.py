@@ -3,8 +3,10 @@
 from _thread import RLock
 from abc import abstractmethod
 from collections import OrderedDict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy, deepcopy
+from inspect import CO_VARARGS, CO_VARKEYWORDS
+from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
 from lure_hf.sandbox.wire.channel import Channel
@@ -15,11 +17,14 @@ from lure_hf.sandbox.wire.objects import Objects, loaded_class
 RETURNED, RAISED = "returned", "raised"
 NO_TARGET = -1
 
+_idle_loops: list[Any] = []
+
 
 class Peer(Objects):
     """A message is a verb, a target's handle, side notes, and packed values."""
 
     channel: Channel
+    leads = False  # Whether this is the judge's end, to whose requests the other's are callbacks.
 
     def __init__(self) -> None:
         super().__init__()
@@ -41,18 +46,19 @@ class Peer(Objects):
 
     def request(self, operation: str, handle: int, *arguments: Any) -> Any:
         with self.turn:
-            self.send(operation, handle, arguments)
+            self.send(operation, handle, arguments, None if self.leads else ())
             while True:
                 verb, target, values = self.receive()
                 if verb == RETURNED:
                     return values[0]
                 if verb == RAISED:
                     raise self.accept_error(*values)
-                self.send(*self.answer(verb, target, values))
+                received = self.received
+                self.send(*self.answer(verb, target, values), received)
 
-    def send(self, verb: str, handle: int, values: Any) -> None:
+    def send(self, verb: str, handle: int, values: Any, only: Iterable[int] | None = None) -> None:
         try:
-            self.channel.send([verb, handle, self.take_notes(), self.pack(values)])
+            self.channel.send([verb, handle, self.take_notes(), self.pack(values, only)])
         except Exception as error:
             self.break_off(error)
 
@@ -90,8 +96,8 @@ class Peer(Objects):
     def operate(self, mirror: Any, method: str, other: Any) -> Any:
         return link_of(mirror).ask("special", method, other)
 
-    def leave(self, mirror: Any, kind: Any, error: Any) -> Any:
-        return link_of(mirror).ask("special", "__exit__", kind, error, None)
+    def may_swallow(self, error: Any) -> bool:
+        return True
 
     def check_attribute(self, kind: MirrorType, name: str) -> None:
         return
@@ -143,15 +149,40 @@ def _contents(target: Any) -> Any:
     return next((build(target) for kind, build in kinds if isinstance(target, kind)), None)
 
 
-def _await(coroutine: Any) -> Any:
+def _get_attribute(target: Any, name: str) -> Any:
+    value = getattr(target, name)
+    if name == "__dict__" and isinstance(target, ModuleType):  # Not the real one, with built-ins.
+        return {key: member for key, member in value.items() if not key.startswith("__")}
+    if name != "__code__":
+        return value
+    # What `inspect` needs for a signature, without the constants, which may be expected values.
+    counts = ("co_argcount", "co_posonlyargcount", "co_kwonlyargcount", "co_flags", "co_name")
+    starred = (value.co_flags & (CO_VARARGS | CO_VARKEYWORDS)).bit_count()
+    parameters = value.co_argcount + value.co_kwonlyargcount + starred
+    outline = {field: getattr(value, field) for field in counts}
+    return SimpleNamespace(**outline, co_varnames=value.co_varnames[:parameters])
+
+
+def _await(awaitable: Any) -> Any:
+    """Run it to its end, on a loop that lasts, even while another coroutine waits for a reply."""
     import asyncio
 
-    return asyncio.run(coroutine)
+    async def wait() -> Any:
+        return await awaitable
+
+    waiting = asyncio._get_running_loop()
+    loop = _idle_loops.pop() if _idle_loops else asyncio.new_event_loop()
+    asyncio._set_running_loop(None)
+    try:
+        return loop.run_until_complete(wait())
+    finally:
+        _idle_loops.append(loop)
+        asyncio._set_running_loop(waiting)
 
 
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "call": lambda target, arguments, keywords: target(*arguments, **dict(keywords)),
-    "getattr": getattr,
+    "getattr": _get_attribute,
     "setattr": setattr,
     "delattr": delattr,
     "dir": dir,

@@ -47,7 +47,7 @@ def test_the_last_block_that_defines_the_tested_names_runs(response, share, bloc
         ("I cannot.", "code is missing"),
         (fenced("def add(a, b:"), "not valid Python. SyntaxError"),
         (fenced("def plus(a, b): return a + b"), "the code does not define add."),
-        (fenced(RIGHT + "\n1 / 0"), "while loading, the code raised ZeroDivisionError on line 2"),
+        (fenced("1 / 0\n" + RIGHT), "while loading, the code raised ZeroDivisionError on line 1"),
         (fenced(RIGHT + "\nreturn"), "raised SyntaxError"),
         (fenced("import made_up_library_xyz\n" + RIGHT), "raised ModuleNotFoundError"),
         (fenced("def add(a, b): raise ValueError('\\x1b[2J\\ud800')"), "(\\x1b[2J\\ud800)"),
@@ -103,7 +103,7 @@ def test_the_users_mistakes_raise_even_with_no_code_to_run():
         {"cpu_seconds": 0},
         {"memory_mb": "1G"},
         {"confined": "no"},
-        {"library_needed": True},
+        {"missing_library": True},
         {"library_paths": ["no such folder"]},
     ],
 )

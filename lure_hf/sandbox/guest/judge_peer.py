@@ -3,17 +3,25 @@
 It keeps expected values on this side, and the test's frames and globals out of reach.
 """
 
-import builtins
 import io
 import pickle
-import sys
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from enum import Enum
 from importlib import import_module
-from types import BuiltinMethodType, CodeType, FrameType, MethodType, ModuleType, TracebackType
+from types import (
+    BuiltinMethodType,
+    CodeType,
+    FrameType,
+    FunctionType,
+    MethodType,
+    ModuleType,
+    TracebackType,
+)
 from typing import Any, NoReturn
 
+from lure_hf.sandbox.guest import files, output
+from lure_hf.sandbox.plan import CHANGE_FILE, ENDED, Plan
 from lure_hf.sandbox.wire.channel import MAX_MESSAGE_MB, Channel, MessageTooLargeError
 from lure_hf.sandbox.wire.copies import ATOMS, form_name
 from lure_hf.sandbox.wire.forms import to_text
@@ -28,27 +36,31 @@ _CHECKING_METHODS = frozenset(
     "startswith sub subtract".split()
 )
 _TEST_FRAMEWORKS = ("unittest", "_pytest", "pytest", "lure_hf")
+_SIGNATURE_ATTRIBUTES = frozenset(
+    f"__{name}__" for name in ("annotations", "code", "defaults", "doc", "func", "kwdefaults")
+)
 _NEVER_LENT = (FrameType, CodeType, TracebackType)
 _READ_AHEAD_AFTER, _MOST_READ_AHEAD = 256, 4096
 
 
-class Examiner(Peer):
+class JudgePeer(Peer):
     """The judge's peer for one submission.
 
     Attributes:
-        foul: Why the running test fails even if it catches every exception.
+        violation: Why the running test fails even if it catches every exception.
         raised: The submission's exceptions in the running test, with their lines.
         calls, first_result: How many calls the running test has made, and what the first gave.
         touched: Whether the submission has had a say in this process's state, by setting an
             attribute or naming a module.
     """
 
-    def __init__(
-        self, channel: Channel, give_up: Callable[[str], NoReturn], expects_stop: bool
-    ) -> None:
+    leads = True
+
+    def __init__(self, channel: Channel, give_up: Callable[[str], NoReturn], plan: Plan) -> None:
         super().__init__()
         self.channel = channel
-        self.give_up, self.expects_stop = give_up, expects_stop
+        self.give_up, self.plan = give_up, plan
+        self.before_call: Callable[[], None] = lambda: None
         self.touched = False
         self._depth = 0
         self._copied: set[int] = set()
@@ -56,18 +68,18 @@ class Examiner(Peer):
         self.begin_test()
 
     def begin_test(self) -> None:
-        self.foul = ""
+        self.violation = ""
         self.raised: list[tuple[BaseException, int | None]] = []
         self.calls = 0
         self.first_result: Any = None
 
     def fail(self, reason: str) -> NoReturn:
-        self.foul = self.foul or reason
+        self.violation = self.violation or reason
         raise AssertionError(reason)
 
     def break_off(self, error: BaseException) -> NoReturn:
         if isinstance(error, EOFError):
-            self.give_up("ended its process or crashed")
+            self.give_up(ENDED)
         if isinstance(error, MessageTooLargeError | MemoryError):
             self.give_up(f"gave a result over the limit of {MAX_MESSAGE_MB} MB")
         self.give_up("gave a result that could not be read")
@@ -75,12 +87,14 @@ class Examiner(Peer):
     def request(self, operation: str, handle: int, *arguments: Any) -> Any:
         with self.turn:
             if not self._depth:
+                if operation == "call":
+                    self.before_call()
                 self._trim_table()
             self._depth += 1
             try:
                 result = super().request(operation, handle, *arguments)
             except StopIteration as error:
-                if operation == "take" or self.expects_stop:
+                if operation == "take" or "StopIteration" in self.plan.words:
                     raise
                 # Inside `map` it would end the test's loop early, and in silence.
                 raise RuntimeError("The submission raised StopIteration") from error
@@ -109,12 +123,7 @@ class Examiner(Peer):
         return notes
 
     def read_notes(self, notes: dict[str, Any]) -> None:
-        for stream in ("stdout", "stderr"):
-            if stream in notes:
-                getattr(sys, stream).write(str(notes[stream]))
-        for category, message in notes.get("warnings", ()):
-            with suppress(Warning):
-                warnings.warn(str(message), vars(builtins)[category], stacklevel=1)
+        output.deliver(notes, self.plan.reads_logs)
 
     def accept_error(self, error: BaseException, line: Any) -> BaseException:
         self.raised.append((error, line if type(line) is int else None))
@@ -148,6 +157,10 @@ class Examiner(Peer):
         return super().encode_other(value)
 
     def perform(self, operation: str, handle: int, arguments: list[Any]) -> Any:
+        if operation == CHANGE_FILE:
+            return files.ask(*arguments)
+        if operation == "redirect":
+            return self._redirect(*arguments)
         target = self.lent[handle]
         # The submission has its own of these. Used here, `DataFrame.eval` would run its code.
         is_library_class = isinstance(target, type) and target.__module__ not in OWN_MODULES
@@ -155,16 +168,28 @@ class Examiner(Peer):
             raise TypeError("This object is not the test's own")
         if operation in ("getattr", "setattr", "delattr"):
             name = arguments[0]
-            is_label = operation == "getattr" and name in ("__name__", "__qualname__")
+            is_label = operation == "getattr" and _describes(target, name)
             # These reach further attributes by a path in a string.
             follows_paths = name == "configure_mock" or (
                 name in ("format", "format_map") and hasattr(target, "casefold")
             )
-            is_open = type(name) is str and not name.startswith("_") and not follows_paths
+            is_open = type(name) is str and not _is_private(target, name) and not follows_paths
             if not (is_label or is_open) or isinstance(target, ModuleType):
                 raise AttributeError(name)
             self.touched = True
         return super().perform(operation, handle, arguments)
+
+    def _redirect(self, handle: int, mirror: Any) -> None:
+        """Turn a library's object into a mirror of the copy that the submission has changed."""
+        original = self.lent[handle]
+        if handle not in self._copied or not is_mirror(mirror) or isinstance(original, Enum):
+            raise TypeError("Only an object that was copied can stand for its copy")
+        self.touched = True
+        attributes = vars(original)
+        object.__setattr__(original, "__class__", type(mirror))
+        attributes.clear()
+        object.__setattr__(original, "_link_", link_of(mirror))
+        self._mirrors[link_of(mirror).handle] = original
 
     def operate(self, mirror: Any, method: str, other: Any) -> Any:
         """An operator goes to the submission only if it cannot be carrying an expected value."""
@@ -193,10 +218,9 @@ class Examiner(Peer):
         if equal is True or (equal is not NotImplemented and type(equal) in ATOMS and equal):
             self.fail("gave an object that equals everything")
 
-    def leave(self, mirror: Any, kind: Any, error: Any) -> Any:
-        swallowed = super().leave(mirror, kind, error)
-        # Or a context manager could hide the failed asserts in its block.
-        return swallowed and not isinstance(error, AssertionError) and not self.foul
+    def may_swallow(self, error: Any) -> bool:
+        """Or a context manager could hide the failed asserts in its block."""
+        return not isinstance(error, AssertionError) and not self.violation
 
     def check_attribute(self, kind: MirrorType, name: str) -> None:
         if name in _CHECKING_METHODS and not kind._named_:
@@ -226,6 +250,21 @@ class Examiner(Peer):
             return import_module(module)
         except Exception:
             return None
+
+
+def _describes(target: Any, name: Any) -> bool:
+    """Whether the attribute is a name, or what `inspect` reads of a function of the tests' own."""
+    is_function = type(target) in (FunctionType, MethodType) and target.__module__ in OWN_MODULES
+    return name in ("__name__", "__qualname__") or (is_function and name in _SIGNATURE_ATTRIBUTES)
+
+
+def _is_private(target: Any, name: str) -> bool:
+    """A mock also stands in for a library's private attributes. Only its own stay closed."""
+    mock = loaded_class("unittest.mock", "NonCallableMock")
+    if mock and issubclass(type(target), mock):
+        is_its_own = name.startswith(("__", "_mock", "_spec", "_is_")) or hasattr(mock, name)
+        return name.startswith("_") and is_its_own
+    return name.startswith("_")
 
 
 def _is_framework(module: object) -> bool:

@@ -9,12 +9,11 @@ from lure_hf.sandbox.limits import (
     TOTAL_FACTOR,
     Limits,
 )
-from lure_hf.sandbox.plan import LOADING, STARTING
+from lure_hf.sandbox.plan import ENDED, LOADING, STARTING
 from lure_hf.sandbox.scratch import is_overfull
 
 TICK_SECONDS = 0.05
-OUT_OF_CPU_TIME, OUT_OF_WALL_TIME = "ran out of CPU time", "ran out of time"
-ENDED = "ended its process or crashed"
+OUT_OF_TIME = OUT_OF_CPU_TIME, OUT_OF_WALL_TIME = "ran out of CPU time", "ran out of time"
 
 # The tests' imports and data are not the submission's doing.
 _STARTING_FACTOR = 10
@@ -22,7 +21,7 @@ _STARTING_FACTOR = 10
 _STUCK_FACTOR = 60
 
 
-class Watch:
+class Monitor:
     """The time that one submission has used, through all its attempts."""
 
     def __init__(self, limits: Limits, scratch: str) -> None:
@@ -89,7 +88,7 @@ class Watch:
         return None
 
     def _wrote_too_much(self) -> bool:
-        most = int(self.limits.disk_mb * (1 << 20))
+        most = self.limits.disk_bytes
         if is_overfull(self.scratch, most):
             return True
         # Files that are open but deleted are in no folder. Rewriting a file counts here too.
@@ -97,7 +96,10 @@ class Watch:
 
 
 def _bytes_written(process: Any) -> int:
-    return int(process.io_counters().write_bytes) if hasattr(process, "io_counters") else 0
+    try:
+        return int(process.io_counters().write_bytes)
+    except (AttributeError, OSError, RuntimeError, ValueError):  # gVisor, for one, keeps no count.
+        return 0
 
 
 def _is_asleep(process: Any) -> bool:
@@ -105,11 +107,10 @@ def _is_asleep(process: Any) -> bool:
     import psutil
 
     threads = [process]
+    held_up = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP, psutil.STATUS_STOPPED)
     try:
         if sys.platform == "linux" and process.num_threads() > 1:
             threads = [psutil.Process(thread.id) for thread in process.threads()]
-        return all(
-            x.status() not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for x in threads
-        )
+        return all(x.status() not in held_up for x in threads)
     except psutil.NoSuchProcess:  # A thread has just ended.
         return False

@@ -1,0 +1,70 @@
+"""Imports libraries in a fork server, and adapts the few that need what confined code lacks."""
+
+import io
+import math
+import signal
+import sys
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from lure_hf.sandbox.guest.process import peak_memory
+
+_SECONDS_TO_IMPORT = 120
+
+
+def preload(modules: list[str], confined: bool) -> tuple[list[str], int]:
+    """Import the modules. Returns the names of all that are loaded, and the memory of our own.
+
+    It raises, or ends the process, if they cannot be imported ahead of the code that wants them.
+    """
+    signal.alarm(_SECONDS_TO_IMPORT)
+    for path in modules:
+        package, _, name = path.rpartition(".")
+        # As `from package import name` does, this keeps a function that is named like its module.
+        __import__(package or name, fromlist=[name] if package else [])
+        if package:
+            _load_lazy_members(sys.modules.get(path))
+    _adapt(confined)
+    if threading := sys.modules.get("threading"):
+        for thread in threading.enumerate():
+            if thread is not threading.current_thread():
+                thread.join(1)
+        if threading.active_count() > 1:
+            raise RuntimeError("A fork would lack the library's threads")
+    signal.alarm(0)
+    return list(sys.modules), _private_bytes()
+
+
+def _load_lazy_members(module: Any) -> None:
+    """Some subpackages, such as scikit-image's, import each function when it is first used."""
+    if "__getattr__" in getattr(module, "__dict__", ()):
+        for name in getattr(module, "__all__", ()):
+            with suppress(Exception):
+                getattr(module, name)
+
+
+def _adapt(confined: bool) -> None:
+    loaded: dict[str, Any] = sys.modules
+    if "numpy" in loaded:
+        import_module("numpy.random")  # So that it can be seeded before the code runs.
+        math.nan = loaded["numpy"].nan  # type: ignore[misc]  # See `wire.channel`.
+    if "threadpoolctl" in loaded and sys.platform == "linux":
+        # scikit-learn's KMeans has it read this file, which only a server can open.
+        maps = Path("/proc/self/maps").read_text()
+        loaded["threadpoolctl"].open = lambda path, mode="r", **_: (
+            io.BytesIO(maps.encode()) if "b" in mode else io.StringIO(maps)
+        )
+    if confined and "multiprocessing.context" in loaded:
+        # Its locks live in /dev/shm, which confined code cannot write. Its thread pool needs one.
+        context = loaded["multiprocessing.context"].BaseContext
+        context.Lock = lambda self: import_module("threading").Lock()
+
+
+def _private_bytes() -> int:
+    """The memory that this process shares with no other. Where that is unknown, its whole size."""
+    with suppress(OSError, IndexError):
+        totals = Path("/proc/self/smaps_rollup").read_text()
+        return int(totals.split("Private_Dirty:")[1].split()[0]) << 10
+    return peak_memory()
