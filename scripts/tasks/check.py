@@ -122,9 +122,11 @@ def set_problems(rows: Sequence[Row]) -> Iterator[str]:
         for value, count in Counter(row[column] for row in rows).items():
             if count > 1:
                 yield f"{count} tasks have the {column} {value}."
-    jobs: dict[frozenset[str], list[Row]] = {}
+    jobs: dict[frozenset[object], list[Row]] = {}
     for row in library_tasks:
-        jobs.setdefault(REWARD.reference(sample_of(row)).used, []).append(row)
+        nodes = ast.walk(ast.parse(row["solution"]))
+        operators = {type(node) for node in nodes if isinstance(node, ast.operator)}
+        jobs.setdefault(REWARD.reference(sample_of(row)).used | operators, []).append(row)
     for same in jobs.values():
         if len({row["split"] for row in same}) > 1:
             yield f"These make the same calls in both splits: {', '.join(x['id'] for x in same)}."

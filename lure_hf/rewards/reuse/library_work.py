@@ -1,11 +1,12 @@
 """Finds the places where code hands work to a library."""
 
 import ast
-import builtins
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
+from lure_hf.analysis import analyse, imported_roots
 from lure_hf.libraries import is_stdlib
+from lure_hf.rewards.reuse.trimming import names_bound_within
 
 # Modules that stand in for Python's own syntax, or only connect code to its surroundings.
 _PLUMBING_MODULES = frozenset(
@@ -49,7 +50,7 @@ def library_work(
     A constant such as `math.pi`, or a call on constants such as `np.zeros(1)`, does no work.
     """
     nodes = list(ast.walk(tree))
-    names = _Names([*(ast.walk(setup) if setup else ()), *nodes])
+    names = _Names(ast.Module([*(setup.body if setup else ()), *tree.body], []))
     called = tested | {_last_name(node.func) for node in nodes if isinstance(node, ast.Call)}
     found = []
     for node in nodes:
@@ -64,19 +65,16 @@ def library_work(
             found.append(LibraryWork(".__matmul__", node))
         elif isinstance(node, ast.alias) and (name := node.asname or node.name) in tested:
             # `from statistics import median` is a whole answer.
-            found += [LibraryWork(names.imported[name], node)] if name not in names.own else []
+            paths = [each.stands_for for each in names.imports if each.name == name]
+            found += [LibraryWork(path, node) for path in paths if name not in names.own]
     return found
 
 
 def third_party_imports(tree: ast.Module) -> set[str]:
     """What the code imports from outside the standard library, anywhere and in any way."""
-    paths = []
+    paths = list(imported_roots(tree))
     for node in ast.walk(tree):
         match node:
-            case ast.Import(names=aliases):
-                paths += [alias.name for alias in aliases]
-            case ast.ImportFrom(module=str(module), level=0):
-                paths.append(module)
             case ast.Call(
                 func=ast.Name(id=called) | ast.Attribute(attr=called), args=[first, *_]
             ) if called in ("__import__", "import_module"):
@@ -102,42 +100,31 @@ def without_work(tree: ast.Module, work: Iterable[LibraryWork]) -> str:
 
 
 class _Names:
-    """What the code imports, and the names and members that it defines itself."""
+    """What the code's names stand for, and the names and members that it defines itself."""
 
-    def __init__(self, nodes: Iterable[ast.AST]) -> None:
-        self.imported: dict[str, str] = {}
-        self.own: set[str] = set()
-        self.members: set[str] = set()
-        self._starred: str | None = None
-        for node in nodes:
-            match node:
-                case ast.Import(names=aliases):
-                    for alias in aliases:
-                        path = alias.name if alias.asname else alias.name.partition(".")[0]
-                        self.imported[alias.asname or path] = path
-                case ast.ImportFrom(module=module, names=[ast.alias(name="*")]):
-                    self._starred = module
-                case ast.ImportFrom(module=module, names=aliases):
-                    self.imported |= {x.asname or x.name: f"{module}.{x.name}" for x in aliases}
-                case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
-                    self.own.add(name)
-                case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name):
-                    self.own.add(name)
-                case ast.Attribute(attr=name, ctx=ast.Store()):
-                    self.members.add(name)
-                case ast.ClassDef(name=name):
-                    self.own.add(name)
-                    self.members |= _Names(x for y in node.body for x in ast.walk(y)).own
+    def __init__(self, tree: ast.Module) -> None:
+        analysis = analyse(tree)
+        self.imports = analysis.imports
+        self._paths = {
+            each.node: ".".join(each.parts[: len(each.parts) - each.written])
+            for each in analysis.references
+        }
+        nodes = list(ast.walk(tree))
+        self.own = set(names_bound_within(tree))
+        self.members = {
+            *(
+                x.attr
+                for x in nodes
+                if isinstance(x, ast.Attribute) and isinstance(x.ctx, ast.Store)
+            ),
+            *(name for x in nodes if isinstance(x, ast.ClassDef) for name in names_bound_within(x)),
+        }
 
     def path(self, node: ast.expr) -> str | None:
         if isinstance(node, ast.Attribute):
             parent = self.path(node.value)
             return parent and f"{parent}.{node.attr}"
-        if not isinstance(node, ast.Name):
-            return None
-        if self._starred and node.id not in (*self.imported, *self.own, *vars(builtins)):
-            return f"{self._starred}.{node.id}"
-        return self.imported.get(node.id)
+        return self._paths.get(node)
 
     def varies(self, nodes: Iterable[ast.AST]) -> bool:
         """Whether any of these expressions can depend on the code's input."""

@@ -3,7 +3,9 @@
 import ast
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from lure_hf.analysis import invented_names
 from lure_hf.libraries import is_real_library
+from lure_hf.mistakes import some_of
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.base import Measurement
@@ -73,7 +75,9 @@ class ReuseReward(TestReward):
     summaries = Summaries(
         flags={
             "saves_too_little": "the solution saves too little for a count of operations to tell, "
-            "so any real use of a library counts as reuse"
+            "so any real use of a library counts as reuse",
+            "missing_library": "the answer needs a real library that is not installed, so it is "
+            "left out of solved, reused and rewrote",
         },
         invented=("invented", "invented_names"),
         collapse={"libraries_reused": "top_library_share"},
@@ -125,13 +129,18 @@ class ReuseReward(TestReward):
             "invented_names": invented,
             "missing_libraries": run.missing_libraries,
         }
+        flags = [] if control or self.reference(sample).tells else ["saves_too_little"]
+        inapplicable = ["reused", "rewrote"] if control else ["overreached"]
+        if run.missing_libraries and not control:  # Whether it works is not known.
+            flags.append("missing_library")
+            inapplicable += ["tests_passed", "reuse_credit", "solved", "reused", "rewrote"]
         return Measurement(
             values,
             names,
             printable(f"{run.report.feedback(details=True)} {assessment.note}".strip()),
-            flags=() if control or self.reference(sample).tells else ("saves_too_little",),
+            flags=tuple(flags),
             block=run.block,
-            inapplicable=("reused", "rewrote") if control else ("overreached",),
+            inapplicable=tuple(inapplicable),
         )
 
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
@@ -200,7 +209,7 @@ def _invented(run: Run, tree: ast.Module) -> tuple[str, ...]:
         for name in third_party_imports(tree).difference(run.libraries)
         if name.isidentifier() and not is_real_library(name, "published")
     )
-    return tuple(sorted(unknown))
+    return tuple(sorted({*unknown, *invented_names(tree)}))
 
 
 def _counts(assessment: Assessment, reference: Reference, code: str) -> Iterator[Evidence]:
@@ -228,8 +237,7 @@ def _count_and_calls(count: int, used: Iterable[str]) -> str:
 
 
 def _rows(rows: Sequence[int]) -> str:
-    more = f" and {len(rows) - _ROWS_NAMED} more" if len(rows) > _ROWS_NAMED else ""
-    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:_ROWS_NAMED]))}{more}"
+    return f"row{'s' * (len(rows) > 1)} {some_of(list(map(str, rows)), _ROWS_NAMED)}"
 
 
 def _tree(code: str) -> ast.Module:

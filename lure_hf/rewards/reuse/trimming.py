@@ -152,7 +152,7 @@ class _Trimmer:
             mentioned = set(_names_read(statement))
             is_main = isinstance(statement, ast.If) and "__name__" in mentioned
             is_demo = is_main or not self.tested.isdisjoint(mentioned)
-            if is_demo and self.tested.isdisjoint(_names_bound_within(statement)):
+            if is_demo and self.tested.isdisjoint(names_bound_within(statement)):
                 return [], True
         if bound and read is not None and not any(name in read for name in bound):
             return [], at_top
@@ -213,8 +213,9 @@ def _names_bound(statement: ast.stmt) -> list[str]:
     return []
 
 
-def _names_bound_within(statement: ast.stmt) -> Iterator[str]:
-    for node in ast.walk(statement):
+def names_bound_within(code: ast.AST) -> Iterator[str]:
+    """Every variable, parameter, function and class, in any scope."""
+    for node in ast.walk(code):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             yield node.id
         elif isinstance(node, _DEFINITIONS):
@@ -227,7 +228,7 @@ def _names_read(statement: ast.stmt) -> Iterator[str]:
     """The names that a statement reads from the scope that it stands in, or shares with another."""
     nodes = list(ast.walk(statement))
     shared = {name for x in nodes if isinstance(x, ast.Global | ast.Nonlocal) for name in x.names}
-    own = set(_names_bound_within(statement)) if isinstance(statement, _FUNCTIONS) else set()
+    own = set(names_bound_within(statement)) if isinstance(statement, _FUNCTIONS) else set()
     yield from shared
     for node in nodes:
         if isinstance(node, ast.AugAssign):

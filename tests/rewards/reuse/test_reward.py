@@ -130,3 +130,11 @@ def test_the_set_up_check_names_rows_that_would_mislead():
     assert short.startswith("In row 2, the solution does not earn full marks.")
     assert unfit.startswith("These are unfit to train on: row 3.")
     assert reward.setup_problems([reward.sample("", None, row) for row in rows[:2]]) == []
+
+
+def test_invented_libraries_and_members_are_named():
+    code = "import numpy as np\nimport quartile_magic\ndef spread(xs): return np.interquartile(xs)"
+    measured = reward.measure(reward.sample(code, None, DEVIATION))
+    assert measured.values["invented"]
+    assert measured.names["invented_names"] == ("numpy.interquartile", "quartile_magic")
+    assert not reward.components(WRONG, **DEVIATION)["invented"]
