@@ -10,8 +10,7 @@ from lure_hf.analysis.imports import Import, ImportStatement, import_statements,
 from lure_hf.analysis.lines import END, Words
 from lure_hf.analysis.parser import at_any_depth
 from lure_hf.analysis.references import Reference, Resolver
-from lure_hf.analysis.scopes import Alias
-from lure_hf.analysis.statements import Walker
+from lure_hf.analysis.statements import Walker, walk
 from lure_hf.libraries import is_stdlib
 
 # Each name costs a search of the text, so past this many it is quicker to read every line.
@@ -47,29 +46,45 @@ class Analysis:
     Args:
         blocks: Each block, by the position that its imports and references are to carry.
         stdlib: False leaves the standard library out, which saves time.
+        matters: Whether references to a top-level package are wanted. Its imports always are.
 
     Attributes:
         imports: The absolute imports in live code.
         references: Each place where live code names one of them, directly or through an alias.
+        trees: The blocks that were read, which leaves out those that name no import.
     """
 
-    def __init__(self, blocks: Mapping[int, Block], stdlib: bool = True) -> None:
-        self._blocks, self._stdlib = blocks, stdlib
-        self._words = {at: Words(each.code) for at, each in blocks.items() if each.code is not None}
-        self._statements: dict[ImportStatement, list[Import]] = {}
-        self._loaders: dict[str, bool] = {}
+    def __init__(
+        self,
+        blocks: Mapping[int, Block],
+        stdlib: bool = True,
+        matters: Callable[[str], bool] = bool,
+    ) -> None:
         self.trees: dict[int, ast.Module] = {}
+        self._blocks, self._stdlib = blocks, stdlib
+        self._words: dict[int, Words] = {}
+        self._statements: dict[ImportStatement, list[Import]] = {}
+        self._written: list[Import] = []  # Dead or alive.
+        self._loaders: dict[str, bool] = {}
         for position, block in blocks.items():
+            if block.code is not None:
+                self._words[position] = Words(block.code)
             if stdlib or block.may_import_library:
                 self._read_imports(position)
-        self._resolver = self._follow_imports()
+        roots = set(filter(matters, {each.root for each in self._written}))
+        has_accessors = not roots.isdisjoint(ACCESSORS)
+        names = {each.name for each in self._written if each.root in roots}
+        if "*" in names or has_accessors:
+            self._resolver = self._follow_everything()
+        else:
+            self._resolver = self._follow(names)
         record = self._resolver.record
-        self.imports = [each for each in record.imports if self._is_wanted(each)]
-        self.references = [
-            reference
-            for reference in (*self._resolver.references, *accessor_references(record))
-            if self._is_wanted(reference.imported)
-        ]
+        self.imports = [x for x in record.imports if x.root and (stdlib or not is_stdlib(x.root))]
+        if self._loaders:
+            roots.update(filter(matters, {each.root for each in self.imports}))
+        self.references = [each for each in self._resolver.references if each.parts[0] in roots]
+        if has_accessors:
+            self.references += accessor_references(record)
 
     def annotations_at_work(self, is_library: Callable[[Import], bool]) -> list[Reference]:
         """The references in annotations that show a library at work. This reads every line."""
@@ -80,8 +95,7 @@ class Analysis:
 
     def dead_imports(self) -> list[Import]:
         live = set(self.imports)
-        written = (each for names in self._statements.values() for each in names)
-        return [each for each in written if self._is_wanted(each) and each not in live]
+        return [each for each in self._written if each not in live]
 
     def why_unreached(self, root: str) -> tuple[str, int, int] | None:
         """Why the first mention of a library's names misses it, with a block and line to show."""
@@ -100,43 +114,43 @@ class Analysis:
                 return "is out of reach of the reference", mention.block, mention.node.lineno
         return None
 
-    def _is_wanted(self, imported: Import) -> bool:
-        return bool(imported.root) and (self._stdlib or not is_stdlib(imported.root))
-
     def _read_imports(self, position: int) -> None:
         tree, words = self._blocks[position].tree, self._words.get(position)
         if tree is None:
             return
         self.trees[position] = tree
-        for node in import_statements(tree, words):
-            self._statements[node] = imported_names(node, position)
-            for each in self._statements[node]:
+        statements = import_statements(tree, words)
+        for node in statements:
+            module = node.module if isinstance(node, ast.ImportFrom) else node.names[0].name
+            is_single = type(node) is ast.ImportFrom or len(node.names) == 1
+            if is_single and not self._stdlib and module != "importlib" and is_stdlib(module or ""):
+                continue
+            self._statements[node] = names = imported_names(node, position)
+            for each in names:
                 if each.stands_for == "importlib":
                     self._loaders[f"{each.name}.import_module"] = False
                 elif each.path == "importlib.import_module":
                     self._loaders[each.name] = False
-        if words is None or words.count("__import__"):
+                if each.root and (self._stdlib or not is_stdlib(each.root)):
+                    self._written.append(each)
+        code = self._blocks[position].code
+        if not words or (words.imports > len(statements) and "__import__" in (code or "")):
             self._loaders["__import__"] = True
 
-    def _follow_imports(self) -> Resolver:
+    def _follow(self, names: set[str]) -> Resolver:
         """Follow the imported names, and walk again with any names that are assigned from them."""
-        names = {spelling.partition(".")[0] for spelling in self._loaders}
-        for statement in self._statements.values():
-            for each in statement:
-                if self._is_wanted(each):
-                    if each.name == "*" or each.root in ACCESSORS:
-                        return self._follow_everything()
-                    names.add(each.name)
+        for spelling in self._loaders:
+            names.add(spelling.partition(".")[0])
         for _ in range(_MOST_WALKS):
             walker = self._walk(names, len(names) <= _MOST_SEARCHES)
-            roles = [each.role for each in walker.mentions if type(each.role) is Alias]
-            aliases = {name for alias in roles for name in alias.names}
-            if aliases <= names:
+            followed = len(names)
+            for _, alias in walker.aliased:
+                names.update(alias.names)
+            if len(names) == followed:
                 resolver = Resolver(walker)
                 if not (resolver.reach.asked_about_calls or resolver.class_imports):
                     return resolver
                 break
-            names |= aliases
         return self._follow_everything()
 
     def _follow_everything(self) -> Resolver:
@@ -148,6 +162,11 @@ class Analysis:
         return Resolver(self._walk(names, False))
 
     def _walk(self, names: Collection[str], search: bool) -> Walker:
+        """Walk the lines that hold the names or an import, or without `search`, every line."""
+        import_lines: dict[int, list[int]] = {}
+        for each in self._written:
+            if each.name not in names:
+                import_lines.setdefault(each.block, []).append(each.line)
         blocks = {}
         for position in self._blocks:
             words = self._words.get(position) if search else None
@@ -155,13 +174,12 @@ class Analysis:
             if position not in self.trees and lines != [END]:
                 self._read_imports(position)
             if tree := self.trees.get(position):
-                last = tree.body[-1].end_lineno or 0 if tree.body else 0
-                blocks[position] = tree, lines or [*range(1, last + 1), END]
-        return at_any_depth(self._run_walker, names, blocks)
-
-    def _run_walker(
-        self, names: Collection[str], blocks: Mapping[int, tuple[ast.Module, list[int]]]
-    ) -> Walker:
-        walker = Walker(names, self._loaders)
-        walker.walk(blocks, self._statements)
-        return walker
+                if lines is None:
+                    lines = [
+                        *range(1, (tree.body[-1].end_lineno or 0) + 1 if tree.body else 0),
+                        END,
+                    ]
+                elif position in import_lines:
+                    lines = sorted(lines + import_lines[position])
+                blocks[position] = tree, lines
+        return at_any_depth(walk, blocks, names, self._statements, self._loaders)

@@ -47,21 +47,29 @@ class ExpressionWalker(Record):
                     self.mention(node.id, [], role, node, scope)
                 else:
                     self._store(node, role, scope, surely)
-            elif kind is ast.Attribute or (kind is ast.Call and self._names_something(node)):
-                self._dotted(node, role, scope, surely, stack)
-            elif kind is ast.Call:
-                is_dead = role == "dead"
-                looks = type(node.func) is ast.Name and node.func.id in _EXAMINERS
-                inner: Role = "dead" if is_dead else "examined" if looks else "passed"
-                for keyword in reversed(node.keywords):
-                    if type(keyword.value) is not ast.Constant:
-                        stack.append((keyword.value, inner, scope, surely))
-                for argument in reversed(node.args):
-                    if type(argument) is not ast.Constant:
+            elif kind is ast.Call and not (
+                (self.loaders or type(node.func) is ast.Name) and self._names_something(node)
+            ):
+                function, arguments = node.func, node.args
+                looks = type(function) is ast.Name and function.id in _EXAMINERS
+                inner: Role = "dead" if role == "dead" else "examined" if looks else "passed"
+                if node.keywords:
+                    arguments = arguments + [keyword.value for keyword in node.keywords]
+                for argument in arguments[::-1]:
+                    kind = type(argument)
+                    if kind is not ast.Constant and (
+                        kind is not ast.Name or argument.id in followed
+                    ):
                         stack.append((argument, inner, scope, surely))
-                stack.append((node.func, "dead" if is_dead else "called", scope, surely))
+                role = "dead" if role == "dead" else "called"
+                if type(function) is ast.Attribute:
+                    self._dotted(function, role, scope, surely, stack)
+                else:
+                    stack.append((function, role, scope, surely))
+            elif kind is ast.Attribute or kind is ast.Call:
+                self._dotted(node, role, scope, surely, stack)
             elif kind is not ast.Constant:
-                stack += reversed(self._steps(node, role, scope, surely))
+                stack += self._steps(node, role, scope, surely)[::-1]
             elif type(role) is Annotation and type(node.value) is str:
                 for dotted in _DOTTED_NAME.findall(node.value):
                     name, *attributes = dotted.split(".")
@@ -73,6 +81,8 @@ class ExpressionWalker(Record):
     ) -> Mention:
         mention = Mention(name, attributes, role, node, self.block, scope, self.state, self.loop)
         self.mentions.append(mention)
+        if type(role) is Alias:
+            self.aliased.append((mention, role))
         return mention
 
     def defer(self, function: Function, parent: Scope, owner: str | None) -> Scope:
@@ -144,11 +154,13 @@ class ExpressionWalker(Record):
         if kind is ast.Subscript:
             parts = _type_arguments(node) if type(role) is Annotation else [node.slice]
             indexed = (node.value, _within(role, "indexed"), scope, surely)
-            return [indexed, *[(part, inner, scope, surely) for part in parts]]
+            return [indexed, *[(part, inner, scope, surely) for part in _variable(parts, inner)]]
         if kind is ast.Tuple or kind is ast.List:
             if role in ("idle", "examined") or (kind is ast.Tuple and type(role) is Alias):
                 inner = role
-            return [(item, inner, scope, surely) for item in node.elts]
+            return [(item, inner, scope, surely) for item in _variable(node.elts, inner)]
+        if kind is ast.JoinedStr:
+            return [(part, inner, scope, surely) for part in _variable(node.values, inner)]
         if kind is ast.UnaryOp:
             return [(node.operand, _tested(role), scope, surely)]
         if kind is ast.FormattedValue:
@@ -180,11 +192,9 @@ class ExpressionWalker(Record):
             children = defaults(node.args)
         elif kind is ast.Dict:
             children = [part for item in zip(node.keys, node.values, strict=True) for part in item]
-        elif kind is ast.JoinedStr:
-            children = node.values
         else:
             children = ast.iter_child_nodes(node)
-        return [(child, inner, scope, surely) for child in children if child is not None]
+        return [(child, inner, scope, surely) for child in _variable(children, inner)]
 
     def _comprehension(self, node: Any, role: Role, parent: Scope, surely: bool) -> list[_Step]:
         scope = self.open("comprehension", parent)
@@ -215,6 +225,12 @@ def parameters(arguments: ast.arguments) -> list[ast.arg]:
     if arguments.vararg or arguments.kwarg:
         named += filter(None, (arguments.vararg, arguments.kwarg))
     return named
+
+
+def _variable(nodes: Iterable[Any], role: Role) -> list[Any]:
+    """The nodes that may hold a name. A string can only in an annotation."""
+    skipped = None if type(role) is Annotation else ast.Constant
+    return [node for node in nodes if node is not None and type(node) is not skipped]
 
 
 def literal_name(node: ast.expr) -> str | None:

@@ -2,7 +2,8 @@
 
 import ast
 from bisect import bisect_left
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from lure_hf.analysis.lines import END, Words
 
@@ -11,7 +12,8 @@ ImportStatement = ast.Import | ast.ImportFrom
 _BODIES = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
-class Import(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Import:
     """One imported name.
 
     Attributes:
@@ -72,7 +74,7 @@ def import_statements(tree: ast.Module, words: Words | None = None) -> list[Impo
     found: list[ImportStatement] = [
         node for node in tree.body if type(node) is ast.Import or type(node) is ast.ImportFrom
     ]
-    if words and len(found) == words.count("import"):
+    if words and len(found) == words.imports:
         return found
     found, lines = [], words.lines_with(["import"]) if words else None
     bodies: list[list[Any]] = [tree.body]

@@ -3,6 +3,7 @@
 import ast
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from lure_hf.analysis.analysis import analyse
@@ -64,11 +65,14 @@ def check_members(
     is_admitted: Callable[[str], bool] = lambda path: False,
 ) -> Checked:
     """Apply the rules for invented members. `is_admitted` vouches for members that are too new."""
-    found = [
-        invention
-        for invention in (*map(_in_import, imports), *map(_in_reference, references))
-        if invention and not (invention.kind == "missing" and is_admitted(invention.name))
-    ]
+    found = []
+    for imported in imports:
+        if fault := _fault_of_import(imported.path, imported.is_module):
+            found.append(Invention(*fault, imported))
+    for reference in references:
+        if fault := _fault_of_reference(reference.parts, reference.role):
+            found.append(Invention(*fault, reference))
+    found = [each for each in found if each.kind != "missing" or not is_admitted(each.name)]
     if not found:
         return Checked(imports, references)
 
@@ -106,22 +110,21 @@ def check_members(
     )
 
 
-def _in_import(imported: Import) -> Invention | None:
-    parts = tuple(imported.path.split("."))
-    position = first_unknown(parts)
-    if position is not None:
-        return Invention(parts[: position + 1], "missing", imported)
-    module = parts if imported.is_module else parts[:-1]
-    return None if can_import(module) else Invention(module, "not a module", imported)
+@lru_cache(maxsize=1024)
+def _fault_of_import(path: str, must_be_module: bool) -> tuple[Path, Kind] | None:
+    parts = tuple(path.split("."))
+    if (position := first_unknown(parts)) is not None:
+        return parts[: position + 1], "missing"
+    module = parts if must_be_module else parts[:-1]
+    return None if can_import(module) else (module, "not a module")
 
 
-def _in_reference(reference: Reference) -> Invention | None:
-    parts, role = reference.parts, reference.role
-    position = first_unknown(parts)
-    if position is not None:
-        return Invention(parts[: position + 1], "missing", reference)
-    if (role == "called" or role == "indexed") and is_module(parts):
-        return Invention(parts, role, reference)
+@lru_cache(maxsize=2048)
+def _fault_of_reference(parts: Path, role: str) -> tuple[Path, Kind] | None:
+    if (position := first_unknown(parts)) is not None:
+        return parts[: position + 1], "missing"
+    if role in _SUFFIXES and is_module(parts):
+        return parts, "called" if role == "called" else "indexed"
     return None
 
 

@@ -7,31 +7,41 @@ from collections.abc import Iterable
 
 END = sys.maxsize  # Closes each sorted list of lines, so that a search in it always lands.
 
+_ASCII = bytes(range(128))
+_SPACE = ord(" ")
 _WORD_BYTES = (string.ascii_letters + string.digits + "_").encode()
-_SPACE_OUT = bytes(byte if byte in _WORD_BYTES else ord(" ") for byte in range(256))
+_SPACE_OUT = bytes(byte if byte in _WORD_BYTES else _SPACE for byte in range(256))
+
+
+def _may_be_in_name(character: str) -> bool:
+    return f"_{character}".isidentifier()
 
 
 class Words:
     """A block's text as words. A search may report too many lines, but never too few."""
 
     def __init__(self, code: str) -> None:
-        # The parser reads a lone "\r" as a line end, and full-width letters as plain ones.
-        if "\r" in code:
+        if "\r" in code:  # The parser reads a lone one as the end of a line.
             code = code.replace("\r\n", "\n").replace("\r", "\n")
-        self._text = f" {unicodedata.normalize('NFKC', code)} ".encode(errors="replace")
-        self._spaced = self._text.translate(_SPACE_OUT)
-
-    def count(self, name: str) -> int:
-        return self._spaced.count(name.encode())
+        text = f" {code} ".encode(errors="replace")
+        if not code.isascii() and any(map(_may_be_in_name, text.translate(None, _ASCII).decode())):
+            # The parser reads full-width letters and their like as plain ones.
+            text = f" {unicodedata.normalize('NFKC', code)} ".encode(errors="replace")
+        self._text = text
+        # No name matches the last byte, so the byte after a match always exists.
+        self._spaced = text.translate(_SPACE_OUT) + b"."
+        self.imports = self._spaced.count(b"import")  # How often that word is written.
 
     def lines_with(self, names: Iterable[str]) -> list[int]:
         """The sorted lines on which any of the names stands as a whole word, and then `END`."""
-        find, offsets = self._spaced.find, []
+        spaced, find, offsets = self._spaced, self._spaced.find, []
         for name in names:
-            word = f" {name} ".encode().translate(_SPACE_OUT)
-            offset = find(word)
+            # A search is much slower for text that ends with something as common as a space.
+            word = f" {name}".encode().translate(_SPACE_OUT)
+            offset, size = find(word), len(word)
             while offset >= 0:
-                offsets.append(offset + 1)
+                if spaced[offset + size] == _SPACE:
+                    offsets.append(offset + 1)
                 offset = find(word, offset + 1)
         offsets.sort()
         count, lines, line, counted = self._text.count, [], 1, 0

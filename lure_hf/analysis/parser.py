@@ -16,7 +16,7 @@ def parse_quietly(code: str, file_name: str) -> ast.Module:
     silence_warnings(file_name)
     while True:
         try:
-            return at_any_depth(lambda: ast.parse(code, file_name))
+            return at_any_depth(ast.parse, code, file_name)  # type: ignore[no-any-return]
         except SystemError as error:
             # Before 3.11.8 and 3.12.2, threads that build trees at once upset a shared counter.
             if "recursion depth mismatch" not in str(error):

@@ -24,6 +24,11 @@ class Reach:
     def resolve(self, name: str, mention: Mention) -> tuple[int, Scope]:
         """The bindings of `name` in force at a mention, and the scope that the name belongs to."""
         unbound, module = self._record.unbound[name], self._record.module
+        if name not in self._record.rebound:  # Then it usually needs no search of the scopes.
+            in_function = mention.scope.kind == "function"
+            state = self._record.block_ends[mention.block][0] if in_function else mention.state
+            if found := state & module.bits.get(name, 0) & ~unbound:
+                return found, module
         scope, state = mention.scope, self.state_at(mention.state, mention.loop)
         found, fallback = 0, -1
         sees_class, late, at_once, to_module = True, False, False, False

@@ -4,9 +4,8 @@ import ast
 import builtins
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from lure_hf.analysis.imports import Import
 from lure_hf.analysis.reach import Reach
@@ -92,12 +91,20 @@ class Resolver:
         self.reach = Reach(record)
         self._aliases: dict[Alias, dict[Path, _Meaning]] = {}
         self._known: dict[int, list[_Meaning]] = {}  # By the bindings that a mention reaches.
-        self._follow_aliases()
+        # An import in a class body is reached as `self.np`.
+        self.class_imports: dict[str, _Meaning] = {}
+        for binding in record.bindings.values():
+            if (
+                binding.scope.kind == "class"
+                and type(value := binding.value) is Import
+                and value.root
+            ):
+                self.class_imports[binding.name] = _meaning_of(value, certain=False)
+        if record.aliased:
+            self._follow_aliases()
         self.references: list[Reference] = []
         self.annotations: list[tuple[Reference, Annotation]] = []
-        for mention in record.mentions:
-            if mention.role != "dead":
-                self._add_references(mention)
+        self._add_references()
 
     def bindings(self, bits: int) -> Iterator[Binding]:
         """The bindings in a state, the latest first."""
@@ -108,12 +115,9 @@ class Resolver:
 
     def _follow_aliases(self) -> None:
         """Give each alias its meanings. In a loop, one can depend on an alias further down."""
-        values = [each for each in self.record.mentions if type(each.role) is Alias]
-        for _ in range(_MOST_ROUNDS if values else 0):
+        for _ in range(_MOST_ROUNDS):
             grew = False
-            for mention in values:
-                alias = mention.role
-                assert type(alias) is Alias
+            for mention, alias in self.record.aliased:
                 meanings = self._aliases.setdefault(alias, {})
                 found, attributes = self._meanings(mention)
                 for parts, imported, certain, is_whole in found:
@@ -127,24 +131,27 @@ class Resolver:
             if not grew:
                 break
 
-    def _add_references(self, mention: Mention) -> None:
-        role = mention.role
-        name = role if isinstance(role, str) else "alias" if type(role) is Alias else "annotation"
-        found, attributes = self._meanings(mention)
-        for parts, imported, certain, is_whole in found:
-            written = attributes[:_LONGEST_PATH] if is_whole else ()
-            reference = Reference(
-                (*parts, *written),
-                len(written),
-                imported,
-                name,
-                len(found) + (not certain),
-                mention.block,
-                mention.node,
-            )
-            self.references.append(reference)
-            if type(role) is Annotation:
-                self.annotations.append((reference, role))
+    def _add_references(self) -> None:
+        for mention in self.record.mentions:
+            role: Any = mention.role
+            if role == "dead":
+                continue
+            label = role if type(role) is str else "alias" if type(role) is Alias else "annotation"
+            found, attributes = self._meanings(mention)
+            for parts, imported, certain, is_whole in found:
+                written = attributes if is_whole else ()
+                reference = Reference(
+                    (*parts, *written),
+                    len(written),
+                    imported,
+                    label,  # type: ignore[arg-type]
+                    len(found) + (not certain),
+                    mention.block,
+                    mention.node,
+                )
+                self.references.append(reference)
+                if type(role) is Annotation:
+                    self.annotations.append((reference, role))
 
     def _meanings(self, mention: Mention) -> tuple[list[_Meaning], list[str]]:
         """What a mention's name can mean, and the attributes that follow that."""
@@ -158,11 +165,14 @@ class Resolver:
             return self._known[reached], attributes
         if not reached and scope is self.record.module and "*" in self.record.unbound:
             return self._through_star(mention), attributes
-        if attributes and attributes[0] in self.class_imports:  # It is reached as `self.np`.
+        if attributes and attributes[0] in self.class_imports:
             return [self.class_imports[attributes[0]]], attributes[1:]
         return [], attributes
 
     def _meanings_of(self, reached: int) -> list[_Meaning]:
+        only = self.record.bindings[reached.bit_length()].value
+        if reached.bit_count() == 1 and type(only) is Import and only.root:
+            return [_meaning_of(only)]
         meanings: list[_Meaning] = []
         others = reached & ~self.record.library_bits
         # A fallback such as `np = None` has no members, so it leaves the meaning certain.
@@ -207,16 +217,6 @@ class Resolver:
             return []
         return [meaning._replace(certain=False) for meaning, _ in stars]
 
-    @cached_property
-    def class_imports(self) -> dict[str, _Meaning]:
-        return {
-            binding.name: _meaning_of(binding.value)._replace(certain=False)
-            for binding in self.record.bindings.values()
-            if binding.scope.kind == "class"
-            and isinstance(binding.value, Import)
-            and binding.value.root
-        }
 
-
-def _meaning_of(imported: Import) -> _Meaning:
-    return _Meaning(tuple(imported.stands_for.split(".")), imported)
+def _meaning_of(imported: Import, certain: bool = True) -> _Meaning:
+    return _Meaning(tuple(imported.stands_for.split(".")), imported, certain, True)

@@ -118,10 +118,12 @@ class Record:
         self.loop: Loop | None = None
         self.scope = self.module = Scope("module", None, 0, None, 0)
         self.mentions: list[Mention] = []
+        self.aliased: list[tuple[Mention, Alias]] = []  # The mentions that only get a new name.
         # The last link of each chain of attributes that live code takes, with its block.
         self.attributes: list[tuple[ast.Attribute, int]] = []
         self.imports: list[Import] = []  # The live ones.
         self.bindings: dict[int, Binding] = {}  # By the length of the binding's bit.
+        self.rebound: set[str] = set()  # The names that are not just bound once, in the module.
         self.library_bits = 0  # The bindings that are imports, or aliases that may be of imports.
         # For each block, the module's state at its end, and the bindings that it made on the way.
         self.block_ends: dict[int, tuple[int, int]] = {}
@@ -133,12 +135,15 @@ class Record:
         """Make a name local, as even a binding in dead code does."""
         if name in self.unbound and name not in scope.bits:
             scope.bits[name] = self.unbound[name]
+            self.rebound.add(name)
 
     def bind(self, name: str, line: int, value: Value = "other", surely: bool = True) -> int:
         """Bind a name in the running scope, and return the binding's bit if it gets one."""
         if name not in self.unbound:
             return 0
         scope = self.scope
+        if name in scope.bits or scope is not self.module:
+            self.rebound.add(name)
         earlier = scope.bits.setdefault(name, self.unbound[name])
         if not self.state:
             return 0

@@ -2,30 +2,40 @@
 
 import ast
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeGuard
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 from lure_hf.analysis.constants import falls_through
 from lure_hf.analysis.expressions import defaults, parameters
 from lure_hf.analysis.flow import STEERING, FlowWalker
-from lure_hf.analysis.imports import Import, ImportStatement
+from lure_hf.analysis.imports import Import, ImportStatement, imported_names
 from lure_hf.analysis.lines import END
 from lure_hf.analysis.scopes import Alias, Annotation, Role, Scope, Value
+
+
+Blocks = Mapping[int, tuple[ast.Module, list[int]]]
+
+
+def walk(
+    blocks: Blocks,
+    names: Iterable[str],
+    imports: Mapping[ImportStatement, list[Import]],
+    loaders: Mapping[str, bool],
+) -> "Walker":
+    """Follow the names through some blocks in turn, as a notebook runs its cells.
+
+    Each block comes with the lines that hold a followed name. A statement with none of them is
+    read only for where it sends the flow, and a function with none is not read at all.
+    """
+    walker = Walker(names, loaders)
+    walker.run_blocks(blocks, imports)
+    return walker
 
 
 class Walker(FlowWalker):
     _readers: Sequence[ast.expr] = ()  # Of the running class's annotations.
 
-    def walk(
-        self,
-        blocks: Mapping[int, tuple[ast.Module, list[int]]],
-        imports: Mapping[ImportStatement, list[Import]],
-    ) -> None:
-        """Follow the names through some blocks in turn, as a notebook runs its cells.
-
-        Each block comes with the lines that hold a followed name. A statement with none of them
-        is read only for where it sends the flow, and a function with none is not read at all.
-        """
+    def run_blocks(self, blocks: Blocks, imports: Mapping[ImportStatement, list[Import]]) -> None:
         self._imports, module = imports, self.module
         for block, (tree, lines) in blocks.items():
             self.block, self.lines = block, lines
@@ -70,41 +80,42 @@ class Walker(FlowWalker):
     def _expression(self, node: ast.Expr) -> None:
         self.scan(node.value, "idle")
 
-    def _assign(self, node: ast.Assign) -> None:
-        self._give(node.value, node.targets)
+    def _assign(self, node: ast.Assign | ast.AnnAssign) -> None:
+        value: Any = node.value
+        targets: list[Any] = node.targets if isinstance(node, ast.Assign) else [node.target]
+        if type(value) is ast.Tuple and len(targets) == 1 and _pairs_up(targets[0], value):
+            pairs = zip(targets[0].elts, value.elts, strict=True)
+            for target, bound in [(each, self._evaluate(part, [each])) for each, part in pairs]:
+                self._store_in(target, bound)
+        else:
+            bound = self._evaluate(value, targets)
+            for target in targets:
+                self._store_in(target, bound)
 
-    def _give(self, value: ast.expr, targets: list[ast.expr]) -> None:
+    def _store_in(self, target: ast.expr, value: Value) -> None:
+        if type(target) is not ast.Name:
+            self.scan(target)
+        elif target.id in self.unbound:
+            self.bind(target.id, target.lineno, value)
+
+    def _evaluate(self, value: ast.expr, targets: list[ast.expr]) -> Value:
+        """Scan the value of an assignment, and say what kind of value the targets get."""
+        if type(value) is ast.Constant:
+            return "constant"
         if type(value) is ast.Lambda and len(targets) == 1 and type(targets[0]) is ast.Name:
             for default in defaults(value.args):
                 self.scan(default)
             self.defer(value, self.scope, targets[0].id)
-            self.scan(targets[0])
-            return
-        assignments = [(value, targets)]
-        if type(value) is ast.Tuple and len(targets) == 1 and _pairs_up(targets[0], value):
-            assignments = [(x, [y]) for x, y in zip(value.elts, targets[0].elts, strict=True)]
-        values = [self._evaluate(*assignment) for assignment in assignments]
-        for bound, (_, names) in zip(values, assignments, strict=True):
-            for target in names:
-                if type(target) is ast.Name:
-                    self.bind(target.id, target.lineno, bound)
-                else:
-                    self.scan(target)
-
-    def _evaluate(self, value: ast.expr, targets: list[ast.expr]) -> Value:
-        """Scan the value of an assignment, and say what kind of value the targets get."""
-        kind = type(value)
-        if kind is ast.Constant:
-            return "constant"
-        may_only_name = kind in _MAY_ONLY_NAME or (
-            type(value) is ast.Call and self._names_something(value)
+            return "other"
+        only_names = (
+            self._names_something(value)
+            if type(value) is ast.Call
+            else type(value) in _MAY_ONLY_NAME
         )
-        alias = _alias(value, targets) if may_only_name and self.scope.kind != "class" else None
-        before = len(self.mentions)
+        alias = _alias(value, targets) if only_names and self.scope.kind != "class" else None
+        before = len(self.aliased)
         self.scan(value, alias or "passed")
-        if alias and any(mention.role is alias for mention in self.mentions[before:]):
-            return alias
-        return "other"
+        return alias if alias and len(self.aliased) > before else "other"
 
     def _augmented(self, node: ast.AugAssign) -> None:
         if type(node.target) is ast.Name and node.target.id in self.unbound:
@@ -122,7 +133,7 @@ class Walker(FlowWalker):
         else:
             annotation = Annotation(getattr(target, "attr", None))
         if node.value:
-            self._give(node.value, [target])
+            self._assign(node)
         self.scan(node.annotation, annotation)
 
     def _type_alias(self, node: Any) -> None:
@@ -135,9 +146,10 @@ class Walker(FlowWalker):
             self.scope.outward.update(dict.fromkeys(node.names, type(node) is ast.Global))
 
     def _import(self, node: ImportStatement) -> None:
+        names = self._imports.get(node) or imported_names(node, self.block)
         if self.state:
-            self.imports += self._imports[node]
-        for imported in self._imports[node]:
+            self.imports += names
+        for imported in names:
             before = self.state
             self.bind(imported.name, imported.line, imported)
             if imported.name == "*":  # It adds names, and takes the place of no earlier star.
@@ -186,7 +198,7 @@ class Walker(FlowWalker):
         self.bind(node.name, node.lineno)
 
 
-def _pairs_up(target: ast.expr, value: ast.Tuple) -> TypeGuard[ast.Tuple]:
+def _pairs_up(target: ast.expr, value: ast.Tuple) -> bool:
     """Whether `a, b = x, y` gives each target one of the values."""
     return (
         type(target) is ast.Tuple

@@ -41,7 +41,9 @@ class PresentedFiles:
 
     def __init__(self, sources: Sequence[Source]) -> None:
         self._sources = sources
-        self._starts = [_files(source) for source in sources]
+        # A caption gives a lone block its own name, which makes none of its imports local.
+        is_one_file = len(sources) == 1 and ".py" not in sources[0].code
+        self._starts = [[]] if is_one_file else [_files(source) for source in sources]
         self.modules = {module for starts in self._starts for _, module in starts}
 
     def module_at(self, block: int, line: int) -> str | None:
@@ -59,6 +61,8 @@ class PresentedFiles:
 
         The analysis takes memory by the square of a file's size, so a file ends at a block's limit.
         """
+        if len(self._sources) == 1:
+            return [{0: self._sources[0]}]
         groups: list[dict[int, Source]] = []
         current: dict[str | None, tuple[dict[int, Source], int]] = {}
         module = None
@@ -78,7 +82,7 @@ def _files(source: Source) -> list[tuple[int, str]]:
     """The first line and the module of each file in a block."""
     code, files = source.code, []
     line, counted = 1, 0
-    suffix = _SUFFIX.search(code)
+    suffix = _SUFFIX.search(code) if ".py" in code else None
     while suffix:
         start = code.rfind("\n", 0, suffix.start()) + 1
         if header := _HEADER.match(code, start) or (start == 4 and _HEADER.match(code)):

@@ -36,12 +36,13 @@ class Libraries(NamedTuple):
 def find_libraries(sources: Sequence[Source], origins: Origins, stdlib: bool = False) -> Libraries:
     """With `stdlib`, the `analyses` follow the standard library too."""
     files = PresentedFiles(sources)
-    analyses = [
-        Analysis(blocks, stdlib)
-        for blocks in files.blocks_by_file()
-        if stdlib or any(source.may_import_library for source in blocks.values())
-    ]
-    imports = [each for analysis in analyses for each in analysis.imports]
+    matters = bool if stdlib else origins.is_real
+    analyses: list[Analysis] = []
+    imports: list[Import] = []
+    for blocks in files.blocks_by_file():
+        if stdlib or len(sources) == 1 or any(x.may_import_library for x in blocks.values()):
+            analyses.append(Analysis(blocks, stdlib, matters))
+            imports += analyses[-1].imports
     if stdlib:
         imports = [each for each in imports if not is_stdlib(each.root)]
     if not imports:
@@ -53,11 +54,11 @@ def find_libraries(sources: Sequence[Source], origins: Origins, stdlib: bool = F
 
     external, unknown, local = [], [], []
     may_be_local = own or files.modules or origins.local_modules
-    real = {root: origins.is_real(root) for root in {each.root for each in imports}}
+    real = set(filter(origins.is_real, {each.root for each in imports}))
     for imported in imports:
         if may_be_local and is_local(imported.path, imported):
             local.append(imported)
-        elif real[imported.root]:
+        elif imported.root in real:
             external.append(imported)
         else:
             unknown.append(imported)
@@ -71,19 +72,24 @@ def find_libraries(sources: Sequence[Source], origins: Origins, stdlib: bool = F
     trees = {block: tree for analysis in analyses for block, tree in analysis.trees.items()}
     checked = check_members(external, references, trees, origins.admits)
     uses = [each for each in checked.references if each.does_work]
-
-    # Judging annotations is slow, and cannot matter for a library that is used anyway.
-    settled = {each.parts[0] for each in uses if not origins.lists_a_part_of(each.parts[0])}
-    annotations = {
-        each
-        for each in checked.references
-        if each.role == "annotation" and each.parts[0] not in settled
-    }
-    for analysis in analyses if annotations else ():
-        if not annotations.isdisjoint(analysis.references):
-            uses += filter(
-                annotations.__contains__, analysis.annotations_at_work(origins.is_library)
-            )
+    if annotations := [each for each in checked.references if each.role == "annotation"]:
+        uses += _working_annotations(annotations, uses, analyses, origins)
     return Libraries(
         checked.imports, uses, unknown, local, checked.inventions, checked.guarded, analyses
     )
+
+
+def _working_annotations(
+    annotations: list[Reference], uses: list[Reference], analyses: list[Analysis], origins: Origins
+) -> list[Reference]:
+    # Judging them is slow, and cannot matter for a library that is used anyway.
+    used = {each.parts[0] for each in uses}
+    settled = {root for root in used if not origins.lists_a_part_of(root)}
+    wanted = {each for each in annotations if each.parts[0] not in settled}
+    return [
+        each
+        for analysis in analyses
+        if wanted and not wanted.isdisjoint(analysis.references)
+        for each in analysis.annotations_at_work(origins.is_library)
+        if each in wanted
+    ]

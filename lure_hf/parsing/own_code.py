@@ -21,7 +21,9 @@ def imports_of_own_code(
     files: PresentedFiles,
 ) -> set[Import]:
     """`from slugify import slugify` after `def slugify`, and the like."""
-    names = set(_DEFINED_NAME.findall("".join(["\n" + source.code for source in sources])))
+    if len(sources) == 1 and not _defines_above(sources[0], max(each.line for each in imports)):
+        return set()
+    names = set(_DEFINED_NAME.findall("\n" + "\n".join([source.code for source in sources])))
     if not names:
         return set()
     members: dict[Import, set[str]] = {}  # What the code takes through each import.
@@ -57,6 +59,13 @@ def imports_of_own_code(
     own = [each for each, taken in members.items() if any(is_own(each, name) for name in taken)]
     statements = {(each.node, each.root) for each in own}
     return {each for each in imports if (each.node, each.root) in statements}
+
+
+def _defines_above(source: Source, line: int) -> bool:
+    for node in source.tree.body if source.tree else ():
+        if isinstance(node, _DEFINITIONS) or node.lineno >= line:
+            return (node.end_lineno or 0) < line
+    return False
 
 
 def _could_be_saved_as(imported: Import, name: str) -> bool:

@@ -49,9 +49,8 @@ class Source:
             self.may_import_library = twin.may_import_library
             return
         self.may_import_library = _may_import_library(code)
-        if self.may_import_library or not (
-            OPENS_WITH_STATEMENT.match(code) and surely_parses(code)
-        ):
+        budget.needs_trees |= self.may_import_library
+        if budget.needs_trees or not (OPENS_WITH_STATEMENT.match(code) and surely_parses(code)):
             self._parse()
 
     @property
@@ -62,9 +61,10 @@ class Source:
     def caption(self) -> list[str]:
         """The opener's own line and the two lines of text above, where a file name would be."""
         answer, opener = self._answer, self._opener
-        above = answer[max(0, opener - _CAPTION_SIZE) : opener]
-        if ".py" not in answer[max(0, opener - _CAPTION_SIZE) : opener + _CAPTION_SIZE]:
+        start = max(0, opener - _CAPTION_SIZE)
+        if answer.find(".py", start, opener + _CAPTION_SIZE) < 0:
             return []
+        above = answer[start:opener]
         lines = above.rpartition("```")[2].rpartition("~~~")[2].split("\n")
         nearest = [line for line in reversed(lines) if line.strip()][:2]
         return [answer[opener : opener + _CAPTION_SIZE].partition("\n")[0], *nearest]

@@ -22,6 +22,7 @@ class Budget:
     """How much more of one response's code may go to the parser."""
 
     left = MAX_RESPONSE_SIZE
+    needs_trees = False  # Once a block imports a library, the later ones may use it.
 
     def refusal(self, code: str) -> str | None:
         """Pay for parsing `code`, or say why it is not parsed."""

@@ -117,8 +117,9 @@ class LibraryReward(Reward):
             found = find_libraries(sources, origins)
             imported = tuple(sorted({each.root for each in found.external}))
             used = tuple(sorted({each.imported.root for each in found.uses}))
-            unknown = tuple(sorted({each.root for each in found.unknown}))
-            invented = tuple(sorted({each.name for each in found.inventions}))
+            if found.unknown or found.inventions:
+                unknown = tuple(sorted({each.root for each in found.unknown}))
+                invented = tuple(sorted({each.name for each in found.inventions}))
             if listed is not None:
                 fits = set(map(listed.matches, {each.path for each in found.uses}))
                 fits_used, misfit = True in fits, False in fits
