@@ -38,7 +38,7 @@ def _load_cost(unit: str) -> float:
 
 
 def _costs() -> Iterator[Result]:
-    zipped = sum(len(zlib.compress(path.read_bytes())) for path in DATA.iterdir())
+    zipped = sum(len(zlib.compress(path.read_bytes())) for path in DATA.glob("*.tsv"))
     yield Result("Index: size in the wheel", f"{zipped / 1e6:.1f} MB", "at most 3 MB")
     seconds = min(_load_cost("seconds") for _ in range(5))
     yield Result("Index: time to load", f"{seconds * 1e3:.1f} ms", "at most 50 ms")
@@ -67,4 +67,7 @@ def run(data: Path) -> list[Result]:
             work, goal = KINDS[path.stem]
             names = path.read_text(encoding="ascii").split()
             results.append(_accuracy(f"{work}, {label}", names, path.stem == "real", goal))
+    files = NAMES.glob("*/invented.txt")
+    invented = [name for path in files for name in path.read_text(encoding="ascii").split()]
+    results.append(_accuracy("invented names rejected, both lists", invented, False, "99%"))
     return results

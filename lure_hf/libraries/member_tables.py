@@ -15,6 +15,7 @@ rows describe (releases can differ), and `name:` for something that could be any
 import gzip
 import json
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from lure_hf.libraries.stdlib import is_stdlib
@@ -25,9 +26,9 @@ STANDARD_LIBRARY = "standard-library"
 
 # A row's flags.
 CLASS = "c"
-CALLABLE = "f"  # A module that can be called or indexed.
+CALLABLE = "f"  # A module that can be called or indexed, or that a function or class hides.
 OPEN = "o"  # It may have members that are not listed.
-NAMESPACE = "n"  # Separate projects provide its members, which are listed by `namespace_key`.
+NAMESPACE = "n"  # Separate projects provide its members, listed by their first word.
 
 
 class Scope(NamedTuple):
@@ -41,8 +42,8 @@ class Scope(NamedTuple):
 class Table(dict[str, Scope]):
     """One library's scopes by the `:3,8` that refers to them, each parsed when first needed."""
 
-    def __init__(self, name: str) -> None:
-        self._rows = gzip.decompress((MEMBERS / f"{name}.gz").read_bytes()).split(b"\n")
+    def __init__(self, file: Path) -> None:
+        self._rows = gzip.decompress(file.read_bytes()).split(b"\n")
 
     def __missing__(self, reference: str) -> Scope:
         flags = ""
@@ -82,7 +83,9 @@ def tabled_libraries() -> frozenset[str]:
     return _about()[1]
 
 
-_load = cache(Table)
+@cache
+def _load(name: str) -> Table:
+    return Table(MEMBERS / f"{name}.gz")
 
 
 def find_table(top_level: str) -> Table | None:

@@ -4,13 +4,11 @@ When in doubt, a member is real. Private names, the attributes of functions and 
 that make up their members, and libraries outside the table are not judged.
 """
 
-import re
 from difflib import get_close_matches
 from typing import NamedTuple
 
 from lure_hf.libraries.member_tables import CALLABLE, CLASS, NAMESPACE, OPEN, Scope, find_table
 
-_API_VERSION = re.compile(r"_?v\d[a-z\d]{0,12}$")
 # No real name is longer, and comparing longer ones is slow.
 _LONGEST_NAME = 100
 
@@ -30,11 +28,6 @@ _NOT_JUDGED = _Found()
 _NOT_A_MODULE = _Found(importable=False)
 
 
-def namespace_key(name: str) -> str:
-    """A project's name does not say whether it is `secret_manager` or `secretmanager_v1`."""
-    return _API_VERSION.sub("", name[:_LONGEST_NAME]).replace("_", "")
-
-
 def _follow(path: tuple[str, ...]) -> _Found:
     # This is a few dictionary look-ups, so the only cache is of the scopes, which are finite.
     table = find_table(path[0]) if path else None
@@ -44,7 +37,8 @@ def _follow(path: tuple[str, ...]) -> _Found:
     for position, name in enumerate(path):
         target = scope.members.get(name)
         if target is None and NAMESPACE in scope.flags:
-            target = scope.members.get(namespace_key(name))
+            # One project provides `spanner`, `spanner_v1` and `spanner_dbapi`.
+            target = scope.members.get(name.partition("_")[0])
         if target is None and OPEN not in scope.flags and not name.startswith("_"):
             return _Found(scope, position, importable=False)
         if target is None or target == ":":
@@ -52,7 +46,7 @@ def _follow(path: tuple[str, ...]) -> _Found:
         if not target:
             return _NOT_A_MODULE
         scope = table[target]
-    return _Found(scope, importable=CLASS not in scope.flags)
+    return _Found(scope, importable=CLASS not in scope.flags or CALLABLE in scope.flags)
 
 
 def _module(path: tuple[str, ...]) -> Scope | None:
@@ -79,7 +73,9 @@ def can_import(path: tuple[str, ...]) -> bool:
 def star_names(path: tuple[str, ...]) -> frozenset[str] | None:
     """The public names that `from path import *` can bind; None if that is not judged."""
     module = _module(path)
-    return None if module is None or OPEN in module.flags else module.exported
+    if module is None or OPEN in module.flags or NAMESPACE in module.flags:
+        return None
+    return module.exported
 
 
 def nearest_member(path: tuple[str, ...]) -> str | None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from lure_hf.libraries.member_tables import MEMBERS, STANDARD_LIBRARY
 
 from .graph import Graph, add_path, break_cycles, encode, merge
+from .namespaces import namespace
 from .releases import Recipe, import_release, read_release
 from .standard_library import standard_library
 
@@ -59,6 +60,8 @@ def build(name: str, pythons: Pythons, cache: Path) -> tuple[list[str], Graph]:
             cache / f"{name}.json", lambda: (f"CPython {versions}", standard_library(pythons))
         )
         return [release], graph
+    if name in SETTINGS["namespaces"]:
+        return ["the projects in the index"], namespace(SETTINGS["namespaces"][name])
     return library(name, pythons, cache)
 
 
@@ -72,7 +75,7 @@ def write(name: str, releases: list[str], graph: Graph, folder: Path) -> None:
     about_file = folder / "about.json"
     known = json.loads(about_file.read_text())["releases"] if about_file.exists() else {}
     known[name] = ", ".join(releases)
-    files = sorted(folder.glob("*.gz"))
+    files = sorted(folder.glob("*.gz"), key=lambda file: file.name)
     about = {
         "version": hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:16],
         "releases": {file.stem: known[file.stem] for file in files},
@@ -81,7 +84,7 @@ def write(name: str, releases: list[str], graph: Graph, folder: Path) -> None:
 
 
 def main() -> None:
-    everything = [STANDARD_LIBRARY, *SETTINGS["libraries"]]
+    everything = [STANDARD_LIBRARY, *SETTINGS["namespaces"], *SETTINGS["libraries"]]
     parser = argparse.ArgumentParser(prog="python -m scripts.members", description=__doc__)
     parser.add_argument("names", nargs="*", help="import names in libraries.toml (default: all)")
     parser.add_argument("--pythons", type=Path, nargs="+", required=True, help="2.7 and each 3.x")

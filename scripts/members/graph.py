@@ -4,13 +4,15 @@ import gzip
 from collections.abc import Iterable
 from typing import TypedDict
 
-from lure_hf.libraries.member_tables import CLASS, OPEN
+from lure_hf.libraries.member_tables import CALLABLE, CLASS, OPEN
 
-from .probe import ANYTHING, VALUE
+from .probe import ANYTHING, FUNCTION, VALUE
+
+_NOT_NODES = {FUNCTION, VALUE, ANYTHING}
 
 
 class Node(TypedDict):
-    """A module or class. Each member maps to what it has been: nodes, `VALUE` or `ANYTHING`."""
+    """A module or class. Each member maps to what it has been, such as nodes or `VALUE`."""
 
     flags: str
     bases: list[str]
@@ -54,11 +56,12 @@ def add_path(graph: Graph, path: str) -> None:
             elif not any(part in graph[base]["members"] for base in node["bases"]):
                 add_names(node, [part])
         targets = {target for node in nodes for target in node["members"].get(part, ())}
-        nodes = [graph[target] for target in targets - {VALUE, ANYTHING}]
+        nodes = [graph[target] for target in targets - _NOT_NODES]
 
 
 def encode(graph: Graph) -> bytes:
     """The file that `lure_hf.libraries.member_tables` describes, of the nodes that paths reach."""
+    graph = graph | {FUNCTION: new_node(CALLABLE)}
     order = [""]
     numbers = {"": 0}
 
@@ -69,11 +72,16 @@ def encode(graph: Graph) -> bytes:
         return str(numbers[name])
 
     def reference(targets: set[str]) -> str:
-        nodes = sorted(targets - {VALUE, ANYTHING})
+        nodes = sorted(targets - _NOT_NODES)
         modules = [name for name in nodes if CLASS not in graph[name]["flags"]]
-        if ANYTHING in targets or 0 < len(modules) < len(targets):
+        if ANYTHING in targets or (modules and VALUE in targets):
             return ":"
-        return "" if VALUE in targets else ":" + ",".join(map(number, nodes))
+        if not modules and len(nodes) < len(targets):
+            return ""
+        # `scipy.fft` has been both a function and a module, so it is a module that can be called.
+        if 0 < len(modules) < len(targets):
+            nodes.append(FUNCTION)
+        return ":" + ",".join(map(number, nodes))
 
     rows = []
     for name in order:

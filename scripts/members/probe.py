@@ -16,17 +16,16 @@ import sys
 import warnings
 from collections import deque
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
-VALUE, ANYTHING = "", "?"
+# What a member is, if not a module or class. A `FUNCTION` has no public attributes.
+FUNCTION, VALUE, ANYTHING = "()", "=", "?"
 MADE_UP = "zq_made_up_name"
 # Importing these runs something, or takes long for nothing.
 NEVER_IMPORTED = re.compile(
-    r"tests|conftest|setup|examples?|demos?|benchmarks?|bin|scripts|vendored|vendor|externals?"
+    r"tests?|conftest|setup|examples?|demos?|benchmarks?|bin|scripts|vendored|vendor|externals?"
 )
-# A `__getattr__` is searched by trying every name in the library, too slow for deeper modules.
-DEEPEST_SEARCHED = 2
 
 
 def public(names: Any) -> set[str]:
@@ -137,6 +136,8 @@ class Probe:
             target = self._visit(value, name, path) if wanted else ANYTHING
         elif is_a(value, type) and self._is_own(getattr(value, "__module__", "")):
             target = self._visit_class(value, path)
+        elif is_a(value, FunctionType) and "c" not in node["flags"] and not public(vars(value)):
+            target = FUNCTION
         targets = node["members"].setdefault(member, [])
         if target not in targets:
             targets.append(target)
@@ -161,7 +162,7 @@ class Probe:
         submodules = submodule_names(module)
         names = listed_names(module) | (declared or set())
         if "__getattr__" in vars(module) or kind is not ModuleType:
-            if makes_up_members(module) or path.count(".") >= DEEPEST_SEARCHED:
+            if makes_up_members(module):
                 node["flags"] += "o"
             elif self.load_lazy:
                 names |= self._hidden_names(module, names | submodules)
@@ -186,7 +187,7 @@ class Probe:
         node["exported"] = sorted(exported.union(node["exported"]))
 
     def _hidden_names(self, module: ModuleType, listed: set[str]) -> set[str]:
-        """What a `__getattr__` provides without listing it, as deprecated names are provided."""
+        """What a `__getattr__` provides without listing it, of all the names in the library."""
         candidates = set(self._vocabulary)
         with contextlib.suppress(OSError, KeyError, TypeError):
             source = Path(vars(module)["__file__"]).read_text(errors="replace")

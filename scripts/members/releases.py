@@ -15,6 +15,7 @@ from lure_hf.libraries.tables import project_key
 from .graph import Graph
 from .source_names import add_source_names
 
+NO_NETWORK = ["unshare", "--map-root-user", "--net"]
 _PROBE_SECONDS = 900
 
 
@@ -27,7 +28,7 @@ class Recipe:
     years: list[int]
     source_years: list[int] = field(default_factory=list)
     python3: int | None = None
-    depth: int = 4
+    depth: int = 6
     skip: list[str] = field(default_factory=list)
     load_lazy: bool = True
     setup: str = ""
@@ -45,7 +46,7 @@ def probe(recipe: Recipe, python: Path, site: Path | None = None) -> Graph:
         request.write_text(json.dumps(options))
         script = Path(__file__).with_name("probe.py")
         subprocess.run(
-            ["unshare", "--map-root-user", "--net", python, "-ISB", script, request, result],
+            [*NO_NETWORK, python, "-ISB", script, request, result],
             cwd=home,
             env={
                 "HOME": home,
@@ -69,8 +70,10 @@ def probe(recipe: Recipe, python: Path, site: Path | None = None) -> Graph:
 def install(requirements: list[str], year: int, site: Path, *options: str) -> str:
     """Installs what was newest at the end of the year, and returns the first project's release."""
     command = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--target", str(site)]
-    cutoff = f"--exclude-newer={year}-12-31T23:59:59Z"
-    subprocess.run([*command, cutoff, *options, *requirements], check=True)
+    command.append(f"--exclude-newer={year}-12-31T23:59:59Z")
+    # The setuptools of earlier years cannot build a source release for uv.
+    command.append(f"--exclude-newer-package=setuptools={max(year, 2020)}-12-31T23:59:59Z")
+    subprocess.run([*command, *options, *requirements], check=True)
     project = project_key(Requirement(requirements[0]).name)
     found = next(d for d in distributions(path=[str(site)]) if project_key(d.name) == project)
     return f"{project} {found.version}"
