@@ -10,6 +10,7 @@ from lure_hf.stats import (
     mean_interval,
     metric_differences,
     metric_intervals,
+    metric_values,
     paired_difference,
     unpaired_difference,
 )
@@ -71,9 +72,24 @@ def test_the_reward_is_covered_when_its_heaviest_component_is_rare():
 
     trials = (values(world.chances(0.1, 0.7)) for _ in range(TRIALS // 2))
     found = (metric_intervals(reward, trial, world.prompts)["reward"] for trial in trials)
-    assert 0.93 <= coverage(1.5 * 0.1 + 0.25 * 0.9, found) <= 0.97
+    assert 0.95 <= coverage(1.5 * 0.1 + 0.25 * 0.9, found) <= 0.99  # Few prompts show it.
     change = metric_differences(reward, values(0), values(0), world.prompts, world.prompts)
     assert change["reward"].high - change["reward"].mean >= change["external_lib_used"].high - 1e-9
+
+
+@pytest.mark.parametrize("samples", [1, 3])
+@pytest.mark.parametrize("other", ["Sorry.", "import numpy\nnumpy.ones(1)"])
+def test_less_spread_is_never_wider(samples, other):
+    reward, prompts = create_library_reward(require_reasoning=False), np.arange(480) // samples
+    usual, unusual = reward.measure_batch(map(reward.sample, ["print(1)", other]))
+    same, widths = metric_values(reward, [usual] * 480), []
+    for count in 0, 1, 2, 5, 10, 40:
+        rows = metric_values(reward, [unusual] * count + [usual] * (480 - count))
+        alone = metric_intervals(reward, rows, prompts)["reward"]
+        change = metric_differences(reward, same, rows, prompts, prompts)["reward"]
+        widths.append([alone.high - alone.low, change.high - change.low])
+    assert (np.diff(widths, axis=0) >= -1e-12).all()
+    assert 0 < widths[0][0] < 0.05
 
 
 def test_independent_rows_get_wilsons_interval():

@@ -45,11 +45,9 @@ def compare(
 
     from lure_hf.cli import output
     from lure_hf.cli.destinations import check_destinations
-    from lure_hf.cli.rows import fetch_examples
     from lure_hf.cli.scoring import Scorer, check_first_rows, score_table
     from lure_hf.cli.settings import read_settings
     from lure_hf.report.comparison import compare_runs
-    from lure_hf.report.examples import changed_prompts
     from lure_hf.report.terminal import comparison_text
     from lure_hf.report.wording import notes
     from lure_hf.tables import open_table
@@ -67,13 +65,9 @@ def compare(
         runs = [score_table(table, settings, scorer, cluster_by, by) for table in (old, new)]
         comparison = compare_runs(*runs)
         if html:
-            from lure_hf.report.page import comparison_page
+            from lure_hf.cli.pages import write_comparison_page
 
-            changed = changed_prompts(comparison)
-            earlier = fetch_examples(old, settings, [prompt.before_row for prompt in changed])
-            later = fetch_examples(new, settings, [prompt.after_row for prompt in changed])
-            pairs = [(x, earlier[x.before_row], later[x.after_row]) for x in changed]
-            output.write_page(html, comparison_page(comparison, pairs))
+            write_comparison_page(comparison, (old, new), settings, html)
     if as_json:
         output.print_json(comparison.as_json())
     else:

@@ -11,7 +11,6 @@ from typing import Any, cast
 
 from lure_hf.cli import output
 from lure_hf.cli.destinations import check_destinations
-from lure_hf.cli.rows import fetch_examples
 from lure_hf.cli.scoring import Scorer, score_table
 from lure_hf.cli.settings import Settings, read_settings
 from lure_hf.generation.answering import Answered, ModelSettings, answer_tasks
@@ -21,10 +20,9 @@ from lure_hf.generation.urls import checked_url
 from lure_hf.libraries import pip_package
 from lure_hf.mistakes import unknown_name
 from lure_hf.report import wording
-from lure_hf.report.examples import typical_rows
 from lure_hf.report.summary import Figures, Summary, summarise
 from lure_hf.report.terminal import summary_text
-from lure_hf.report.wording import counted
+from lure_hf.report.text import counted
 from lure_hf.rewards.execution.reward import MissingLibraryWarning, TestReward
 from lure_hf.rows import find_column
 from lure_hf.stats import Interval
@@ -220,11 +218,9 @@ def _grade(path: Path, settings: Settings, by: str | None, page: Path | None) ->
         run = score_table(table, settings, Scorer(settings.reward, None), None, by)
         summary = summarise(run)
         if page:
-            from lure_hf.report.page import summary_page
+            from lure_hf.cli.pages import write_summary_page
 
-            alike = typical_rows(run)
-            examples = fetch_examples(table, settings, alike)
-            output.write_page(page, summary_page(summary, [(examples[x], alike[x]) for x in alike]))
+            write_summary_page(summary, table, settings, page)
     return summary
 
 

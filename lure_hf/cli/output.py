@@ -4,11 +4,9 @@ import json
 import shutil
 import sys
 from collections.abc import Iterable
-from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-from lure_hf.cli.destinations import replacing
 from lure_hf.rewards.explanation import printable
 
 
@@ -28,8 +26,3 @@ def print_remarks(notes: Iterable[str], *lines: str) -> None:
     ]
     if remarks := [*wrapped, *lines]:
         print("", *map(printable, remarks), sep="\n", file=sys.stderr)
-
-
-def write_page(path: Path, page: str) -> None:
-    with replacing(path) as file:
-        file.write(page.encode(errors="backslashreplace"))

@@ -1,16 +1,20 @@
 """Finds a batch's samples and prompts, and words any mistake for someone at a terminal."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from lure_hf.cli.settings import Settings
 from lure_hf.mistakes import RowError, near_misses
 from lure_hf.parsing.messages import assistant_turns, is_message, prompt_of, text_of
 from lure_hf.report.examples import Example
+from lure_hf.report.text import without_middle
 from lure_hf.rewards.base import Reward
 from lure_hf.rows import MissingColumnError, RowReader, find_column, find_path
 from lure_hf.sample import Sample
+from lure_hf.stats import prompt_key
 from lure_hf.tables import Batch, Table
 
 
@@ -56,6 +60,7 @@ class BatchRows:
             for column in near_misses(field.name, unread)
         ]
 
+    @cached_property
     def prompts(self) -> list[Any] | None:
         """The prompt column, or else the start of each conversation."""
         prompts = self.column(self._renames.get("prompt", "prompt"))
@@ -63,9 +68,16 @@ class BatchRows:
             return found
         return prompts
 
-    def example(self, row: int) -> Example:
-        prompt = _prompt_text(prompts[row]) if (prompts := self.prompts()) else ""
-        return example_of(self._reward, self.samples[row], self.batch.place(row), prompt)
+    def example(self, row: int, id_names: Sequence[str] = (), by: str | None = None) -> Example:
+        messages = _prompt_texts(prompts[row]) if (prompts := self.prompts) else []
+        tagged = (self.column(*id_names), self.column(by) if by else None)
+        tags = (prompt_key(cells[row]) for cells in tagged if cells)
+        return replace(
+            example_of(self._reward, self.samples[row], self.batch.place(row)),
+            prompt=messages[-1] if messages else "",
+            whole_prompt="\n\n".join(messages),
+            tags=tuple(dict.fromkeys(without_middle(tag, 60) for tag in tags if tag)),
+        )
 
     def _refuse_misplaced(self, column: str, usual: Collection[str]) -> None:
         """A row whose text is under another usual name must not be scored as empty."""
@@ -79,14 +91,20 @@ class BatchRows:
                         )
 
 
-def fetch_examples(table: Table, settings: Settings, rows: Collection[int]) -> dict[int, Example]:
+def fetch_examples(
+    table: Table,
+    settings: Settings,
+    rows: Collection[int],
+    id_names: Sequence[str] = (),
+    by: str | None = None,
+) -> dict[int, Example]:
     """Read the table as far as these rows, which count from 0, and explain them."""
     found: dict[int, Example] = {}
     wanted, start = set(rows), 0
     for batch, _ in table.sample_batches() if wanted else ():
         if here := [row for row in wanted if start <= row < start + len(batch)]:
             read = BatchRows(batch, settings)
-            found |= {row: read.example(row - start) for row in here}
+            found |= {row: read.example(row - start, id_names, by) for row in here}
         if len(found) == len(wanted):
             return found
         start += len(batch)
@@ -95,12 +113,12 @@ def fetch_examples(table: Table, settings: Settings, rows: Collection[int]) -> d
     return found
 
 
-def example_of(reward: Reward, sample: Sample, place: str, prompt: str = "") -> Example:
+def example_of(reward: Reward, sample: Sample, place: str) -> Example:
     turns = (
         f"[reasoning: {x.reasoning}]\n{x.text}" if x.reasoning else x.text for x in sample.turns
     )
     response = "\n\n".join(turns)
-    return Example(place, prompt, response, sample.stop_reason, reward.explain_sample(sample))
+    return Example(place, "", response, sample.stop_reason, reward.explain_sample(sample))
 
 
 def _holds_answer(cell: Any) -> bool:
@@ -111,9 +129,9 @@ def _holds_answer(cell: Any) -> bool:
         return False
 
 
-def _prompt_text(prompt: Any) -> str:
-    """Of chat messages, the last one is the task."""
-    if isinstance(prompt, list) and prompt and is_message(prompt[-1]):
+def _prompt_texts(prompt: Any) -> list[str]:
+    """The text of each of its messages."""
+    if isinstance(prompt, list) and all(map(is_message, prompt)):
         with suppress(TypeError, ValueError):
-            return text_of(prompt[-1])
-    return "" if prompt is None else str(prompt)
+            return list(map(text_of, prompt))
+    return [] if prompt is None else [str(prompt)]

@@ -58,10 +58,8 @@ def score(
 
     from lure_hf.cli import output
     from lure_hf.cli.destinations import check_destinations
-    from lure_hf.cli.rows import fetch_examples
     from lure_hf.cli.scoring import Scorer, score_table
     from lure_hf.cli.settings import read_settings
-    from lure_hf.report.examples import typical_rows
     from lure_hf.report.summary import summarise
     from lure_hf.report.terminal import summary_text
     from lure_hf.report.wording import notes
@@ -82,11 +80,9 @@ def score(
             run = score_table(table, settings, scorer, cluster_by, by, keep)
         summary = summarise(run)
         if html:
-            from lure_hf.report.page import summary_page
+            from lure_hf.cli.pages import write_summary_page
 
-            alike = typical_rows(run)
-            examples = fetch_examples(table, settings, alike)
-            output.write_page(html, summary_page(summary, [(examples[x], alike[x]) for x in alike]))
+            write_summary_page(summary, table, settings, html)
     remarks = [f"Wrote {path}" for path in (out, html) if path]
     if as_json:
         output.print_json(summary.as_json())

@@ -12,7 +12,7 @@ import numpy as np
 from lure_hf.cli.rows import BatchRows
 from lure_hf.cli.settings import Settings
 from lure_hf.mistakes import unknown_name
-from lure_hf.report.run import Run
+from lure_hf.report.run import BLANK, Run
 from lure_hf.rewards.base import Measurement
 from lure_hf.rows import find_path
 from lure_hf.stats import Floats, metric_values, prompt_key
@@ -37,6 +37,7 @@ class Tally:
         self._counts: Counter[str] = Counter()
         self._notes: list[str] = []
         self._answered = False
+        self._answers: list[int] = []
         self._first_places: dict[str, str] = {}
         self._labels: dict[str, str] = {}
         self._name_lists: dict[tuple[str, ...], tuple[str, ...]] = {}
@@ -56,6 +57,8 @@ class Tally:
         )
         self._steps.extend(map(_as_step, steps) if steps else [math.nan] * len(batch))
         for row, sample in enumerate(rows.samples):
+            self._answers.append(_answer_hash(self._reward.read(sample).text))
+            sample.release()  # Or else the answer would be sent to a worker beside its response.
             if sample.truncated:
                 self._counts["cut_off"] += 1
             if not any(
@@ -99,6 +102,7 @@ class Tally:
             self._counts,
             self._first_places,
             self._notes,
+            self._answers,
         )
 
     def _check_columns(self, batch: Batch) -> None:
@@ -114,18 +118,24 @@ class Tally:
             return {self._cluster_by: rows.column(self._cluster_by)}
         ids = {name: rows.column(name) for name in ("id", "task_id")}
         return ids | {
-            self._renames.get("prompt", "prompt"): rows.prompts(),
+            self._renames.get("prompt", "prompt"): rows.prompts,
             SOURCE_ROW: rows.column(SOURCE_ROW),
         }
 
     def _add_groups(self, cells: list[Any]) -> None:
-        labels = (prompt_key(cell) or "(blank)" for cell in cells)
+        labels = (prompt_key(cell) or BLANK for cell in cells)
         self._groups.extend(self._labels.setdefault(label, label) for label in labels)
         if len(self._labels) > MOST_GROUPS:
             raise ValueError(
                 f"--by {self._by} gives more than {MOST_GROUPS:,} groups. Choose a column with "
                 "fewer values, or write every row's scores with --out."
             )
+
+
+def _answer_hash(answer: str) -> int:
+    """Answers with the same fenced code are the same, whatever is said before and after it."""
+    start, end = answer.find("```"), answer.rfind("```")
+    return hash((answer[start:end] if start < end else answer).strip())
 
 
 def _short_keys(cells: list[Any]) -> Iterator[str | None]:

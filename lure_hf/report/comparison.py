@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lure_hf.report.run import Rows, Run, choose_key, in_reading_order
-from lure_hf.report.summary import provenance
+from lure_hf.report.run import Rows, Run, choose_key, ranked
+from lure_hf.report.summary import counts_json, provenance
+from lure_hf.report.warning_signs import comparison_warnings
 from lure_hf.stats import Difference, Floats, Prompts, metric_differences
 
 
@@ -43,7 +44,10 @@ class NameChanges(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    """`lone_groups` are those that only one of the runs has."""
+    """`lone_groups` are those that only one of the runs has.
+
+    `with_code` is for the rows that hold Python, where each run has some and some row has none.
+    """
 
     before: Run
     after: Run
@@ -52,11 +56,15 @@ class Comparison:
     groups: dict[str, Change]
     lone_groups: list[str]
     names: dict[str, NameChanges]
+    with_code: Change | None
+    warnings: list[str]
 
     def as_json(self) -> dict[str, Any]:
         sides = {"before": self.before, "after": self.after}
         return {
             **self.overall.as_json(),
+            "with_code": self.with_code and self.with_code.as_json(),
+            "warnings": self.warnings,
             "clustered_by": self.key,
             "by": self.after.by,
             "groups": {label: change.as_json() for label, change in self.groups.items()},
@@ -68,10 +76,7 @@ class Comparison:
                 }
                 for kind, changes in self.names.items()
             },
-            **{
-                side: {"source": run.source, "rows": len(run), "counts": dict(+run.counts)}
-                for side, run in sides.items()
-            },
+            **{side: counts_json(run) for side, run in sides.items()},
             **provenance(self.after),
         }
 
@@ -79,20 +84,33 @@ class Comparison:
 def compare_runs(before: Run, after: Run) -> Comparison:
     key = choose_key(before, after)
     old_groups, new_groups = before.rows_by_group(), after.rows_by_group()
-    labels = in_reading_order(list(old_groups | new_groups))
-    groups = {
-        label: _change(before, after, key, old_groups[label], new_groups[label])
-        for label in labels
-        if label in old_groups and label in new_groups
+    changes = {
+        label: _change(before, after, key, rows, new_groups[label])
+        for label, rows in old_groups.items()
+        if label in new_groups
     }
+    order = ranked({label: change.metrics["reward"].mean for label, change in changes.items()})
+    groups = {label: changes[label] for label in order}
     old_weights, new_weights = _row_weights(*(x.prompts(key, x.all_rows) for x in (before, after)))
     names = {
         kind: _name_changes(_shares(old, old_weights), _shares(after.names[kind], new_weights))
         for kind, old in before.names.items()
     }
     overall = _change(before, after, key, before.all_rows, after.all_rows)
-    lone_groups = [label for label in labels if label not in groups]
-    return Comparison(before, after, key, overall, groups, lone_groups, names)
+    lone_groups = sorted(old_groups.keys() ^ new_groups.keys())
+    with_code, warnings = (
+        _change_with_code(before, after, key),
+        comparison_warnings(before, after, key),
+    )
+    return Comparison(before, after, key, overall, groups, lone_groups, names, with_code, warnings)
+
+
+def _change_with_code(before: Run, after: Run, key: str | None) -> Change | None:
+    old, new = before.rows_with_code, after.rows_with_code
+    if old is None or new is None or not (len(old) and len(new)):
+        return None
+    some_lack_it = len(old) + len(new) < len(before) + len(after)
+    return _change(before, after, key, old, new) if some_lack_it else None
 
 
 def _change(before: Run, after: Run, key: str | None, old_rows: Rows, new_rows: Rows) -> Change:

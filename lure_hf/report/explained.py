@@ -6,7 +6,7 @@ from typing import Any
 from rich.console import Console
 
 from lure_hf.report.examples import Example
-from lure_hf.report.wording import excerpt, label
+from lure_hf.report.text import excerpt, label
 from lure_hf.rewards.explanation import printable
 
 _MOST_RESPONSE_CHARACTERS = 1_500

@@ -1,14 +1,15 @@
 """The HTML report: one file, with no script and nothing to fetch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from lure_hf.report import charts, wording
+from lure_hf.report import charts, picking, text, wording
 from lure_hf.report.comparison import Comparison
-from lure_hf.report.examples import ChangedPrompt, Example
+from lure_hf.report.examples import Example
+from lure_hf.report.picking import ChangedPrompts
 from lure_hf.report.run import Run
 from lure_hf.report.summary import Summary, training_curve
 from lure_hf.rewards.explanation import printable
@@ -16,23 +17,31 @@ from lure_hf.stats import Difference, metric_bounds
 from lure_hf.version import __version__
 
 
-def summary_page(summary: Summary, examples: Sequence[tuple[Example, int]]) -> str:
-    """`examples` come with the number of rows that are like each."""
+def summary_page(
+    summary: Summary, typical: Mapping[int, int], examples: Mapping[int, Example]
+) -> str:
+    """`typical` gives the number of rows that are like each of some of the `examples`."""
     runs = {"after": summary.run}
-    return _render("summary.html", runs, summary.key, summary=summary, examples=examples)
+    return _render(
+        "summary.html", runs, summary, {"after": examples}, summary=summary, typical=typical
+    )
 
 
 def comparison_page(
-    comparison: Comparison, examples: Sequence[tuple[ChangedPrompt, Example, Example]]
+    comparison: Comparison,
+    changed: Mapping[str, ChangedPrompts],
+    examples: Mapping[str, Mapping[int, Example]],
 ) -> str:
+    """`examples` holds the rows to show of "before" and of "after"."""
     runs = {"before": comparison.before, "after": comparison.after}
     return _render(
         "comparison.html",
         runs,
-        comparison.key,
+        comparison,
+        examples,
         comparison=comparison,
-        examples=examples,
-        change_scales=_change_scales(comparison.overall.metrics),
+        changed=changed,
+        scales_of_changes=_change_scales,
         group_scales={
             name: charts.change_scale(
                 x.metrics[name] for x in comparison.groups.values() if name in x.metrics
@@ -49,7 +58,13 @@ def _change_scales(changes: Mapping[str, Difference]) -> dict[str, charts.Scale]
     return {"reward": charts.change_scale([changes["reward"]]), **shared}
 
 
-def _render(template: str, runs: Mapping[str, Run], key: str | None, **content: Any) -> str:
+def _render(
+    template: str,
+    runs: Mapping[str, Run],
+    result: Summary | Comparison,
+    examples: Mapping[str, Mapping[int, Example]],
+    **content: Any,
+) -> str:
     reward = runs["after"].reward
     environment = Environment(
         loader=PackageLoader(__package__),
@@ -58,11 +73,17 @@ def _render(template: str, runs: Mapping[str, Run], key: str | None, **content: 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    curves = {side: training_curve(run, key) for side, run in runs.items()}
+    curves = {side: training_curve(run, result.key) for side, run in runs.items()}
     environment.globals.update(
         charts=charts,
         curves={side: points for side, points in curves.items() if points},
         estimate=partial(wording.estimate, reward),
+        examples=examples,
+        picking=picking,
+        runs=runs,
+        scope_notes=wording.scope_notes(*runs.values()),
+        text=text,
+        warnings=result.warnings,
         notes=wording.notes(*runs.values()),
         number=partial(wording.number, reward),
         printable=printable,

@@ -1,7 +1,7 @@
 """What is kept of a scored table: a few numbers and names for each row, and none of its text."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +11,7 @@ from lure_hf.rewards.base import Reward
 from lure_hf.stats import Floats, Prompts
 
 Rows = NDArray[np.intp]
+BLANK = "(blank)"
 
 
 @dataclass
@@ -18,7 +19,7 @@ class Run:
     """Scored rows.
 
     Attributes:
-        values: Each row's `"reward"` and components.
+        values: Each row's `"reward"` and components, with NaN where one does not apply.
         names: Each row's names, for each of the reward's `name_lists`.
         keys: Each row's key, for each column that could tell its prompt, the preferred one first.
         groups: Each row's label in the column `by`.
@@ -26,6 +27,7 @@ class Run:
         counts: The rows with each of the measurements' flags, and those "cut_off" or "empty".
         first_places: Where the first "empty" row and the first "failed_request" stand.
         notes: What else the user should know about how it was read.
+        answers: A hash of each row's answer, or 0 if it has none.
     """
 
     source: str
@@ -39,6 +41,7 @@ class Run:
     counts: Counter[str] = field(default_factory=Counter)
     first_places: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    answers: list[int] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.values["reward"])
@@ -46,6 +49,15 @@ class Run:
     @property
     def all_rows(self) -> Rows:
         return np.arange(len(self))
+
+    @property
+    def rows_with_code(self) -> Rows | None:
+        """None if the reward does not say."""
+        component = self.reward.summaries.has_code
+        return None if component is None else np.flatnonzero(self.values[component] > 0)
+
+    def rows_that_apply(self, component: str) -> int:
+        return int(np.count_nonzero(~np.isnan(self.values[component])))
 
     def values_of(self, rows: Rows) -> dict[str, Floats]:
         return {name: values[rows] for name, values in self.values.items()}
@@ -81,13 +93,9 @@ def choose_key(*runs: Run) -> str | None:
     return next(filter(repeats, usable), usable[0] if usable else None)
 
 
-def in_reading_order(labels: Sequence[str]) -> list[str]:
-    """Numbers by size, so that step 20 comes before step 100, and then the rest by name."""
-
-    def rank(label: str) -> tuple[float, str]:
-        try:
-            return min(np.inf, float(label)), ""
-        except ValueError:
-            return np.inf, label.casefold()
-
-    return sorted(labels, key=rank)
+def ranked(rewards: Mapping[str, float]) -> list[str]:
+    """Groups from the highest reward down. Numbers, such as training steps, keep their order."""
+    try:
+        return sorted(rewards, key=lambda label: np.inf if label == BLANK else float(label))
+    except ValueError:
+        return sorted(rewards, key=lambda label: (-round(rewards[label], 9), label.casefold()))

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lure_hf.report.run import Rows, Run, choose_key, in_reading_order
+from lure_hf.report.run import Rows, Run, choose_key, ranked
+from lure_hf.report.warning_signs import collapses
 from lure_hf.stats import Interval, metric_intervals
 from lure_hf.version import __version__
 
@@ -34,35 +35,47 @@ class CurvePoint(NamedTuple):
 
 @dataclass(frozen=True)
 class Summary:
-    """`names` counts the rows that hold each name, commonest first."""
+    """`names` counts the rows that hold each name, commonest first.
+
+    `with_code` is for the rows that hold Python, where some do and some do not.
+    """
 
     run: Run
     key: str | None
     overall: Figures
     groups: dict[str, Figures]
     names: dict[str, dict[str, int]]
+    with_code: Figures | None
+    warnings: list[str]
 
     def as_json(self) -> dict[str, Any]:
         return {
             **self.overall.as_json(),
+            "with_code": self.with_code and self.with_code.as_json(),
+            "warnings": self.warnings,
             "clustered_by": self.key,
             "by": self.run.by,
             "groups": {label: figures.as_json() for label, figures in self.groups.items()},
             "names": self.names,
-            "counts": dict(+self.run.counts),
-            "source": self.run.source,
+            **counts_json(self.run),
             **provenance(self.run),
         }
 
 
 def summarise(run: Run) -> Summary:
-    key, groups = choose_key(run), run.rows_by_group()
+    key, with_code = choose_key(run), run.rows_with_code
+    groups = {label: figures_of(run, key, rows) for label, rows in run.rows_by_group().items()}
+    order = ranked({label: figures.metrics["reward"].mean for label, figures in groups.items()})
     return Summary(
         run,
         key,
         figures_of(run, key, run.all_rows),
-        {label: figures_of(run, key, groups[label]) for label in in_reading_order(list(groups))},
+        {label: groups[label] for label in order},
         {kind: _commonest_first(Counter(chain(*names))) for kind, names in run.names.items()},
+        figures_of(run, key, with_code)
+        if with_code is not None and 0 < len(with_code) < len(run)
+        else None,
+        list(collapses(run, key).values()),
     )
 
 
@@ -85,6 +98,18 @@ def training_curve(run: Run, key: str | None) -> list[CurvePoint]:
         rows = np.flatnonzero((run.steps >= span[0]) & (run.steps <= span[-1]))
         points.append(CurvePoint(float(span[0]), float(span[-1]), figures_of(run, key, rows)))
     return points
+
+
+def counts_json(run: Run) -> dict[str, Any]:
+    with_code = run.rows_with_code
+    without_code = Counter(no_code=0 if with_code is None else len(run) - len(with_code))
+    applying = {name: run.rows_that_apply(name) for name in run.reward.weights}
+    return {
+        "source": run.source,
+        "rows": len(run),
+        "counts": dict(run.counts + without_code),
+        "applies_to": {name: rows for name, rows in applying.items() if rows < len(run)},
+    }
 
 
 def provenance(run: Run) -> dict[str, Any]:

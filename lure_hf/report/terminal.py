@@ -1,15 +1,17 @@
 """A summary or a comparison as plain text, which reads the same in a terminal and in a log."""
 
 from collections.abc import Mapping, Sequence
-from itertools import islice
 from textwrap import fill
 
 from rich.cells import cell_len
 
+from lure_hf.mistakes import some_of
 from lure_hf.report import wording
 from lure_hf.report.comparison import Change, Comparison, Shares
+from lure_hf.report.run import Run
 from lure_hf.report.summary import Figures, Summary
-from lure_hf.report.wording import estimate, label
+from lure_hf.report.text import counted, distinct_labels, label
+from lure_hf.report.wording import estimate
 from lure_hf.rewards.base import Reward
 from lure_hf.rewards.explanation import printable
 
@@ -23,22 +25,23 @@ def summary_text(summary: Summary, width: int) -> str:
         [name, *estimate(reward, name, interval), _weight(reward, name)]
         for name, interval in summary.overall.metrics.items()
     ]
+    header = ["", "mean", "95% interval", "weight"]
     parts = [
         f"{printable(run.source)}\n{fill(wording.summary_basis(summary), width)}",
-        _table(["", "mean", "95% interval", "weight"], rows),
+        _with_scope(_main_table(reward, header, rows, summary.with_code, width), width, run),
         *_breakdown(reward, run.by, summary.groups, width),
     ]
     for kind, title in wording.list_titles(reward).items():
         counts = {name: f"{count:,}" for name, count in summary.names[kind].items()}
         parts.append(_names(f"{title} (rows)", counts, width))
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, *_warnings(summary.warnings, width)])
 
 
 def comparison_text(comparison: Comparison, width: int) -> str:
     reward = comparison.after.reward
     sides = {"Before": comparison.before, "After": comparison.after}
     heading = [
-        f"{side + ':':<8}{printable(run.source)} ({wording.counted(len(run), 'row')})"
+        f"{side + ':':<8}{printable(run.source)} ({counted(len(run), 'row')})"
         for side, run in sides.items()
     ]
     rows = [
@@ -50,20 +53,60 @@ def comparison_text(comparison: Comparison, width: int) -> str:
         ]
         for name, change in comparison.overall.metrics.items()
     ]
+    header = ["", "before", "after", "change", "95% interval", ""]
     parts = [
         "\n".join([*heading, fill(wording.comparison_basis(comparison), width)]),
-        _table(["", "before", "after", "change", "95% interval", ""], rows),
+        _with_scope(
+            _main_table(reward, header, rows, comparison.with_code, width), width, *sides.values()
+        ),
         *_breakdown(reward, comparison.after.by, comparison.groups, width),
     ]
     if comparison.lone_groups:
-        parts.append(_names("On one side only", dict.fromkeys(comparison.lone_groups, ""), width))
+        parts.append(
+            _names(
+                "On one side only",
+                dict.fromkeys(distinct_labels(comparison.lone_groups).values(), ""),
+                width,
+            )
+        )
     for kind, title in wording.list_titles(reward).items():
         for way, names in comparison.names[kind]._asdict().items():
             shares = {name: _from_to(shares) for name, shares in names.items()}
             parts.append(_names(f"{title}, {way} (share of rows)", shares, width))
     change = comparison.overall.metrics["reward"]
     mean, interval = estimate(reward, "reward", change)
-    return "\n\n".join([*parts, f"{wording.verdict(change)}: {mean} (95% interval {interval})."])
+    verdict = f"{wording.verdict(change)}: {mean} (95% interval {interval})."
+    return "\n\n".join([*parts, verdict, *_warnings(comparison.warnings, width)])
+
+
+def _main_table(
+    reward: Reward,
+    header: list[str],
+    rows: list[list[str]],
+    with_code: Figures | Change | None,
+    width: int,
+) -> str:
+    """The figures among the rows with Python are a last column or, for lack of room, a table."""
+    if with_code is None:
+        return _table(header, rows)
+    among = {
+        name: estimate(reward, name, found)[0]
+        for name, found in with_code.metrics.items()
+        if name != reward.summaries.has_code
+    }
+    wide = _table([*header, "with Python"], [[*row, among.get(row[0], "")] for row in rows])
+    if cell_len(wide.partition("\n")[0]) <= width:
+        return wide
+    return f"{_table(header, rows)}\n\n{_table(['', 'with Python'], list(among.items()))}"
+
+
+def _with_scope(table: str, width: int, *runs: Run) -> str:
+    sentences = [fill(sentence, width) for sentence in wording.scope_notes(*runs)]
+    return "\n".join([table, *([""] if sentences else []), *sentences])
+
+
+def _warnings(sentences: list[str], width: int) -> list[str]:
+    return [fill(f"Warning: {sentence}", width) for sentence in sentences]
 
 
 def _breakdown(
@@ -72,7 +115,7 @@ def _breakdown(
     """A line for each group, in as many tables as it takes to fit the metrics in."""
     if by is None or not groups:
         return []
-    labels = [label(by), *map(label, groups)]
+    labels = [label(by), *distinct_labels(groups).values()]
     sizes = ["prompts", *map(_size, groups.values())]
     tables: list[list[list[str]]] = [[labels, sizes]]
     shown = wording.varied_metrics(reward, groups.values())
@@ -108,13 +151,9 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def _names(title: str, names: Mapping[str, str], width: int) -> str:
-    items = [
-        f"{label(name)} {figure}".strip() for name, figure in islice(names.items(), _MOST_NAMES)
-    ]
-    if len(names) > _MOST_NAMES:
-        items.append(f"and {len(names) - _MOST_NAMES:,} more")
     # Lines break only between items, so their own spaces are hidden while the text is wrapped.
-    text = ", ".join(item.replace(" ", "\0") for item in items) or "none"
+    items = [f"{label(name)} {x}".strip().replace(" ", "\0") for name, x in names.items()]
+    text = some_of(items, _MOST_NAMES) or "none"
     wrapped = fill(text, width, initial_indent=_GAP, subsequent_indent=_GAP, break_on_hyphens=False)
     return f"{title}\n" + wrapped.replace("\0", " ")
 

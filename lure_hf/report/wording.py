@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from lure_hf.report.comparison import Change, Comparison
 from lure_hf.report.run import Run
 from lure_hf.report.summary import Figures, Summary
+from lure_hf.report.text import counted, label
 from lure_hf.rewards.base import Reward
 from lure_hf.rewards.explanation import printable
 from lure_hf.stats import Difference, Interval
@@ -26,24 +27,6 @@ def estimate(reward: Reward, metric: str, found: Interval | Difference) -> tuple
 def direction(change: Difference) -> str:
     """Empty where the interval includes no change."""
     return "higher" if change.low > 0 else "lower" if change.high < 0 else ""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def label(text: str, most: int = 40) -> str:
-    """Text from the data, on one short line."""
-    line = printable(" ".join(text[: 4 * most].split()))
-    return line if len(line) <= most else f"{line[: most - 3]}..."
-
-
-def excerpt(text: str, most: int) -> str:
-    """The text, safe to print, less its middle if it is long: its end often explains a score."""
-    if len(text) > most:
-        gap = f"\n[... {counted(len(text) - most, 'character')} left out ...]\n"
-        text = text[: most // 2] + gap + text[-most // 2 :]
-    return printable(text.replace("\r\n", "\n"))
 
 
 def list_titles(reward: Reward) -> dict[str, str]:
@@ -83,6 +66,39 @@ def comparison_basis(comparison: Comparison) -> str:
         return f"Not paired: the runs share no {key} ({lone}), so the prompts may be the cause."
     left_out = "; those are left out" if change.only_before or change.only_after else ""
     return f"{counted(change.shared, 'prompt')} paired by {key}. {lone}{left_out}."
+
+
+def scope_notes(*runs: Run) -> list[str]:
+    """Which rows each rate is taken over, where that is not all of them."""
+    sentences = []
+    with_code = [run.rows_with_code for run in runs]
+    if any(
+        rows is not None and len(rows) < len(run) for rows, run in zip(with_code, runs, strict=True)
+    ):
+        lacking = [
+            f"{len(run) - len(rows):,} of {counted(len(run), 'row')}"
+            for rows, run in zip(with_code, runs, strict=True)
+            if rows is not None
+        ]
+        sentences.append(f"No Python in {_on_each_side(lacking)}.")
+    by_counts: dict[tuple[int, ...], list[str]] = {}
+    for name in runs[0].reward.weights:
+        counts = tuple(run.rows_that_apply(name) for run in runs)
+        if counts != tuple(map(len, runs)):
+            by_counts.setdefault(counts if all(counts) else (), []).append(name)
+    for counts, names in by_counts.items():
+        rows = _on_each_side([counted(count, "row") for count in counts])
+        scope = (
+            f"Over only the {rows} where they apply"
+            if counts
+            else "Left out, with no row to apply to"
+        )
+        sentences.append(f"{scope}: {', '.join(names)}.")
+    return sentences
+
+
+def _on_each_side(figures: list[str]) -> str:
+    return "{} before and {} after".format(*figures) if len(figures) > 1 else "".join(figures)
 
 
 def verdict(change: Difference) -> str:

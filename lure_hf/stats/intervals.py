@@ -107,31 +107,35 @@ def _wilson(means: Floats, shares: Floats) -> Bounds:
     seen = variance / (rate * (1 - rate)) if 0 < rate < 1 else 0.0
     worst = max(float(shares @ shares), seen)
     # Student's t pays for having estimated the spread, which the worst case does not need.
-    reach = min(t * t * (seen + _doubt(means, shares) * (worst - seen)), _Z * _Z * worst)
+    reach = min(t * t * seen, _Z * _Z * worst)
     centre = (rate + reach / 2) / (1 + reach)
     margin = math.sqrt(reach * rate * (1 - rate) + reach * reach / 4) / (1 + reach)
-    return centre - margin, centre + margin
+    unseen = _unseen_share(shares)
+    return min(centre - margin, rate - unseen * rate), max(
+        centre + margin, rate + unseen * (1 - rate)
+    )
 
 
 def _margin_of_change(changes: Floats, shares: Floats) -> float:
-    """Half the width of a t interval, widened where few prompts changed.
+    """Half the width of a t interval, which says too little where few prompts changed.
 
-    With no change at all it is about 3.4 / prompts, the bound on a rate that was never seen.
+    So the spread is at least what one prompt would give that changed by the most possible, or
+    three like the most unusual one. Neither shrinks as the spread grows.
     """
     variance, t = _spread(changes, shares)
-    unseen = 3 * _doubt(changes, shares) ** 2 * float(shares @ shares) / len(changes)
-    return t * math.sqrt(variance + unseen)
+    most_unusual = float(np.abs(shares * (changes - np.median(changes))).max())
+    least = max(1 / len(changes) ** 2, 3 * most_unusual**2)
+    return t * math.sqrt(max(variance, least))
 
 
-def _doubt(means: Floats, shares: Floats) -> float:
-    """How little the spread can be trusted: 1, halved by each prompt that is not like the rest.
+def _unseen_share(shares: Floats) -> float:
+    """The largest share of prompts that could be extreme, though none that was drawn is.
 
-    Two or three unusual prompts say little about how unusual the next could be. A prompt counts
-    by its share of the rows.
+    It is Wilson's bound on a rate that was never seen, about 3.8 / prompts. It does not depend on
+    the values, so rows that all agree get a width, and less spread never gives a wider interval.
     """
-    _, kinds = np.unique(means.round(9), return_inverse=True)
-    unusual = 1 - np.bincount(kinds, shares).max()
-    return float(0.5 ** max(unusual / (shares @ shares), 0))
+    reach = _Z * _Z * float(shares @ shares)
+    return reach / (1 + reach)
 
 
 def _spread(means: Floats, shares: Floats) -> tuple[float, float]:

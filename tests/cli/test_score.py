@@ -84,7 +84,7 @@ def test_a_conversation_holds_its_own_prompt(cli):
 
 def test_each_group_has_the_figures_of_its_rows(cli):
     groups = cli.json("score", "--sample", "--by", "Topic")["groups"]
-    assert list(groups) == ["data", "maths", "text", "web"]
+    assert list(groups) == ["maths", "data", "web", "text"]  # From the highest reward down.
     web = save("web.jsonl", [row for row in SAMPLE if row["topic"] == "web"])
     assert groups["web"]["metrics"] == cli.json("score", web)["metrics"]
 
@@ -176,7 +176,7 @@ def test_too_many_groups_are_refused(cli):
 
 
 def test_text_from_the_data_cannot_command_the_terminal(cli):
-    evil = "\x1b]0;title\x07\x1b[2J[red]\u202e\ud800\nreward 2.000"
+    evil = "[red]\x1b]0;title\x07\x1b[2J\u202e\ud800\nreward 2.000"
     name = save("a.jsonl", [{"kind": evil, "prompt": evil, "response": answer(f"x = 1 # {evil}")}])
     for arguments in ["score", name, "--by", "kind"], ["explain", name]:
         text = cli.text(*arguments)

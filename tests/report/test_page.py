@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from lure_hf.cli import app
@@ -123,3 +125,38 @@ def test_model_text_stays_text(browser, pages, name):
     text = browser.evaluate("document.body.innerText")
     assert MARKUP in text
     assert "<b>after.jsonl" in text
+
+
+def test_each_name_leads_to_its_rows_with_their_id_group_and_whole_prompt(browser, tmp_path):
+    rows = [
+        {
+            "id": f"task-{n}",
+            "kind": "odd" if n % 2 else "even",
+            "prompt": f"{'Write. ' * 60}End {n}",
+        }
+        | {"response": answer(f"import zq_made_up_{n}")}
+        for n in range(30)
+    ]
+    page = tmp_path / "page.html"
+    command = ["score", str(save(tmp_path / "a.jsonl", rows)), "--by", "kind", "--html", str(page)]
+    app(command, standalone_mode=False)
+    browser.open(page, 1280)
+    assert browser.evaluate("document.querySelectorAll('.named').length") == 30
+    link = "[...document.querySelectorAll('.named')].find(x => x.textContent.includes('up_29'))"
+    browser.evaluate(f"{link}.querySelector('a').click()")
+    shown = browser.evaluate("document.querySelector(':target').parentElement.innerText")
+    assert "task-29 odd" in shown and "import zq_made_up_29" in shown
+    assert "End 29" in browser.evaluate("document.querySelector(':target').textContent")
+
+
+@pytest.mark.parametrize(("way", "sign"), [("better", 1), ("worse", -1)])
+def test_each_pair_of_examples_shows_its_change(browser, pages, way, sign):
+    browser.open(pages["change"], 1280)
+    heading = browser.evaluate(f"document.querySelector('#{way} h2').innerText")
+    assert re.match(rf"{way.capitalize()} \d+ of 20 prompts", heading)
+    scored = browser.evaluate(
+        f"[...document.querySelectorAll('#{way} h3')].map(x => x.textContent)"
+    )
+    rewards = [float(text.split()[-1]) for text in scored]
+    assert rewards
+    assert all(sign * (new - old) > 0 for old, new in zip(rewards[::2], rewards[1::2], strict=True))

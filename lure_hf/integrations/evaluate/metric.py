@@ -30,7 +30,7 @@ from lure_hf.integrations.evaluate.inputs import (
 )
 from lure_hf.integrations.evaluate.settings import SETTINGS, Settings, split_arguments
 from lure_hf.parallel import measure_samples
-from lure_hf.rewards.base import Measurement, applicable_means
+from lure_hf.rewards.base import Measurement, Reward, applicable_means
 from lure_hf.sample import Sample
 
 _EVALUATE_OPTIONS = tuple(signature(evaluate.EvaluationModule).parameters.keys() - {"kwargs"})
@@ -55,6 +55,7 @@ Settings, for `evaluate.load` or `compute`:
 Returns:
     "reward", the mean; each component's mean over the rows it applies to; and
     "unknown_imports", the number of rows that import each name that is no known library.
+    Where some rows hold no Python, "with_code" has the means among those that do.
 """
 
 
@@ -180,6 +181,11 @@ def _copied(cell: Any) -> Any:
     return cell if cell is None or type(cell) is str else deepcopy(cell)
 
 
+def _means(reward: Reward, measurements: Sequence[Measurement]) -> dict[str, float]:
+    mean = math.fsum(map(reward.score, measurements)) / len(measurements)
+    return {"reward": mean, **applicable_means(reward, measurements)}
+
+
 def _summary(
     settings: Settings, measurements: Sequence[Measurement], prompts: Sequence[Any]
 ) -> dict[str, Any]:
@@ -187,8 +193,11 @@ def _summary(
         raise ValueError("There is nothing to score. Give predictions=[...], or add some first.")
     reward = settings.reward
     rows = output_columns(reward, measurements, prefix="")
-    result: dict[str, Any] = {"reward": math.fsum(rows["reward"]) / len(measurements)}
-    result |= applicable_means(reward, measurements)
+    result: dict[str, Any] = _means(reward, measurements)
+    if has_code := reward.summaries.has_code:
+        with_code = [row for row in measurements if row.values[has_code]]
+        if 0 < len(with_code) < len(measurements):
+            result["with_code"] = _means(reward, with_code)
     for name in reward.name_lists:
         if name in reward.summaries.invented:
             result[name] = dict(Counter(chain.from_iterable(rows[name])).most_common())

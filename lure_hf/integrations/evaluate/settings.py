@@ -25,7 +25,7 @@ class Settings:
             given.get("columns"),
             checked_switch("every_turn", given.get("every_turn", False)),
         )
-        result_names(self.reward, reserved=("rows", "intervals"))
+        result_names(self.reward, reserved=("rows", "intervals", "with_code"))
         self.workers = checked_workers(given.get("workers", 1))
         self.per_row = checked_switch("per_row", given.get("per_row", False))
         self.intervals = checked_switch("intervals", given.get("intervals", False))

@@ -40,6 +40,8 @@ def test_the_app_scores_its_examples(monkeypatch):
     monkeypatch.setenv("GRADIO_ANALYTICS_ENABLED", "False")
     pytest.importorskip("gradio")
     app = runpy.run_path(str(FOLDER / "app.py"))
-    headlines = [app["page"].fn(*example).splitlines()[0] for example in app["page"].examples]
+    headlines = [app["explain"](text, "", False, True).splitlines()[0] for text in app["EXAMPLES"]]
     assert headlines == ["Reward 2 of 2", "Reward 1 of 2", "Reward 0.5 of 2"]
+    shown = app["explain"](app["EXAMPLES"][0], "", False, True)
+    assert "   1 | import pandas as pd" in shown and "pandas imported on line 1" in shown
     assert app["explain"](app["EXAMPLES"][0], "app, pandas", True, True).startswith("Reward 0.25 ")

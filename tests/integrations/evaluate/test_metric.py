@@ -34,7 +34,9 @@ def rewards(metric, **arguments):
 
 
 def test_the_result_has_the_mean_the_rates_and_the_unknown_imports(metric):
-    assert metric.compute(predictions=RESPONSES) == {
+    result = metric.compute(predictions=RESPONSES)
+    assert result.pop("with_code").items() >= {"reward": 1, "passes_syntax_check": 1}.items()
+    assert result == {
         "reward": 0.8,
         "correct_format": 0.8,
         "passes_syntax_check": 0.8,
@@ -225,7 +227,9 @@ def test_intervals_count_prompts_not_rows(metric, keyword):
     assert once["external_lib_used"] == mean_interval([1, 0, 0, 0, 0])._asdict()
     assert once["reward"]["low"] < once["reward"]["mean"] == 0.8 < once["reward"]["high"]
     assert list(once) == [
-        x for x in metric.compute(predictions=RESPONSES) if not x.endswith(("_imports", "_members"))
+        x
+        for x in metric.compute(predictions=RESPONSES)
+        if not x.endswith(("_imports", "_members", "with_code"))
     ]
     tenfold = metric.compute(
         predictions=RESPONSES * 10, intervals=True, **{keyword: [*"abcde"] * 10}

@@ -1,0 +1,92 @@
+"""Signs that a good score does not mean a good model."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+
+from lure_hf.report.run import Run
+from lure_hf.report.text import counted, label
+from lure_hf.stats import Floats, Prompts, paired_difference, unpaired_difference
+
+# Samples of one prompt may well agree, so a collapse must span several.
+_FEWEST_PROMPTS = 5
+_SHARE_WITH_ONE_ANSWER = 0.25
+_SHARE_WITH_ONE_NAME = 0.8
+_NAMES_QUOTED = 3
+
+
+def collapses(run: Run, key: str | None) -> dict[Hashable, str]:
+    """A sentence for each answer or name that the run has collapsed onto."""
+    prompts = run.prompts(key, run.all_rows)
+    found: dict[Hashable, str] = {}
+    answers = [(answer,) if answer else () for answer in run.answers]
+    if top := _commonest(answers, prompts, _SHARE_WITH_ONE_ANSWER):
+        answer, rows = top
+        found[answer] = (
+            f"{len(rows) / len(run):.0%} of the rows give the same answer, to "
+            f"{counted(len(set(prompts.codes[rows])), 'prompt')}, so the model may have collapsed "
+            f"onto it. The first is row {rows[0] + 1:,}."
+        )
+    for kind in run.reward.summaries.collapse:
+        lists = run.names[kind]
+        if top := _commonest(lists, prompts, _SHARE_WITH_ONE_NAME / 2):
+            name, rows = top
+            if len(rows) >= _SHARE_WITH_ONE_NAME * sum(map(bool, lists)):
+                found[name] = (
+                    f"{len(rows) / len(run):.0%} of the rows use {label(str(name))}, and few use "
+                    "anything without it. Unless the prompts call for it, the model has collapsed "
+                    "onto it."
+                )
+    return found
+
+
+def _commonest(
+    lists: Sequence[Iterable[Hashable]], prompts: Prompts, least_share: float
+) -> tuple[Hashable, list[int]] | None:
+    """The commonest item and its rows, if it is in that share of the rows and of the prompts."""
+    for item, count in Counter(chain.from_iterable(lists)).most_common(1):
+        if count >= least_share * len(lists):
+            rows = [row for row, items in enumerate(lists) if item in items]
+            if len(set(prompts.codes[rows])) >= max(_FEWEST_PROMPTS, least_share * len(prompts)):
+                return item, rows
+    return None
+
+
+def comparison_warnings(before: Run, after: Run, key: str | None) -> list[str]:
+    """A library that both runs always use says more about the prompts, so it is left out."""
+    old, new = collapses(before, key), collapses(after, key)
+    found = [
+        f"{side}: {sentence}"
+        for side, own, other in (("Before", old, new), ("After", new, old))
+        for item, sentence in own.items()
+        if not (isinstance(item, str) and item in other)
+    ]
+    return found + _rise_in_invention(before, after, key)
+
+
+def _rise_in_invention(before: Run, after: Run, key: str | None) -> list[str]:
+    old, new = (run.prompts(key, run.all_rows) for run in (before, after))
+    difference = paired_difference if len(old.pairing(new)[0]) else unpaired_difference
+    change = difference(_invents(before), _invents(after), old, new)
+    if change.low <= 0:
+        return []
+    gained = _invented_names(after) - _invented_names(before)
+    names = ", ".join(label(name) for name, _ in gained.most_common(_NAMES_QUOTED))
+    return [
+        f"Invented names rose from {change.before:.1%} to {change.after:.1%} of the rows"
+        + (f", led by {names}." if names else ".")
+    ]
+
+
+def _invents(run: Run) -> Floats:
+    rows = np.zeros(len(run), bool)
+    for name in run.reward.summaries.invented:
+        rows |= run.values[name] > 0 if name in run.values else list(map(bool, run.names[name]))
+    return rows.astype(float)
+
+
+def _invented_names(run: Run) -> Counter[str]:
+    lists = (run.names.get(kind, ()) for kind in run.reward.summaries.invented)
+    return Counter(name for rows in lists for names in rows for name in names)
