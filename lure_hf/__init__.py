@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from lure_hf.rewards.jaccard import create_jaccard_reward
     from lure_hf.rewards.quality import create_quality_reward
     from lure_hf.rewards.reuse import create_reuse_reward
+    from lure_hf.rewards.rewrites import create_rewrite_reward
     from lure_hf.rewards.syntax import create_syntax_reward
     from lure_hf.tasks import reuse_tasks
 
@@ -54,6 +55,7 @@ __all__ = [
     "create_library_reward",
     "create_quality_reward",
     "create_reuse_reward",
+    "create_rewrite_reward",
     "create_syntax_reward",
     "create_test_reward",
     "create_trl_components",
@@ -77,6 +79,7 @@ _LOADED_ON_FIRST_USE = {
     "create_jaccard_reward": "rewards.jaccard",
     "create_quality_reward": "rewards.quality",
     "create_reuse_reward": "rewards.reuse",
+    "create_rewrite_reward": "rewards.rewrites",
     "create_syntax_reward": "rewards.syntax",
     "create_test_reward": "rewards.execution",
     "create_trl_components": "integrations.trl",

@@ -17,6 +17,7 @@ from tests.tiny_trainer import EOS, train_step
 ANSWERS = [
     "import numpy as np\ndef mean(xs):\n    return float(np.mean(xs))",
     "import os\ndef mean(xs):\n    if not xs[1:]:\n        return 0\n    return sum(xs) / len(xs)",
+    "def mean(xs):\n    t = 0\n    for x in xs:\n        t += x\n    return t / len(xs)",
     "def mean(xs:",
 ]
 RESPONSES = [*(f"<think>Plan.</think>\n```python\n{code}\n```" for code in ANSWERS), "Sorry."]
@@ -56,6 +57,7 @@ FACTORIES = [
     lure_hf.create_quality_reward,
     lure_hf.create_test_reward,
     lure_hf.create_reuse_reward,
+    lure_hf.create_rewrite_reward,
     combined,
     Brevity,
 ]

@@ -26,6 +26,7 @@ _FACTORIES = {
     "quality": "create_quality_reward",
     "tests": "create_test_reward",
     "reuse": "create_reuse_reward",
+    "rewrites": "create_rewrite_reward",
 }
 
 

@@ -1,0 +1,47 @@
+"""The rewrite reward: its speed, and which chat models rewrite what."""
+
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import psutil
+
+from benchmarks.harness import ANSWER_FILES, Result, read_answers, read_rows
+from lure_hf import create_rewrite_reward
+
+
+def run(data: Path) -> list[Result]:
+    reward = create_rewrite_reward()
+
+    def defines_function(response: str) -> bool:
+        return any("def " in block.code for block in reward.read(reward.sample(response)).blocks)
+
+    answers = list(filter(defines_function, read_answers(data, *ANSWER_FILES)))
+    reward("import numpy\ndef f(x): return numpy.sum(x)")
+    reward("def f(x): return x")
+    cpu, wall = _cpu_seconds(), time.perf_counter()
+    hits = sum(reward(answer) < 0 for answer in answers)
+    cpu, wall = _cpu_seconds() - cpu, time.perf_counter() - wall
+    each = f"{1000 * wall / len(answers):.1f} ms ({1000 * cpu / len(answers):.1f} ms of CPU)"
+    results = [
+        Result(
+            f"Finding rewrites, each of {len(answers):,} answers with a function", each, "15 ms"
+        ),
+        Result("Of those, answers with a rewrite", str(hits)),
+    ]
+    by_model = defaultdict(list)
+    for row in read_rows(data, "chat_answers"):
+        if defines_function(row["response"]):
+            measured = reward.measure(reward.sample(row["response"]))
+            by_model[row["model"]].append(measured.names["rewritten"])
+    for model, rows in by_model.items():
+        counts = Counter(name for names in rows for name in names)
+        names = ", ".join(f"{name} {count}" for name, count in counts.most_common())
+        results.append(Result(model, f"{sum(map(bool, rows))} of {len(rows)}: {names}"))
+    return results
+
+
+def _cpu_seconds() -> float:
+    """Of this process and the sandbox's, with those that have ended."""
+    ours = psutil.Process()
+    return sum(sum(each.cpu_times()[:4]) for each in (ours, *ours.children(recursive=True)))

@@ -1,0 +1,71 @@
+"""Tells whether a function that behaves like a library's does the work itself."""
+
+import ast
+
+from lure_hf.rewards.reuse.library_work import library_work
+from lure_hf.rewards.reuse.operations import operations_by_line
+from lure_hf.rewards.reuse.trimming import is_usual, trim
+from lure_hf.rewards.rewrites.candidates import Candidate, own_parameter
+from lure_hf.rewards.rewrites.catalogue import Entry
+
+# With no loop or recursion, less than this is an idiom, such as `sum(xs) / len(xs)`.
+_FEWEST_OPERATIONS = 6
+# These two can do the job of most of their own and each other's functions in a call or two.
+_NUMERICAL = ("numpy", "statistics")
+_ALLOCATIONS = ("copy", "empty", "eye", "full", "identity", "ones", "zeros", "zeros_like")
+
+
+def is_rewrite(candidate: Candidate, entry: Entry) -> bool:
+    tested = frozenset({candidate.target.partition(".")[0]})
+    return not _calls_library(ast.parse(candidate.code), tested, entry) and _is_worth_an_import(
+        trim(candidate.code, tested, is_usual).tree
+    )
+
+
+def _is_worth_an_import(tree: ast.Module) -> bool:
+    for node in ast.walk(tree):
+        is_recursive = isinstance(node, ast.FunctionDef) and node.name in _calls(node, tree)[0]
+        if is_recursive or isinstance(node, ast.For | ast.While):
+            return True
+    return operations_by_line(tree).total() >= _FEWEST_OPERATIONS
+
+
+def _calls_library(tree: ast.Module, tested: frozenset[str], entry: Entry) -> bool:
+    own = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
+    by_name, on_values = _calls(tree, tree)
+    called = (by_name - own) | on_values
+    is_basic = entry.pip in (None, "numpy")
+    for work in library_work(tree, tested):
+        function = work.name.rpartition(".")[2]
+        called |= {function} if work.library else set()
+        is_numerical = work.library in _NUMERICAL and function not in _ALLOCATIONS
+        if is_basic and is_numerical and not work.is_plumbing:
+            return True
+    return not called.isdisjoint(entry.calls)
+
+
+def _calls(part: ast.AST, tree: ast.Module) -> tuple[set[str], set[str]]:
+    """The calls that may be of the code's own functions, and values' methods and operators."""
+    by_name, on_values = set(), set()
+    selves = set()
+    for owner in tree.body:
+        if isinstance(owner, ast.ClassDef):
+            methods = [x for x in owner.body if isinstance(x, ast.FunctionDef)]
+            selves |= {owner.name, *(name for x in methods for name in own_parameter(x))}
+    for node in ast.walk(part):
+        match node:
+            case ast.Call(func=ast.Name(id="map"), args=[ast.Attribute(attr=name), *_]):
+                on_values.add(name)
+            case ast.Call(func=ast.Name(id=name), args=[_, *_]):  # A bare `set()` does no work.
+                by_name.add(name)
+            case ast.Call(func=ast.Attribute(value=value, attr=name)):
+                (by_name if getattr(value, "id", "") in selves else on_values).add(name)
+            case ast.BinOp(op=ast.MatMult()):
+                on_values |= {"dot", "matmul"}
+            case ast.BinOp(op=ast.Pow(), right=power) if getattr(power, "value", 0) != 2:
+                on_values.add("pow")
+            case ast.Slice(step=ast.UnaryOp()):
+                on_values.add("reversed")
+            case ast.FormattedValue(format_spec=ast.JoinedStr()):
+                on_values.add("format")
+    return by_name, on_values

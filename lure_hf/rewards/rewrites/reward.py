@@ -1,0 +1,144 @@
+"""Says which library functions an answer wrote again by hand."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
+from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.rewards.explanation import Evidence, printable
+from lure_hf.rewards.rewrites.candidates import Candidate, find_candidates
+from lure_hf.rewards.rewrites.catalogue import Entry, entries
+from lure_hf.rewards.rewrites.own_work import is_rewrite
+from lure_hf.rewards.summaries import Summaries
+from lure_hf.sample import Sample
+from lure_hf.sandbox import Limits, Sandbox, Suite, read_suite
+
+_LIMITS = Limits(cpu_seconds=1, wall_seconds=1, memory_mb=256, disk_mb=1)
+_GUEST_FOLDER = str(Path(__file__).with_name("guest"))
+# A run's limits are shared, so a few stuck functions could use up the time of a larger batch.
+_FUNCTIONS_IN_A_RUN = 8
+_MOST_FUNCTIONS = 200
+
+
+def create_rewrite_reward(
+    *,
+    rewrote_library: float = -1.0,
+    confined: bool = True,
+    reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
+    require_reasoning: bool = False,
+) -> "RewriteReward":
+    """A penalty for writing a function that a well-known library already has. It needs no task.
+
+    Args:
+        rewrote_library: The weight for defining a function that behaves like one in the catalogue.
+
+    The other arguments are those of `create_test_reward`.
+
+    >>> code = "def f(a, b):\\n    while b:\\n        a, b = b, a % b\\n    return a"
+    >>> create_rewrite_reward().explain(code).feedback
+    'f (line 1) behaves like math.gcd. It comes with Python.'
+    """
+    sandbox = Sandbox(_LIMITS, confined, (_GUEST_FOLDER,))
+    weights = {"rewrote_library": rewrote_library}
+    return RewriteReward(weights, sandbox, reasoning_tags, require_reasoning)
+
+
+class Rewrite(NamedTuple):
+    function: Candidate
+    entry: Entry
+
+    def wraps(self, other: "Rewrite") -> bool:
+        """Whether this function only has the behaviour because it calls the other."""
+        code, inner = self.function.code, other.function
+        definition = f"def {inner.target.rpartition('.')[2]}("
+        return (
+            self.entry == other.entry
+            and len(inner.code) < len(code)
+            and (definition in code and inner.target != self.function.target)
+        )
+
+    def __str__(self) -> str:
+        source = f"pip install {self.entry.pip}" if self.entry.pip else "It comes with Python."
+        where = f"{self.function.target} (line {self.function.line})"
+        return f"{where} behaves like {self.entry.name}. {source}"
+
+
+class RewriteReward(Reward):
+    """See `create_rewrite_reward`."""
+
+    name = "rewrites"
+    yes_or_no = ("rewrote_library",)
+    name_lists = ("rewritten",)
+    summaries = Summaries(titles={"rewritten": "Rewritten by hand"})
+    works_in_processes = True
+
+    def __init__(
+        self,
+        weights: Mapping[str, float],
+        sandbox: Sandbox,
+        reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
+        require_reasoning: bool = False,
+    ) -> None:
+        super().__init__(
+            weights, reasoning_tags=reasoning_tags, require_reasoning=require_reasoning
+        )
+        self.sandbox = sandbox
+
+    def measure(self, sample: Sample) -> Measurement:
+        found = self.rewrites(sample)
+        return Measurement(
+            {"rewrote_library": bool(found)},
+            {"rewritten": tuple(sorted({each.entry.name for each in found}))},
+            "\n".join(printable(str(each)) for each in found[:3]),
+        )
+
+    def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
+        found = self.rewrites(sample)
+        return {
+            "rewrote_library": [
+                Evidence(str(x), x.function.block, (x.function.line,)) for x in found
+            ]
+        }
+
+    def rewrites(self, sample: Sample) -> list[Rewrite]:
+        """Each function of the answer that duplicates a library's, in the order written."""
+        candidates, found = self._candidates(sample), []
+        for start in range(0, len(candidates), _FUNCTIONS_IN_A_RUN):
+            batch = candidates[start : start + _FUNCTIONS_IN_A_RUN]
+            report = self.sandbox.run(_driver(batch), _suite(len(batch)))
+            for candidate, result in zip(batch, report.results, strict=True):
+                with suppress(RecursionError):
+                    if (entry := entries().get(result.detail)) and is_rewrite(candidate, entry):
+                        found.append(Rewrite(candidate, entry))
+        return [each for each in found if not any(map(each.wraps, found))]
+
+    def _candidates(self, sample: Sample) -> list[Candidate]:
+        blocks = self.read(sample).blocks
+        if not any("def" in block.code or "lambda" in block.code for block in blocks):
+            return []
+        distinct: dict[tuple[str, str], Candidate] = {}
+        with suppress(RecursionError):  # As from a thousand `elif`s.
+            for candidate in find_candidates([block.tree for block in blocks]):
+                distinct.setdefault((candidate.target, candidate.code), candidate)
+                if len(distinct) == _MOST_FUNCTIONS:
+                    break
+        return list(distinct.values())
+
+
+def _driver(candidates: list[Candidate]) -> str:
+    """The code that the sandbox loads. What it imports by name is loaded only once."""
+    jobs = [(each.code, each.target, each.fewest, each.most) for each in candidates]
+    needs_numpy = any("numpy" in each.code for each in candidates)
+    return (
+        "import rewrite_probes\n"
+        + "try: import numpy\nexcept ImportError: pass\n" * needs_numpy
+        + f"def probe(number): return rewrite_probes.probe(*{jobs!a}[number])"
+    )
+
+
+@cache
+def _suite(count: int) -> Suite:
+    return read_suite([f"assert probe({number}) is None" for number in range(count)])

@@ -1,0 +1,1 @@
+"""Stores the results of the rewrite catalogue's library functions on its probes."""
