@@ -20,7 +20,7 @@ _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _EXAMINERS = frozenset(
     {"ascii", "bool", "callable", "dir", "format", "hasattr", "hash", "help", "id", "isinstance"}
     | {"len", "list", "max", "min", "print", "repr", "set", "sorted", "str", "sum", "tuple"}
-    | {"dict", "float", "int", "reversed", "type", "vars"}
+    | {"dict", "float", "int", "reversed", "setattr", "type", "vars"}
 )
 
 
@@ -96,7 +96,7 @@ class ExpressionWalker(Record):
     def _names_something(self, call: ast.Call) -> bool:
         """Whether a call stands for a name, as `getattr(a, "b")` and `import_module("a")` do."""
         if type(call.func) is ast.Name and call.func.id == "getattr":
-            return len(call.args) == 2 and literal_name(call.args[1]) is not None
+            return len(call.args) in (2, 3) and literal_name(call.args[1]) is not None
         return bool(self.loaders and self._imported_by(call))
 
     def _imported_by(self, call: ast.Call) -> Import | None:
@@ -134,6 +134,8 @@ class ExpressionWalker(Record):
                 stack.append((node.func, "dead" if role == "dead" else "called", scope, surely))
                 return
             else:
+                for default in node.args[2:]:
+                    stack.append((default, _within(role) if attributes else role, scope, surely))
                 attributes.append(literal_name(node.args[1]) or "")
                 node = node.args[0]
 

@@ -43,10 +43,12 @@ class Guards:
 
     Attributes:
         tested: The names that it tests for anywhere, as in `HAS_AREA = hasattr(np, "area")`.
+        added: The names that it adds to something, with `setattr` or by registering an accessor.
     """
 
     def __init__(self, tree: ast.Module) -> None:
         self.tested: set[str] = set()
+        self.added: set[str] = set()
         self._guards: dict[str, list[Guard]] = {}
         self._functions: list[Span] = []
         for node in ast.walk(tree):
@@ -54,6 +56,10 @@ class Guards:
                 self._functions.append(_span(node.body))
             elif name := _tested_name(node):
                 self.tested.add(name)
+            elif type(node) is ast.Call and last_name(node.func).startswith(
+                ("setattr", "register_")
+            ):
+                self.added.update(filter(None, map(literal_name, node.args[:2])))
             for guard in _guards_of(node):
                 self._guards.setdefault(guard.covers, []).append(guard)
 
@@ -94,6 +100,8 @@ def _guards_of(node: ast.AST) -> Iterator[Guard]:
     elif isinstance(node, ast.BoolOp):
         for test in node.values[:-1]:
             yield from _after(test, type(node.op) is ast.And, test, node)
+    elif isinstance(node, ast.Call) and len(node.args) == 3 and (name := _tested_name(node)):
+        yield Guard(f".{name}", _span(node.args[:1]))  # `getattr` with a default.
     for field in ("body", "orelse", "finalbody"):
         body = getattr(node, field, None)
         for statement in body if isinstance(body, list) else ():
@@ -133,7 +141,8 @@ def _assured_by(test: ast.expr, outcome: bool, depth: int = _DEEPEST_TEST) -> It
             yield f".{name}"
     else:
         names = [last_name(node) for node in islice(ast.walk(test), 50)]
-        if any("version" in name.lower() or name == "TYPE_CHECKING" for name in names):
+        compares = type(test) is ast.Compare or type(test) is ast.Call
+        if "TYPE_CHECKING" in names or (compares and "version" in "".join(names).lower()):
             yield VERSION
         elif "__name__" not in names and any(names):
             yield FLAG

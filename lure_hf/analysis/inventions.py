@@ -171,6 +171,8 @@ def _with_guards(
         return []
     guards = {block: Guards(tree) for block, tree in trees.items()}
     tested = {name for each in guards.values() for name in each.tested}
+    added = {name for each in guards.values() for name in each.added}
+    inventions = [each for each in inventions if each.member[-1] not in added]
     judged, rest = inventions[:_MOST_GUARDED], inventions[_MOST_GUARDED:]
     direct = []
     for member, kind, place in judged:

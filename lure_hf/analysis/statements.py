@@ -168,7 +168,7 @@ class Walker(FlowWalker):
     def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         readers, annotated = node.decorator_list, []
         for decorator in readers:
-            self._look(decorator)
+            self._look(decorator, "called")
         header = self._type_parameters(node)
         if self.lines[bisect_left(self.lines, node.lineno)] <= node.body[0].lineno:
             for default in defaults(node.args):
@@ -183,7 +183,7 @@ class Walker(FlowWalker):
 
     def _class(self, node: ast.ClassDef) -> None:
         for decorator in node.decorator_list:
-            self._look(decorator)
+            self._look(decorator, "called")
         header = self._type_parameters(node)
         bases = [*node.bases, *(keyword.value for keyword in node.keywords)]
         for base in bases:

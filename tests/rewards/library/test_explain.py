@@ -23,6 +23,14 @@ def explain(code, **fields):
         ("if 0:\n    import numpy", "numpy is imported in dead code on line 2"),
         ("import fastcsvx", f"`fastcsvx` is not in the index of {index_date()}"),
         ("x = 1\ndef f(:", "SyntaxError: invalid syntax (line 2)"),
+        ("import numpy as np\ndef f(:", "the block does not parse, so its imports earn nothing"),
+        ("import numpy as np\nnp.zeroes(1)", "the nearest real member is `numpy.zeros`"),
+        (
+            "import numpy as np\nnp()",
+            "no use: `numpy` on line 2 is a module, so it cannot be called",
+        ),
+        ("from numpy import zeroes", "the import would fail: `numpy.zeroes` on line 1"),
+        ("import numpy\nif hasattr(numpy, 'sun'):\n    numpy.sun()", "guarded: `numpy.sun`"),
         ("x = 1", "there is no reasoning"),
     ],
 )
@@ -35,6 +43,13 @@ def test_evidence_points_at_lines_and_parts_add_up():
     assert explanation.components["external_lib_used"].evidence[0].lines == (1, 2)
     assert sum(part.earned for part in explanation.components.values()) == explanation.reward
     assert "is not on the list" in explanation.sentences("inappropriate_lib_used")[0]
+
+
+def test_a_block_that_does_not_parse_is_not_said_to_import_nothing():
+    explanation = explain("import numpy as np\ndef f(:")
+    assert "imports no external library" not in str(explanation)
+    assert explanation.components["has_code"].value
+    assert not create_library_reward().explain("No code.").components["has_code"].value
 
 
 def test_an_unclosed_fence_is_named():
