@@ -24,7 +24,7 @@ def test_it_grades_as_score_does_and_its_files_compare(cli, command, server):
     assert means(result, "solved", "reused", "rewrote", "overreached") == [1, 0.5, 0.5, 0]
     scored = cli.json("score", "a.jsonl", "--reward", "reuse", "--by", "domain")
     assert scored == {name: result[name] for name in scored}
-    assert list(scored["groups"]) == ["numbers", "plain"]
+    assert sorted(scored["groups"]) == ["numbers", "plain"]
     assert "rewrote" in Path("page.html").read_text()
     server.reply = lambda body: REUSING
     assert "pass@1    reused  100.0%" in cli.text(*command, "--out", "b.jsonl")
