@@ -166,7 +166,6 @@ def test_many_cut_off_answers_bring_advice(cli, command, server):
     assert saved()[0]["reasoning"] == "Let me think"
 
 
-@pytest.mark.xfail(reason="The reuse reward counts such rows as unsolved.")
 def test_a_missing_library_is_no_wrong_answer(cli, command, server):
     needy = "```python\nimport tensorflow\ndef middle(xs): return tensorflow.constant(xs)\n```"
     server.reply = lambda body: needy if asks_second(body) else REUSING

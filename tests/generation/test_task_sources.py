@@ -53,7 +53,7 @@ def evaluate(server, tasks, out):
     return lure_hf.evaluate_model("m", out, base_url=server.url, tasks=tasks).as_json()
 
 
-@pytest.mark.parametrize("tasks", [FUNCTIONS], ids=["hub"])
+@pytest.mark.parametrize("tasks", [PROGRAMS, FUNCTIONS], ids=["release", "hub"])
 @pytest.mark.parametrize(("gold", "reused"), [("gold_extlib", 1), ("gold_stdlib", 0)])
 def test_libreusebench_solutions_come_out_as_what_they_are(server, tmp_path, tasks, gold, reused):
     def reply(body):
