@@ -81,6 +81,12 @@ TEXTS: dict[str, Callable[[int], str]] = {
     "dense lambdas": _dense("lambda:np;"),
     "dense annotations": _dense("a{0}:np.b\n"),
     "dense star names": _dense("a{0}\n", "from scipy import *\n"),
+    "dense inventions": _dense("np.a{0}()\n"),
+    "dense guards": _dense("if hasattr(np,'a{0}'):np.a{0}(np.e)\n"),
+    "dense handlers": _dense("try:np.a{0}\nexcept:np.e\n"),
+    "dense paths": _dense("np=np.a\n"),
+    "dense choices": _dense("if x:np=np.a{0}\n"),
+    "dense definitions": _dense("def a{0}():0\nfrom b import a{0}\n"),
     "a huge f-string": lambda size: _blocks('x = f"' + "{np}" * (_BLOCK // 4) + '"', size),
 }
 
