@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Collection, Mapping
+from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 from lure_hf.analysis.accessors import ACCESSORS, accessor_references
@@ -16,6 +17,7 @@ from lure_hf.libraries import is_stdlib
 # Each name costs a search of the text, so past this many it is quicker to read every line.
 _MOST_SEARCHES = 100
 _MOST_WALKS = 3
+_ROOT = attrgetter("root")
 
 
 class Block(Protocol):
@@ -71,20 +73,22 @@ class Analysis:
                 self._words[position] = Words(block.code)
             if stdlib or block.may_import_library:
                 self._read_imports(position)
-        roots = set(filter(matters, {each.root for each in self._written}))
+        names, roots = set(), set()
+        for each in self._written:
+            if each.root in roots or matters(each.root):
+                names.add(each.name)
+                roots.add(each.root)
         has_accessors = not roots.isdisjoint(ACCESSORS)
-        names = {each.name for each in self._written if each.root in roots}
-        if "*" in names or has_accessors:
-            self._resolver = self._follow_everything()
-        else:
-            self._resolver = self._follow(names)
+        needs_every_name = has_accessors or "*" in names
+        self._resolver = self._follow_everything() if needs_every_name else self._follow(names)
         record = self._resolver.record
-        self.imports = [x for x in record.imports if x.root and (stdlib or not is_stdlib(x.root))]
-        if self._loaders:
-            roots.update(filter(matters, {each.root for each in self.imports}))
-        self.references = [each for each in self._resolver.references if each.parts[0] in roots]
+        self.imports, self.references = record.imports, self._resolver.references
         if has_accessors:
             self.references += accessor_references(record)
+        if not roots.issuperset(map(_ROOT, self.imports)):
+            self.imports = [x for x in self.imports if x.root and (stdlib or not is_stdlib(x.root))]
+            roots = set(filter(matters, map(_ROOT, self.imports)))
+            self.references = [each for each in self.references if each.parts[0] in roots]
 
     def annotations_at_work(self, is_library: Callable[[Import], bool]) -> list[Reference]:
         """The references in annotations that show a library at work. This reads every line."""

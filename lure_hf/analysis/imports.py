@@ -71,11 +71,12 @@ def imported_by_call(call: ast.Call, gives_root: bool, block: int) -> Import | N
 
 def import_statements(tree: ast.Module, words: Words | None = None) -> list[ImportStatement]:
     """Every import statement, dead or alive. The block's words only make the search quicker."""
-    found: list[ImportStatement] = [
-        node for node in tree.body if type(node) is ast.Import or type(node) is ast.ImportFrom
-    ]
-    if words and len(found) == words.imports:
-        return found
+    found: list[ImportStatement] = []
+    for statement in tree.body:
+        if type(statement) is ast.Import or type(statement) is ast.ImportFrom:
+            found.append(statement)
+            if words and len(found) == words.imports:
+                return found
     found, lines = [], words.lines_with(["import"]) if words else None
     bodies: list[list[Any]] = [tree.body]
     for body in bodies:

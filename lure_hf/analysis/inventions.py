@@ -72,7 +72,8 @@ def check_members(
     for reference in references:
         if fault := _fault_of_reference(reference.parts, reference.role):
             found.append(Invention(*fault, reference))
-    found = [each for each in found if each.kind != "missing" or not is_admitted(each.name)]
+    if found:
+        found = [each for each in found if each.kind != "missing" or not is_admitted(each.name)]
     if not found:
         return Checked(imports, references)
 

@@ -8,7 +8,6 @@ from functools import cache
 from typing import TypeVar
 
 _Result = TypeVar("_Result")
-_pattern = cache(re.escape)
 
 
 def parse_quietly(code: str, file_name: str) -> ast.Module:
@@ -25,13 +24,18 @@ def parse_quietly(code: str, file_name: str) -> ast.Module:
 
 def silence_warnings(file_name: str) -> None:
     """Ignore the warnings about code of this name. `catch_warnings` is not safe in threads."""
-    pattern = _pattern(file_name)
-    for action, _, _, module, _ in warnings.filters:
-        if action != "ignore":
-            break
-        if getattr(module, "pattern", None) == pattern:
+    wanted = _ignoring(file_name)
+    for rule in warnings.filters:
+        if rule == wanted:
             return
-    warnings.filterwarnings("ignore", module=pattern)
+        if rule[0] != "ignore":
+            break
+    warnings.filterwarnings("ignore", module=re.escape(file_name))
+
+
+@cache
+def _ignoring(file_name: str) -> object:
+    return "ignore", None, Warning, re.compile(re.escape(file_name)), 0
 
 
 def at_any_depth(work: Callable[..., _Result], *arguments: object) -> _Result:

@@ -159,9 +159,10 @@ class Resolver:
         if mention.imported:
             return [_meaning_of(mention.imported)], attributes
         reached, scope = self.reach.resolve(mention.name, mention)
+        if reached in self._known:
+            return self._known[reached], attributes
         if reached & self.record.library_bits:
-            if reached not in self._known:
-                self._known[reached] = self._meanings_of(reached)
+            self._known[reached] = self._meanings_of(reached)
             return self._known[reached], attributes
         if not reached and scope is self.record.module and "*" in self.record.unbound:
             return self._through_star(mention), attributes

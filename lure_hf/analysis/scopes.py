@@ -111,8 +111,11 @@ class Record:
     """What a walk has found so far about the followed names, and where it now is."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self.unbound = {name: 2 << position for position, name in enumerate(names)}
-        self.next_bit = 2 << len(self.unbound)
+        self.unbound: dict[str, int] = {}
+        self.next_bit = 2
+        for name in names:
+            self.unbound[name] = self.next_bit
+            self.next_bit <<= 1
         self.state = self.entry = self.next_bit - 1
         self.block = 0
         self.loop: Loop | None = None

@@ -65,10 +65,10 @@ class Walker(FlowWalker):
         for node in body:
             kind = type(node)
             if node.end_lineno >= next_line:
-                decorators = node.decorator_list if kind in _DEFINITIONS else None
-                next_line = lines[
-                    bisect_left(lines, (decorators[0] if decorators else node).lineno)
-                ]
+                is_decorated = kind in _DEFINITIONS and node.decorator_list
+                first_line = (node.decorator_list[0] if is_decorated else node).lineno
+                if next_line < first_line:
+                    next_line = lines[bisect_left(lines, first_line)]
                 if next_line <= node.end_lineno:
                     _VISITS.get(kind, Walker.scan)(self, node)
                     continue

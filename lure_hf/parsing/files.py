@@ -41,10 +41,12 @@ class PresentedFiles:
 
     def __init__(self, sources: Sequence[Source]) -> None:
         self._sources = sources
+        self._starts: list[list[tuple[int, str]]] = [[]]
+        self.modules: set[str] = set()
         # A caption gives a lone block its own name, which makes none of its imports local.
-        is_one_file = len(sources) == 1 and ".py" not in sources[0].code
-        self._starts = [[]] if is_one_file else [_files(source) for source in sources]
-        self.modules = {module for starts in self._starts for _, module in starts}
+        if len(sources) != 1 or ".py" in sources[0].code:
+            self._starts = list(map(_files, sources))
+            self.modules = {module for starts in self._starts for _, module in starts}
 
     def module_at(self, block: int, line: int) -> str | None:
         """The module of the file that holds a line of a block. The first file holds the top."""

@@ -1,5 +1,6 @@
 """The real libraries that an answer imports and uses, and the members that it invents."""
 
+import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -39,10 +40,14 @@ def find_libraries(sources: Sequence[Source], origins: Origins, stdlib: bool = F
     matters = bool if stdlib else origins.is_real
     analyses: list[Analysis] = []
     imports: list[Import] = []
+    references: list[Reference] = []
+    trees: dict[int, ast.Module] = {}
     for blocks in files.blocks_by_file():
         if stdlib or len(sources) == 1 or any(x.may_import_library for x in blocks.values()):
-            analyses.append(Analysis(blocks, stdlib, matters))
-            imports += analyses[-1].imports
+            analyses.append(analysis := Analysis(blocks, stdlib, matters))
+            imports += analysis.imports
+            references += analysis.references
+            trees |= analysis.trees
     if stdlib:
         imports = [each for each in imports if not is_stdlib(each.root)]
     if not imports:
@@ -52,27 +57,30 @@ def find_libraries(sources: Sequence[Source], origins: Origins, stdlib: bool = F
     def is_local(path: str, imported: Import) -> bool:
         return imported in own or files.provide(path, imported) or origins.is_local(path)
 
-    external, unknown, local = [], [], []
+    external, unknown, local, roots = [], [], [], set()
     may_be_local = own or files.modules or origins.local_modules
-    real = set(filter(origins.is_real, {each.root for each in imports}))
     for imported in imports:
         if may_be_local and is_local(imported.path, imported):
             local.append(imported)
-        elif imported.root in real:
+        elif imported.root in roots or origins.is_real(imported.root):
             external.append(imported)
+            roots.add(imported.root)
         else:
             unknown.append(imported)
-    roots = {each.root for each in external}
-    references = [
-        each
-        for analysis in analyses
-        for each in analysis.references
-        if each.parts[0] in roots and not (may_be_local and is_local(each.path, each.imported))
-    ]
-    trees = {block: tree for analysis in analyses for block, tree in analysis.trees.items()}
+    if may_be_local or stdlib:
+        references = [
+            each
+            for each in references
+            if each.parts[0] in roots and not is_local(each.path, each.imported)
+        ]
     checked = check_members(external, references, trees, origins.admits)
-    uses = [each for each in checked.references if each.does_work]
-    if annotations := [each for each in checked.references if each.role == "annotation"]:
+    uses, annotations = [], []
+    for reference in checked.references:
+        if reference.does_work:
+            uses.append(reference)
+        elif reference.role == "annotation":
+            annotations.append(reference)
+    if annotations:
         uses += _working_annotations(annotations, uses, analyses, origins)
     return Libraries(
         checked.imports, uses, unknown, local, checked.inventions, checked.guarded, analyses

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Sequence
+from operator import attrgetter
 
 from lure_hf.analysis import Analysis, Import
 from lure_hf.libraries import is_real_library
@@ -11,6 +12,7 @@ from lure_hf.parsing.files import PresentedFiles
 from lure_hf.parsing.source import Source
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_LINE = attrgetter("line")
 _DEFINED_NAME = re.compile(r"\n(?:async +)?(?:def|class) +(\w+)")
 
 
@@ -21,7 +23,7 @@ def imports_of_own_code(
     files: PresentedFiles,
 ) -> set[Import]:
     """`from slugify import slugify` after `def slugify`, and the like."""
-    if len(sources) == 1 and not _defines_above(sources[0], max(each.line for each in imports)):
+    if len(sources) == 1 and not _defines_above(sources[0], max(map(_LINE, imports))):
         return set()
     names = set(_DEFINED_NAME.findall("\n" + "\n".join([source.code for source in sources])))
     if not names:

@@ -88,9 +88,9 @@ class Source:
         tree = parse(self.code)
         if isinstance(tree, str):
             self.error = tree
-            without_magics, count = _NOTEBOOK_LINE.subn(_as_placeholder, self.code)
-            if count:
-                tree = parse(without_magics)
+            if "!" in self.code or "%" in self.code:
+                without_magics, count = _NOTEBOOK_LINE.subn(_as_placeholder, self.code)
+                tree = parse(without_magics) if count else tree
         if not isinstance(tree, str):
             self._tree = tree
 

@@ -2,12 +2,13 @@
 
 import re
 
+# Each branch starts with a plain character, which lets a search skip quickly to the next one.
 _STRING_OR_COMMENT = r"""
     \#[^\n]*+
-  | '{3} (?>(?: [^'\\]++ | \\. | '(?!'') )*) (?:'{3})%(unclosed)s
-  | "{3} (?>(?: [^"\\]++ | \\. | "(?!"") )*) (?:"{3})%(unclosed)s
-  | (?!'{3}) ' (?>(?: [^'\\\n]++ | \\. )*) '?
-  | (?!"{3}) " (?>(?: [^"\\\n]++ | \\. )*) "?
+  | ' '{2} (?>(?: [^'\\]++ | \\. | '(?!'') )*) (?:'{3})%(unclosed)s
+  | " "{2} (?>(?: [^"\\]++ | \\. | "(?!"") )*) (?:"{3})%(unclosed)s
+  | ' (?!'{2}) (?>(?: [^'\\\n]++ | \\. )*) '?
+  | " (?!"{2}) (?>(?: [^"\\\n]++ | \\. )*) "?
 """
 _FLAGS = re.DOTALL | re.VERBOSE
 _NOT_CODE = re.compile(_STRING_OR_COMMENT % {"unclosed": "?"}, _FLAGS)

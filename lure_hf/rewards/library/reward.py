@@ -1,7 +1,7 @@
 """The components, and the options that decide them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 from typing import Any
 
@@ -17,7 +17,13 @@ from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.explanation import Evidence
 from lure_hf.rewards.fields import RowField
 from lure_hf.rewards.library.evidence import library_evidence
-from lure_hf.rewards.library.lists import NamesOption, checked_option, item_key, names_for_row
+from lure_hf.rewards.library.lists import (
+    Names,
+    NamesOption,
+    checked_option,
+    item_key,
+    names_for_row,
+)
 from lure_hf.rewards.library.problems import list_problems
 from lure_hf.rewards.library.summaries import library_summaries
 from lure_hf.sample import Sample
@@ -183,12 +189,7 @@ class LibraryReward(Reward):
     def _row_lists(self, sample: Sample) -> tuple[Origins, LibraryList | None]:
         local = names_for_row("local_modules", self.local_modules, sample.fields)
         names = names_for_row("appropriate_libraries", self.appropriate_libraries, sample.fields)
-        listed = None if names is None else library_list(names)
-        lists = (library_list(self.known_libraries),) if self.known_libraries else ()
-        origins = Origins(
-            frozenset(local or ()), self.library_policy, (*lists, listed) if listed else lists
-        )
-        return origins, listed
+        return _origins(local, names, self.known_libraries, self.library_policy)
 
 
 def create_library_reward(
@@ -246,6 +247,15 @@ def create_library_reward(
     )
 
 
+@lru_cache(maxsize=256)
+def _origins(
+    local: Names | None, appropriate: Names | None, known: Names, policy: LibraryPolicy
+) -> tuple[Origins, LibraryList | None]:
+    listed = None if appropriate is None else library_list(appropriate)
+    lists = (library_list(known),) if known else ()
+    return Origins(frozenset(local or ()), policy, (*lists, listed) if listed else lists), listed
+
+
 @cache
 def _possible_outcomes() -> list[Measurement]:
     outcomes = (
@@ -260,6 +270,8 @@ def _possible_outcomes() -> list[Measurement]:
 
 
 def _main_block_uses(sources: Sequence[Source], libraries: Libraries) -> bool:
+    if len(sources) == 1:
+        return True
     using = {each.block for each in libraries.uses}
     return len(using) == len(sources) or not using.isdisjoint(_main_blocks(sources))
 
