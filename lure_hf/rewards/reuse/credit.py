@@ -30,7 +30,7 @@ class Trials:
     setup: str
 
     def passes(self, code: str) -> bool:
-        return self.sandbox.run(code, self.suite).all_passed
+        return self.sandbox.run(code, self.suite, stop_early=True).all_passed
 
     def library_work(self, tree: ast.Module) -> list[LibraryWork]:
         setup = parse(self.setup) if self.setup else None
