@@ -15,8 +15,8 @@ from lure_hf.rewards.reuse.trimming import is_usual, trim, working_part
 from lure_hf.sandbox import Sandbox, Suite
 
 # Counts are placed on a logarithmic scale from the solution's (0) to the hand-written one's (1).
-_FULL_CREDIT_UP_TO = 0.45
-_NO_CREDIT_FROM = 0.7
+_FULL_CREDIT_UP_TO = 0.5
+_NO_CREDIT_FROM = 0.75
 _SCALE_OFFSET = 2  # Keeps the scale steady where the solution has one operation or none.
 _GLUE = 3  # Operations that an honest answer may always have beyond the solution's.
 
