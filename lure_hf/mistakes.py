@@ -41,6 +41,7 @@ def shape_of(value: object, depth: int = 4) -> str:
             f"{key!r:.40}: "
             + (f"{item!r:.40}" if key in ("role", "type") else shape_of(item, depth - 1))
             for key, item in (value.items() if depth else ())
+            if item is not None
         ]
         return f"{{{some_of(fields, 8) if depth else '...'}}}"
     if isinstance(value, list | tuple):

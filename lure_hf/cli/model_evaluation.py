@@ -22,7 +22,7 @@ from lure_hf.mistakes import unknown_name
 from lure_hf.report import wording
 from lure_hf.report.summary import Figures, Summary, summarise
 from lure_hf.report.terminal import summary_text
-from lure_hf.report.text import counted
+from lure_hf.report.text import counted, label
 from lure_hf.rewards.execution.reward import MissingLibraryWarning, TestReward
 from lure_hf.rows import find_column
 from lure_hf.stats import Interval
@@ -125,7 +125,7 @@ class Evaluation:
         ]
         return "\n\n".join(
             [
-                ", ".join(wording.label(x, width) for x in named),
+                ", ".join(label(x, width) for x in named),
                 summary_text(replace(self.summary, groups=groups), width),
                 "\n".join(["In at least one of k answers (95% interval)", *passes]),
             ]

@@ -65,11 +65,14 @@ def _responses_api(result: Result) -> list[Choice]:
     return [Choice(list(result["output"]), details.get("reason", ending))]
 
 
-def _gemini(result: Result) -> list[Choice]:
-    return [
-        Choice([{**as_data(x.get("content", {})), "role": "model"}], _stop_reason(x))
-        for x in map(as_data, result["candidates"])
-    ]
+def _gemini(candidate: Result) -> Choice:
+    content = as_data(candidate.get("content", {}))
+    return Choice([{**content, "role": "model"}], _stop_reason(candidate))
+
+
+def _is_gemini_candidate(result: Result) -> bool:
+    content = as_data(result.get("content"))
+    return isinstance(content, Mapping) and "parts" in content
 
 
 def _ollama(result: Result) -> list[Choice]:
@@ -79,9 +82,11 @@ def _ollama(result: Result) -> list[Choice]:
     return [Choice([result.get("message", {"role": "assistant", **text})], _stop_reason(result))]
 
 
-def _message(message: Result) -> list[Choice]:
-    metadata = as_data(message.get("response_metadata", {}))  # LangChain
-    return [Choice([message], deciding_reason(_stop_reason(message), _stop_reason(metadata)))]
+def own_stop_reason(message: Result) -> Any:
+    """The stop reason that a message carries, as Anthropic's and LangChain's do."""
+    metadata = as_data(message.get("response_metadata", {}))
+    status = "incomplete" if message.get("status") == "incomplete" else None
+    return deciding_reason(_stop_reason(message), _stop_reason(metadata), status)
 
 
 def _has(*keys: str) -> Callable[[Result], bool]:
@@ -109,14 +114,18 @@ def _failed(result: Result) -> bool:
 
 # How each kind of result is recognised and read. The first that fits is taken.
 _RESULTS: tuple[tuple[Callable[[Result], bool], Callable[[Result], list[Choice]]], ...] = (
-    (lambda x: "role" in x or "response_metadata" in x, _message),  # Anthropic, LangChain
+    (
+        lambda x: "role" in x or "response_metadata" in x,
+        lambda x: [Choice([x], own_stop_reason(x))],
+    ),
     (_failed, lambda _: []),
     (_has("status_code", "body"), lambda x: _inner(x["body"])),  # OpenAI's batches
     (lambda x: x.get("type") == "succeeded", lambda x: _inner(x["message"])),  # Anthropic's
     (_has_list("choices"), lambda x: _each(x["choices"])),  # OpenAI, Mistral, vLLM's server
     (_has_list("outputs"), lambda x: _each(x["outputs"])),  # vLLM in Python
     (_has_list("output"), _responses_api),
-    (_has_list("candidates"), _gemini),
+    (_has_list("candidates"), lambda x: [_gemini(as_data(each)) for each in x["candidates"]]),
+    (_is_gemini_candidate, lambda x: [_gemini(x)]),
     (_has("done", "model", "created_at"), _ollama),
     (_has("output", "stopReason"), lambda x: [_choice({**x, **x["output"]})]),  # Bedrock
     (  # One choice on its own, and Cohere.

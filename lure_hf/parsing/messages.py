@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from lure_hf.cells import as_data
 from lure_hf.mistakes import shape_of, unknown_name
-from lure_hf.parsing.api_results import choices_in
+from lure_hf.parsing.api_results import choices_in, own_stop_reason
 from lure_hf.parsing.rendered_chats import rendered_messages
 from lure_hf.parsing.stop_reasons import checked_stop_reason, deciding_reason
 
@@ -71,6 +71,10 @@ def read_response(
                 else "The response is a request that got no answer. Leave the row out."
             )
         response, stop_reason = choices[0].response, deciding_reason(stop_reason, choices[0][1])
+    elif isinstance(response, list) and response:
+        last = as_data(response[-1])
+        if isinstance(last, Mapping) and len(last) > 2:  # More than a role and content.
+            stop_reason = deciding_reason(stop_reason, own_stop_reason(last))
     reason = None if stop_reason is None else checked_stop_reason(stop_reason)
     return assistant_turns(response, every_turn), reason
 

@@ -77,8 +77,8 @@ class Reward(ABC):
         self.weights = {name: checked_weight(name, weight) for name, weight in weights.items()}
         self.reasoning_tags = tag_pairs(reasoning_tags)
         self.require_reasoning = checked_switch("require_reasoning", require_reasoning)
-        # `datasets` caches a `map` under the hash of the state that its function holds. With this
-        # in that state, a lambda that calls a reward gets no old scores after an upgrade.
+        # datasets reuses a `map`'s results if its function's pickle has the same hash. Holding the
+        # release here changes that hash on an upgrade, for any function that holds a reward.
         self._release = (__version__, index_version())
 
     @abstractmethod

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence, Set
 from functools import lru_cache
 
-from lure_hf.cells import plain
+from lure_hf.cells import checked_switch
+from lure_hf.mistakes import some_of
 from lure_hf.parsing.blocks import find_blocks
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, TagPairs, splitter
 from lure_hf.parsing.source import Source
@@ -116,11 +117,8 @@ class JaccardReward(Reward):
         super().__init__(
             {"similarity": 1.0}, reasoning_tags=reasoning_tags, require_reasoning=require_reasoning
         )
-        for option, value in {"code_only": code_only, "python_tokens": python_tokens}.items():
-            if not isinstance(plain(value), bool):
-                raise TypeError(f"{option} must be True or False, not {value!r}.")
-        self.code_only = bool(code_only)
-        self.python_tokens = bool(python_tokens)
+        self.code_only = checked_switch("code_only", code_only)
+        self.python_tokens = checked_switch("python_tokens", python_tokens)
         self._split: _Split = python_token_set if python_tokens else word_set
 
     def measure(self, sample: Sample) -> Measurement:
@@ -169,6 +167,4 @@ def _in_blocks(blocks: Sequence[Source], split: _Split) -> Set[str]:
 
 
 def _listed(items: Set[str]) -> str:
-    shown = " ".join(item[:_LONGEST_ITEM] for item in sorted(items)[:_ITEMS_IN_EVIDENCE])
-    unlisted = len(items) - _ITEMS_IN_EVIDENCE
-    return f"{shown} and {unlisted} more" if unlisted > 0 else shown
+    return some_of([item[:_LONGEST_ITEM] for item in sorted(items)], _ITEMS_IN_EVIDENCE, " ")

@@ -18,6 +18,7 @@ class Summaries:
             collapsed, each with the key under which training logs that name's share.
         has_code: The component that says whether a row holds Python. Where some rows hold none,
             each rate is also given among those that do.
+        needs_reasoning: The component that a response with no reasoning cannot earn.
     """
 
     flags: Mapping[str, str] = field(default_factory=dict)
@@ -26,6 +27,7 @@ class Summaries:
     invented: tuple[str, ...] = ()
     collapse: Mapping[str, str] = field(default_factory=dict)
     has_code: str | None = None
+    needs_reasoning: str | None = None
 
     def title(self, name_list: str) -> str | None:
         return self.titles.get(name_list, name_list.replace("_", " ").capitalize())

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from lure_hf.mistakes import some_of
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.source import Source
 from lure_hf.rewards.base import Measurement, Reward
@@ -54,11 +55,10 @@ class SyntaxReward(Reward):
         flakes = _flakes(blocks)
         if not flakes:
             return Measurement({"parses": True, "clean": 1.0}, feedback="The code is clean.")
-        listed = "; ".join(map(_describe, flakes[:_WARNINGS_IN_FEEDBACK]))
-        unlisted = len(flakes) - _WARNINGS_IN_FEEDBACK
+        listed = some_of(list(map(_describe, flakes)), _WARNINGS_IN_FEEDBACK, "; ")
         return Measurement(
             {"parses": True, "clean": 0.0 if flakes[0].fatal else 1 / (1 + len(flakes))},
-            feedback=f"pyflakes: {listed}{f'; and {unlisted} more' if unlisted > 0 else ''}.",
+            feedback=f"pyflakes: {listed}.",
         )
 
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:

@@ -1,10 +1,12 @@
 """Reads a sample from each row."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from lure_hf.cells import parsed_cell, plain
 from lure_hf.mistakes import in_row, unknown_name
+from lure_hf.parsing.messages import assistant_turns
 from lure_hf.parsing.stop_reasons import deciding_reason
 from lure_hf.rewards.base import Reward
 from lure_hf.rows.columns import ColumnPath, find_column, find_path
@@ -16,10 +18,21 @@ STOP_COLUMNS = ("finish_reason", "stop_reason", "done_reason", "finish_reasons",
 
 
 def response_cells(path: ColumnPath, cells: Sequence[Any], first_row: int = 0) -> Sequence[Any]:
-    """Each row's response. In a column named for a list, text that spells a list is that list."""
-    if path.steps or not find_column([path.column], *_LIST_COLUMNS):
-        return path.read(cells, first_row)  # type: ignore[no-any-return]
-    return [parsed_cell(cell) if isinstance(cell, str) else cell for cell in cells]
+    """Each row's response. Text that spells a conversation is that conversation.
+
+    In a column that is named for a list, so is text that spells any list.
+    """
+    holds_lists = not path.steps and find_column([path.column], *_LIST_COLUMNS)
+    decode = parsed_cell if holds_lists else _spelt_conversation
+    return [decode(x) if isinstance(x, str) else x for x in path.read(cells, first_row)]
+
+
+def _spelt_conversation(text: str) -> Any:
+    if text.startswith("[{"):
+        with suppress(TypeError, ValueError):  # A model may write any JSON.
+            if assistant_turns(messages := parsed_cell(text)):
+                return messages
+    return text
 
 
 def checked_renames(reward: Reward, columns: Mapping[str, str] | None) -> dict[str, str]:

@@ -98,6 +98,7 @@ SHAREGPT = [{"from": "human", "value": IMPORTS}, {"from": "gpt", "value": REUSES
     [
         {"conversations": SHAREGPT},
         {"messages": json.dumps(chat(REUSES))},
+        {"completion": json.dumps(chat(REUSES))},
         {"messages": chat({"answer": REUSES})[1:]},
         {"response": [{"role": "model", "parts": [{"text": REUSES}]}]},
         {"response": gemini(REUSES)},
@@ -123,6 +124,11 @@ def test_a_json_column_is_read_in_every_format(form, kind, column):
     dataset = Dataset.from_dict({column: [chat(REUSES), chat(BY_HAND)]}, Features({column: kind}))
     scores = annotate(dataset.with_format(form)[:])["lure_reward"]
     assert np.asarray(scores).tolist() == [2, 0.5]
+
+
+def test_json_that_a_model_wrote_is_text(cli):
+    written = ['[{"role": "admin", "name": "Ann"}]', '[{"a": 1}]', '[{"role": "assistant"']
+    assert scored(cli, [{"response": text} for text in written])[0] == [0, 0, 0]
 
 
 def test_an_unknown_shape_stops_the_command_and_a_path_reads_it(cli):

@@ -77,6 +77,8 @@ def test_message_shapes(response):
 @pytest.mark.parametrize(
     "result",
     [
+        lambda cut: [assistant(CLAUDE, stop_reason="max_tokens" if cut else "end_turn")],
+        lambda cut: {"content": GEMINI, "finish_reason": "MAX_TOKENS" if cut else "STOP"},
         lambda cut: completion("length" if cut else "stop"),
         lambda cut: {"output": OUTPUT, "status": "incomplete" if cut else "completed"},
         lambda cut: assistant(CLAUDE, type="message", stop_reason="refusal" if cut else "end_turn"),

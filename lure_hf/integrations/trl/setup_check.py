@@ -125,10 +125,11 @@ class _Setup:
             tokens = replace(tokens, chat_template_kwargs=adapter.tokens.chat_template_kwargs)
         reader = CompletionReader(self.trainer, tokens, reward.reasoning_tags)
         why_not = _why_no_reasoning(reader, reward, self._prompts())
-        if why_not and reward.require_reasoning and reward.weights.get("correct_format", True):
+        at_stake = reward.summaries.needs_reasoning
+        if why_not and reward.require_reasoning and (not at_stake or reward.weights[at_stake]):
             yield (
-                f"The reward requires reasoning, but {why_not}, so correct_format will not be "
-                "earned. Pass require_reasoning=False to the reward."
+                f"The reward requires reasoning, but {why_not}, so {at_stake or 'credit for it'} "
+                "will not be earned. Pass require_reasoning=False to the reward."
             )
         needed = _TOKENS_FOR_CODE if why_not else _TOKENS_TO_REASON
         if self.max_completion_length is not None and self.max_completion_length < needed:

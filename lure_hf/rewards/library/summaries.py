@@ -29,5 +29,6 @@ def library_summaries(format_weight: float) -> Summaries:
             "unknown_members",
         ),
         has_code="has_code",
+        needs_reasoning="correct_format",
         collapse={"external_used": "top_library_share"},
     )

@@ -79,6 +79,7 @@ def test_completion_length(tokenizer, length, patterns):
         ({}, {"appropriate_libraries": [["numpy"], ["nmupyy_x"]]}, "nmupyy_x"),
         ({}, {"appropriate_libraries": [["json", "numpy"]]}, "json.*standard|standard.*json"),
         ({"appropriate_lib_used": 1}, {}, "appropriate_lib_used"),
+        ({}, {"target_libraries": [["numpy"]]}, "If it holds appropriate_libraries"),
         ({}, {"appropriate_library": [["numpy"]]}, "'appropriate_library' is not read"),
     ],
 )
