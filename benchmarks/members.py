@@ -33,7 +33,7 @@ _NOT_FOR_USERS = re.compile(r"_.*|tests?|conftest|setup|book|app")
 def public_modules(name: str) -> Iterator[tuple[str, ModuleType]]:
     try:
         module = importlib.import_module(name)
-    except Exception:  # It needs an optional dependency, or another platform.
+    except (Exception, SystemExit):  # It needs an optional dependency, or is a script.
         return
     yield name, module
     for child in pkgutil.iter_modules(getattr(module, "__path__", ())):
@@ -111,7 +111,7 @@ def paths_in(code: str | bytes) -> set[DottedPath]:
     for node in nodes:
         attributes = ""
         while isinstance(node, ast.Attribute):
-            node, attributes = node.value, f".{node.attr}{attributes}"
+            attributes, node = f".{node.attr}{attributes}", node.value
         if isinstance(node, ast.Name) and node.id in imported:
             paths.add(imported[node.id] + attributes)
     return {tuple(path.split(".")) for path in paths}

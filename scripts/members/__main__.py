@@ -38,15 +38,16 @@ def library(name: str, pythons: Pythons, cache: Path) -> tuple[list[str], Graph]
     """The releases of a library, and their members together."""
     defaults = {"roots": [name], "install": [name], "years": SETTINGS["years"]}
     recipe = Recipe(**defaults | SETTINGS["libraries"][name])
-    releases = []
     graph: Graph = {}
-    for year in recipe.years + recipe.source_years:
+    steps = {}
+    for year in recipe.years:
         python = pythons[3, recipe.python3 or SETTINGS["python3_of_year"][str(year)]]
-        if year in recipe.years:
-            file, describe = f"{name}-{year}.json", partial(import_release, recipe, year, python)
-        else:
-            file = f"{name}-{year}-source.json"
-            describe = partial(read_release, recipe, year, python, graph)
+        steps[f"{name}-{year}.json"] = partial(import_release, recipe, year, python)
+    for year in recipe.source_years:
+        python = pythons[3, SETTINGS["python3_of_year"][str(year)]]
+        steps[f"{name}-{year}-source.json"] = partial(read_release, recipe, year, python, graph)
+    releases = []
+    for file, describe in steps.items():
         release, members = cached(cache / file, describe)
         releases.append(release)
         merge(graph, members)

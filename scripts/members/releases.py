@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 from lure_hf.libraries.tables import project_key
 
 from .graph import Graph
+from .probe import ANYTHING
 from .source_names import add_source_names
 
 NO_NETWORK = ["unshare", "--map-root-user", "--net"]
@@ -84,7 +85,7 @@ def import_release(recipe: Recipe, year: int, python: Path) -> tuple[str, Graph]
         site = Path(folder)
         release = install(recipe.install, year, site, f"--python={python}")
         graph = probe(recipe, python, site)
-        if recipe.roots[0] not in graph:
+        if ANYTHING in graph[""]["members"][recipe.roots[0]]:
             raise RuntimeError(f"{release} cannot be imported")
         add_source_names(graph, site)
     return release, graph
