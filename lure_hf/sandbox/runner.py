@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lure_hf.cells import checked_switch
 from lure_hf.sandbox.errors import SandboxError
 from lure_hf.sandbox.host import paths
 from lure_hf.sandbox.host.pool import Slot, current_pool
@@ -36,8 +37,7 @@ class Sandbox:
     library_paths: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if not isinstance(self.confined, bool):
-            raise TypeError(f"confined must be True or False, not {self.confined!r}.")
+        object.__setattr__(self, "confined", checked_switch("confined", self.confined))
         given = self.library_paths
         listed = [given] if isinstance(given, str | os.PathLike) else given
         folders = [Path(folder).expanduser().resolve() for folder in listed]

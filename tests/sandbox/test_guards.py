@@ -187,8 +187,16 @@ FLOODS = {
     "shared memory": ("mmap.mmap(-1, 200 << 20)", {"memory_mb": 32}, "raised OSError"),
     "memory in a file": ("assert ctypes.CDLL(None).memfd_create(b'm', 0) > 0", {}, "raised Assert"),
     "a raised limit": ("resource.setrlimit(resource.RLIMIT_AS, (-1, -1))", {}, "raised ValueError"),
-    "a limit that kills": ("resource.setrlimit(resource.RLIMIT_CPU, (0, 0))", {}, "raised ValueError"),
-    "changes of mode": ("[os.chmod('.', 0o700) for _ in range(10**7)]", {"cpu_seconds": 0.1}, "ran out"),
+    "a limit that kills": (
+        "resource.setrlimit(resource.RLIMIT_CPU, (0, 0))",
+        {},
+        "raised ValueError",
+    ),
+    "changes of mode": (
+        "[os.chmod('.', 0o700) for _ in range(10**7)]",
+        {"cpu_seconds": 0.1},
+        "ran out",
+    ),
     "output": ("for _ in range(10**8): print('x' * 99)", {"cpu_seconds": 0.2}, "ran out of CPU"),
     "result": ("return 'x' * (65 << 20)", {}, "gave a result over the limit"),
     "one file": ("open('a', 'wb').write(bytes(8 << 20))", {"disk_mb": 1}, "raised OSError"),

@@ -3,6 +3,7 @@
 import pytest
 
 from lure_hf.sandbox.host.pool import current_pool
+from lure_hf.sandbox.matching import matches
 from tests.sandbox.running import run
 
 HEAD = "from lure_hf.sandbox.matching import matches"
@@ -58,6 +59,8 @@ RESULTS = {
         s.I * 2 -> 2j
         s.Poly(s.Symbol("x") + 2).all_coeffs() -> [1, 2]
         s.CRootOf(s.Symbol("x") ** 5 - s.Symbol("x") - 1, 0).n() -> 1.16730397826
+        s.Tuple(1, 2) -> [1, 2]
+        s.FiniteSet(1, 2) -> {1, 2}
         m.sqrt(2) -> 1.41421356237
         m.pi -> 3.14159265359
         m.mpc(1, 2) -> 1 + 2j
@@ -73,8 +76,15 @@ RESULTS = {
         set(lxml.html.fromstring("<p>a</p>").xpath("//text()")) -> {"a"}
         lxml.html.fromstring("<p id='a'/>").attrib -> {"id": "a"}
     """,
+    "import pyparsing, shapely, sortedcontainers": """
+        pyparsing.Word("ab")[...].parse_string("a b") -> ["a", "b"]
+        shapely.LineString([(0, 0), (1, 2)]).coords -> [[0, 0], [1, 2]]
+        sortedcontainers.SortedList([2, 1]) -> [1, 2]
+        sortedcontainers.SortedDict(a=1) -> {"a": 1}
+    """,
     "import networkx as nx": """
         nx.path_graph(2).nodes -> {0, 1}
+        nx.path_graph(2).edges -> [[0, 1]]
         nx.path_graph(2).adj -> {0: {1: {}}, 1: {0: {}}}
         nx.connected_components(nx.path_graph(2)) -> [{0, 1}]
     """,
@@ -94,6 +104,11 @@ def test_a_librarys_result_matches_its_plain_value_and_no_other(imports):
 
     assert [made for made, passed in verdicts(x for _, x in cases).items() if not passed] == []
     assert not any(verdicts(["[7, 7, 7, 7]"] * len(cases)).values())
+
+
+@pytest.mark.parametrize("result", ["ab", {"a", "b"}, {"a": 1, "b": 2}, None])
+def test_text_sets_and_mappings_are_no_lists(result):
+    assert not matches(result, list(result or ()))
 
 
 def test_feedback_shows_the_result():

@@ -1,6 +1,9 @@
 """The sandbox from threads and forks, and when something outside it ends its processes."""
 
 import multiprocessing
+import os
+import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -14,6 +17,7 @@ from lure_hf.sandbox import SandboxError, shut_down
 from lure_hf.sandbox.host.pool import current_pool
 from tests.sandbox.running import assert_passes, is_running, run, wait_until
 
+ROOT = Path(__file__).parents[2]
 TESTS = [f"assert f({x}) == {x}" for x in range(4)]
 # Tells the test that it is running, and goes on when the test removes the file.
 WAITS = """
@@ -94,6 +98,51 @@ def test_a_server_killed_during_a_call_does_not_fail_the_submission():
     assert not is_running(first)
 
 
+@pytest.mark.parametrize("victim", ["submission", "judge"])
+@pytest.mark.parametrize("cause", [signal.SIGKILL, signal.SIGTERM])
+def test_a_process_killed_from_outside_does_not_fail_the_submission(victim, cause):
+    with ThreadPoolExecutor(1) as thread:
+        report = thread.submit(run, WAITS, "assert f() == 1")
+        first = pid_in(running_note(current_pool().root))
+        (judge,) = {child.pid for child in current_pool().children} - {0, first}
+        os.kill(first if victim == "submission" else judge, cause)
+        running_note(current_pool().root, other_than=first).unlink()
+        assert report.result().all_passed
+
+
+def test_a_submission_that_is_killed_every_time_is_an_error():
+    with ThreadPoolExecutor(1) as thread:
+        report, pid = thread.submit(run, WAITS, "assert f() == 1"), None
+        for _ in range(4):
+            pid = pid_in(running_note(current_pool().root, other_than=pid))
+            os.kill(pid, signal.SIGKILL)
+        with pytest.raises(SandboxError, match="killed from outside"):
+            report.result()
+
+
+def test_a_full_disk_is_an_error_and_not_a_low_score(tmp_path):
+    script = """
+import os, pytest
+from lure_hf.sandbox import SandboxError
+from tests.sandbox.running import run
+code = "def f(size):\\n    with open('a', 'wb') as file: return file.write(bytes(size))"
+assert run(code, "assert f(9) == 0").share == 0
+with pytest.raises(SandboxError, match="is full"): run(code, "assert f(5 << 20)")
+with pytest.raises(OSError), open(os.environ["TMPDIR"] + "/filler", "wb") as filler:
+    filler.write(bytes(5 << 20))
+with pytest.raises(SandboxError, match="is full"): run(code, "assert f(9)")
+os.remove(filler.name)
+assert run(code, "assert f(9)").share == 1
+"""
+    private = ["unshare", "--user", "--map-root-user", "--mount"]
+    if not shutil.which("unshare") or subprocess.run([*private, "true"], check=False).returncode:
+        pytest.skip("A small disk of the test's own needs a mount namespace")
+    mounting = 'mount -t tmpfs -o size=4m none "$TMPDIR" && exec "$@"'
+    environment = {**os.environ, "TMPDIR": str(tmp_path), "PYTHONPATH": str(ROOT)}
+    command = [*private, "sh", "-c", mounting, "sh", sys.executable, "-c", script]
+    subprocess.run(command, env=environment, check=True)
+
+
 def test_a_slow_submission_holds_no_other_up():
     with ThreadPoolExecutor(1) as thread:
         report = thread.submit(run, WAITS, "assert f() == 1")
@@ -138,7 +187,7 @@ def test_a_server_that_cannot_start_is_an_error(monkeypatch):
 
 def test_nothing_is_left_when_the_caller_is_killed(tmp_path):
     script = f"from tests.sandbox.running import run\nrun({WAITS!r}, 'assert f()')"
-    environment = {"TMPDIR": str(tmp_path), "PYTHONPATH": str(Path(__file__).parents[2])}
+    environment = {"TMPDIR": str(tmp_path), "PYTHONPATH": str(ROOT)}
     with subprocess.Popen([sys.executable, "-c", script], env=environment) as caller:
         running_note(tmp_path)
         family = psutil.Process(caller.pid).children(recursive=True)

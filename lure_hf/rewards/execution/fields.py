@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from lure_hf.cells import is_blank, plain
+from lure_hf.cells import checked_switch, is_blank, plain
 
 _PLURALS = {"input": "inputs", "output": "outputs"}
 
 
-def clean_tests(value: object) -> str | tuple[str, ...] | dict[str, tuple[str, ...]]:
+def clean_tests(value: object) -> str | tuple[str, ...] | dict[str, Any]:
     """Python code, or a program's "inputs" and "outputs"."""
     value = _typed(value) if isinstance(value, str) else value
     if isinstance(value, list | tuple) and value and all(isinstance(x, Mapping) for x in value):
@@ -49,7 +49,7 @@ def _code(field: str, value: object) -> str | tuple[str, ...]:
     return tuple(piece for piece in pieces if not is_blank(piece))
 
 
-def _program_cases(cases: Mapping[Any, Any]) -> dict[str, tuple[str, ...]]:
+def _program_cases(cases: Mapping[Any, Any]) -> dict[str, Any]:
     if "inputs" not in cases or "outputs" not in cases:
         raise TypeError(
             'tests must be Python code, or a program\'s {"inputs": [...], "outputs": [...]}, '
@@ -61,7 +61,8 @@ def _program_cases(cases: Mapping[Any, Any]) -> dict[str, tuple[str, ...]]:
             "These tests' inputs are a function's arguments, not a program's standard input. "
             "Write each case as a line such as 'assert f(1) == 2'."
         )
-    return {key: _texts(key, plain(cases[key])) for key in ("inputs", "outputs")}
+    texts = {key: _texts(key, plain(cases[key])) for key in ("inputs", "outputs")}
+    return {**texts, "strip": checked_switch("strip", plain(cases.get("strip")) or False)}
 
 
 def _texts(key: str, cases: object) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from lure_hf.analysis import imported_roots
 from lure_hf.libraries import is_real_library, is_stdlib, library_list, pip_package
 from lure_hf.parsing.origins import library_names
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
@@ -25,7 +26,6 @@ from lure_hf.sandbox import (
     TestsError,
     read_suite,
 )
-from lure_hf.sandbox.suite.names import imported_paths, top_level
 
 _warned_about: set[str] = set()
 
@@ -218,7 +218,7 @@ def _external_imports(code: str) -> set[str]:
     tree = parse(code) if "import" in code else ""
     if isinstance(tree, str):
         return set()
-    return top_level(imported_paths(tree.body)) - sys.stdlib_module_names
+    return imported_roots(tree) - sys.stdlib_module_names
 
 
 def _is_worth_installing(name: str) -> bool:

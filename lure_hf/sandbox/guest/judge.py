@@ -10,6 +10,8 @@ from _thread import RLock
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
+from itertools import dropwhile
+from operator import not_
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -211,9 +213,7 @@ class _JobRun:
                 self.check_namespace = namespace = dict(self.namespace)
                 namespace[step.names[0]] = eval(step.code, self.namespace, dict(self.fetched))
             elif step.kind == plan.PROGRAM:
-                printed = peer.request("run_program", NO_TARGET, step.code[0])
-                if _trimmed(printed) != _trimmed(step.code[1]):
-                    return Outcome("printed a wrong result", f"got {printed[:_DETAIL_SIZE]!r}")
+                return self._run_program(*step.code)
             else:
                 exec(step.code, namespace)
                 if step.names == ("*",):
@@ -226,6 +226,12 @@ class _JobRun:
                 return Outcome(skipped=True)
             return self._failure(error, step.kind)
         return Outcome(peer.violation)
+
+    def _run_program(self, given: str, expected: str, strip: bool) -> Outcome:
+        printed = self.peer.request("run_program", NO_TARGET, given)
+        if _trimmed(printed, strip) == _trimmed(expected, strip):
+            return Outcome()
+        return Outcome("printed a wrong result", f"got {printed[:_DETAIL_SIZE]!r}")
 
     def _failure(self, error: BaseException, kind: str = plan.STATEMENT) -> Outcome:
         """Say how a step failed. The text of the test's own errors may hold an expected value."""
@@ -271,8 +277,10 @@ def _module_with(path: str, members: tuple[str, ...]) -> ModuleType | None:
     return module
 
 
-def _trimmed(output: str) -> list[str]:
-    return [line.rstrip() for line in str.rstrip(output).split("\n")]
+def _trimmed(output: str, strip: bool) -> list[str]:
+    """Less trailing space, and less the opening blank lines that data sets strip from theirs."""
+    lines = (str.strip if strip else str.rstrip)(output).split("\n")
+    return list(dropwhile(not_, map(str.rstrip, lines)))
 
 
 def _text(show: Any, value: object) -> str:

@@ -26,7 +26,7 @@ from lure_hf.sandbox.wire.channel import MAX_MESSAGE_MB, Channel, MessageTooLarg
 from lure_hf.sandbox.wire.copies import ATOMS, form_name
 from lure_hf.sandbox.wire.forms import to_text
 from lure_hf.sandbox.wire.mirrors import COMPARISONS, Mirror, MirrorType, is_mirror, link_of
-from lure_hf.sandbox.wire.objects import OWN_MODULES, base_value, loaded_class
+from lure_hf.sandbox.wire.objects import OWN_MODULES, TESTS_MODULE, base_value, loaded_class
 from lure_hf.sandbox.wire.peer import NO_TARGET, Peer
 
 # With a plain value on the other side, these are how a test checks a result.
@@ -279,7 +279,11 @@ class _LibraryPickler(pickle.Pickler):
     """Pickles only what is made of libraries' objects. The test's own stay here, and are lent."""
 
     def reducer_override(self, value: Any) -> Any:
-        for module in (type(value).__module__, getattr(value, "__module__", None)):
+        # A wrapper or an autospec takes on the module's name of the function that it replaces.
+        written_in = (
+            value.__globals__.get("__name__", TESTS_MODULE) if type(value) is FunctionType else None
+        )
+        for module in (type(value).__module__, getattr(value, "__module__", None), written_in):
             if module in OWN_MODULES or _is_framework(module):
                 raise pickle.PicklingError
         # A copy of a stream, or of the list behind `results.append`, would hide what is done to it.

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from lure_hf.sandbox.guest.process import peak_memory
+from lure_hf.sandbox.wire.arrays import unpatched
 
 _SECONDS_TO_IMPORT = 120
 
@@ -49,7 +50,10 @@ def _adapt(confined: bool) -> None:
     loaded: dict[str, Any] = sys.modules
     if "numpy" in loaded:
         import_module("numpy.random")  # So that it can be seeded before the code runs.
-        math.nan = loaded["numpy"].nan  # type: ignore[misc]  # See `wire.channel`.
+        math.nan = loaded["numpy"].nan  # type: ignore[misc]  # See `Objects.encode_nan`.
+    for name in ("numpy", "pandas"):
+        if name in loaded:
+            unpatched(name)
     if "threadpoolctl" in loaded and sys.platform == "linux":
         # scikit-learn's KMeans has it read this file, which only a server can open.
         maps = Path("/proc/self/maps").read_text()

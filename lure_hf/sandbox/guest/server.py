@@ -51,6 +51,7 @@ def main() -> None:
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         os.dup2(nowhere.fileno(), sys.stderr.fileno())
     signal.signal(signal.SIGCHLD, _reap)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Or it would pass for the submission's exception.
     first = os.getpid()
     try:
         # A new server carries on from here, so that code never finds its stack deeper.
@@ -68,6 +69,8 @@ def _serve(control: socket.socket, confinements: dict[str, Confinement]) -> sock
 
     In a new server, this returns the socket on which that server gets its own requests.
     """
+    # Some builds of Python close a range one by one, and the limit may be a billion.
+    highest = max(map(int, os.listdir("/dev/fd"))) + 2  # noqa: PTH208
     while True:
         request, descriptors, _, _ = socket.recv_fds(control, REQUEST_SIZE, 2)
         if not request:
@@ -81,14 +84,12 @@ def _serve(control: socket.socket, confinements: dict[str, Confinement]) -> sock
                 if role == STATUS:
                     _reap()
                     Channel(connection).send(_exit_codes.get(int(argument)))
-                else:
-                    # Some builds of Python close a range one by one, and the limit may be a billion.
-                    highest = max(map(int, os.listdir("/dev/fd")))  # noqa: PTH208
-                    if (pid := os.fork()) == 0:
-                        control.close()
-                        _become(role, argument, connection, highest, confinements, file_rules)
-                        return connection
+                elif pid := os.fork():
                     _exit_codes.pop(pid, None)  # An earlier child may have had this id.
+                else:
+                    control.close()
+                    _become(role, argument, connection, highest, confinements, file_rules)
+                    return connection
             except OSError as error:
                 Channel(connection).send(f"it could not start a process ({error})")
         connection.close()
@@ -111,10 +112,9 @@ def _become(
             die_with_parent()
             if role != SERVER:
                 process.enter_scratch(scratch)
-                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                signal.signal(signal.SIGINT, signal.SIG_DFL)
                 if not confinements:
                     os.setpgid(0, 0)  # So that the processes that it starts can be ended with it.
+                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
             if confinements and (file_rules or role != SERVER):  # Later servers inherit theirs.
                 confinements[role].apply(*file_rules)
                 if role == SERVER:

@@ -9,7 +9,7 @@ from binascii import a2b_base64
 from contextlib import suppress
 from functools import cached_property, partial
 from importlib import import_module
-from pkgutil import resolve_name
+from operator import attrgetter
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -171,17 +171,17 @@ class Submission(Peer):
         """The message itself brings the containers up to date."""
 
     def do_repeat(self, function: str, arguments: Any, keywords: Any) -> Any:
-        return resolve_name(function)(*arguments, **dict(keywords))
+        return _resolve(function)(*arguments, **dict(keywords))
 
     def do_set_log_level(self, name: str, level: int) -> None:
-        root = resolve_name("logging:root")
+        root = _resolve("logging:root")
         (root if name == "root" else root.manager.getLogger(name)).setLevel(level)
 
     def do_patch(self, owner: str, name: str, value: Any) -> None:
-        self._patch(resolve_name(owner), name, value)
+        self._patch(_resolve(owner), name, value)
 
     def do_unpatch(self, owner: str, name: str) -> None:
-        self._unpatch(resolve_name(owner), name)
+        self._unpatch(_resolve(owner), name)
 
     def _patch(self, target: Any, name: str, value: Any) -> None:
         original = vars(target).get(name, _ABSENT)
@@ -199,6 +199,13 @@ class Submission(Peer):
                     setattr(target, name, original)
                 return True
         return False
+
+
+def _resolve(path: str) -> Any:
+    """What `module:attribute` names. `pkgutil` would do it with functions that a test may patch."""
+    module, _, attributes = path.partition(":")
+    found = import_module(module)
+    return attrgetter(attributes)(found) if attributes else found
 
 
 def _compile(code: str | ast.Module) -> Any:
@@ -237,7 +244,7 @@ def _lines_in_traceback(error: BaseException) -> list[int]:
 def _state(value: Any) -> bytes | None:
     """Bytes that differ once the object has been changed. A cached property is no change."""
     kind = type(value)
-    if kind.__hash__ not in (None, object.__hash__):
+    if getattr(kind, "__hash__") not in (None, object.__hash__):  # noqa: B009
         return b""  # What is hashed by its value cannot change.
     with suppress(Exception):
         parts = value.__reduce_ex__(4)

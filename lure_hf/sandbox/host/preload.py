@@ -8,11 +8,13 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from lure_hf.parsing.syntax import Budget, parse
+from lure_hf.analysis.parser import parse_quietly
 from lure_hf.sandbox.host.paths import is_installed
-from lure_hf.sandbox.suite.names import import_bindings, statements
+from lure_hf.sandbox.suite.names import imports_in
 
 MAX_MODULES = 48
+# The parser takes memory by the square of a dotted name's length.
+_MOST_CODE, _MOST_DOTS = 1 << 18, 5000
 # Importing one of these runs a program, so it is left to the code that asks for it.
 _PROGRAMS = frozenset({"__main__", "antigravity", "idlelib", "test", "tests", "this"})
 _DOTTED_NAME = re.compile(r"\b(\w+)((?:\.\w+)+)")
@@ -20,12 +22,14 @@ _DOTTED_NAME = re.compile(r"\b(\w+)((?:\.\w+)+)")
 
 def modules_of_code(code: str, folders: tuple[str, ...]) -> frozenset[str]:
     """What the code imports, or reaches as an attribute of a package that imports on demand."""
-    tree = parse(code) if "import" in code and Budget().refusal(code) is None else ""
-    if isinstance(tree, str):
+    if "import" not in code or len(code) > _MOST_CODE or code.count(".") > _MOST_DOTS:
         return frozenset()
-    bindings = list(import_bindings(statements(tree.body)))
-    modules = set(modules_on_paths((path for _, _, path in bindings), folders))
-    bound = {name: target for name, target, _ in bindings}
+    try:
+        imports = imports_in(parse_quietly(code, "<submission>").body)
+    except (SyntaxError, ValueError, MemoryError, RecursionError):
+        return frozenset()
+    modules = set(modules_on_paths((x.path for x in imports), folders))
+    bound = {x.name: x.stands_for for x in imports}
     for name, attributes in set(_DOTTED_NAME.findall(code)):
         for module in _modules_on(bound[name] + attributes, folders) if name in bound else ():
             parent = module.rpartition(".")[0]

@@ -85,7 +85,9 @@ class _Guard(ast.NodeTransformer):
             return self._call(CHECKED_OPERATOR, node, node.left, node.right, "sub")
         return node
 
-    def _call(self, name: str, place: ast.AST, left: ast.expr, right: ast.expr, *more: Any) -> Any:
+    def _call(
+        self, name: str, place: ast.AST, left: ast.expr, right: ast.expr, *more: Any
+    ) -> ast.Call:
         may_be_empty = not self.measured.isdisjoint(map(ast.dump, (left, right)))
         constants = map(ast.Constant, (may_be_empty, *more))
         call = ast.Call(ast.Name(name, ast.Load()), [left, right, *constants], [])

@@ -8,8 +8,10 @@ import sys
 from collections.abc import Iterable, Iterator
 from types import CodeType
 
+from lure_hf.analysis import Import, import_statements, imported_names
+from lure_hf.analysis.parser import silence_warnings
 from lure_hf.sandbox.plan import CHECKED_OPERANDS, CHECKED_OPERATOR
-from lure_hf.sandbox.suite.text import FILE_NAME, silence_compiler
+from lure_hf.sandbox.suite.text import FILE_NAME
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
@@ -42,7 +44,7 @@ _MAY_CHANGE_STATE = re.compile(
 
 def free_and_bound(text: str) -> tuple[set[str], set[str]]:
     """The global names that the code reads and never binds, and those that it binds."""
-    silence_compiler()
+    silence_warnings(FILE_NAME)
     top = symtable.symtable(text, FILE_NAME, "exec")
     read, bound, tables = set(), set(), [top]
     while tables:
@@ -75,22 +77,10 @@ def names_in(nodes: Iterable[ast.AST], context: type = ast.Load) -> set[str]:
     return {x.id for x in nodes if isinstance(x, ast.Name) and isinstance(x.ctx, context)}
 
 
-def import_bindings(body: Iterable[ast.stmt]) -> Iterator[tuple[str, str, str]]:
-    """For each import: the name that it binds, that name's dotted path, and the path imported."""
-    for statement in body:
-        if isinstance(statement, ast.Import):
-            for alias in statement.names:
-                top = alias.name.partition(".")[0]
-                yield alias.asname or top, alias.name if alias.asname else top, alias.name
-        elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
-            for alias in statement.names:
-                path = f"{statement.module}.{alias.name}"
-                yield alias.asname or alias.name, path, path
-
-
-def imported_paths(body: list[ast.stmt]) -> set[str]:
-    """The dotted paths that these statements import, at any depth."""
-    return {path for _, _, path in import_bindings(statements(body))}
+def imports_in(body: list[ast.stmt]) -> list[Import]:
+    """What these statements import, at any depth."""
+    found = (x for line in import_statements(ast.Module(body, [])) for x in imported_names(line))
+    return [x for x in found if x.root]
 
 
 def is_star_import(statement: ast.AST) -> bool:
@@ -107,10 +97,6 @@ def assigned_attributes(body: list[ast.stmt], paths: dict[str, str]) -> set[tupl
             if root in paths and re.fullmatch(r"[\w.]*", rest):
                 found.add((paths[root] + dot + rest, target.attr))
     return found
-
-
-def top_level(paths: Iterable[str]) -> set[str]:
-    return {path.partition(".")[0] for path in paths}
 
 
 def statements(body: list[ast.stmt], into_try: bool = True) -> Iterator[ast.stmt]:
@@ -153,6 +139,7 @@ def identifiers(codes: Iterable[CodeType]) -> set[str]:
 
 def leaves_no_trace(identifiers: str, body: list[ast.stmt], modules: set[str]) -> bool:
     """Whether the code plainly leaves its process as it found it. False is the safe answer."""
+    modules = {path.partition(".")[0] for path in modules}
     if not modules <= _STATELESS_MODULES or _MAY_CHANGE_STATE.search(identifiers):
         return False
     shared = set(modules) | set(_CUSTOMARY_ALIASES)

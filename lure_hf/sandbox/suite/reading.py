@@ -6,6 +6,7 @@ import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 from lure_hf.sandbox import plan
 from lure_hf.sandbox.errors import TestsError
@@ -15,7 +16,7 @@ from lure_hf.sandbox.suite.emptiness import guard_comparisons
 from lure_hf.sandbox.suite.names import BUILT_INS, DEFINITIONS, names_in, run_at_once
 from lure_hf.sandbox.suite.refusals import check_separable
 from lure_hf.sandbox.suite.suite import Suite, Test, program_suite
-from lure_hf.sandbox.suite.text import FILE_NAME, as_module, compiled, parsed, silence_compiler
+from lure_hf.sandbox.suite.text import FILE_NAME, as_module, compiled, parsed
 
 # The parts of identifiers that change how the judge runs the tests.
 _TELLING_WORDS = re.compile(
@@ -25,18 +26,18 @@ _PATCH_TARGET = re.compile(r"""\bpatch\(\s*['"]([\w.]+)""")
 
 
 def read_suite(
-    tests: str | Sequence[str] | Mapping[str, Sequence[str]],
+    tests: str | Sequence[str] | Mapping[str, Any],
     entry_point: str | None = None,
     setup: str | None = None,
 ) -> Suite:
     """Read assert lines, a `check(candidate)` function, test functions or test classes.
 
-    A mapping holds a program's "inputs" and "outputs". A program has no entry point.
+    A mapping holds a program's "inputs", "outputs" and perhaps "strip". A program has no entry point.
     """
     if isinstance(tests, Mapping):
         if setup:
             raise TestsError("A program's tests take no set-up code. Leave setup out.")
-        return _read_program(tuple(tests["inputs"]), tuple(tests["outputs"]))
+        return _read_program(tuple(tests["inputs"]), tuple(tests["outputs"]), bool(tests.get("strip")))
     return _read(tests if isinstance(tests, str) else tuple(tests), entry_point or "", setup or "")
 
 
@@ -45,7 +46,6 @@ _read_program = lru_cache(maxsize=64)(program_suite)  # Fewer, as their inputs c
 
 @lru_cache(maxsize=1024)
 def _read(tests: str | tuple[str, ...], entry_point: str, setup: str) -> Suite:
-    silence_compiler()
     try:
         return _Reader(as_module(tests), entry_point.strip(), as_module(setup)).suite()
     except (RecursionError, MemoryError):
@@ -74,8 +74,8 @@ class _Reader:
         self.everything = ast.Module([*self.setup, *self.preamble, *self.body], [])
         self.modules = names.unimported_modules(self.everything, self.wanted - self.forced)
 
-        self.bindings = list(names.import_bindings(names.statements(self.everything.body)))
-        self.imported = {name for name, _, _ in self.bindings}
+        self.imports = names.imports_in(self.everything.body)
+        self.imported = {x.name for x in self.imports}
 
         self.check = layout.find_check(self.body)
         self.functions = layout.find_test_functions(self.body)
@@ -109,10 +109,10 @@ class _Reader:
         check_separable(self.everything, tested, mentioned)
         # Words inside string literals, and the submission's own names, do nothing to the judge.
         identifiers = " ".join(mentioned - tested)
-        modules = {path for _, _, path in self.bindings} | set(_PATCH_TARGET.findall(self.text))
+        modules = {x.path for x in self.imports} | set(_PATCH_TARGET.findall(self.text))
         modules |= {f"{path}.{x}" for path, members in self.modules.values() for x in members}
         paths = {name: path for name, (path, _) in self.modules.items()}
-        paths |= {name: path for name, path, _ in self.bindings}
+        paths |= {x.name: x.stands_for for x in self.imports}
         imports = (
             x for x in names.statements(body, into_try=False) if isinstance(x, names.IMPORTS)
         )
@@ -127,7 +127,7 @@ class _Reader:
             imports=tuple((compiled(statement), statement.lineno) for statement in imports),
             words=frozenset(_TELLING_WORDS.findall(identifiers)),
             setup=setup,
-            leaves_no_trace=names.leaves_no_trace(identifiers, body, names.top_level(modules)),
+            leaves_no_trace=names.leaves_no_trace(identifiers, body, modules),
         )
         return Suite(
             tests=tuple(self.tests),
@@ -137,7 +137,7 @@ class _Reader:
             tested_names=frozenset(tested),
             entry_names=frozenset(self.entry_names),
             modules=frozenset(modules),
-            setup_modules=frozenset(names.imported_paths(self.setup)),
+            setup_modules=frozenset(x.path for x in names.imports_in(self.setup)),
         )
 
     def _setup_needs_submission(self, lacking: set[str]) -> bool:

@@ -45,8 +45,11 @@ class Suite:
         return self.kinds[0] == PROGRAM
 
 
-def program_suite(inputs: tuple[str, ...], outputs: tuple[str, ...]) -> Suite:
-    """One test for each standard input, with the output that the program is to print."""
+def program_suite(inputs: tuple[str, ...], outputs: tuple[str, ...], strip: bool) -> Suite:
+    """One test for each standard input, with the output that the program is to print.
+
+    With `strip`, the outputs were stored without their leading space, which is then ignored.
+    """
     if len(inputs) != len(outputs) or not inputs:
         raise TestsError(
             f"The tests have {len(inputs)} inputs and {len(outputs)} outputs. Give one output for "
@@ -54,5 +57,5 @@ def program_suite(inputs: tuple[str, ...], outputs: tuple[str, ...]) -> Suite:
         )
     cases = list(enumerate(zip(inputs, outputs, strict=True), 1))
     tests = tuple(Test(f"test {at}", at, f"input {x!r} prints {y!r}") for at, (x, y) in cases)
-    steps = tuple(tuple(Step(PROGRAM, case, (), at)) for at, case in cases)
+    steps = tuple(tuple(Step(PROGRAM, (*case, strip), (), at)) for at, case in cases)
     return Suite(tests, (PROGRAM,) * len(steps), marshal.dumps(tuple(Plan(steps))))

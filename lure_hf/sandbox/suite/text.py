@@ -5,13 +5,11 @@ import io
 import re
 import textwrap
 import tokenize
-import warnings
 from contextlib import suppress
 from decimal import Decimal
-from itertools import takewhile
 from typing import Any
 
-from lure_hf.parsing.syntax import parse
+from lure_hf.analysis.parser import parse_quietly
 from lure_hf.sandbox.errors import TestsError
 
 FILE_NAME = "<tests>"
@@ -43,18 +41,12 @@ def _with_long_numbers_in_hex(text: str) -> str:
 
 
 def parsed(text: str, what: str) -> ast.Module:
-    tree = parse(text)
-    if isinstance(tree, str):
-        raise TestsError(f"{what} must be valid Python: {tree.removeprefix('SyntaxError: ')}.")
-    return tree
+    """This also silences the compiler, as data sets are full of bad escapes and `is 1`."""
+    try:
+        return parse_quietly(text, FILE_NAME)
+    except (SyntaxError, ValueError) as error:
+        raise TestsError(f"{what} must be valid Python: {error}.") from None
 
 
 def compiled(*body: ast.stmt) -> Any:
     return compile(ast.Module(list(body), []), FILE_NAME, "exec", dont_inherit=True, optimize=0)
-
-
-def silence_compiler() -> None:
-    """Data sets are full of bad escapes and `is 1`. Unlike `catch_warnings`, this suits threads."""
-    leading = takewhile(lambda rule: rule[0] == "ignore", warnings.filters)
-    if not any(rule[3] == re.compile(FILE_NAME) for rule in leading):
-        warnings.filterwarnings("ignore", module=FILE_NAME)

@@ -1,7 +1,8 @@
 """The forms of numpy, pandas and torch values. None of these is imported until one is met."""
 
-import sys
 from datetime import UTC
+from functools import cache
+from types import ModuleType
 from typing import Any
 
 from lure_hf.sandbox.wire.forms import (
@@ -24,12 +25,20 @@ def array_form_name(kind: type) -> str | None:
     return None
 
 
+@cache
+def unpatched(name: str) -> Any:
+    """A copy of the module as it is now. A test may later patch `pandas.DataFrame` itself."""
+    copy = ModuleType(name)
+    vars(copy).update(vars(__import__(name)))
+    return copy
+
+
 def _numpy() -> Any:
-    return sys.modules.get("numpy") or __import__("numpy")
+    return unpatched("numpy")
 
 
 def _pandas() -> Any:
-    return sys.modules.get("pandas") or __import__("pandas")
+    return unpatched("pandas")
 
 
 def _describe(dtype: Any) -> Any:

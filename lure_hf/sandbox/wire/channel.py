@@ -1,7 +1,6 @@
 """Whole messages over a stream socket."""
 
 import json
-import math
 import socket
 from typing import Any
 
@@ -10,10 +9,7 @@ MAX_MESSAGE_MB = 64
 _HEADER_SIZE = 4
 # Bound now, as a test may patch the json module.
 _to_text = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
-# `[x] == [math.nan]` holds only if x is that very object, which a server makes numpy's NaN too.
-_from_text = json.JSONDecoder(
-    parse_constant=lambda name: math.nan if name == "NaN" else float(name)
-).raw_decode
+_from_text = json.JSONDecoder().raw_decode
 
 
 class MessageTooLargeError(Exception):

@@ -7,6 +7,7 @@ depth survive. Each message also carries the containers that changed since the o
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from marshal import dumps
+from operator import ne
 from typing import Any
 
 from lure_hf.sandbox.wire.algebra import ALGEBRA_FORMS, algebra_form_name
@@ -24,8 +25,11 @@ def form_name(kind: type) -> str | None:
     """The form in which this class's instances are copied, if they are."""
     if is_pytz_zone(kind):
         return "pytz.zone"
-    name = f"{str(kind.__module__).partition('.')[0]}.{kind.__name__}"
-    return name if name in FORMS else array_form_name(kind) or algebra_form_name(kind)
+    module = str(kind.__module__)
+    for name in (f"{module}.{kind.__name__}", f"{module.partition('.')[0]}.{kind.__name__}"):
+        if name in FORMS:
+            return name
+    return array_form_name(kind) or algebra_form_name(kind)
 
 
 class Copier(ABC):
@@ -43,6 +47,9 @@ class Copier(ABC):
 
     @abstractmethod
     def encode_other(self, value: Any) -> Any: ...
+
+    @abstractmethod
+    def encode_nan(self, nan: float) -> Any: ...
 
     @abstractmethod
     def decode_other(self, tag: str, parts: list[Any]) -> Any: ...
@@ -99,7 +106,7 @@ class Copier(ABC):
     def encode(self, value: Any) -> Any:
         kind = type(value)
         if kind in ATOMS:
-            return value
+            return value if value == value else self.encode_nan(value)
         number = self._numbers.get(id(value))
         if number is not None:
             self._to_check.append(number)
@@ -136,7 +143,9 @@ class Copier(ABC):
 
     def _encode_all(self, values: Iterable[Any]) -> list[Any]:
         parts = list(values)
-        return parts if ATOMS.issuperset(map(type, parts)) else list(map(self.encode, parts))
+        kinds = set(map(type, parts))
+        is_plain = kinds <= ATOMS and not (float in kinds and any(map(ne, parts, parts)))
+        return parts if is_plain else list(map(self.encode, parts))
 
     def _decode_all(self, parts: list[Any]) -> list[Any]:
         return parts if ATOMS.issuperset(map(type, parts)) else list(map(self.decode, parts))

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from fractions import Fraction
+from importlib import import_module
 from itertools import chain
 from pathlib import PosixPath, PurePosixPath
 from types import SimpleNamespace
@@ -59,6 +60,10 @@ def _fill_array(numbers: Any, parts: list[Any]) -> None:
 def _fill_set(members: set[Any], parts: list[Any]) -> None:
     members.clear()
     members.update(parts)
+
+
+def _fill_element(element: Any, parts: list[Any]) -> None:
+    element.tag, element.attrib, element.text, element.tail, *element[:] = parts
 
 
 def by_fields(build: Callable[..., Any], *fields: str) -> Value:
@@ -123,7 +128,7 @@ def _view_forms(prefix: str, kind: Any) -> dict[str, Form]:
 _DATE = ("year", "month", "day")
 _TIME = ("hour", "minute", "second", "microsecond")
 
-# By package and class name, which needs no import and is the same in every version of Python.
+# By package or module, and class name. That needs no import, and holds in every version of Python.
 FORMS: dict[str, Form] = {
     "builtins.list": Container(iter, _fill_sequence, list),
     "builtins.dict": Container(flat_items, fill_mapping, dict),
@@ -161,5 +166,10 @@ FORMS: dict[str, Form] = {
     "re.Pattern": by_fields(re.compile, "pattern", "flags"),
     "types.SimpleNamespace": instance_form(SimpleNamespace, lambda value: []),
     "uuid.UUID": _by_text(imported("uuid", "UUID")),
+    "xml.etree.ElementTree.Element": Container(
+        lambda element: [element.tag, element.attrib, element.text, element.tail, *element],
+        _fill_element,
+        lambda: import_module("xml.etree.ElementTree").Element(""),
+    ),
     "zoneinfo.ZoneInfo": by_fields(imported("zoneinfo", "ZoneInfo"), "key"),
 }

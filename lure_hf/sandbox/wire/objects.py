@@ -1,5 +1,6 @@
 """How values with no plain form travel: classes, exceptions, and references to other objects."""
 
+import math
 import sys
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
@@ -68,6 +69,7 @@ class Objects(Copier):
         self.holds_objects = False
         self._handles: dict[int, int] = {}
         self._mirrors: dict[int, Any] = {}
+        self._borrowed_nans: dict[int, int] = {}
         self._new_classes: list[list[Any]] = []
         self.forms["instance"] = instance_form(
             lambda name: object.__new__(self.common[name]), lambda value: [type(value).__name__]
@@ -135,11 +137,23 @@ class Objects(Copier):
             self.encode(base_value(value)),
         ]
 
+    def encode_nan(self, nan: float) -> Any:
+        """Containers compare a NaN by identity, so each one keeps its own."""
+        if id(nan) in self._borrowed_nans:
+            return ["yours", self._borrowed_nans[id(nan)]]
+        return ["nan", None if nan is math.nan else self.lend(nan)]
+
     def decode_other(self, tag: str, parts: list[Any]) -> Any:
         tagged: Any = (tag, *parts)
         match tagged:
             case "yours", handle:
                 return self.lent[handle]
+            case "nan", None:
+                return math.nan  # A server makes this the same object as numpy's.
+            case "nan", handle:
+                nan = self._mirrors.setdefault(handle, float("nan"))
+                self._borrowed_nans[id(nan)] = handle
+                return nan
             case "common", name:
                 return self.common[name]
             case "class", handle:
@@ -170,7 +184,8 @@ class Objects(Copier):
             own = [vars(x) for x in kind.__mro__ if x is not object and x not in VALUE_BASES]
             methods = [x for x in SPECIAL_METHODS if any(body.get(x) is not None for body in own)]
             name = [str(kind.__module__), kind.__name__]
-            registered = [x for x, abstract in _COLLECTIONS.items() if issubclass(kind, abstract)]
+            possible = _COLLECTIONS.items() if "__len__" in methods else ()  # The check is slow.
+            registered = [x for x, abstract in possible if issubclass(kind, abstract)]
             described = [*name, bases, methods, _field_names(kind), registered]
             self._new_classes.append([self.lend(kind), *described])
         return ["class", self.lend(kind)]
@@ -239,9 +254,9 @@ def _field_names(kind: type) -> list[str]:
 def _factory_call(error: BaseException) -> tuple[str, Any] | None:
     """The class method, and its arguments, by which pickle would rebuild the error."""
     with suppress(Exception):
-        factory, arguments, *_ = error.__reduce__()
+        factory, arguments = cast(Any, error.__reduce__())[:2]
         if getattr(factory, "__self__", None) is type(error):
-            return factory.__name__, arguments  # type: ignore[union-attr]
+            return factory.__name__, arguments
     return None
 
 

@@ -41,6 +41,24 @@ def test_the_last_block_that_defines_the_tested_names_runs(response, share, bloc
     assert (measurement.values["tests_passed"], measurement.block) == (share, block)
 
 
+def test_the_code_that_runs_holds_what_it_needs_from_other_blocks():
+    earlier = (
+        "from __future__ import annotations\nimport functools, os\nimport json\nTABLE = {}\n"
+        "TABLE['zero'] = 0\nprint(input())\ndef unused(): pass\n"
+        "@functools.cache\ndef plus(a: Absent, b): return a + b + TABLE['zero']"
+    )
+    blocks = ("def plus(a, b): return 0", earlier, "def add(a, b): return same(plus(a, b))")
+    response = fenced(*blocks, "def same(x): return x\nprint(add(1, 2))")
+    run = REWARD.run(REWARD.sample(response, None, {"tests": TESTS}))
+    assert (run.report.share, run.block) == (1, 2)
+    assert [word for word in ("json", "input", "unused", "return 0") if word in run.code] == []
+
+
+def test_the_tested_names_may_be_in_separate_blocks():
+    response = fenced("def up(x): return x + 1", "def down(x): return x - 1")
+    assert REWARD(response, tests="assert down(up(1)) == 1") == 1
+
+
 @pytest.mark.parametrize(
     ("response", "feedback"),
     [
@@ -72,6 +90,7 @@ def test_a_real_library_that_is_not_installed_is_reported_once():
         assert measure(in_one_case).values == {"tests_passed": 0, "missing_library": True}
     with warnings.catch_warnings(action="error"):
         assert measure(f"import cartopy.crs\n{RIGHT}").values["missing_library"] is True
+    assert measure(in_one_case).names == {"missing_libraries": ("cartopy",)}
     with_fallback = f"try: import cartopy\nexcept ImportError: pass\n{RIGHT}"
     assert measure(with_fallback).values == {"tests_passed": 1, "missing_library": False}
 

@@ -1,0 +1,110 @@
+"""Any installed library is imported once, confined, and shows only in code that imports it."""
+
+import os
+
+import pytest
+
+from lure_hf.sandbox import Limits, Sandbox, read_suite
+from lure_hf.sandbox.host import servers
+from lure_hf.sandbox.host.pool import current_pool
+from tests.sandbox.running import is_running, verdicts, wait_until
+
+NOTES_ITS_PROCESS = "import os\nPID = os.getpid()\n"
+
+
+@pytest.fixture
+def install(tmp_path):
+    """Writes libraries, and returns a function that evaluates an expression in the sandbox."""
+    folder = tmp_path / "libraries"
+
+    def write(files, **limits):
+        for name, text in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text)
+        sandbox = Sandbox(Limits(**limits), library_paths=[folder])
+
+        def evaluate(imports, expression):
+            code = f"import os, sys\n{imports}\ndef f(): return {expression}"
+            result = sandbox.run(code, read_suite("assert f() == ...")).results[0]
+            return result.detail.removeprefix("got ") if "wrong" in result.reason else result.reason
+
+        return evaluate
+
+    yield write
+    trees = current_pool().trees
+    for environment in [x for x in trees if str(folder) in x.libraries]:
+        trees.pop(environment).kill()
+
+
+def test_a_library_and_its_submodules_are_imported_ahead(install):
+    lazy = "import importlib\ndef __getattr__(name): return importlib.import_module('lazy.' + name)"
+    evaluate = install(
+        {
+            "plain/__init__.py": NOTES_ITS_PROCESS,
+            "plain/part.py": NOTES_ITS_PROCESS,
+            "lazy/__init__.py": lazy,
+            "lazy/part.py": NOTES_ITS_PROCESS,
+        }
+    )
+    for imports, pid in [
+        ("import plain", "plain.PID"),
+        ("import plain.part as p", "p.PID"),
+        ("from plain import part", "part.PID"),
+        ("from plain.part import (\n    PID,\n)", "PID"),
+        ("import lazy", "lazy.part.PID"),
+    ]:
+        assert evaluate(imports, f"{pid} != os.getpid()") == "True"
+
+
+def test_one_answers_imports_do_not_show_in_anothers(install):
+    evaluate = install({"a/__init__.py": "", "a/part.py": "import math\nmath.e = 3", "b.py": ""})
+    assert evaluate("import a.part, b, math", "math.e, a.part.__name__") == "(3, 'a.part')"
+    assert evaluate("import a, b, math", "math.e < 3") == "True"
+    assert evaluate("import a", "a.part").startswith("raised AttributeError")
+    assert verdicts("import xml.dom\ndef f(): return xml.dom.Node", "assert f()") == [True]
+    assert verdicts("import xml\ndef f(): return xml.dom.Node", "assert f()") == [False]
+
+
+def test_a_library_is_confined_while_it_is_imported(install, tmp_path):
+    (secret := tmp_path / "secret").write_text("x")
+    library = f"""
+import os, socket, subprocess, sys
+DONE = []
+for action in (
+    lambda: open({str(secret)!r}), lambda: open({str(tmp_path / "new")!r}, "w"), socket.socket,
+    lambda: subprocess.run([sys.executable, "-V"]), lambda: os.kill({os.getpid()}, 0), int,
+):
+    try: DONE.append(action())
+    except PermissionError: pass
+PID = os.getpid()
+"""
+    evaluate = install({"nosy.py": library})
+    assert evaluate("import nosy", "nosy.DONE, nosy.PID != os.getpid()") == "([0], True)"
+
+
+@pytest.mark.parametrize(
+    ("library", "outcome"),
+    [
+        ("raise KeyError", "raised KeyError on line 2"),
+        ("import os\nos.abort()", "ended its process or crashed"),
+        ("import threading\nT = threading.Timer(9, int)\nT.start()", "True"),
+    ],
+)
+def test_a_library_that_cannot_be_imported_ahead_is_left_to_the_code(install, library, outcome):
+    evaluate = install({"odd.py": library})
+    assert [evaluate("import odd", "odd.T.is_alive()") for _ in range(2)] == [outcome] * 2
+
+
+def test_importing_is_not_charged_to_the_code(install):
+    evaluate = install({"slow.py": "import time\ntime.sleep(0.5)"}, wall_seconds=0.1)
+    assert evaluate("import slow", "1") == "1"
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_SERVERS", 4), ("MAX_SERVER_BYTES", 70 << 20)])
+def test_the_servers_are_bounded(install, monkeypatch, limit, value):
+    monkeypatch.setattr(servers, limit, value)
+    text = NOTES_ITS_PROCESS + "DATA = b'x' * (20 << 20)"
+    evaluate = install({f"library{n}.py": text for n in range(6)})
+    pids = [int(evaluate(f"import library{n} as x", "x.PID")) for n in (0, 1, 2, 3, 4, 5, 0)]
+    wait_until(lambda: sum(map(is_running, pids)) <= 3)
+    assert is_running(pids[-1])
