@@ -2,7 +2,7 @@
 
 import cmath
 from collections import UserString
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import islice
 from numbers import Complex, Integral, Number
 from typing import Any
@@ -58,7 +58,9 @@ def _is_ordered(value: Any) -> bool:
     """Whether it is a collection of items in an order. A library's set or view has one."""
     if isinstance(value, str | bytes | bytearray | UserString | set | frozenset):
         return False
-    return isinstance(value, Iterable) and (isinstance(value, Set) or not isinstance(value, Mapping))
+    if isinstance(value, Mapping):
+        return isinstance(value, Set | Sequence)
+    return isinstance(value, Iterable)
 
 
 def _is_close(actual: Any, expected: Any, tolerance: float) -> bool:

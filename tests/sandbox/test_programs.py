@@ -1,12 +1,15 @@
 """A program gets each input as a new interpreter would, and is judged by what it prints."""
 
 import json
+import subprocess
+import sys
 from textwrap import dedent
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
+import lure_hf
 from lure_hf import create_test_reward
 from lure_hf.sandbox import Sandbox, TestsError, read_suite
 from tests.sandbox.running import run, verdicts
@@ -136,3 +139,36 @@ def test_the_program_is_the_block_that_reads_and_prints():
     blocks = ["import sys", f"print({TOTAL})", "x = [1, 2]\nprint(3)"]
     response = "\n".join(f"```python\n{block}\n```" for block in blocks)
     assert create_test_reward()(response, tests=SUMS) == 1
+
+
+ROWS = {"response": [f"import sys\nprint({TOTAL})", "print(0)"], "tests": [SUMS, SUMS]}
+SHARES = pytest.approx([1, 1 / 3])
+
+
+def test_programs_are_scored_in_datasets_evaluate_and_trl():
+    from datasets import Dataset
+
+    reward, rows = create_test_reward(), Dataset.from_dict(ROWS)
+    annotate = lure_hf.create_annotator(reward=reward)
+    for form in (None, "arrow", "pandas", "numpy"):
+        scored = rows.with_format(form).map(annotate, batched=True).with_format(None)
+        assert list(scored["lure_reward"]) == SHARES
+    metric = lure_hf.load_metric(reward=reward, per_row=True)
+    metric.add(prediction=ROWS["response"][0], tests=SUMS)
+    metric.add_batch(predictions=ROWS["response"][1:], tests=rows[1:]["tests"])
+    assert metric.compute()["reward"] == pytest.approx(2 / 3)
+    for_trl = lure_hf.create_trl_reward(reward)
+    batch = {"prompts": ["p", "p"], "completion_ids": [[1], [1]], "tests": ROWS["tests"]}
+    assert for_trl(completions=ROWS["response"], **batch) == SHARES
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
+def test_programs_are_scored_from_files(tmp_path, suffix):
+    from datasets import Dataset
+
+    path, out = tmp_path / f"rows.{suffix}", tmp_path / "out.jsonl"
+    rows = {**ROWS, "tests": [json.dumps(SUMS)] * 2} if suffix == "csv" else ROWS
+    getattr(Dataset.from_dict(rows), f"to_{suffix.removesuffix('l')}")(path)
+    arguments = ["score", str(path), "--reward", "tests", "--out", str(out)]
+    subprocess.run([sys.executable, "-m", "lure_hf", *arguments], check=True)
+    assert [json.loads(line)["lure_reward"] for line in out.read_text().splitlines()] == SHARES

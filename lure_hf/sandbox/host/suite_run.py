@@ -96,7 +96,8 @@ class SuiteRun:
             self._hand_over(judge, submission, first_test, omitted)
             server = self.servers[SUBMISSION]
             if self.slot.last_server is server:  # The next is then likely to need it too.
-                self.slot.keep(SUBMISSION, self._take(SUBMISSION))
+                for role in [SUBMISSION] if self.suite.leaves_no_trace else [JUDGE, SUBMISSION]:
+                    self.slot.keep(role, self._take(role))
             self.slot.last_server = server
             reason = self._follow(judge, submission)
             if reason in (ENDED, _JUDGE_ENDED):

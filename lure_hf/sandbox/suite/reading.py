@@ -32,12 +32,14 @@ def read_suite(
 ) -> Suite:
     """Read assert lines, a `check(candidate)` function, test functions or test classes.
 
-    A mapping holds a program's "inputs", "outputs" and perhaps "strip". A program has no entry point.
+    A mapping holds a program's "inputs", "outputs" and perhaps "strip".
     """
     if isinstance(tests, Mapping):
         if setup:
             raise TestsError("A program's tests take no set-up code. Leave setup out.")
-        return _read_program(tuple(tests["inputs"]), tuple(tests["outputs"]), bool(tests.get("strip")))
+        return _read_program(
+            tuple(tests["inputs"]), tuple(tests["outputs"]), bool(tests.get("strip"))
+        )
     return _read(tests if isinstance(tests, str) else tuple(tests), entry_point or "", setup or "")
 
 
