@@ -76,7 +76,8 @@ def evaluate_model(
             f"--out {path}: answers are saved a line at a time, so name a .jsonl file."
         )
     given = tasks if isinstance(tasks, list | tuple) else [tasks]
-    inputs = [Path(x) for x in given if isinstance(x, str | os.PathLike) and Path(x).exists()]
+    named = (Path(x).expanduser() for x in given if isinstance(x, str | os.PathLike))
+    inputs = list(filter(Path.exists, named))
     settings = read_settings("reuse", list(options), False, None, encoding, split, subset)
     check_destinations({"--out": path, "--html": page}, [*inputs, *settings.option_files])
     reading = replace(settings.reading, response_names=("prompt",))
@@ -156,8 +157,9 @@ class Evaluation:
 
     def commands(self) -> list[str]:
         """How to grade the answers that lack a library. These lines must not be wrapped."""
-        if not (missing := self.summary.names["missing_libraries"]):
+        if not self.summary.run.counts["missing_library"]:
             return []
+        missing = self.summary.names["missing_libraries"]
         score = ["lure-hf", "score", self.summary.run.source, "--reward", "reuse"]
         score += [word for option in self.options for word in ("--option", option)]
         return [
@@ -193,9 +195,8 @@ def _sampling(
     if top_p is not None and not 0 < top_p <= 1:
         raise ValueError(f"--top-p must be above 0 and at most 1, not {top_p}.")
     if temperature is None:
-        return Sampling(
-            max_tokens, _SAMPLING_TEMPERATURE if samples > 1 else 0.0, top_p, seed, True
-        )
+        usual = _SAMPLING_TEMPERATURE if samples > 1 else 0.0
+        return Sampling(max_tokens, usual, top_p, seed, temperature_is_default=True)
     if not 0 <= temperature < float("inf"):
         raise ValueError(f"--temperature must be 0 or more, not {temperature}.")
     if samples > 1 and not temperature:

@@ -111,7 +111,10 @@ class ServedModel:
         elif "temperature" in refused and sampling.temperature_is_default:  # Reasoning models.
             self._temperature = None
         else:
-            raise self._failure(f"status {status}: {said}", status not in _FAULTS_OF_ONE_REQUEST)
+            hint = " (check the model's name, and for a missing /v1)" if status == 404 else ""
+            raise self._failure(
+                f"status {status}{hint}: {said}", status not in _FAULTS_OF_ONE_REQUEST
+            )
         return self._post(messages, sample)
 
     def _read(self, text: str, temperature: float | None) -> Reply:
