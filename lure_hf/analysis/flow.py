@@ -144,11 +144,13 @@ class FlowWalker(ExpressionWalker, ABC):
         last = body[stop - 1]
         if start < stop and isinstance(last, ast.Import | ast.ImportFrom) and len(last.names) == 1:
             stop -= 1  # An import that fails binds nothing.
-        self._run(body[:start])
+        if start:
+            self._run(body[:start])
         state, first = self.state, self.next_bit
         self._run(body[start:stop])
         failed = state and state | self.bound_since(first)
-        self._run(body[stop:])
+        if stop < len(body):
+            self._run(body[stop:])
         return 0 if start == len(body) and only_safe_imports(body) else failed
 
     def _finally(self, body: list[ast.stmt], any_state: int) -> None:

@@ -100,6 +100,9 @@ class Walker(FlowWalker):
 
     def _evaluate(self, value: ast.expr, targets: list[ast.expr]) -> Value:
         """Scan the value of an assignment, and say what kind of value the targets get."""
+        if type(value) is ast.Call and not self._names_something(value):
+            self.scan(value)
+            return "other"
         if type(value) is ast.Constant:
             return "constant"
         if type(value) is ast.Lambda and len(targets) == 1 and type(targets[0]) is ast.Name:
@@ -107,12 +110,8 @@ class Walker(FlowWalker):
                 self.scan(default)
             self.defer(value, self.scope, targets[0].id)
             return "other"
-        only_names = (
-            self._names_something(value)
-            if type(value) is ast.Call
-            else type(value) in _MAY_ONLY_NAME
-        )
-        alias = _alias(value, targets) if only_names and self.scope.kind != "class" else None
+        only_names = type(value) in _MAY_ONLY_NAME and self.scope.kind != "class"
+        alias = _alias(value, targets) if only_names else None
         before = len(self.aliased)
         self.scan(value, alias or "passed")
         return alias if alias and len(self.aliased) > before else "other"
@@ -227,6 +226,7 @@ _DEFINITIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef}
 _MAY_ONLY_NAME = {
     ast.Name,
     ast.Attribute,
+    ast.Call,
     ast.Tuple,
     ast.IfExp,
     ast.BoolOp,

@@ -24,6 +24,7 @@ _OPENS_LIKE_PYTHON = re.compile(
     rf"{LEADING_COMMENTS}(?>(?:[ \t]*+@.*+\n)*){_PYTHON_LINE}", re.MULTILINE
 )
 _IMPORTS_OR_DEFINES = re.compile(f"^{_PYTHON_LINE}", re.MULTILINE)
+_MAY_IMPORT_OR_DEFINE = re.compile(r"\n[ \t]*+(?:import|from|def|class|async)[ \t]")
 _ONLY_IMPORTS = re.compile(r"(?>(?:\s*+(?:import |from |#)[^;\n]*+)+)")
 _PLAIN_WORD = rf"(?!(?:{'|'.join([*keyword.kwlist, *keyword.softkwlist])})\b)[A-Za-z]\w*+"
 # Two plain words in a row, as in `pip install`, spare the parser most prose, shell and output.
@@ -75,12 +76,16 @@ def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
 
 def _outside_other_languages(answer: str, marks: list[Mark]) -> str:
     """The text outside its fences, or nothing if there is any doubt where they start and end."""
-    openers, closers = marks[::2], marks[1::2]
-    if len(marks) % 2 or any(x.info for x in closers) or not all(x.alone for x in marks):
+    if len(marks) % 2:
         return ""
-    starts = [0, *(closer.line_end for closer in closers)]
-    ends = [*(opener.line_start for opener in openers), len(answer)]
-    return "\nThen:".join(answer[start:end] for start, end in zip(starts, ends, strict=True))
+    pieces, start = [], 0
+    for position in range(0, len(marks), 2):
+        opener, closer = marks[position], marks[position + 1]
+        if closer.info or not (opener.alone and closer.alone):
+            return ""
+        pieces.append(answer[start : opener.line_start])
+        start = closer.line_end
+    return "\nThen:".join([*pieces, answer[start:]])
 
 
 def _read_between_prose(answer: str, truncated: bool) -> tuple[Source, ...]:
@@ -88,7 +93,7 @@ def _read_between_prose(answer: str, truncated: bool) -> tuple[Source, ...]:
 
     Prose has lines such as `x = 5`, and other languages have `import Foundation`.
     """
-    if not any(word in answer for word in ("import ", "def ", "class ")):
+    if not _MAY_IMPORT_OR_DEFINE.search(f"\n{answer}"):
         return ()
     text, budget, sources = answer.replace("\r\n", "\n"), ScanBudget(), []
     for start, end in unfenced_runs(text, truncated, budget):

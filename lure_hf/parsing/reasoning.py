@@ -139,9 +139,10 @@ class Splitter:
 
     def _find_tags(self, text: str) -> list[tuple[int, int, str]]:
         # Finding one character is far faster than the pattern's own scan of a long trace.
-        start, end = text.find(self._hint), text.rfind(self._hint) + 1
+        start = text.find(self._hint)
         if start < 0:
             return []
+        end = text.rfind(self._hint) + 1
         return [
             (*match.span(), self._tags[(match.lastindex or 1) - 1])
             for match in self._pattern.finditer(

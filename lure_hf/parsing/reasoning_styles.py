@@ -56,9 +56,12 @@ def find_style(text: str) -> Style | None:
 
     An opener further on is not enough: `state[THINK]` is Python.
     """
-    styles: tuple[Style, ...] = (_MISTRAL, _KIMI)
-    if "<" in text and _MAY_HAVE_ANGLE_TAGS.search(text):
-        styles += _IN_ANGLE_BRACKETS
+    if (first := text.find("<")) >= 0 and _MAY_HAVE_ANGLE_TAGS.search(text, first):
+        styles = (_MISTRAL, _KIMI, *_IN_ANGLE_BRACKETS)
+    elif "\u25c1" in text or ("[" in text and "THINK]" in text):
+        styles = (_MISTRAL, _KIMI)
+    else:
+        return None
     start = text[:200].lstrip("\ufeff \t\r\n")
     for style in styles:
         for opener, closer in style.pairs:
