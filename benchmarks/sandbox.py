@@ -1,6 +1,8 @@
 """The test reward: its speed beside the usual ways of running tests, its accuracy, its stamina."""
 
 import multiprocessing
+import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -15,8 +17,9 @@ from typing import Any
 import psutil
 
 from benchmarks.harness import Result, read_rows
-from lure_hf import create_test_reward
+from lure_hf import create_reuse_reward, create_test_reward
 from lure_hf.sandbox import shut_down
+from lure_hf.tasks import task_rows
 
 PLAIN = "def add(a, b):\n    return a + b\n"
 WITH_PANDAS = "import pandas as pd\ndef add(a, b):\n    return int(pd.Series([a, b]).sum())\n"
@@ -27,7 +30,7 @@ _serial_numbers = count()
 
 
 def run(data: Path) -> list[Result]:
-    return [*speed(), *accuracy(data), *stamina()]
+    return [*speed(), *task_speed(), *accuracy(data), *stamina()]
 
 
 def speed() -> list[Result]:
@@ -50,6 +53,53 @@ def speed() -> list[Result]:
     ]
 
 
+def task_speed() -> list[Result]:
+    """Each task's solution, by the CPU time of all processes. The methods take turns."""
+    rows = [*task_rows("train"), *task_rows("test")]
+    rewards = {"its tests": create_test_reward(), "the reuse reward": create_reuse_reward()}
+
+    def grade(name: str, row: dict[str, Any], mark: str) -> None:
+        fields = {
+            field.name: row[field.name] for field in rewards[name].fields if field.name in row
+        }
+        if rewards[name](f"{row['solution']}\n# {mark}", **fields) != 1:
+            raise RuntimeError(f"The solution of {row['id']} failed")
+
+    for row in rows:
+        grade("the reuse reward", row, "to warm up")
+    seconds, fresh = dict.fromkeys(rewards, 0.0), 0.0
+    for start in range(0, len(rows), 20):
+        for name in rewards:
+            seconds[name] -= _sandbox_seconds() + time.process_time()
+            for row in rows[start : start + 20]:
+                grade(name, row, name)
+            seconds[name] += time.process_time() + _sandbox_seconds()
+        fresh += sum(_seconds_to_load(row["solution"]) for row in rows[start : start + 20])
+    each = 1000 / len(rows)
+    return [
+        Result(
+            f"A task's solution under {name}, against a fresh interpreter that only loads it",
+            f"{fresh / spent:.1f}x ({spent * each:.1f} ms, {fresh * each:.0f} ms)",
+            "10x",
+        )
+        for name, spent in seconds.items()
+    ]
+
+
+def _sandbox_seconds() -> float:
+    """The CPU time of the sandbox's processes, with that of their children that have ended."""
+    time.sleep(0.1)
+    family = psutil.Process().children(recursive=True)
+    return float(sum(sum(process.cpu_times()[:4]) for process in family))
+
+
+def _seconds_to_load(code: str) -> float:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    one_thread = {**os.environ, "OMP_NUM_THREADS": "1"}  # Idle threads would count against it.
+    subprocess.run([sys.executable, "-c", code], env=one_thread, check=True)
+    return float(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+
+
 def accuracy(data: Path) -> list[Result]:
     reward, rows = create_test_reward(), read_rows(data, "humanevalpack")
 
@@ -61,7 +111,13 @@ def accuracy(data: Path) -> list[Result]:
         with ThreadPoolExecutor(THREADS) as threads:
             return f"{sum(threads.map(passes, rows))} of {len(rows)}"
 
+    references = read_rows(data, "bigcodebench")
+    with ThreadPoolExecutor(THREADS) as threads:
+        scores = list(threads.map(lambda x: reward(x["solution"], tests=x["test"]), references))
     return [
+        Result(
+            "BigCodeBench references that score 1", f"{scores.count(1)} of {len(scores)}", "99%"
+        ),
         Result(
             "Correct HumanEvalPack solutions that score 1", passing("canonical_solution"), "all"
         ),

@@ -157,7 +157,7 @@ def test_programs_are_scored_in_datasets_evaluate_and_trl():
     metric.add(prediction=ROWS["response"][0], tests=SUMS)
     metric.add_batch(predictions=ROWS["response"][1:], tests=rows[1:]["tests"])
     assert metric.compute()["reward"] == pytest.approx(2 / 3)
-    for_trl = lure_hf.create_trl_reward(reward)
+    for_trl = lure_hf.create_trl_reward(reward, eos_token_id=1)
     batch = {"prompts": ["p", "p"], "completion_ids": [[1], [1]], "tests": ROWS["tests"]}
     assert for_trl(completions=ROWS["response"], **batch) == SHARES
 
