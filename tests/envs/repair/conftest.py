@@ -15,10 +15,11 @@ from lure_hf.envs.repair.server import create_app
 class Client:
     """Plain HTTP to a server that the test started. A call gives the status and the JSON."""
 
-    def __init__(self, port):
+    def __init__(self, port, keeps_cookies=False):
         self.port = port
         self.url = f"http://127.0.0.1:{port}"
-        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        jar = [urllib.request.HTTPCookieProcessor()] if keeps_cookies else []
+        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), *jar)
 
     def __call__(self, path, body=None, **headers):
         data = json.dumps(body).encode() if isinstance(body, dict) else body
@@ -36,10 +37,10 @@ class Client:
 
 
 @contextmanager
-def serving(app):
+def serving(app, **options):
     with socket.create_server(("127.0.0.1", 0), backlog=256) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None))
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, **options))
         thread = threading.Thread(target=server.run, args=([listener],))
         port = listener.getsockname()[1]
         thread.start()
@@ -73,4 +74,4 @@ def server():
 def start():
     """Starts any ASGI app on a free loopback port, until the test ends."""
     with ExitStack() as servers:
-        yield lambda app: servers.enter_context(serving(app))
+        yield lambda app, **options: servers.enter_context(serving(app, **options))

@@ -1,21 +1,27 @@
 import json
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 import schemathesis
 from fastapi import HTTPException
 from hypothesis import given, settings
+from websockets.sync.client import connect
 
 from lure_hf.envs.repair import packaged_tasks
 from lure_hf.envs.repair.environment import Episode
 from lure_hf.envs.repair.server import create_app
 from lure_hf.envs.repair.server.episodes import EpisodeStore
+from lure_hf.envs.repair.server.unfinished_requests import protocol_with_deadline
 from lure_hf.sandbox import Sandbox, SandboxError
+from tests.report.browser import CHROMIUM, chromium
 
 RIGHT = "def add(a, b):\n    return a + b\n"
 ADD = {"task_id": "easy-syntax-1"}
@@ -148,7 +154,7 @@ def test_a_failing_sandbox_is_no_score(server, monkeypatch):
     assert server("/state")[1]["step_count"] == 0
 
 
-def test_a_full_store_drops_a_finished_episode_then_the_longest_idle(start):
+def test_a_full_store_drops_a_finished_episode_or_else_refuses_the_newcomer(start):
     server = start(create_app(max_episodes=3))
 
     def kept_after(name):
@@ -157,14 +163,101 @@ def test_a_full_store_drops_a_finished_episode_then_the_longest_idle(start):
 
     assert [kept_after(name) for name in "abc"] == ["a", "ba", "cba"]
     server.step(RIGHT, "b")
-    assert [kept_after(name) for name in "de"] == ["dca", "eca"]
+    assert [kept_after(name) for name in "dea"] == ["dca", "dca", "dca"]
+    status, reply = server("/reset", ADD | {"episode_id": "e"})
+    assert (status, "--max-episodes" in reply["detail"]) == (429, True)
+
+
+def test_clients_that_keep_cookies_have_their_own_episodes(start):
+    plain = start(create_app(max_episodes=3))
+    first, second = (type(plain)(plain.port, keeps_cookies=True) for _ in range(2))
+    first("/reset", ADD)
+    second("/reset", {"task_id": "easy-syntax-2"})
+    for _ in range(5):  # These leave nothing behind that would fill the store.
+        assert plain("/reset", {"task_id": "easy-style-3"})[0] == 200
+    assert first.step(RIGHT)[1]["state"]["solved"]
+    assert second.step(RIGHT, "default")[1]["state"]["task_id"] == "easy-syntax-2"
+    first("/reset", {"task_id": "medium-bugfix-1"})
+    states = [client("/state")[1] for client in (first, second, plain)]
+    assert [(state["task_id"], state["step_count"]) for state in states] == [
+        ("medium-bugfix-1", 0),
+        ("easy-syntax-2", 1),
+        ("easy-style-3", 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        b"",
+        b"POST /reset HTTP/1.1\r\nHost: local",
+        b"POST /reset HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{",
+        b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\nGET / HT",
+    ],
+)
+def test_a_half_sent_request_is_timed_out(start, sent):
+    server = start(create_app(), http=protocol_with_deadline(9, 0.3), timeout_keep_alive=600)
+    with socket.create_connection(("127.0.0.1", server.port), timeout=60) as connection:
+        connection.sendall(sent)
+        while received := connection.recv(4096):
+            assert sent.startswith(b"GET"), received
+
+
+def test_the_deadline_spares_a_slow_step_and_a_websocket(start):
+    server = start(create_app(), http=protocol_with_deadline(9, 0.5))
+    with connect(f"ws://127.0.0.1:{server.port}/ws", proxy=None) as websocket:
+        server("/reset", ADD)
+        assert server.step(f"import time\ntime.sleep(1)\n{RIGHT}")[1]["state"]["solved"]
+        websocket.send(json.dumps({"type": "reset", "data": ADD}))
+        assert json.loads(websocket.recv())["type"] == "observation"
+
+
+def test_more_half_sent_requests_than_descriptors_stop_nobody_else(server):
+    command = ["sh", "-c", 'ulimit -n 512; exec "$0" -m lure_hf serve --port 0', sys.executable]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            client = type(server)(int(process.stderr.readline().rpartition(":")[2]))
+            client("/reset", ADD)
+            with ExitStack() as connections:
+                for _ in range(600):
+                    opened = socket.create_connection(("127.0.0.1", client.port), timeout=60)
+                    connections.enter_context(opened).sendall(b"POST /reset HTTP/1.1\r\n")
+                assert client.step(RIGHT)[1]["state"]["solved"]
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert "Too many open files" not in process.stderr.read()
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
+@pytest.mark.parametrize("token", [None, "sesame"])
+def test_a_browser_plays_an_episode(start, tmp_path, token):
+    server = start(create_app(token=token))
+
+    def once(condition, action="0"):
+        for _ in range(1200):
+            if page.evaluate(f"typeof showing == 'function' && {condition}"):
+                return page.evaluate(action)
+            time.sleep(0.05)
+        raise AssertionError(page.evaluate("document.body.innerText"))
+
+    with chromium(tmp_path) as page:
+        page.call("Page.navigate", url=server.url)
+        if token:
+            once("!part('sign-in').hidden", f"part('token').value = {token!r}")
+            page.evaluate("part('sign-in').requestSubmit()")
+        once("part('code').value.includes('def add')", f"part('code').value = {RIGHT!r}")
+        page.evaluate("part('submit').click()")
+        shown = once("part('submit').disabled", "part('result').textContent")
+        asked = [event["request"]["url"] for event in page.seen("Network.requestWillBeSent")]
+    assert shown.startswith("Step 1 of 3 scored 0.95. Solved.")
+    assert all(url.startswith((server.url, "data:")) for url in asked)
 
 
 def test_idle_episodes_expire():
     now = [0]
     store = EpisodeStore(10, idle_seconds=60, clock=lambda: now[0])
     for name in "ab":
-        store.add(Episode(packaged_tasks()[0], name))
+        store.add(name, Episode(packaged_tasks()[0], name))
     now[0] = 50
     store.get("a")
     now[0] = 100

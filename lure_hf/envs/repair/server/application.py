@@ -3,16 +3,19 @@
 import os
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, FastAPI, Request
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import HTMLResponse, JSONResponse
 from pydantic import BaseModel, ConfigDict
 
+from lure_hf.envs.repair.environment import DEFAULT_EPISODE
 from lure_hf.envs.repair.grading import Grader
 from lure_hf.envs.repair.loading import task_set
 from lure_hf.envs.repair.models import Action, Difficulty, Observation, State, StepResult
+from lure_hf.envs.repair.server.cookies import UnnamedEpisodes
 from lure_hf.envs.repair.server.episodes import EpisodeId, EpisodeStore, Referee, ResetRequest
 from lure_hf.envs.repair.server.errors import describe_invalid
 from lure_hf.envs.repair.server.guard import Guard
@@ -57,6 +60,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
         409: "The episode has not begun, is done, or is being graded.",
         413: "The body or its code is too large.",
         422: "The request is malformed.",
+        429: "The server holds as many unfinished episodes as it may.",
     }.items()
 }
 
@@ -94,9 +98,10 @@ def create_app(
         version=__version__,
         lifespan=with_working_sandbox,
         responses=_REFUSALS,
+        docs_url=None,  # Those two pages load their scripts from the internet.
         redoc_url=None,
     )
-    app.include_router(_episode_routes(referee, EpisodeStore(max_episodes, idle_seconds)))
+    app.include_router(_episode_routes(referee, max_episodes, idle_seconds))
     app.include_router(openenv_routes(referee, max_episodes, idle_seconds))
     named = [allowed_hosts] if isinstance(allowed_hosts, str) else list(allowed_hosts)
     space_hosts = os.environ.get("SPACE_HOST", "").split(",")
@@ -109,12 +114,19 @@ def create_app(
     return app
 
 
-def _episode_routes(referee: Referee, store: EpisodeStore) -> APIRouter:
+def _episode_routes(referee: Referee, max_episodes: int, idle_seconds: float) -> APIRouter:
     routes = APIRouter(tags=["Episodes"])
+    store = EpisodeStore(max_episodes, idle_seconds)
+    unnamed = UnnamedEpisodes(referee, store, idle_seconds)
+    page = Path(__file__).with_name("page.html").read_text("utf-8")
 
-    @routes.get("/")
-    async def status() -> dict[str, str]:
-        return {"status": "ok"}
+    @routes.get("/", response_model=dict[str, str])
+    @routes.get("/docs", include_in_schema=False)
+    async def status(client: Request) -> Response:
+        """A page for browsers, and a sign of life for other clients."""
+        if "text/html" in client.headers.get("accept", ""):
+            return HTMLResponse(page, headers={"Vary": "Accept"})
+        return JSONResponse({"status": "ok"}, headers={"Vary": "Accept"})
 
     @routes.get("/tasks")
     async def list_tasks() -> list[TaskSummary]:
@@ -129,22 +141,31 @@ def _episode_routes(referee: Referee, store: EpisodeStore) -> APIRouter:
             for task in referee.tasks
         ]
 
+    def name_of(episode_id: str | None, client: Request) -> str:
+        return episode_id if episode_id and episode_id != DEFAULT_EPISODE else unnamed.name(client)
+
     @routes.post("/reset")
-    async def reset(request: ResetRequest | None = None) -> ResetResult:
+    async def reset(
+        client: Request, response: Response, request: ResetRequest | None = None
+    ) -> ResetResult:
         episode = referee.start(request or ResetRequest())
-        store.add(episode)
+        if episode.id == DEFAULT_EPISODE:
+            unnamed.add(episode, client, response)
+        else:
+            store.add(episode.id, episode)
         return ResetResult(observation=episode.observe(episode.task.code), state=episode.state())
 
     @routes.post("/step")
-    async def step(request: StepRequest) -> StepResult:
-        episode = store.get(request.episode_id)
+    async def step(client: Request, request: StepRequest) -> StepResult:
+        name = name_of(request.episode_id, client)
+        episode = store.get(name)
         result = await referee.step(episode, request.action)
         if episode.done:
-            store.note_finished(episode)
+            store.note_finished(name, episode)
         return result
 
     @routes.get("/state")
-    async def state(episode_id: EpisodeId | None = None) -> State:
-        return store.get(episode_id).state()
+    async def state(client: Request, episode_id: EpisodeId | None = None) -> State:
+        return store.get(name_of(episode_id, client)).state()
 
     return routes

@@ -81,7 +81,7 @@ class Referee:
 
 
 class EpisodeStore:
-    """Episodes by name. When it is full, a finished one goes first, then the longest idle."""
+    """Episodes by name. When it is full, a finished one goes, or else the newcomer is refused."""
 
     def __init__(
         self, capacity: int, idle_seconds: float, clock: Callable[[], float] = time.monotonic
@@ -95,16 +95,24 @@ class EpisodeStore:
     def __len__(self) -> int:
         return len(self._episodes)
 
-    def add(self, episode: Episode) -> None:
-        self._drop(episode.id)
+    def __contains__(self, name: str) -> bool:
+        return name in self._episodes
+
+    def add(self, name: str, episode: Episode) -> None:
+        self.drop(name)
         self._expire()
         if len(self._episodes) >= self._capacity:
-            self._drop(next(iter(self._finished or self._episodes)))
-        self._episodes[episode.id] = (episode, self._clock())
+            if not self._finished:
+                raise HTTPException(
+                    429,
+                    f"All {self._capacity} episodes are in play. Try again later, reset under a "
+                    "name that you already have, or raise --max-episodes.",
+                )
+            self.drop(next(iter(self._finished)))
+        self._episodes[name] = (episode, self._clock())
 
-    def get(self, episode_id: str | None) -> Episode:
+    def get(self, name: str) -> Episode:
         self._expire()
-        name = episode_id or DEFAULT_EPISODE
         if name not in self._episodes:
             raise HTTPException(
                 409 if name == DEFAULT_EPISODE else 404,
@@ -114,19 +122,19 @@ class EpisodeStore:
         self._episodes[name] = (episode, self._clock())
         return episode
 
-    def note_finished(self, episode: Episode) -> None:
+    def note_finished(self, name: str, episode: Episode) -> None:
         # A reset may have put another episode under its name while it was being graded.
-        if episode.id in self._episodes and self._episodes[episode.id][0] is episode:
-            self._finished[episode.id] = None
+        if name in self._episodes and self._episodes[name][0] is episode:
+            self._finished[name] = None
 
     def _expire(self) -> None:
         oldest_kept = self._clock() - self._idle_seconds
         while self._episodes:
-            episode, last_used = next(iter(self._episodes.values()))
+            name, (_, last_used) = next(iter(self._episodes.items()))
             if last_used > oldest_kept:
                 break
-            self._drop(episode.id)
+            self.drop(name)
 
-    def _drop(self, name: str) -> None:
+    def drop(self, name: str) -> None:
         self._episodes.pop(name, None)
         self._finished.pop(name, None)

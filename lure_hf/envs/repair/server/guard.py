@@ -14,7 +14,9 @@ MAX_BODY_SIZE = 512 * 1024
 _MOST_DISCARDED = 64 * 1024 * 1024
 
 # What uptime monitors and OpenEnv's validator read. None of them runs code or shows a task.
-_NEED_NO_TOKEN = frozenset({"/", "/health", "/metadata", "/schema", "/mcp", "/openapi.json"})
+_NEED_NO_TOKEN = frozenset(
+    {"/", "/docs", "/health", "/metadata", "/schema", "/mcp", "/openapi.json"}
+)
 
 
 class Guard:

@@ -1,5 +1,6 @@
 """Binds the server's socket, says who can reach it, and runs uvicorn on it."""
 
+import os
 import socket
 import sys
 from ipaddress import ip_address
@@ -8,6 +9,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from lure_hf.envs.repair.server.guard import MAX_BODY_SIZE
+from lure_hf.envs.repair.server.unfinished_requests import protocol_with_deadline
 from lure_hf.envs.repair.settings import TOKEN_VARIABLE, server_token
 
 
@@ -37,6 +39,15 @@ def listen(host: str, port: int, confined: bool) -> socket.socket:
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:
-    # A little past our own limit, so that a message over that gets an answer that names it.
-    config = uvicorn.Config(app, log_level="warning", ws_max_size=4 * MAX_BODY_SIZE)
+    # Connections must leave descriptors for the sandbox, and asyncio logs without pause once they
+    # run out. It accepts a whole backlog at a time, before any can be closed.
+    descriptors = os.sysconf("SC_OPEN_MAX")
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        http=protocol_with_deadline(most_waiting=descriptors // 4),
+        backlog=min(2048, descriptors // 8),
+        # A little past our own limit, so that a message over that gets an answer that names it.
+        ws_max_size=4 * MAX_BODY_SIZE,
+    )
     uvicorn.Server(config).run([listener])
