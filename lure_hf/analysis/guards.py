@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lure_hf.analysis.constants import last_name, swallows_errors
 from lure_hf.analysis.expressions import literal_name
@@ -16,6 +16,7 @@ FLAG = "flag"  # Any other branch, which may depend on a test for the member tha
 _ERRORS = {"Exception": ANY_ERROR, "BaseException": ANY_ERROR, "ModuleNotFoundError": "ImportError"}
 _JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_ADDERS = ("setattr", "register_")
 _DEEPEST_TEST = 20
 
 _Node = ast.stmt | ast.expr
@@ -38,48 +39,50 @@ class Guard(NamedTuple):
     fallback: Span | None = None
 
 
-class Guards:
-    """The guards in one block.
+def guards_around(node: _Node, tree: ast.Module) -> dict[str, Guard]:
+    """A node's innermost guard of each kind, by what it covers."""
+    guards: dict[str, Guard] = {}
+    parent: ast.AST | None = tree
+    while parent is not None and parent is not node:
+        if isinstance(parent, _FUNCTIONS) and _span(parent.body).holds(node):
+            # A handler does not catch the errors of a function that its `try` only defines.
+            guards = {covers: each for covers, each in guards.items() if not each.fallback}
+        for guard in _guards_of(parent, node):
+            if guard.protected.holds(node):
+                guards[guard.covers] = guard
+        parent = next((each for each in _parts(parent) if _span([each]).holds(node)), None)
+    return guards
 
-    Attributes:
-        tested: The names that it tests for anywhere, as in `HAS_AREA = hasattr(np, "area")`.
-        added: The names that it adds to something, with `setattr` or by registering an accessor.
+
+def names_tested_and_added(trees: Iterable[ast.Module]) -> tuple[set[str], set[str]]:
+    """The members that code tests for anywhere, and those that it adds to something.
+
+    `HAS_AREA = hasattr(np, "area")` is a test. `setattr` and registering an accessor add.
     """
-
-    def __init__(self, tree: ast.Module) -> None:
-        self.tested: set[str] = set()
-        self.added: set[str] = set()
-        self._guards: dict[str, list[Guard]] = {}
-        self._functions: list[Span] = []
+    tested: set[str] = set()
+    added: set[str] = set()
+    for tree in trees:
         for node in ast.walk(tree):
-            if isinstance(node, _FUNCTIONS):
-                self._functions.append(_span(node.body))
-            elif name := _tested_name(node):
-                self.tested.add(name)
-            elif type(node) is ast.Call and last_name(node.func).startswith(
-                ("setattr", "register_")
-            ):
-                self.added.update(filter(None, map(literal_name, node.args[:2])))
-            for guard in _guards_of(node):
-                self._guards.setdefault(guard.covers, []).append(guard)
-
-    def around(self, node: _Node, covers: Iterable[str]) -> Guard | None:
-        """The innermost guard of a node, of the first of these kinds that it has."""
-        function = max((each.start for each in self._functions if each.holds(node)), default=(0, 0))
-        for kind in covers:
-            guards = [
-                guard
-                for guard in self._guards.get(kind, ())
-                # A handler does not catch the errors of a function that its `try` only defines.
-                if guard.protected.holds(node)
-                and not (guard.fallback and guard.protected.start < function)
-            ]
-            if guards:
-                return max(guards, key=lambda guard: guard.protected.start)
-        return None
+            if type(node) is ast.Call or type(node) is ast.Compare:
+                if name := _tested_name(node):
+                    tested.add(name)
+                elif type(node) is ast.Call and last_name(node.func).startswith(_ADDERS):
+                    added.update(filter(None, map(literal_name, node.args[:2])))
+    return tested, added
 
 
-def _guards_of(node: ast.AST) -> Iterator[Guard]:
+def _parts(node: ast.AST) -> Iterator[Any]:
+    """A node's children, with those that have no place in the text replaced by theirs."""
+    for child in ast.iter_child_nodes(node):
+        if hasattr(child, "lineno"):
+            yield from getattr(child, "decorator_list", ())  # They stand above its first line.
+            yield child
+        else:
+            yield from _parts(child)
+
+
+def _guards_of(node: ast.AST, inner: _Node) -> Iterator[Guard]:
+    """The guards that a node makes. Those that start after `inner` may be left out."""
     if isinstance(node, ast.Try | ast.TryStar):
         for handler in node.handlers:
             if not _gives_up(handler.body[-1]):
@@ -105,6 +108,8 @@ def _guards_of(node: ast.AST) -> Iterator[Guard]:
     for field in ("body", "orelse", "finalbody"):
         body = getattr(node, field, None)
         for statement in body if isinstance(body, list) else ():
+            if statement.lineno > inner.lineno:
+                break
             if type(statement) is ast.If and _leaves(statement.body[-1]):
                 yield from _after(statement.test, False, statement, body[-1])  # type: ignore[index]
 

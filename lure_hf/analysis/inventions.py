@@ -4,10 +4,18 @@ import ast
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from lure_hf.analysis.analysis import analyse
-from lure_hf.analysis.guards import ANY_ERROR, FLAG, VERSION, Guard, Guards
+from lure_hf.analysis.guards import (
+    ANY_ERROR,
+    FLAG,
+    VERSION,
+    Guard,
+    guards_around,
+    names_tested_and_added,
+)
 from lure_hf.analysis.imports import Import
 from lure_hf.analysis.references import Path, Reference
 from lure_hf.libraries.members import can_import, first_unknown, is_module
@@ -15,8 +23,8 @@ from lure_hf.libraries.members import can_import, first_unknown, is_module
 Kind = Literal["missing", "not a module", "called", "indexed"]
 
 _SUFFIXES = {"called": "()", "indexed": "[...]"}
-# Each search for a guard may pass all of a block's guards, so hostile code gets only so many.
-_MOST_GUARDED = 200
+# Each search for a guard may pass all of a block's statements, so hostile code gets only so many.
+_MOST_GUARDED = 50
 
 
 class Invention(NamedTuple):
@@ -101,8 +109,8 @@ def check_members(
             abandoned = {each for each in beside if guard.protected.holds(each.node)}
             real = [each for each in real if each not in abandoned]
             has_fallback = any(guard.fallback and guard.fallback.holds(x.node) for x in beside)
-        is_hidden = guard.covers == ANY_ERROR and isinstance(invention.place, Reference)
-        (inventions if is_hidden and not has_fallback else guarded).append(invention)
+        is_reported = _is_hidden(invention, guard) and not has_fallback
+        (inventions if is_reported else guarded).append(invention)
     return Checked(
         [each for each in imports if (each.node, each.root) not in failing],
         [each for each in real if each.parts[0] not in crashing],
@@ -168,26 +176,35 @@ def _asked_for(found: list[Invention]) -> list[Invention]:
 def _with_guards(
     inventions: list[Invention], trees: Mapping[int, ast.Module]
 ) -> list[tuple[Invention, Guard | None]]:
-    if not inventions:
-        return []
-    guards = {block: Guards(tree) for block, tree in trees.items()}
-    tested = {name for each in guards.values() for name in each.tested}
-    added = {name for each in guards.values() for name in each.added}
-    inventions = [each for each in inventions if each.member[-1] not in added]
-    judged, rest = inventions[:_MOST_GUARDED], inventions[_MOST_GUARDED:]
-    direct = []
-    for member, kind, place in judged:
-        error = "AttributeError" if kind == "missing" else "TypeError"
-        if isinstance(place, Import):
-            error = "ImportError"
-        covers = (f".{member[-1]}", error, VERSION, ANY_ERROR)
-        direct.append(guards[place.block].around(place.node, covers))
-        if direct[-1] and (direct[-1].covers != ANY_ERROR or isinstance(place, Import)):
-            tested.add(member[-1])
-    result: list[tuple[Invention, Guard | None]] = []
-    for invention, guard in zip(judged, direct, strict=True):
-        member, _, place = invention
-        if member[-1] in tested and (guard is None or guard.covers == ANY_ERROR):
-            guard = guards[place.block].around(place.node, [FLAG]) or guard
-        result.append((invention, guard))
-    return result + [(invention, None) for invention in rest]
+    """Each invention with its guard, if it has one, less those that the code adds itself."""
+    around = [guards_around(x.place.node, trees[x.place.block]) for x in inventions[:_MOST_GUARDED]]
+    pairs = [
+        (invention, _direct_guard(invention, guards or {}))
+        for invention, guards in zip_longest(inventions, around)
+    ]
+    excused = {each.member[-1] for each, guard in pairs if guard and not _is_hidden(each, guard)}
+    if all(guard and not _is_hidden(each, guard) for each, guard in pairs):
+        return pairs
+    tested, added = names_tested_and_added(trees.values())
+    result = []
+    for (invention, guard), guards in zip_longest(pairs, around):
+        name = invention.member[-1]
+        is_unexcused = guard is None or _is_hidden(invention, guard)
+        if is_unexcused and guards and (name in tested or name in excused):
+            guard = guards.get(FLAG, guard)
+        if name not in added:
+            result.append((invention, guard))
+    return result
+
+
+def _direct_guard(invention: Invention, guards: Mapping[str, Guard]) -> Guard | None:
+    member, kind, place = invention
+    error = "AttributeError" if kind == "missing" else "TypeError"
+    error = "ImportError" if isinstance(place, Import) else error
+    kinds = (f".{member[-1]}", error, VERSION, ANY_ERROR)
+    return next((guards[covers] for covers in kinds if covers in guards), None)
+
+
+def _is_hidden(invention: Invention, guard: Guard) -> bool:
+    """Whether a handler for everything hides a reference. Round an import, one is only a habit."""
+    return guard.covers == ANY_ERROR and isinstance(invention.place, Reference)

@@ -12,7 +12,6 @@ from lure_hf.analysis.imports import Import, ImportStatement, imported_names
 from lure_hf.analysis.lines import END
 from lure_hf.analysis.scopes import Alias, Annotation, Role, Scope, Value
 
-
 Blocks = Mapping[int, tuple[ast.Module, list[int]]]
 
 
