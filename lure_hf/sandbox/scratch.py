@@ -11,7 +11,7 @@ from typing import Any
 from lure_hf.sandbox.limits import MAX_FILES
 
 
-def change_file(folder: str, operation: str, path: Any, argument: Any) -> int:
+def change_file(folder: str, operation: str, path: Any, first: Any, second: Any) -> int:
     """Do for confined code what `guest.files` asks. Returns an error number, or 0 for success.
 
     The code cannot make a link, so a path that reads as inside the folder is inside it.
@@ -24,12 +24,12 @@ def change_file(folder: str, operation: str, path: Any, argument: Any) -> int:
         return found
 
     try:
-        if operation == "chmod" and not argument & (stat.S_ISUID | stat.S_ISGID):
-            inside(path).chmod(argument)
+        if operation == "chmod" and not first & (stat.S_ISUID | stat.S_ISGID):
+            inside(path).chmod(first)
         elif operation == "utime":
-            os.utime(inside(path), ns=tuple(argument))
+            os.utime(inside(path), ns=(first, second))
         elif operation == "rename":
-            inside(path).rename(inside(argument))
+            inside(path).rename(inside(first))
         else:
             return errno.EPERM
     except OSError as error:

@@ -84,6 +84,20 @@ def test_modes_and_times_work_in_the_scratch_folder():
         assert_passes(code, tests)
 
 
+def test_a_malformed_change_to_a_file_only_fails():
+    code = """
+        import os
+        from lure_hf.sandbox.guest import files
+        def f(*arguments):
+            try: return files.ask(*arguments)
+            except TypeError: return -1
+        def lock(): os.chmod(".", 0); raise OSError(28, os.strerror(28))
+    """
+    calls = ["", "'chmod'", "'chmod', [[]], 0, 0", "'chmod', 1, 0, 0", "'utime', '\\0', '', None"]
+    tests = [*(f"assert f({arguments}) != 0" for arguments in calls), "assert lock()"]
+    assert verdicts(code, tests) == [True] * len(calls) + [False]
+
+
 def test_a_file_moves_between_folders_under_the_first_landlock(tmp_path, monkeypatch):
     import landlock
 

@@ -170,9 +170,10 @@ CASES = {
         import random, numpy as np
         random.seed(3); np.random.seed(3)
         drawn = [(random.random(), np.random.rand()) for _ in range(3)]
-        random.seed(3); np.random.seed(3)
-        random.random(); np.random.rand()
-        assert [f(), f()] == drawn[1:]
+        for _ in range(2):
+            random.seed(3); np.random.seed(3)
+            random.random(); np.random.rand()
+            assert [f(), f()] == drawn[1:]
         """,
     ),
     "NaN": (

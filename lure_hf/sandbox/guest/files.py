@@ -44,7 +44,7 @@ def utime(
     if times is not None:
         ns = [int(x) * 10**9 + int((x - int(x)) * 10**9) for x in times]
     accessed, modified = map(index, ns or [time.time_ns()] * 2)
-    _change("utime", path, dir_fd, [accessed, modified])
+    _change("utime", path, dir_fd, accessed, modified)
 
 
 def _moving(move: Callable[..., None]) -> Callable[..., None]:
@@ -59,9 +59,9 @@ def _moving(move: Callable[..., None]) -> Callable[..., None]:
     return rename
 
 
-def _change(operation: str, path: Any, folder: int | None, argument: object) -> None:
+def _change(operation: str, path: Any, folder: int | None, first: object, second: int = 0) -> None:
     _stat(path, dir_fd=folder)  # A missing file gives its usual error, wherever it is.
-    if number := ask(operation, _absolute(path, folder), argument):
+    if number := ask(operation, _absolute(path, folder), first, second):
         raise OSError(number, os.strerror(number), path)
 
 

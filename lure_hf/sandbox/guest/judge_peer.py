@@ -158,6 +158,8 @@ class JudgePeer(Peer):
 
     def perform(self, operation: str, handle: int, arguments: list[Any]) -> Any:
         if operation == CHANGE_FILE:
+            if len(arguments) != 4 or not ATOMS.issuperset(map(type, arguments)):
+                raise TypeError("A change to a file is four plain values")
             return files.ask(*arguments)
         if operation == "redirect":
             return self._redirect(*arguments)

@@ -3,7 +3,7 @@
 import os
 import random
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import wraps
 from pkgutil import resolve_name
@@ -24,7 +24,9 @@ _REPEATED_CALLS = {
 _PYPLOT_QUESTIONS = ("gca", "gcf", "get_fignums", "fignum_exists", "close", "clf", "cla")
 # What the submission prints is written to the judge's own streams, patched or not.
 _NOT_REPEATED = (("sys", "stdout"), ("sys", "stderr"))
+_STATE_SETTERS = {"random": "random:setstate", "numpy.random": "numpy.random:set_state"}
 _ABSENT = object()
+_random_state = random.getstate  # A test may patch it.
 
 
 class Replay:
@@ -33,7 +35,11 @@ class Replay:
     def __init__(self, peer: Peer, plan: Plan) -> None:
         self._peer, words = peer, plan.words
         self._waiting: list[tuple[Any, ...]] | None = []
-        self._states = _generator_states() if "seed" in words else {}
+        self._is_seeded = "seed" in words
+        # By module: the state of each random generator when it was last sent.
+        self._sent_states = (
+            {x: seen for x, seen, _ in _generator_states()} if self._is_seeded else {}
+        )
         self._assigned = {place: _value_at(*place) for place in plan.assigned}
         self._originals = dict(self._assigned)
         for word in words & _REPEATED_CALLS.keys():
@@ -58,10 +64,10 @@ class Replay:
 
     def before_call(self) -> None:
         """Send what the tests have changed with no call that could have been wrapped."""
-        for setter, (seen, state) in (_generator_states() if self._states else {}).items():
-            if seen != self._states.get(setter, (None,))[0]:
-                self._states[setter] = seen, state
-                self._tell("repeat", setter, (state,), ())
+        for module, seen, state in _generator_states() if self._is_seeded else ():
+            if seen != self._sent_states.get(module):
+                self._sent_states[module] = seen
+                self._tell("repeat", _STATE_SETTERS[module], (state,), ())
         for place, last in self._assigned.items():
             value = self._assigned[place] = _value_at(*place)
             if value is not last and last is not self._originals[place]:
@@ -91,6 +97,7 @@ class Replay:
         def call(*arguments: Any, **keywords: Any) -> Any:
             result = function(*arguments, **keywords)
             self._tell("repeat", path, arguments, tuple(keywords.items()))
+            self._sent_states.pop(path.partition(":")[0], None)  # A seed replaces what was sent.
             return result
 
         return call
@@ -144,16 +151,15 @@ class Replay:
         patcher.__enter__, patcher.__exit__ = enter_both, leave_both
 
 
-def _generator_states(get_state: Any = random.getstate) -> dict[str, tuple[Any, Any]]:
-    """By the function that sets it: each random generator's state, to compare and to send.
+def _generator_states() -> Iterator[tuple[str, Any, Any]]:
+    """Each random generator's module, and its state in a form to compare and a form to send.
 
     It goes one way only. A submission that could set the judge's would choose its own inputs.
     """
-    states = {"random:setstate": (get_state(),) * 2}
+    yield "random", (state := _random_state()), state
     if numpy := sys.modules.get("numpy.random.mtrand"):
-        state = numpy.get_state()
-        states["numpy.random:set_state"] = (state[1].tobytes(), state[2:]), state
-    return states
+        parts = numpy.get_state()
+        yield "numpy.random", (parts[1].tobytes(), parts[2:]), parts
 
 
 def _value_at(owner: str, name: str) -> Any:

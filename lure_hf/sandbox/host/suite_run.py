@@ -179,7 +179,7 @@ class SuiteRun:
         said = " ".join([reason, *(outcome.detail for outcome in self.outcomes.values())])
         if scratch.free_bytes(folder) < _NEARLY_FULL_BYTES or _NO_SPACE in said:
             submission.end()
-            scratch.empty_folder(folder)
+            self._empty_scratch()
             self.judge_is_reusable = False
             if scratch.free_bytes(folder) < self.limits.disk_bytes:
                 raise LostError(
@@ -194,14 +194,17 @@ class SuiteRun:
             child.kill()
         for child in ending:
             child.end()
-        if self.changed_files:
-            Path(self.slot.scratch).chmod(0o700)
-        left_files = scratch.empty_folder(self.slot.scratch)
+        left_files = self._empty_scratch()
         for judge in kept:
             if left_files:  # The tests may have loaded one.
                 judge.end()
             else:
                 self.slot.keep(JUDGE, judge)
+
+    def _empty_scratch(self) -> bool:
+        if self.changed_files:
+            Path(self.slot.scratch).chmod(0o700)
+        return scratch.empty_folder(self.slot.scratch)
 
     def _report(self) -> Report:
         names = [test.name for test in self.suite.tests]
