@@ -25,7 +25,7 @@ from scripts.rewrites import helpers
 
 _MODULES = "difflib networkx numpy pandas shapely statistics sympy textwrap"
 _NAMES = {name: import_module(name) for name in _MODULES.split()}
-_NAMES |= {name: getattr(helpers, name) for name in helpers.__all__}
+_NAMES |= vars(helpers) | {"NoneOf": NoneOf}
 
 
 def main() -> None:
@@ -98,9 +98,8 @@ def _literal(value: Any) -> str:
         value = Bag(sorted(value))
     if isinstance(value, Iterable):
         items = f"[{', '.join(map(_literal, value))}]"
-        return (
-            f"{type(value).__name__}({items})" if isinstance(value, Bag | AnyOf | NoneOf) else items
-        )
+        is_marked = isinstance(value, Bag | AnyOf | NoneOf)
+        return f"{type(value).__name__}({items})" if is_marked else items
     if isinstance(value, Integral):
         return str(int(value))
     # Ten digits are the same on every machine.

@@ -8,11 +8,6 @@ import networkx
 
 from lure_hf.rewards.rewrites.guest.rewrite_probes import AnyOf, Bag
 
-__all__ = [
-    *("AnyOf", "Bag", "NoneOf", "dates", "edges", "graph_forms"),
-    *("graphs", "spellings", "succeeds", "weighted_graphs"),
-]
-
 # Each word is an edge: two nodes, then its weight if it has one. No node is left without an edge,
 # so that a list of edges says all there is to say.
 _UNDIRECTED = (

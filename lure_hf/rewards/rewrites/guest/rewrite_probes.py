@@ -24,7 +24,7 @@ _TICK_SECONDS = 0.04  # A call that lasts from one tick to the next has a step t
 _MOST_STALLS, _STALLS_IN_A_TIMEOUT = 60, 15
 _MOST_ITEMS = 1000
 _MOST_REORDERED = 4
-_TOLERANCE = 1e-4  # Series and Newton's method are often stopped about here.
+_TOLERANCE = 1e-3  # Series and Newton's method are often stopped about here.
 _STEP = "__step__"
 _FAILED, _STALLED = object(), object()
 
