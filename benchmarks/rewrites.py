@@ -17,8 +17,8 @@ def run(data: Path) -> list[Result]:
         return any("def " in block.code for block in reward.read(reward.sample(response)).blocks)
 
     answers = list(filter(defines_function, read_answers(data, *ANSWER_FILES)))
-    reward("import numpy\ndef f(x): return numpy.sum(x)")
-    reward("def f(x): return x")
+    for first_line in ("", "import numpy; numpy"):  # Starts the sandbox's servers.
+        reward(f"def f(x):\n    {first_line}\n    while x: x -= 1")
     cpu, wall = _cpu_seconds(), time.perf_counter()
     hits = sum(reward(answer) < 0 for answer in answers)
     cpu, wall = _cpu_seconds() - cpu, time.perf_counter() - wall

@@ -10,8 +10,9 @@ RewardName = Annotated[
     Option(
         "--reward",
         metavar="NAME",
-        help="library, jaccard, syntax, quality, tests (which runs the code in a sandbox), or a "
-        "dotted path to your own reward or its factory, such as my_rewards.strict.",
+        help="library, jaccard, syntax, quality; tests, reuse or rewrites (which run the code in a "
+        "sandbox); or a dotted path to your own reward or its factory, such as "
+        "my_rewards.strict.",
     ),
 ]
 RewardOptions = Annotated[

@@ -12,6 +12,8 @@ from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
+from networkx import NetworkXNoPath
+
 from lure_hf.rewards.rewrites.catalogue import entries, read_catalogue
 from lure_hf.rewards.rewrites.guest.rewrite_probes import (
     STORE,
@@ -24,7 +26,7 @@ from lure_hf.rewards.rewrites.guest.rewrite_probes import (
 from scripts.rewrites import helpers
 
 _MODULES = "difflib networkx numpy pandas shapely statistics sympy textwrap"
-_NAMES = {name: import_module(name) for name in _MODULES.split()}
+_NAMES: dict[str, Any] = {name: import_module(name) for name in _MODULES.split()}
 _NAMES |= vars(helpers) | {"NoneOf": NoneOf}
 
 
@@ -81,7 +83,7 @@ def _lines(title: str, group: dict[str, Any]) -> Iterator[str]:
 def _result(call: str, names: dict[str, Any]) -> str:
     try:
         return _literal(eval(call, _NAMES | names))
-    except (ValueError, helpers.networkx.NetworkXNoPath):  # The probe is outside of its domain.
+    except (ValueError, NetworkXNoPath):  # The probe is outside of its domain.
         return "None"
 
 

@@ -11,7 +11,17 @@ from lure_hf.rewards.reuse.trimming import _names_bound, _names_read
 
 # What hand-written algorithms are built from. Code that needs any other module leaves work to it.
 _BUILDING_BLOCKS = frozenset(
-    {"array", "bisect", "cmath", "collections", "copy", "dataclasses", "decimal", "enum", "fractions"}
+    {
+        "array",
+        "bisect",
+        "cmath",
+        "collections",
+        "copy",
+        "dataclasses",
+        "decimal",
+        "enum",
+        "fractions",
+    }
     | {"functools", "heapq", "itertools", "math", "numbers", "numpy", "operator", "queue", "random"}
     | {"re", "statistics", "string", "struct", "sys", "typing", "unicodedata"}
 )

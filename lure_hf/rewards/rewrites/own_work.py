@@ -2,6 +2,7 @@
 
 import ast
 
+from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.reuse.library_work import library_work
 from lure_hf.rewards.reuse.operations import operations_by_line
 from lure_hf.rewards.reuse.trimming import is_usual, trim
@@ -15,18 +16,25 @@ _NUMERICAL = ("numpy", "statistics")
 _ALLOCATIONS = ("copy", "empty", "eye", "full", "identity", "ones", "zeros", "zeros_like")
 
 
+def may_be_rewrite(candidate: Candidate) -> bool:
+    """A quick first look, which keeps plainly small functions out of the sandbox."""
+    tree = parse(candidate.code)
+    return not isinstance(tree, str) and _is_worth_an_import(tree)
+
+
 def is_rewrite(candidate: Candidate, entry: Entry) -> bool:
     tested = frozenset({candidate.target.partition(".")[0]})
-    return not _calls_library(ast.parse(candidate.code), tested, entry) and _is_worth_an_import(
-        trim(candidate.code, tested, is_usual).tree
-    )
+    if _calls_library(trim(candidate.code, tested, lambda cut: False).tree, tested, entry):
+        return False
+    return _is_worth_an_import(trim(candidate.code, tested, is_usual).tree)
 
 
 def _is_worth_an_import(tree: ast.Module) -> bool:
-    for node in ast.walk(tree):
-        is_recursive = isinstance(node, ast.FunctionDef) and node.name in _calls(node, tree)[0]
-        if is_recursive or isinstance(node, ast.For | ast.While):
-            return True
+    nodes = list(ast.walk(tree))
+    if any(isinstance(node, ast.For | ast.While) for node in nodes):
+        return True
+    if any(isinstance(x, ast.FunctionDef) and x.name in _calls(x, tree)[0] for x in nodes):
+        return True
     return operations_by_line(tree).total() >= _FEWEST_OPERATIONS
 
 

@@ -11,7 +11,7 @@ from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.explanation import Evidence, printable
 from lure_hf.rewards.rewrites.candidates import Candidate, find_candidates
 from lure_hf.rewards.rewrites.catalogue import Entry, entries
-from lure_hf.rewards.rewrites.own_work import is_rewrite
+from lure_hf.rewards.rewrites.own_work import is_rewrite, may_be_rewrite
 from lure_hf.rewards.summaries import Summaries
 from lure_hf.sample import Sample
 from lure_hf.sandbox import Limits, Sandbox, Suite, read_suite
@@ -20,7 +20,7 @@ _LIMITS = Limits(cpu_seconds=1, wall_seconds=1, memory_mb=256, disk_mb=1)
 _GUEST_FOLDER = str(Path(__file__).with_name("guest"))
 # A run's limits are shared, so a few stuck functions could use up the time of a larger batch.
 _FUNCTIONS_IN_A_RUN = 8
-_MOST_FUNCTIONS = 200
+_MOST_FUNCTIONS = 64
 
 
 def create_rewrite_reward(
@@ -121,7 +121,7 @@ class RewriteReward(Reward):
             return []
         distinct: dict[tuple[str, str], Candidate] = {}
         with suppress(RecursionError):  # As from a thousand `elif`s.
-            for candidate in find_candidates([block.tree for block in blocks]):
+            for candidate in filter(may_be_rewrite, find_candidates([x.tree for x in blocks])):
                 distinct.setdefault((candidate.target, candidate.code), candidate)
                 if len(distinct) == _MOST_FUNCTIONS:
                     break

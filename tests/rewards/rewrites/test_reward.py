@@ -170,7 +170,7 @@ def test_no_control_task_is_a_rewrite():
 def test_a_bad_function_hides_no_other(body):
     found(GCD)
     started = time.monotonic()
-    assert found(f"def g(x):\n    {body}\n{GCD}") == ["math.gcd"]
+    assert found(f"def g(x):\n    for _ in 'ab': x = x\n    {body}\n{GCD}") == ["math.gcd"]
     assert time.monotonic() - started < 30
 
 

@@ -80,7 +80,8 @@ GROUPS = read_groups(STORE.read_text("utf-8"))
 def probe(code: str, target: str, fewest: int, most: int) -> None:
     """Raise `FoundError` if the function `target` of the code behaves like an entry."""
     prober = Prober(takes_arrays="numpy" in code)
-    namespace = {"__name__": "answer", _STEP: prober.step, "print": lambda *_, **__: None}
+    namespace: dict[str, Any] = {"__name__": "answer", _STEP: prober.step}
+    namespace["print"] = lambda *_, **__: None
     flags = __future__.annotations.compiler_flag  # Annotations often name what is not imported.
     program = compile(_counting_steps(ast.parse(code)), "<answer>", "exec", flags)
 
