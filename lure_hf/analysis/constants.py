@@ -1,12 +1,23 @@
 """What is certain about code without running it."""
 
 import ast
+import builtins
 import operator
 from collections.abc import Callable
 from typing import Any
 
 from lure_hf.libraries import always_importable, is_stdlib
 
+# The same in a notebook, which adds built-ins of its own, and on every platform.
+BUILTINS = (
+    {
+        name
+        for name, value in vars(builtins).items()
+        if getattr(value, "__module__", "builtins") in ("builtins", "io", "_io") and name != "_"
+    }
+    | {"copyright", "credits", "exit", "help", "license", "quit"}
+    | {"PythonFinalizationError", "WindowsError", "reveal_type"}
+)
 _DISPLAYS = (ast.Tuple, ast.List, ast.Set)
 _STRAIGHT = {ast.Assign, ast.AugAssign, ast.Expr, ast.Import, ast.ImportFrom}
 _NEVER_LITERAL = {ast.Attribute, ast.Call, ast.Name, ast.Subscript}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from lure_hf.analysis.constants import last_name, truth
+from lure_hf.analysis.constants import BUILTINS, last_name, truth
 from lure_hf.analysis.imports import Import, imported_by_call
 from lure_hf.analysis.scopes import Alias, Annotation, Mention, Record, Role, Scope
 
@@ -17,11 +17,7 @@ _DOTTED_NAME = re.compile(r"(?<![\w.'\"])[^\W\d][\w.]*+")
 _EQUALITY = (ast.Is, ast.IsNot, ast.Eq, ast.NotEq)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # Built-ins that only look at their arguments, so that `print(np)` puts nothing to work.
-_EXAMINERS = frozenset(
-    {"ascii", "bool", "callable", "dir", "format", "hasattr", "hash", "help", "id", "isinstance"}
-    | {"len", "list", "max", "min", "print", "repr", "set", "sorted", "str", "sum", "tuple"}
-    | {"dict", "float", "int", "reversed", "setattr", "type", "vars"}
-)
+_EXAMINERS = BUILTINS - {"dict", "eval", "exec", "getattr"}
 
 
 class ExpressionWalker(Record):
@@ -156,6 +152,7 @@ class ExpressionWalker(Record):
         if kind is ast.Subscript:
             parts = _type_arguments(node) if type(role) is Annotation else [node.slice]
             indexed = (node.value, _within(role, "indexed"), scope, surely)
+            inner = _within(role, "examined")
             return [indexed, *[(part, inner, scope, surely) for part in _variable(parts, inner)]]
         if kind is ast.Tuple or kind is ast.List:
             if role in ("idle", "examined") or (kind is ast.Tuple and type(role) is Alias):
@@ -165,6 +162,8 @@ class ExpressionWalker(Record):
             return [(part, inner, scope, surely) for part in _variable(node.values, inner)]
         if kind is ast.UnaryOp:
             return [(node.operand, _tested(role), scope, surely)]
+        if (kind is ast.Starred or kind is ast.Await) and inner == "passed":
+            return [(node.value, "examined", scope, surely)]
         if kind is ast.FormattedValue:
             parts = [node.value, node.format_spec] if node.format_spec else [node.value]
             return [(part, _tested(role), scope, surely) for part in parts]

@@ -34,7 +34,7 @@ class FlowWalker(ExpressionWalker, ABC):
         self.state = 0
 
     def _raise(self, node: ast.Raise) -> None:
-        self._look(node.exc)
+        self._look(node.exc, "examined")
         self._look(node.cause)
         self.scope.stuck |= self.state
         self.state = 0
@@ -103,7 +103,7 @@ class FlowWalker(ExpressionWalker, ABC):
 
     def _with(self, node: ast.With | ast.AsyncWith) -> None:
         for item in node.items:
-            self._look(item.context_expr)
+            self._look(item.context_expr, "examined")
             self._look(item.optional_vars)
         state, first = self.state, self.next_bit
         self._run(node.body)

@@ -1,32 +1,19 @@
 """Resolves each mention of a name to the dotted paths that it can mean, through any aliases."""
 
 import ast
-import builtins
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
+from lure_hf.analysis.constants import BUILTINS
 from lure_hf.analysis.imports import Import
 from lure_hf.analysis.reach import Reach
 from lure_hf.analysis.scopes import Action, Alias, Annotation, Binding, Mention, Record
 from lure_hf.libraries.members import is_module, star_names
 
-# The same in a notebook, which adds built-ins of its own, and on every platform.
-_BUILTINS = (
-    {
-        name
-        for name, value in vars(builtins).items()
-        if getattr(value, "__module__", "builtins") in ("builtins", "io", "_io") and name != "_"
-    }
-    | {"copyright", "credits", "exit", "help", "license", "quit"}
-    | {"PythonFinalizationError", "WindowsError", "reveal_type"}
-)
-# Attributes that describe a module, and do none of its work.
-_METADATA = frozenset(
-    {"__all__", "__author__", "__class__", "__dict__", "__doc__", "__file__", "__loader__"}
-    | {"__module__", "__name__", "__package__", "__path__", "__spec__", "__version__"}
-)
+# Attributes that describe a module or a class, and do none of its work.
+_METADATA = frozenset({"__dict__", "__doc__", "__file__", "__module__", "__name__", "__version__"})
 # These keep the work linear in hostile code. Real code comes nowhere near them.
 _MOST_MEANINGS = 8
 _LONGEST_PATH = 16
@@ -73,7 +60,8 @@ class Reference:
                 return False
         elif self.role not in ("called", "indexed", "passed", "stored"):
             return False
-        return _METADATA.isdisjoint(self.parts)
+        is_special = len(self.parts) > 1 and self.parts[1].startswith("__")  # As in `np.__path__`.
+        return not is_special and _METADATA.isdisjoint(self.parts)
 
 
 class _Meaning(NamedTuple):
@@ -198,7 +186,7 @@ class Resolver:
     def _through_star(self, mention: Mention) -> list[_Meaning]:
         """What an unbound name means, if it is plain which library's star import provides it."""
         name = mention.name
-        if name in _BUILTINS or name.startswith("__"):
+        if name in BUILTINS or name.startswith("__"):
             return []
         stars = []
         reached = self.reach.resolve("*", mention)[0]

@@ -13,7 +13,7 @@ from typing import Literal
 from lure_hf.analysis.imports import Import
 
 ScopeKind = Literal["module", "function", "class", "comprehension", "type parameters"]
-# What code does with a value. "examined" is a test, an operand or an argument of `print`, all of
+# What code does with a value. "examined" is a test, an operand or a built-in's argument, all of
 # which do nothing with a module. "idle" does nothing with any value, as a bare `np.mean` does.
 Action = Literal["called", "indexed", "stored", "passed", "examined", "idle", "dead"]
 

@@ -185,7 +185,7 @@ class Walker(FlowWalker):
         header = self._type_parameters(node)
         bases = [*node.bases, *(keyword.value for keyword in node.keywords)]
         for base in bases:
-            self._look(base, scope=header)
+            self._look(base, "examined", header)
         scope = self.open("class", header)
         scope.owner = None if node.decorator_list else node.name
         outside = self.scope, self.state, self.loop, self._readers
