@@ -67,7 +67,8 @@ class Analysis:
         self._words: dict[int, Words] = {}
         self._statements: dict[ImportStatement, list[Import]] = {}
         self._written: list[Import] = []  # Dead or alive.
-        self._loaders: dict[str, bool] = {}
+        self._other_imports: dict[int, list[int]] = {}  # By block, the lines of those not followed.
+        self._loaders: dict[str, bool] = {}  # As `ExpressionWalker` takes them.
         for position, block in blocks.items():
             if block.code is not None:
                 self._words[position] = Words(block.code)
@@ -78,6 +79,8 @@ class Analysis:
             if each.root in roots or matters(each.root):
                 names.add(each.name)
                 roots.add(each.root)
+            else:
+                self._other_imports.setdefault(each.block, []).append(each.line)
         has_accessors = not roots.isdisjoint(ACCESSORS)
         needs_every_name = has_accessors or "*" in names
         self._resolver = self._follow_everything() if needs_every_name else self._follow(names)
@@ -85,6 +88,7 @@ class Analysis:
         self.imports, self.references = record.imports, self._resolver.references
         if has_accessors:
             self.references += accessor_references(record)
+        # The walk also meets relative and standard imports, and those that a call makes.
         if not roots.issuperset(map(_ROOT, self.imports)):
             self.imports = [x for x in self.imports if x.root and (stdlib or not is_stdlib(x.root))]
             roots = set(filter(matters, map(_ROOT, self.imports)))
@@ -127,6 +131,7 @@ class Analysis:
         for node in statements:
             module = node.module if isinstance(node, ast.ImportFrom) else node.names[0].name
             is_single = type(node) is ast.ImportFrom or len(node.names) == 1
+            # Most imports are of one standard module. Only importlib can lead to a library.
             if is_single and not self._stdlib and module != "importlib" and is_stdlib(module or ""):
                 continue
             self._statements[node] = names = imported_names(node, position)
@@ -158,6 +163,11 @@ class Analysis:
         return self._follow_everything()
 
     def _follow_everything(self) -> Resolver:
+        """Follow every name, for the few questions that turn on names which nothing imports.
+
+        Those are what a star provides, when a function is first called, `self.np` after an import
+        in a class, accessors, and what an annotated name is used for.
+        """
         for position in self._blocks.keys() - self.trees.keys():
             self._read_imports(position)
         names = {each.name for statement in self._statements.values() for each in statement}
@@ -167,10 +177,6 @@ class Analysis:
 
     def _walk(self, names: Collection[str], search: bool) -> Walker:
         """Walk the lines that hold the names or an import, or without `search`, every line."""
-        import_lines: dict[int, list[int]] = {}
-        for each in self._written:
-            if each.name not in names:
-                import_lines.setdefault(each.block, []).append(each.line)
         blocks = {}
         for position in self._blocks:
             words = self._words.get(position) if search else None
@@ -179,11 +185,9 @@ class Analysis:
                 self._read_imports(position)
             if tree := self.trees.get(position):
                 if lines is None:
-                    lines = [
-                        *range(1, (tree.body[-1].end_lineno or 0) + 1 if tree.body else 0),
-                        END,
-                    ]
-                elif position in import_lines:
-                    lines = sorted(lines + import_lines[position])
+                    last = tree.body[-1].end_lineno if tree.body else None
+                    lines = [*range(1, (last or 0) + 1), END]
+                elif position in self._other_imports:
+                    lines = sorted(lines + self._other_imports[position])
                 blocks[position] = tree, lines
         return at_any_depth(walk, blocks, names, self._statements, self._loaders)

@@ -16,7 +16,8 @@ def annotations_at_work(
     The walk behind `resolver` must have followed every name.
     """
     owners = _attribute_owners(resolver)
-    from_library = _made_by_library(resolver, trees, is_library)
+    has_readers = any(annotation.readers for _, annotation in resolver.annotations)
+    from_library = _made_by_library(resolver, trees, is_library) if has_readers else set()
     verdicts: dict[int, bool] = {}  # Each field of a class asks about the same readers.
 
     def is_read(readers: Sequence[ast.expr]) -> bool:

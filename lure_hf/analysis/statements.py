@@ -171,7 +171,8 @@ class Walker(FlowWalker):
         if self.lines[bisect_left(self.lines, node.lineno)] <= node.body[0].lineno:
             for default in defaults(node.args):
                 self._look(default)
-            self._look(node.returns, Annotation(readers=readers), header)
+            if node.returns:
+                self._look(node.returns, Annotation(readers=readers), header)
             annotated = [parameter for parameter in parameters(node.args) if parameter.annotation]
         # A decorator may call the function at once.
         scope = self.defer(node, header, None if readers else node.name)
