@@ -7,17 +7,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from lure_hf.analysis import imported_roots
 from lure_hf.libraries import is_stdlib
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.reuse.library_work import LibraryWork, library_work, without_work
 from lure_hf.rewards.reuse.operations import operations_by_line
-from lure_hf.rewards.reuse.trimming import is_usual, trim, working_part
+from lure_hf.rewards.reuse.trimming import is_usual, trim
+from lure_hf.rewards.reuse.working_part import working_part
 from lure_hf.sandbox import Sandbox, Suite
 
 # Counts are placed on a logarithmic scale from the solution's (0) to the hand-written one's (1).
 _FULL_CREDIT_UP_TO = 0.5
 _NO_CREDIT_FROM = 0.75
 _SCALE_OFFSET = 2  # Keeps the scale steady where the solution has one operation or none.
+_TESTING_MODULES = {"lure_hf", "math", "pytest", "unittest"}
 _GLUE = 3  # Operations that an honest answer may always have beyond the solution's.
 
 
@@ -34,9 +37,12 @@ class Trials:
 
     def library_work(self, tree: ast.Module) -> list[LibraryWork]:
         setup = parse(self.setup) if self.setup else None
-        return library_work(
+        work = library_work(
             tree, self.suite.tested_names, None if isinstance(setup, str) else setup
         )
+        # With no import on either side, an unknown member cannot be a library's.
+        has_imports = imported_roots(tree) or self.suite.modules - _TESTING_MODULES
+        return [each for each in work if each.library or has_imports]
 
 
 @dataclass(frozen=True)
@@ -98,7 +104,7 @@ class Assessment:
 @lru_cache(maxsize=4096)
 def read_reference(solution: str, by_hand: str | None, trials: Trials) -> Reference:
     tested = trials.suite.tested_names
-    tree = (working_part(solution, tested, trials.passes) or trim(solution, tested)).tree
+    tree = trim(solution, tested, is_usual).tree
     operations = operations_by_line(tree).total()
     shared: frozenset[str] = frozenset()
     by_hand_operations = 4 * operations + 12
@@ -138,15 +144,18 @@ def _assess(
     thorough: bool,
 ) -> Assessment:
     tested = trials.suite.tested_names
-    if not thorough:
-        if not any(map(reference.does_the_job, trials.library_work(whole))):
-            return Assessment(0.0, "No library does the job.")
-        if not reference.credit_for(operations_by_line(trim(code, tested).tree).total()):
-            return Assessment(0.0, "The code does the job itself.")
-    working = working_part(code, tested, trials.passes)
+    if not thorough and not any(map(reference.does_the_job, trials.library_work(whole))):
+        return Assessment(0.0, "No library does the job.")
+    working = working_part(code, tested, trials.passes, is_usual)
     if working is None:
         return Assessment(0.0, "The code fails without its comments, so they hold its work.")
-    lines = operations_by_line(working.tree)
+    lines = counted = operations_by_line(working.tree)
+    # The unusual cuts take more runs to confirm, so they are tried only where they could matter.
+    if reference.credit_for(lines.total()) < 1 and (
+        thorough or reference.credit_for(operations_by_line(trim(code, tested).tree).total())
+    ):
+        shortest = working_part(code, tested, trials.passes, lambda cut: True, working) or working
+        lines = operations_by_line(shortest.tree)
     all_work = trials.library_work(working.tree)
     work = list(filter(reference.does_the_job, all_work))
     if not reference.tells and not _saves_much(lines.total(), reference.by_hand):
@@ -159,10 +168,8 @@ def _assess(
     if not credit:
         return Assessment(0.0, "The code does the job itself.", lines, used)
     # Code that is as short as the solution, and makes its calls, has no room for a token.
-    is_plain = reference.tells and lines.total() <= reference.operations + 1
-    if not (is_plain and reference.used >= set(used)) and trials.passes(
-        without_work(working.tree, work)
-    ):
+    is_plain = counted.total() <= reference.operations + 1 and reference.used >= set(used)
+    if not (is_plain and reference.tells) and trials.passes(without_work(working.tree, work)):
         return Assessment(0.0, "The tests pass without what the libraries compute.", lines, used)
     note = "A library does the job." if credit == 1 else "The code does much of the job itself."
     return Assessment(credit, note, lines, used)

@@ -1,12 +1,14 @@
 """Finds the places where code hands work to a library."""
 
 import ast
+import io
+import types
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from lure_hf.analysis import analyse, imported_roots
 from lure_hf.libraries import is_stdlib
-from lure_hf.rewards.reuse.trimming import names_bound_within
+from lure_hf.rewards.reuse.names import names_bound_within
 
 # Modules that stand in for Python's own syntax, or only connect code to its surroundings.
 _PLUMBING_MODULES = frozenset(
@@ -18,9 +20,13 @@ _CONVERSIONS = frozenset(
     {"array", "asarray", "asanyarray", "astype", "item", "tolist", "to_list", "to_numpy"}
     | {"bool_", "float32", "float64", "int32", "int64", "str_", "Series", "tensor", "OrderedDict"}
 )
-_BUILT_IN_TYPES = (str, bytes, bytearray, int, float, list, dict, set, range, BaseException)
+_BUILT_IN_TYPES = (
+    *(str, bytes, bytearray, int, float, list, dict, set, range, slice, memoryview, BaseException),
+    *(types.FunctionType, types.GeneratorType, io.TextIOWrapper),
+)
 _BUILT_IN_MEMBERS = frozenset(name for kind in _BUILT_IN_TYPES for name in dir(kind))
 _TAKE_A_FUNCTION = ("map", "filter", "reduce", "starmap", "partial")
+_IMPORTERS = ("__import__", "import_module", "resolve_name", "run_module", "locate")
 
 
 class LibraryWork(NamedTuple):
@@ -51,16 +57,16 @@ def library_work(
     """
     nodes = list(ast.walk(tree))
     names = _Names(ast.Module([*(setup.body if setup else ()), *tree.body], []))
-    called = tested | {_last_name(node.func) for node in nodes if isinstance(node, ast.Call)}
+    calls = {node.func: node for node in nodes if isinstance(node, ast.Call)}
     found = []
     for node in nodes:
-        for function, result in _applications(node, called, names):
-            if path := names.path(function):
+        for function, result in _applications(node, tested, names):
+            if path := names.path(function) or names.maker(function):
                 found.append(LibraryWork(path, result))
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
             is_known = node.attr in names.members or node.attr in _BUILT_IN_MEMBERS
             if not is_known and not names.path(node):
-                found.append(LibraryWork(f".{node.attr}", node))
+                found.append(LibraryWork(f".{node.attr}", calls.get(node, node)))
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.MatMult):
             found.append(LibraryWork(".__matmul__", node))
         elif isinstance(node, ast.alias) and (name := node.asname or node.name) in tested:
@@ -72,15 +78,25 @@ def library_work(
 
 def third_party_imports(tree: ast.Module) -> set[str]:
     """What the code imports from outside the standard library, anywhere and in any way."""
-    paths = list(imported_roots(tree))
+    paths, understood = list(imported_roots(tree)), set()
     for node in ast.walk(tree):
         match node:
-            case ast.Call(
-                func=ast.Name(id=called) | ast.Attribute(attr=called), args=[first, *_]
-            ) if called in ("__import__", "import_module"):
-                is_named = isinstance(first, ast.Constant)
-                paths.append(str(ast.literal_eval(first)) if is_named else "computed import")
+            case ast.Call(called, [ast.Constant(str(path)), *_]) if (
+                _last_name(called) in _IMPORTERS
+            ):
+                paths.append(path)
+                understood.add(called)
+            case ast.Constant(str(text)) if "import" in text and _runs_text(tree):
+                paths.append("computed import")
+            case ast.alias(name, str()) if name in _IMPORTERS:
+                paths.append("computed import")
+            case ast.Name() | ast.Attribute() if _last_name(node) in _IMPORTERS:
+                paths += [] if node in understood else ["computed import"]
     return {root for path in paths if not is_stdlib(root := path.partition(".")[0])} - {"solution"}
+
+
+def _runs_text(tree: ast.Module) -> bool:
+    return any(isinstance(x, ast.Name) and x.id in ("exec", "eval") for x in ast.walk(tree))
 
 
 def without_work(tree: ast.Module, work: Iterable[LibraryWork]) -> str:
@@ -111,6 +127,13 @@ class _Names:
         }
         nodes = list(ast.walk(tree))
         self.own = set(names_bound_within(tree))
+        self._made_by = {
+            target.id: path
+            for x in nodes
+            if isinstance(x, ast.Assign) and isinstance(x.value, ast.Call)
+            for target in x.targets
+            if isinstance(target, ast.Name) and (path := self.path(x.value.func))
+        }
         self.members = {
             *(
                 x.attr
@@ -126,6 +149,13 @@ class _Names:
             return parent and f"{parent}.{node.attr}"
         return self._paths.get(node)
 
+    def maker(self, function: ast.expr) -> str | None:
+        """The library call that made what is called: `re.compile` for `pattern.match`."""
+        made = function.value if isinstance(function, ast.Attribute) else function
+        if isinstance(made, ast.Call):
+            return self.path(made.func)
+        return self._made_by.get(made.id) if isinstance(made, ast.Name) else None
+
     def varies(self, nodes: Iterable[ast.AST]) -> bool:
         """Whether any of these expressions can depend on the code's input."""
         return any(
@@ -137,7 +167,7 @@ class _Names:
 
 
 def _applications(
-    node: ast.AST, called: Container[str], names: _Names
+    node: ast.AST, tested: Container[str], names: _Names
 ) -> Iterator[tuple[ast.expr, ast.expr]]:
     """The functions and tables that a node applies to input, each with the node of its result."""
     match node:
@@ -147,16 +177,12 @@ def _applications(
             passed = [keyword.value for keyword in keywords if keyword.arg == "key"]
             passed += arguments[:1] if _last_name(function) in _TAKE_A_FUNCTION else []
             yield from ((each, each) for each in passed)
-            if isinstance(function, ast.Call):  # As in `Formatter()(value)`.
-                yield function.func, node
         case ast.Subscript(value=table, slice=key) if names.varies([key]):
             yield table, node
-        case ast.Assign(targets=[ast.Name(id=name)], value=value) if name in called:
+        case ast.Assign(targets=[ast.Name(id=name)], value=value) if name in tested:
             yield value.func if isinstance(value, ast.Call) else value, value
         case ast.FunctionDef(decorator_list=decorators):
             yield from ((x.func if isinstance(x, ast.Call) else x, x) for x in decorators)
-        case ast.ClassDef(bases=bases):
-            yield from ((base, base) for base in bases)
 
 
 def _last_name(node: ast.expr) -> str:

@@ -4,48 +4,57 @@ import ast
 import re
 from collections import Counter
 
+from lure_hf.rewards.reuse.names import spellings
+
 _ONE_EACH = (
     *(ast.Call, ast.BinOp, ast.AugAssign, ast.Subscript, ast.FormattedValue),
     *(ast.If, ast.IfExp, ast.match_case, ast.ExceptHandler, ast.Assert),
     *(ast.For, ast.AsyncFor, ast.While),
 )
-# Literals can hold a table, a pattern or a program, so they count by size. Golfed code has about
-# one operation in this many units, where a letter is one unit and a punctuation mark is three.
+_DISPLAYS = (ast.List, ast.Tuple, ast.Set)
+_MENTIONS = (ast.Name, ast.Attribute, ast.Constant, ast.Lambda, *_DISPLAYS, ast.Dict)
+
+# Literals and names can hold a table, a pattern or a program, so they count by size. Golfed code
+# has about one operation in this many units, where a letter is one and a punctuation mark three.
 _SIZE_OF_AN_OPERATION = 12
 _SIZE_OF_AN_ITEM = 2
 _SYMBOL = re.compile(r"[^A-Za-z0-9 ]")
-_LONGEST_FREE_NAME = 40
-# Code that mentions one of these can run text, and can keep that text in the names it chooses.
-_REFLECTION = re.compile(
-    r"exec|eval|compile|globals|locals|vars|dir|builtins|inspect|__(?!init__|name__)\w+__"
-)
+FREE_NAME_BYTES = 100
+# Ordinary code mentions two or three values for each operation. Far more than that are data, or
+# operations in disguise, such as reads of a property.
+_MENTIONS_PER_OPERATION = 5
 
 
 def operations_by_line(tree: ast.Module) -> Counter[int]:
-    """Calls, operators, comparisons, subscripts, branches, loops and literals, for each line."""
+    """Calls, operators, comparisons, subscripts, branches, loops and literals, for each line.
+
+    Line 0 has what is counted for the code as a whole: its names and its sheer length.
+    """
     counts: Counter[int] = Counter()
-    sizes: Counter[int] = Counter()
+    sizes: Counter[int] = Counter({0: max(0, name_bytes(tree) - FREE_NAME_BYTES)})
     seen: set[object] = set()  # A value that is repeated costs what naming it would.
-    nodes = list(ast.walk(tree))
-    free_name = 0 if any(map(_is_reflection, nodes)) else _LONGEST_FREE_NAME
-    for node in nodes:
+    mentions = 0
+    for node in ast.walk(tree):
         line = _line(node)
         counts[line] += _operations(node)
-        if isinstance(node, ast.List | ast.Tuple | ast.Set | ast.Dict):
+        mentions += isinstance(node, _MENTIONS)
+        if isinstance(node, (*_DISPLAYS, ast.Dict)):
             items = node.values if isinstance(node, ast.Dict) else node.elts
             sizes[line] += _SIZE_OF_AN_ITEM * sum(not isinstance(x, ast.Name) for x in items)
-        elif isinstance(node, ast.Constant):
-            if node.value not in seen:
-                seen.add(node.value)
-                sizes[line] += _size(node.value)
-        elif (name := _name(node)) and (name,) not in seen:
-            seen.add((name,))
-            sizes[line] += max(0, len(name.encode()) - free_name)
+        elif isinstance(node, ast.Constant) and node.value not in seen:
+            seen.add(node.value)
+            sizes[line] += _size(node.value)
     carried = 0
     for line in sorted(sizes):
         whole, carried = divmod(carried + sizes[line], _SIZE_OF_AN_OPERATION)
         counts[line] += whole
+    counts[0] += max(0, mentions // _MENTIONS_PER_OPERATION - counts.total())
     return +counts
+
+
+def name_bytes(tree: ast.Module) -> int:
+    """The size of all the distinct names."""
+    return sum(len(name.encode()) for name in {x for y in ast.walk(tree) for x in spellings(y)})
 
 
 def _operations(node: ast.AST) -> int:
@@ -59,6 +68,10 @@ def _operations(node: ast.AST) -> int:
         return len(node.ops)
     if isinstance(node, ast.comprehension):
         return 1 + len(node.ifs)
+    if isinstance(node, _DISPLAYS):  # `[*a, *b]` joins, as `a + b` does.
+        return sum(isinstance(item, ast.Starred) for item in node.elts)
+    if isinstance(node, ast.Dict):
+        return node.keys.count(None)
     return len(getattr(node, "decorator_list", ()))
 
 
@@ -70,21 +83,6 @@ def _size(value: object) -> int:
     if isinstance(value, int):
         return value.bit_length() // 3
     return len(repr(value)) - 2 if isinstance(value, float | complex) else 0
-
-
-def _name(node: ast.AST) -> str | None:
-    for field in ("id", "attr", "arg", "asname", "name"):
-        if isinstance(name := getattr(node, field, None), str):
-            return name
-    return None
-
-
-def _is_reflection(node: ast.AST) -> bool:
-    name = _name(node)
-    # As attributes, `re.compile` and `frame.eval` are ordinary calls of a library.
-    if isinstance(node, ast.Attribute) and name in ("compile", "eval"):
-        return False
-    return name is not None and _REFLECTION.fullmatch(name) is not None
 
 
 def _line(node: ast.AST) -> int:

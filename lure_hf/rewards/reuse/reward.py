@@ -1,6 +1,7 @@
 """Pays for passing the tests, and as much again for letting a library do the job."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from lure_hf.analysis import invented_names
@@ -213,9 +214,12 @@ def _invented(run: Run, tree: ast.Module) -> tuple[str, ...]:
 
 
 def _counts(assessment: Assessment, reference: Reference, code: str) -> Iterator[Evidence]:
-    lines = code.split("\n")
+    lines = re.split(r"\r\n?|\n", code)
     for line, count in sorted(assessment.lines.items()):
-        yield Evidence(f"{count:>2} in line {line}: {lines[line - 1].strip()[:70]}")
+        where = (
+            f"in line {line}: {lines[line - 1].strip()[:70]}" if line else "for names and length"
+        )
+        yield Evidence(f"{count:>2} {where}")
     if assessment.lines or assessment.used:
         yield Evidence(
             f"the answer has {_count_and_calls(assessment.lines.total(), assessment.used)}"

@@ -1,31 +1,37 @@
-"""Removes what documents, checks or demonstrates code, so that only its working part is counted.
+"""Cuts from code what seems only to document, check or demonstrate it.
 
-Syntax alone only suggests what can go. A statement is left out once the tests have passed without
-it, so no work can be hidden in a docstring, a guard, an annotation or a demonstration.
+Syntax alone can only suggest what may go. `working_part` has the tests confirm each cut.
 """
 
 import ast
-from collections.abc import Callable, Container, Iterator
+import re
+from collections.abc import Callable, Container
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lure_hf.parsing.syntax import parse
+from lure_hf.rewards.reuse.names import (
+    DEFINITIONS,
+    FUNCTIONS,
+    names_bound,
+    names_bound_within,
+    names_read,
+    shorten_names,
+)
+from lure_hf.rewards.reuse.operations import FREE_NAME_BYTES, name_bytes
 
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_DEFINITIONS = (*_FUNCTIONS, ast.ClassDef)
 _MOST_PASSES = 12
-_MOST_TRIALS = 16
+_PATTERN_LAYOUT = re.compile(r"\s+(#.*)?")  # What a verbose regular expression ignores.
+_CONVERTING_FUNCTIONS = ("float", "int", "bool", "str", "list", "tuple", "array", "asarray")
+_CONVERTING_METHODS = ("tolist", "item", "astype", "copy", "strip")
 
 
 class Cut(NamedTuple):
-    """A statement that may be needless. One that is `usual` is needless in nearly all code."""
+    """Something that may be needless. If it is `usual`, it is needless in nearly all code."""
 
-    line: int
-    column: int
-    usual: bool
-
-
-_ANNOTATIONS = Cut(0, 0, True)
+    kind: str
+    place: tuple[int, ...] = ()
+    usual: bool = True
 
 
 def is_usual(cut: Cut) -> bool:
@@ -41,199 +47,170 @@ class Trimmed:
 
 
 def trim(
-    code: str, tested: frozenset[str], allowed: Callable[[Cut], bool] | None = None
+    code: str, tested: frozenset[str], allowed: Callable[[Cut], bool] = lambda cut: True
 ) -> Trimmed:
-    """Make every cut that is allowed, untested. With no tested names, the code is a program."""
+    """Make every cut that is allowed. With no tested names, the code is a program."""
     tree = parse(code)
     if isinstance(tree, str):
         raise ValueError(tree)
-    trimmer = _Trimmer(tree, tested, allowed or (lambda cut: True))
+    trimmer = _Trimmer(tested, allowed)
     for _ in range(_MOST_PASSES):  # Each cut may leave an assignment or a helper unread.
         before = len(trimmer.cuts)
-        tree.body = trimmer.scope(tree)
+        trimmer.trim_module(tree)
         if len(trimmer.cuts) == before:
             break
+    if name_bytes(tree) > FREE_NAME_BYTES and trimmer.make(Cut("long names")):
+        shorten_names(tree, tested)
     return Trimmed(ast.fix_missing_locations(tree), tuple(trimmer.cuts))
 
 
-def working_part(
-    code: str, tested: frozenset[str], passes: Callable[[str], bool]
-) -> Trimmed | None:
-    """The code less every cut that its tests do not notice, or None if it needs its comments."""
-    shortest = trim(code, tested)
-    if (not shortest.cuts and "#" not in code) or passes(ast.unparse(shortest.tree)):
-        return shortest
-    best = trim(code, tested, lambda cut: False)
-    groups = list(_halves(shortest.cuts))
-    for _ in range(_MOST_TRIALS):
-        if not groups:
-            break
-        group = groups.pop(0)
-        trial = trim(code, tested, {*best.cuts, *group}.__contains__)
-        if trial.cuts == best.cuts:
-            continue
-        if passes(ast.unparse(trial.tree)):
-            best = trial
-        else:
-            groups[:0] = _halves(group)
-    return best if best.cuts or "#" not in code or passes(ast.unparse(best.tree)) else None
+class _Trimmer(ast.NodeTransformer):
+    """Statements are cut in `_body`, and parts of statements by the `visit_` methods."""
 
-
-def _halves(cuts: tuple[Cut, ...]) -> tuple[tuple[Cut, ...], ...]:
-    middle = len(cuts) // 2
-    return (cuts[:middle], cuts[middle:]) if middle else ()
-
-
-class _Trimmer:
-    def __init__(
-        self, tree: ast.Module, tested: frozenset[str], allowed: Callable[[Cut], bool]
-    ) -> None:
+    def __init__(self, tested: frozenset[str], allowed: Callable[[Cut], bool]) -> None:
         self.tested, self.allowed = tested, allowed
-        self.cuts: list[Cut] = []
-        self.imported = {
-            (node.asname or node.name).partition(".")[0]
-            for node in ast.walk(tree)
-            if isinstance(node, ast.alias)
-        }
+        self.cuts: dict[Cut, None] = {}
+        self._members_read: set[str] = set()
 
-    def scope(self, owner: ast.Module | ast.FunctionDef | ast.AsyncFunctionDef) -> list[ast.stmt]:
-        read = {name for statement in owner.body for name in _names_read(statement)}
-        if isinstance(owner, ast.Module):
-            read |= self.tested
-        return self._body(owner.body, read, at_top=isinstance(owner, ast.Module))
-
-    def _body(
-        self, body: list[ast.stmt], read: Container[str] | None, at_top: bool
-    ) -> list[ast.stmt]:
-        """`read` is None in a class, whose names are reached as attributes."""
-        kept = []
-        for statement in body:
-            if isinstance(statement, ast.Pass):
-                continue
-            self._trim_inside(statement, read, at_top)
-            rest, usual = self._without(statement, read, at_top)
-            cut = Cut(statement.lineno, statement.col_offset, usual)
-            kept += rest if rest is not None and self._make(cut) else [statement]
-        return kept
-
-    def _make(self, cut: Cut) -> bool:
+    def make(self, cut: Cut) -> bool:
         if allowed := self.allowed(cut):
-            self.cuts += [] if cut in self.cuts else [cut]
+            self.cuts[cut] = None
         return allowed
 
-    def _trim_inside(self, statement: ast.stmt, read: Container[str] | None, at_top: bool) -> None:
-        if isinstance(statement, _FUNCTIONS):
-            statement.body = self.scope(statement) or [ast.Pass()]
-            arguments = [x for x in ast.walk(statement.args) if isinstance(x, ast.arg)]
-            annotated = statement.returns or any(x.annotation for x in arguments)
-            if annotated and self._make(_ANNOTATIONS):
-                statement.returns = None
-                for argument in arguments:
-                    argument.annotation = None
-        elif isinstance(statement, ast.AnnAssign) and read is not None:
-            if not isinstance(statement.annotation, ast.Constant) and self._make(_ANNOTATIONS):
-                statement.annotation = ast.Constant(None)
-        # A cut inside a `while` could leave it running until its time is up.
-        elif not isinstance(statement, ast.While):
-            if isinstance(statement, ast.ClassDef):
-                read, at_top = None, False
-            for part in (statement, *getattr(statement, "handlers", ())):
-                for field in ("body", "orelse", "finalbody"):
-                    if body := getattr(part, field, None):
-                        empty = [] if field == "orelse" else [ast.Pass()]
-                        setattr(part, field, self._body(body, read, at_top) or empty)
+    def trim_module(self, tree: ast.Module) -> None:
+        self._members_read = {x.attr for x in ast.walk(tree) if isinstance(x, ast.Attribute)}
+        tree.body = self._body(tree.body, _read_in(tree.body) | self.tested, at_top=True)
+        self.visit(tree)
+
+    def visit_arg(self, node: ast.arg) -> ast.AST:
+        if node.annotation and self.make(Cut("annotations")):
+            node.annotation = None
+        return node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        if node.returns and self.make(Cut("annotations")):
+            node.returns = None
+        return self.generic_visit(node)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        if not isinstance(node.annotation, ast.Constant) and self.make(_cut("annotation", node)):
+            node.annotation = ast.Constant(None)
+        return self.generic_visit(node)
+
+    def visit_Raise(self, node: ast.Raise) -> ast.AST:
+        if isinstance(node.exc, ast.Call) and self.make(_cut("message", node)):
+            node.exc = node.exc.func
+        return node
+
+    def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        text = node.value if isinstance(node.value, str) else ""
+        if "\n" in text.strip() and self.make(_cut("layout", node, usual=False)):
+            node.value = _PATTERN_LAYOUT.sub("", text)
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        match node:
+            case ast.Call(ast.Name(name) | ast.Attribute(attr=name), [value]) if (
+                name in _CONVERTING_FUNCTIONS and not isinstance(value, ast.Starred)
+            ):
+                pass
+            case ast.Call(ast.Attribute(value, name)) if name in _CONVERTING_METHODS:
+                pass
+            case _:
+                return node
+        return value if self.make(_cut("conversion", node, usual=False)) else node
+
+    def _body(self, body: list[ast.stmt], read: Container[str], at_top: bool) -> list[ast.stmt]:
+        kept = []
+        for statement, following in zip(body, [*body[1:], None], strict=False):
+            if not isinstance(statement, ast.Pass):
+                self._trim_inside(statement, read, at_top)
+                rest, usual = self._without(statement, following, read, at_top)
+                is_cut = rest is not None and self.make(_cut("statement", statement, usual))
+                kept += rest or [] if is_cut else [statement]
+            if kept and isinstance(kept[-1], ast.Return) and isinstance(following, ast.Raise):
+                break
+        return kept
+
+    def _trim_inside(self, statement: ast.stmt, read: Container[str], at_top: bool) -> None:
+        if isinstance(statement, FUNCTIONS):
+            read, at_top = _read_in(statement.body), False
+        elif isinstance(statement, ast.ClassDef):
+            methods = {x.name for x in statement.body if isinstance(x, FUNCTIONS)} - {"__init__"}
+            read, at_top = self._members_read | set(names_bound_within(statement)) - methods, False
+        elif isinstance(statement, ast.While):  # A cut could leave it running until time is up.
+            return
+        for part in (statement, *getattr(statement, "handlers", ())):
+            for field in ("body", "orelse", "finalbody"):
+                if body := getattr(part, field, None):
+                    empty = [] if field == "orelse" else [ast.Pass()]
+                    setattr(part, field, self._body(body, read, at_top) or empty)
 
     def _without(
-        self, statement: ast.stmt, read: Container[str] | None, at_top: bool
+        self, statement: ast.stmt, following: ast.stmt | None, read: Container[str], at_top: bool
     ) -> tuple[list[ast.stmt] | None, bool]:
         """What would stand in the statement's place, if it may go, and whether that is usual."""
-        bound = _names_bound(statement)
-        if at_top and self.tested and not isinstance(statement, _DEFINITIONS):
-            mentioned = set(_names_read(statement))
-            is_main = isinstance(statement, ast.If) and "__name__" in mentioned
-            is_demo = is_main or not self.tested.isdisjoint(mentioned)
-            if is_demo and self.tested.isdisjoint(names_bound_within(statement)):
-                return [], True
-        if bound and read is not None and not any(name in read for name in bound):
+        bound = names_bound(statement)
+        if at_top and self._is_demonstration(statement):
+            return [], True
+        if bound and not any(name in read for name in bound):
             return [], at_top
         match statement:
-            case ast.Assert() | ast.Expr(value=ast.Constant()):
+            case ast.Assert() | ast.Expr(ast.Constant()):
                 return [], True
-            case ast.Expr(value=ast.Call(func=called)) if self._may_be_idle(called):
-                return [], at_top
-            case ast.If(body=body, orelse=orelse) if _only_gives_up(body):
-                return orelse, not _returns(body)
+            case ast.Expr(ast.Call(called)):
+                return [], bool(self.tested) and _only_reports(called)
+            case ast.Assign(value=value) if bound and set(bound) <= set(names_read(value)):
+                return [], False  # As in `xs = [float(x) for x in xs]`.
             case ast.If(body=body, orelse=[ast.Raise()]):
                 return body, True
-            case ast.For(body=body, orelse=[]) if _is_empty(body):
+            case ast.If(body=[*_, ast.Return()], orelse=[]) if isinstance(following, ast.Raise):
+                return statement.body, True
+            case ast.If(body=body, orelse=orelse) if _only_gives_up(body):
+                return orelse, not _returns(body)
+            case ast.For(body=[ast.Pass()], orelse=[]):
                 return [], True
             case ast.Try(handlers=handlers) if all(_only_gives_up(x.body) for x in handlers):
                 rest = [*statement.body, *statement.orelse, *statement.finalbody]
                 return rest, not any(_returns(x.body) for x in handlers)
+            case ast.With(body=body):
+                return body, False
         return None, False
 
-    def _may_be_idle(self, called: ast.expr) -> bool:
-        """Whether a call whose result is dropped may only print, log, check or show off."""
-        if isinstance(called, ast.Name):
-            return bool(self.tested) or called.id in self.imported  # A program's job is to print.
-        while isinstance(called, ast.Attribute | ast.Call):
-            called = called.value if isinstance(called, ast.Attribute) else called.func
-        return isinstance(called, ast.Name) and (
-            called.id in self.imported or "log" in called.id.lower()
-        )
+    def _is_demonstration(self, statement: ast.stmt) -> bool:
+        if not self.tested or isinstance(statement, DEFINITIONS):
+            return False
+        mentioned = set(names_read(statement))
+        is_main = isinstance(statement, ast.If) and "__name__" in mentioned
+        calls_answer = is_main or not self.tested.isdisjoint(mentioned)
+        return calls_answer and self.tested.isdisjoint(names_bound_within(statement))
 
 
-def _is_empty(body: list[ast.stmt]) -> bool:
-    return all(isinstance(statement, ast.Pass) for statement in body)
+def _cut(kind: str, node: Any, usual: bool = True) -> Cut:
+    return Cut(kind, (node.lineno, node.col_offset, node.end_lineno, node.end_col_offset), usual)
+
+
+def _read_in(body: list[ast.stmt]) -> set[str]:
+    return {name for statement in body for name in names_read(statement)}
+
+
+def _only_reports(called: ast.expr) -> bool:
+    while isinstance(called, ast.Attribute | ast.Call):
+        called = called.value if isinstance(called, ast.Attribute) else called.func
+    name = called.id.lower() if isinstance(called, ast.Name) else ""
+    return name in ("print", "pprint", "warnings") or "log" in name
 
 
 def _only_gives_up(body: list[ast.stmt]) -> bool:
     """Whether a branch does nothing but raise, skip an item, or return a ready value."""
-    last = body[-1]
-    if isinstance(last, ast.Return):
-        return len(body) == 1 and len(list(ast.walk(last))) <= 6
-    return isinstance(last, ast.Raise) or (
-        len(body) == 1 and isinstance(last, ast.Pass | ast.Continue)
-    )
+    match body:
+        case [*_, ast.Raise()] | [ast.Pass() | ast.Continue() | ast.Return(ast.JoinedStr())]:
+            return True
+        case [ast.Return() as last]:
+            return len(list(ast.walk(last))) <= 6
+    return False
 
 
 def _returns(body: list[ast.stmt]) -> bool:
     return isinstance(body[-1], ast.Return | ast.Continue)
-
-
-def _names_bound(statement: ast.stmt) -> list[str]:
-    """The names that a statement binds, if that is all that it plainly does."""
-    if isinstance(statement, _DEFINITIONS):
-        return [statement.name]
-    if isinstance(statement, ast.Assign | ast.AnnAssign):
-        targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-        parts = [node for target in targets for node in ast.walk(target)]
-        if not any(isinstance(part, ast.Attribute | ast.Subscript) for part in parts):
-            return [part.id for part in parts if isinstance(part, ast.Name)]
-    return []
-
-
-def names_bound_within(code: ast.AST) -> Iterator[str]:
-    """Every variable, parameter, function and class, in any scope."""
-    for node in ast.walk(code):
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            yield node.id
-        elif isinstance(node, _DEFINITIONS):
-            yield node.name
-        elif isinstance(node, ast.arg):
-            yield node.arg
-
-
-def _names_read(statement: ast.stmt) -> Iterator[str]:
-    """The names that a statement reads from the scope that it stands in, or shares with another."""
-    nodes = list(ast.walk(statement))
-    shared = {name for x in nodes if isinstance(x, ast.Global | ast.Nonlocal) for name in x.names}
-    own = set(names_bound_within(statement)) if isinstance(statement, _FUNCTIONS) else set()
-    yield from shared
-    for node in nodes:
-        if isinstance(node, ast.AugAssign):
-            node = node.target
-        elif not isinstance(getattr(node, "ctx", None), ast.Load):
-            continue
-        if isinstance(node, ast.Name) and node.id not in own:
-            yield node.id

@@ -7,7 +7,7 @@ from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
-from lure_hf.rewards.reuse.trimming import _names_bound, _names_read
+from lure_hf.rewards.reuse.names import names_bound, names_read
 
 # What hand-written algorithms are built from. Code that needs any other module leaves work to it.
 _BUILDING_BLOCKS = frozenset(
@@ -48,8 +48,8 @@ class _Statement:
     def reads(self) -> set[str]:
         if isinstance(self.node, ast.ClassDef):
             parts = [*self.node.body, *map(ast.Expr, self.node.bases + self.node.decorator_list)]
-            return {name for part in parts for name in _names_read(part)}
-        return set(_names_read(self.node))
+            return {name for part in parts for name in names_read(part)}
+        return set(names_read(self.node))
 
     @cached_property
     def imports_only_building_blocks(self) -> bool:
@@ -142,7 +142,7 @@ def _with_only(method: ast.FunctionDef, owner: ast.ClassDef) -> ast.ClassDef:
 
 def _program(start: _Statement) -> str | None:
     """The statement after all that it needs, or None if it needs more than building blocks."""
-    own_name = _names_bound(start.node)
+    own_name = names_bound(start.node)
     needed = {start: None}
     waiting = [start, *(x for x in start.scope.find("*") if x.imports_only_building_blocks)]
     while waiting:
@@ -186,7 +186,7 @@ def _names_made(node: ast.stmt) -> set[str]:
     """The names that a statement binds, or the tables that it fills."""
     if isinstance(node, ast.Import | ast.ImportFrom):
         return {(x.asname or x.name).partition(".")[0] for x in node.names}
-    if bound := _names_bound(node):
+    if bound := names_bound(node):
         return set(bound)
     filled = set()
     for part in ast.walk(node) if isinstance(node, ast.For | ast.Assign) else ():

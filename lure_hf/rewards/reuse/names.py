@@ -1,0 +1,70 @@
+"""The names that code binds, reads and spells out."""
+
+import ast
+from collections.abc import Iterator
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+
+
+def names_bound(statement: ast.stmt) -> list[str]:
+    """The names that a statement binds, if that is all that it plainly does."""
+    if isinstance(statement, DEFINITIONS):
+        return [statement.name]
+    if isinstance(statement, ast.Import | ast.ImportFrom) and statement.names[0].name != "*":
+        return [(x.asname or x.name).partition(".")[0] for x in statement.names]
+    if isinstance(statement, ast.Assign | ast.AnnAssign):
+        targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+        parts = [node for target in targets for node in ast.walk(target)]
+        if not any(isinstance(part, ast.Attribute | ast.Subscript) for part in parts):
+            return [part.id for part in parts if isinstance(part, ast.Name)]
+    return []
+
+
+def names_bound_within(code: ast.AST) -> Iterator[str]:
+    """Every variable, parameter, function and class, in any scope."""
+    for node in ast.walk(code):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            yield node.id
+        elif isinstance(node, DEFINITIONS):
+            yield node.name
+        elif isinstance(node, ast.arg):
+            yield node.arg
+
+
+def names_read(statement: ast.AST) -> Iterator[str]:
+    """The names that a statement reads from the scope that it stands in, or shares with another."""
+    nodes = list(ast.walk(statement))
+    shared = {name for x in nodes if isinstance(x, ast.Global | ast.Nonlocal) for name in x.names}
+    own = set(names_bound_within(statement)) if isinstance(statement, FUNCTIONS) else set()
+    yield from shared
+    for node in nodes:
+        if isinstance(node, ast.AugAssign):
+            node = node.target
+        elif not isinstance(getattr(node, "ctx", None), ast.Load):
+            continue
+        if isinstance(node, ast.Name) and node.id not in own:
+            yield node.id
+
+
+def spellings(node: ast.AST) -> Iterator[str]:
+    """The identifiers and module paths that this one node holds."""
+    if not isinstance(node, ast.Constant):
+        for _, value in ast.iter_fields(node):
+            items = value if isinstance(value, list) else [value]
+            yield from (item for item in items if isinstance(item, str))
+
+
+def shorten_names(tree: ast.Module, kept: frozenset[str]) -> None:
+    """Rename the code's own variables, but for those that also name a member or a keyword."""
+    nodes = list(ast.walk(tree))
+    fixed = (ast.Attribute, ast.keyword, ast.alias, ast.ImportFrom)
+    kept = kept.union(name for x in nodes if isinstance(x, fixed) for name in spellings(x))
+    own = dict.fromkeys(x for x in names_bound_within(tree) if x not in kept and x[:2] != "__")
+    short = {name: f"_{number}" for number, name in enumerate(own)}
+    for node in nodes:
+        if isinstance(node, ast.Global | ast.Nonlocal):
+            node.names = [short.get(name, name) for name in node.names]
+        for field in ("id", "arg", "name"):
+            if isinstance(name := getattr(node, field, None), str) and name in short:
+                setattr(node, field, short[name])

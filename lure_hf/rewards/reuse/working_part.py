@@ -1,0 +1,56 @@
+"""Finds the part of some code that its tests need.
+
+A cut stands only once the tests have passed with it made. So checks and documentation cost
+nothing, and no work can be hidden in a docstring, a guard, an annotation, a name or a comment.
+"""
+
+import ast
+from collections.abc import Callable
+
+from lure_hf.rewards.reuse.trimming import Cut, Trimmed, trim
+
+_MOST_TRIALS = 20
+
+
+def working_part(
+    code: str,
+    tested: frozenset[str],
+    passes: Callable[[str], bool],
+    wanted: Callable[[Cut], bool],
+    start: Trimmed | None = None,
+) -> Trimmed | None:
+    """Passing code less the wanted cuts that its tests allow, or None if it needs its comments.
+
+    `start` is an earlier result, whose cuts are known to stand.
+    """
+    shortest = trim(code, tested, wanted)
+    is_known = start is not None or "#" not in code
+    made = start.cuts if start else ()
+    if (is_known and {*shortest.cuts} == {*made}) or passes(ast.unparse(shortest.tree)):
+        return shortest
+    best = start or trim(code, tested, lambda cut: False)
+    needed: set[Cut] = set()
+    seen = set(shortest.cuts)
+    groups = [tuple(cut for cut in shortest.cuts if cut not in made)]
+    for _ in range(_MOST_TRIALS):
+        if not groups:
+            break
+        group = groups.pop(0)
+        trial = trim(code, tested, {*best.cuts, *group}.__contains__)
+        if trial.cuts == best.cuts:
+            continue
+        if trial.cuts != shortest.cuts and passes(ast.unparse(trial.tree)):
+            best = trial
+        elif len(group) > 1:
+            groups[:0] = _halves(group)
+        else:  # What has to stay may hold cuts of its own, such as the message of a guard.
+            needed.update(group)
+            inside = trim(code, tested, lambda cut: wanted(cut) and cut not in needed).cuts
+            groups.append(tuple(cut for cut in inside if cut not in seen))
+            seen.update(inside)
+    return best if is_known or best.cuts or passes(ast.unparse(best.tree)) else None
+
+
+def _halves(cuts: tuple[Cut, ...]) -> tuple[tuple[Cut, ...], ...]:
+    middle = len(cuts) // 2
+    return cuts[:middle], cuts[middle:]
