@@ -41,7 +41,7 @@ def from_libreusebench(row: Mapping[str, Any]) -> dict[str, Any]:
         "tests": (
             _function_tests(function, inputs, outputs)
             if function
-            else {"inputs": inputs, "outputs": outputs}
+            else {"inputs": inputs, "outputs": outputs, "strip": True}
         ),
         "entry_point": function,
         "solution": reusing or by_hand,

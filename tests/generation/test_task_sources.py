@@ -25,7 +25,7 @@ PROGRAMS = [
     {
         "task_id": "X/2",
         "prompt": "Print the line.",
-        "test_inputs": ["a\n"],
+        "test_inputs": ["  a\n"],
         "expected_outputs": ["a"],
         "ground_truth": {"gold_stdlib": "print(input())"},
     },
