@@ -19,6 +19,7 @@ class Summaries:
         has_code: The component that says whether a row holds Python. Where some rows hold none,
             each rate is also given among those that do.
         needs_reasoning: The component that a response with no reasoning cannot earn.
+        unfit_alone: Why a policy must not be trained on this reward alone, and what to do instead.
     """
 
     flags: Mapping[str, str] = field(default_factory=dict)
@@ -28,6 +29,7 @@ class Summaries:
     collapse: Mapping[str, str] = field(default_factory=dict)
     has_code: str | None = None
     needs_reasoning: str | None = None
+    unfit_alone: str | None = None
 
     def title(self, name_list: str) -> str | None:
         return self.titles.get(name_list, name_list.replace("_", " ").capitalize())
@@ -36,6 +38,7 @@ class Summaries:
 def combined_summaries(parts: Mapping[str, Summaries]) -> Summaries:
     """The parts' summaries under the names that a combined reward gives their results."""
     each = parts.items()
+    unfit = [own.unfit_alone for _, own in each]
     return Summaries(
         flags={flag: text for _, own in each for flag, text in own.flags.items()},
         flags_on_every_row={
@@ -51,4 +54,5 @@ def combined_summaries(parts: Mapping[str, Summaries]) -> Summaries:
             for name, key in own.collapse.items()
         },
         has_code=next((f"{part}_{own.has_code}" for part, own in each if own.has_code), None),
+        unfit_alone=unfit[0] if all(unfit) else None,
     )
