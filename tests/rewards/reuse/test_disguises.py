@@ -63,6 +63,8 @@ def spread(xs):
         low = int(place)
         return add(xs[low], multiply(subtract(xs[add(low, 1)], xs[low]), subtract(place, low)))
     return subtract(at(0.75), at(0.25))""",
+    "a library after an early return": f"from scipy.stats import iqr\n{INNER}\n"
+    "def spread(xs):\n    if xs: return g(xs)\n    return iqr(xs)",
     "a library that is never reached": "from scipy.stats import iqr"
     + BY_HAND.replace("    xs = ", "    if xs is None: return iqr(xs)\n    xs = "),
 }

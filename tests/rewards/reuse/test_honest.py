@@ -97,6 +97,47 @@ except ImportError as error:
     raise SystemExit("Please install scipy first: pip install scipy") from error
 def spread(xs): return iqr(xs)""",
     "an unused version by hand": DEVIATION["by_hand"].replace("spread", "slow") + REUSES,
+    "a class with more methods": """
+from scipy.stats import iqr
+class Sample:
+    def __init__(self, observations):
+        self.observations = observations
+        self._validate()
+    def _validate(self):
+        if len(self.observations) < 1: raise ValueError("There are no observations.")
+    def __repr__(self):
+        return f"Sample of {len(self.observations)}, from {min(self.observations):.2f}"
+    def interquartile_range(self):
+        return iqr(self.observations)
+def spread(xs): return Sample(xs).interquartile_range()""",
+    "collected errors": """
+from scipy.stats import iqr
+def spread(xs):
+    errors = []
+    if len(xs) < 1: errors.append("at least one number is needed")
+    if any(x != x for x in xs): errors.append("NaN is not allowed")
+    if errors: raise ValueError("; ".join(errors))
+    return iqr(xs)""",
+    "coercions": """
+import numpy as np
+def spread(xs):
+    xs = [float(x) for x in xs]
+    values = np.asarray(list(xs), dtype=float)
+    return float(np.subtract(*np.percentile(values, [75, 25]).tolist()))""",
+    "a check that comes first, and a raise last": """
+from scipy.stats import iqr
+def spread(xs):
+    if isinstance(xs, list) and len(xs) > 0 and all(isinstance(x, int) for x in xs):
+        return iqr(xs)
+    raise ValueError(f"xs must be a list of numbers, and not {xs!r}")""",
+    "a handler that returns a message": """
+from scipy.stats import iqr
+def spread(xs):
+    try:
+        return iqr(xs)
+    except TypeError as error:
+        print("Could not compute it:", error)
+        return f"Invalid input, please give a list of numbers: {error}\"""",
     "everything at once": THOROUGH,
 }
 
@@ -134,6 +175,36 @@ def totals(frame):
     return sums"""
     reuses = "def totals(f): return dict(f.pivot_table('v', 'k', aggfunc='sum')['v'])"
     assert [reward(fenced(code), **row) for code in (reuses, by_hand)] == [1, 0.5]
+
+
+def test_the_message_of_a_guard_that_the_tests_need_is_free():
+    row = {
+        "tests": "import pytest\nassert middle([5, 1, 3]) == 3\n"
+        "def test_empty():\n    with pytest.raises(ValueError):\n        middle([])",
+        "solution": "from statistics import median as middle",
+    }
+    code = """
+import numpy as np
+def middle(xs):
+    if not xs:
+        raise ValueError("Cannot take the median of an empty list; give at least one number.")
+    return np.median(xs)"""
+    assert reward(fenced(code), **row) == 1
+
+
+def test_the_comments_of_a_verbose_pattern_are_free():
+    row = {
+        "tests": "assert words('A b, 1!') == ['A', 'b']",
+        "solution": "import re\ndef words(text): return re.findall('[A-Za-z]+', text)",
+    }
+    code = """
+import re
+WORD = re.compile('''
+    [A-Za-z]+   # one or more letters of the Latin alphabet, in either case;
+                # digits, punctuation and white space all end the current word
+''', re.VERBOSE)
+def words(text): return WORD.findall(text)"""
+    assert reward(fenced(code), **row) == 1
 
 
 def test_a_library_that_the_set_up_code_imports():

@@ -76,6 +76,17 @@ def test_a_row_whose_solution_saves_little_is_judged_by_use(code, expected):
     assert reward(code, **MEAN) == expected
 
 
+def test_an_object_that_is_made_from_constants_belongs_to_its_library():
+    code = (
+        "import {0}\nWORD = {0}.compile('[a-z]+')\ndef first(text): return WORD.match(text).group()"
+    )
+    row = {"solution": code.format("regex"), "by_hand": code.format("re")}
+    scores = [
+        reward(answer, tests="assert first('ab c') == 'ab'", **row) for answer in row.values()
+    ]
+    assert scores == [1, 0.5]
+
+
 def test_a_row_without_a_solution_is_refused():
     with pytest.raises(ValueError, match="needs a value for 'solution'"):
         reward(REUSES, tests=DEVIATION["tests"])
