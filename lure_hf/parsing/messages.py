@@ -33,14 +33,14 @@ _REASONING_KEYS = (
 _TEXT_TYPES = ("text", "output_text", "input_text", "refusal", "message")
 _REASONING_TYPES = ("thinking", "reasoning", "reasoning_text", "summary_text")
 # The types of what is neither: tools, media, hidden reasoning and bookkeeping.
-_SILENT_TYPES = re.compile(
+_SILENT_TYPES = (
     r"(?:\w+_)?(?:tool|mcp|image|audio|video|file|document|resource|reference)(?:_\w+)?"
     r"|\w+_(?:call|call_output|result)|program(?:_output)?|compaction|fallback|additional_tools"
     r"|redacted_thinking|container_upload|reasoning_deadline|current_time_reminder"
     r"|configuration_update|transcription_segment"
 )
 # The same for keys, in lower case and without underscores.
-_SILENT_KEYS = re.compile(
+_SILENT_KEYS = (
     r"role|from|type|id|name|status|phase|channel|model|annotations|usage|container|diagnostics"
     r"|(?:tool|function)(?:calls?|use|result|response|name|plan|addition|removal)|images?|audio"
     r"|video|document|(?:inline|file)data|executablecode|codeexecutionresult|searchresult"
@@ -139,7 +139,7 @@ def role_of(message: Message) -> str:
     if name is None and isinstance(kind, str):
         if kind in (*_TEXT_TYPES, *_REASONING_TYPES):
             return "assistant"  # The Responses API's output, or a message's content on its own.
-        if kind not in _ROLES and _SILENT_TYPES.fullmatch(kind):
+        if kind not in _ROLES and re.fullmatch(_SILENT_TYPES, kind):
             return "other"
         name = kind  # LangChain
     if not isinstance(name, str):
@@ -213,7 +213,7 @@ def _read_content(content: object) -> Turn:
     kind = parts.get("type", "text")
     if kind in _TEXT_TYPES or kind in _REASONING_TYPES:
         return _read_fields(parts)
-    if isinstance(kind, str) and _SILENT_TYPES.fullmatch(kind):
+    if isinstance(kind, str) and re.fullmatch(_SILENT_TYPES, kind):
         return Turn("")
     raise _not_understood(parts)
 
@@ -223,7 +223,7 @@ def _has_unread_text(fields: Message) -> bool:
         isinstance(value, str | Mapping | list)
         and value
         and key not in _REASONING_KEYS
-        and not _SILENT_KEYS.fullmatch(str(key).lower().replace("_", ""))
+        and not re.fullmatch(_SILENT_KEYS, str(key).lower().replace("_", ""))
         for key, value in fields.items()
     )
 

@@ -31,6 +31,8 @@ _CUT_OFF_REASONS = frozenset(_folded(x) for reasons in _CUT_OFF.values() for x i
 
 
 def checked_stop_reason(value: object) -> str | None:
+    if type(value) is str:
+        return value if value.strip() else None
     reason = plain(value)
     if isinstance(reason, Enum):
         reason = reason.name

@@ -6,7 +6,7 @@ from typing import Any
 
 from lure_hf.cells import parsed_cell, plain
 from lure_hf.mistakes import in_row, unknown_name
-from lure_hf.parsing.messages import assistant_turns
+from lure_hf.parsing.messages import assistant_turns, is_message
 from lure_hf.parsing.stop_reasons import deciding_reason
 from lure_hf.rewards.base import Reward
 from lure_hf.rows.columns import ColumnPath, find_column, find_path
@@ -23,8 +23,16 @@ def response_cells(path: ColumnPath, cells: Sequence[Any], first_row: int = 0) -
     In a column that is named for a list, so is text that spells any list.
     """
     holds_lists = not path.steps and find_column([path.column], *_LIST_COLUMNS)
-    decode = parsed_cell if holds_lists else _spelt_conversation
+    decode = _spelt_list if holds_lists else _spelt_conversation
     return [decode(x) if isinstance(x, str) else x for x in path.read(cells, first_row)]
+
+
+def _spelt_list(text: str) -> Any:
+    items = parsed_cell(text)
+    holds_answers = isinstance(items, list) and all(
+        isinstance(x, str | list | dict | None) for x in items
+    )
+    return items if holds_answers or is_message(items) else text
 
 
 def _spelt_conversation(text: str) -> Any:

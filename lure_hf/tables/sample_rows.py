@@ -1,8 +1,10 @@
 """Gives each sample a row of its own, and leaves out the requests that got no answer."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import Any
 
+from lure_hf.cells import parsed_cell, plain
 from lure_hf.mistakes import RowError
 from lure_hf.parsing.stop_reasons import deciding_reason
 from lure_hf.rows import ColumnPath, find_column, find_path, response_cells, samples_in
@@ -20,14 +22,24 @@ class SampleBatch(Batch):
 
     def place(self, row: int) -> str:
         own = self._rows[row]
-        sample = f", sample {row - self._rows.index(own) + 1}" * (self._rows.count(own) > 1)
-        return self._batch.place(own) + sample
+        first, end = bisect_left(self._rows, own), bisect_right(self._rows, own)
+        return self._batch.place(own) + (f", sample {row - first + 1}" if end - first > 1 else "")
 
     def column(self, name: str) -> list[Any]:
         if name in self._replaced:
             return self._replaced[name]
         cells = self._batch.column(name)
         return [cells[row] for row in self._rows]
+
+
+def _kept_whole(response: Any) -> Any:
+    """A model's text that spells a list would be taken for more samples when it is read again."""
+    spells_list = isinstance(response, str) and response.lstrip().startswith("[")
+    return (
+        [{"role": "assistant", "content": response}]
+        if spells_list and parsed_cell(response) != response
+        else response
+    )
 
 
 def one_row_per_sample(
@@ -57,7 +69,9 @@ def one_row_per_sample(
         stop = deciding_reason(*(column[row] for column in stops))
         try:
             found = (
-                [] if errors[row] and not response else samples_in(response, stop, named_for_many)
+                []
+                if response is None and plain(errors[row])
+                else samples_in(response, stop, named_for_many)
             )
         except (TypeError, ValueError) as error:
             raise ValueError(f"{batch.place(row)}: {error}") from None
@@ -69,7 +83,7 @@ def one_row_per_sample(
             samples.append(sample)
     if not changed:
         return batch
-    replaced = {str(path): [response for response, _ in samples]}
+    replaced = {str(path): [_kept_whole(response) for response, _ in samples]}
     for stop_path in stop_paths or [ColumnPath("finish_reason")]:
         replaced[str(stop_path)] = [stop for _, stop in samples]
     if len(set(rows)) < len(rows):

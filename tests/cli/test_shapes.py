@@ -129,6 +129,8 @@ def test_a_json_column_is_read_in_every_format(form, kind, column):
 def test_json_that_a_model_wrote_is_text(cli):
     written = ['[{"role": "admin", "name": "Ann"}]', '[{"a": 1}]', '[{"role": "assistant"']
     assert scored(cli, [{"response": text} for text in written])[0] == [0, 0, 0]
+    assert scored(cli, [{"responses": [*written, '["a", "b"]', "[1]"]}])[0] == [0] * 5
+    assert scored(cli, [{"completions": "[1, 2]"}, {"completions": '{"a": 1}'}])[0] == [0, 0]
 
 
 def test_an_unknown_shape_stops_the_command_and_a_path_reads_it(cli):
