@@ -11,7 +11,7 @@ from lure_hf.rewards.base import Reward
 from lure_hf.rows import STOP_COLUMNS, MissingColumnError, RowReader, checked_renames, samples_in
 from lure_hf.sample import Sample
 
-Batch = dict[str, list[Any]]
+Inputs = dict[str, list[Any]]
 
 # evaluate's names for what a table calls by the field's name.
 KEYWORDS = {
@@ -45,7 +45,7 @@ def as_column(name: str, values: Any) -> list[Any]:
     return list(values[:] if type(values).__name__ == "Column" else cells)
 
 
-def as_batch(inputs: Mapping[str, Any]) -> Batch:
+def as_batch(inputs: Mapping[str, Any]) -> Inputs:
     """The inputs that were given, as lists of one length."""
     batch = {name: as_column(name, values) for name, values in inputs.items() if values is not None}
     if "predictions" not in batch:
@@ -73,7 +73,7 @@ def check_length(name: str, values: Sequence[Any], count: int) -> None:
         )
 
 
-def prompt_keys(batch: Batch) -> list[Any]:
+def prompt_keys(batch: Inputs) -> list[Any]:
     given = (batch[name] for name in PROMPT_KEYWORDS if name in batch)
     return next(given, [None] * len(batch["predictions"]))
 
@@ -95,7 +95,7 @@ class BatchReader:
         )
         self._readers: dict[tuple[str, ...], RowReader] = {}
 
-    def samples(self, batch: Batch, first_row: int) -> tuple[list[Sample], list[int]]:
+    def samples(self, batch: Inputs, first_row: int) -> tuple[list[Sample], list[int]]:
         """The samples, and for each its row in the batch. A row may hold a list of them."""
         reader = self._reader(batch)
         responses = reader.responses(batch, first_row)
@@ -119,7 +119,7 @@ class BatchReader:
         except RowError as error:
             raise type(error)(first_row + rows[error.row], error.cause) from None
 
-    def _reader(self, batch: Batch) -> RowReader:
+    def _reader(self, batch: Inputs) -> RowReader:
         given = tuple(batch)
         if given not in self._readers:
             self._readers[given] = self._row_reader(given)

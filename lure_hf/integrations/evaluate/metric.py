@@ -22,13 +22,13 @@ from lure_hf.cells import is_blank, plain
 from lure_hf.integrations.datasets.columns import output_columns
 from lure_hf.integrations.evaluate.combined import route_arguments_in_combine
 from lure_hf.integrations.evaluate.inputs import (
-    Batch,
+    Inputs,
     as_batch,
     as_column,
     check_length,
     prompt_keys,
 )
-from lure_hf.integrations.evaluate.settings import SETTINGS, Settings, split_arguments
+from lure_hf.integrations.evaluate.settings import SETTINGS, MetricSettings, split_arguments
 from lure_hf.parallel import measure_samples
 from lure_hf.rewards.base import Measurement, Reward, applicable_means
 from lure_hf.sample import Sample
@@ -70,10 +70,10 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
             )
         theirs = {name: arguments.pop(name) for name in _EVALUATE_OPTIONS if name in arguments}
         settings, inputs = split_arguments(arguments, computing=False)
-        self._settings = Settings(settings)
+        self._settings = MetricSettings(settings)
         self._settings.reader.check_keywords(inputs, SETTINGS)
         self._inputs_from_load = {x: as_column(x, y) for x, y in inputs.items() if y is not None}
-        self._added: list[Batch] = []
+        self._added: list[Inputs] = []
         self._rows_added = 0
         super().__init__(**theirs)
 
@@ -151,7 +151,7 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
         changes = {x: arguments[x] for x in ("reward", "columns") if arguments.get(x) is not None}
         return arguments.keys() & {*SETTINGS, *self._settings.updated(changes).reader.keywords}
 
-    def _completed(self, batch: Batch, first_row: int) -> Batch:
+    def _completed(self, batch: Inputs, first_row: int) -> Inputs:
         """The batch with its share of the per-row inputs that `load` was given."""
         end = first_row + len(batch["predictions"])
         shares = {}
@@ -187,7 +187,7 @@ def _means(reward: Reward, measurements: Sequence[Measurement]) -> dict[str, flo
 
 
 def _summary(
-    settings: Settings, measurements: Sequence[Measurement], prompts: Sequence[Any]
+    settings: MetricSettings, measurements: Sequence[Measurement], prompts: Sequence[Any]
 ) -> dict[str, Any]:
     if not measurements:
         raise ValueError("There is nothing to score. Give predictions=[...], or add some first.")

@@ -13,7 +13,7 @@ OWN_SETTINGS = ("reward", "columns", "workers", "per_row", "intervals", "every_t
 SETTINGS = (*OWN_SETTINGS, *(name for name in LIBRARY_OPTIONS if name not in OPTION_OR_COLUMN))
 
 
-class Settings:
+class MetricSettings:
     """What `load` was given, or that with what `compute` was given on top."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
@@ -30,13 +30,13 @@ class Settings:
         self.per_row = checked_switch("per_row", given.get("per_row", False))
         self.intervals = checked_switch("intervals", given.get("intervals", False))
 
-    def updated(self, changes: Mapping[str, Any]) -> "Settings":
+    def updated(self, changes: Mapping[str, Any]) -> "MetricSettings":
         if not changes:
             return self
         kept = self._given
         if "reward" in changes:
             kept = {name: value for name, value in kept.items() if name in OWN_SETTINGS}
-        return Settings({**kept, **changes})
+        return MetricSettings({**kept, **changes})
 
 
 def split_arguments(
