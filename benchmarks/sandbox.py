@@ -56,23 +56,28 @@ def speed() -> list[Result]:
 def task_speed() -> list[Result]:
     """Each task's solution, by the CPU time of all processes. The methods take turns."""
     rows = [*task_rows("train"), *task_rows("test")]
-    rewards = {"its tests": create_test_reward(), "the reuse reward": create_reuse_reward()}
+    tests, reuse = create_test_reward(), create_reuse_reward()
+    # The reuse reward runs commented code twice, to see that its comments do no work.
+    rewards = {
+        "its tests": (tests, ""),
+        "the reuse reward": (reuse, ""),
+        "the reuse reward, with a comment": (reuse, "# Done."),
+    }
 
-    def grade(name: str, row: dict[str, Any], mark: str) -> None:
-        fields = {
-            field.name: row[field.name] for field in rewards[name].fields if field.name in row
-        }
-        if rewards[name](f"{row['solution']}\n# {mark}", **fields) != 1:
+    def grade(name: str, row: dict[str, Any]) -> None:
+        reward, comment = rewards[name]
+        fields = {field.name: row[field.name] for field in reward.fields if field.name in row}
+        if reward(f"{row['solution']}{comment}", **fields) != 1:
             raise RuntimeError(f"The solution of {row['id']} failed")
 
     for row in rows:
-        grade("the reuse reward", row, "to warm up")
+        grade("the reuse reward", row)
     seconds, fresh = dict.fromkeys(rewards, 0.0), 0.0
     for start in range(0, len(rows), 20):
         for name in rewards:
             seconds[name] -= _sandbox_seconds() + time.process_time()
             for row in rows[start : start + 20]:
-                grade(name, row, name)
+                grade(name, row)
             seconds[name] += time.process_time() + _sandbox_seconds()
         fresh += sum(_seconds_to_load(row["solution"]) for row in rows[start : start + 20])
     each = 1000 / len(rows)

@@ -35,16 +35,30 @@ def checked_filters() -> list[str]:
         raise _refusal(f"it needs pyseccomp and the libseccomp2 system package ({error})") from None
 
 
-def file_rules(libraries: tuple[str, ...], writable: str, *also_readable: str) -> int:
-    """The descriptor of a Landlock rule set that allows the libraries and one writable folder."""
+def rules_for_servers(libraries: tuple[str, ...], folder: str) -> int:
+    """The descriptor of a Landlock rule set: the libraries, /proc, and every scratch folder."""
+    readable, listable = allowed_paths(libraries)
+    return _rule_set([*readable, "/proc"], listable, folder)
+
+
+def rules_for_code(libraries: tuple[str, ...], scratch: str) -> int:
+    """Likewise, for a server's child: the libraries and one scratch folder.
+
+    The server's rules still hold. So these can allow whole folders, and be few and quick to apply.
+    """
+    readable, listable = allowed_paths(libraries)
+    folders = tuple(f"{folder}/" for folder in listable)
+    return _rule_set([x for x in (*readable, *listable) if not x.startswith(folders)], [], scratch)
+
+
+def _rule_set(readable: list[str], listable: list[str], writable: str) -> int:
     import landlock
 
     access = landlock.FSAccess
-    readable, listable = allowed_paths(libraries)
     ctypes.set_errno(0)  # The package takes any earlier error for its own.
     rules = landlock.Ruleset(access.all())
     try:
-        for path in filter(os.path.exists, [*readable, *also_readable]):
+        for path in filter(os.path.exists, readable):
             is_folder = Path(path).is_dir()
             rules.allow(path, rules=access.READ_FILE | (access.READ_DIR if is_folder else 0))
         rules.allow(*filter(os.path.exists, listable), rules=access.READ_DIR)

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from weakref import WeakSet
 
-from lure_hf.sandbox.host.confinement import file_rules
+from lure_hf.sandbox.host.confinement import rules_for_code
 from lure_hf.sandbox.host.processes import Child, Server
 from lure_hf.sandbox.host.servers import MAX_SERVERS, Environment, ServerTree
 from lure_hf.sandbox.scratch import remove_folder
@@ -42,7 +42,7 @@ class Slot:
         if waiting := self._waiting.pop((role, server), None):
             return waiting
         if environment.confined and environment not in self._file_rules:
-            self._file_rules[environment] = file_rules(environment.libraries, self.scratch)
+            self._file_rules[environment] = rules_for_code(environment.libraries, self.scratch)
         child = server.order(role, self.scratch, self._file_rules.get(environment))
         self.pool.children.add(child)
         return child

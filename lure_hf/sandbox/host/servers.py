@@ -15,7 +15,7 @@ from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from lure_hf.sandbox.errors import SandboxError
-from lure_hf.sandbox.host.confinement import checked_filters, file_rules
+from lure_hf.sandbox.host.confinement import checked_filters, rules_for_servers
 from lure_hf.sandbox.host.paths import PACKAGE_FOLDER
 from lure_hf.sandbox.host.processes import PATIENCE_SECONDS, LostError, Server, blocking_pair
 from lure_hf.sandbox.plan import SERVER
@@ -77,7 +77,7 @@ class ServerTree:
             with ExitStack() as cleanups:
                 rules = None
                 if environment.confined:
-                    rules = file_rules(environment.libraries, folder, "/proc")
+                    rules = rules_for_servers(environment.libraries, folder)
                     cleanups.callback(os.close, rules)
                 base = _fork_server(self._first, frozenset(), rules)
             if base is None:
