@@ -36,7 +36,7 @@ def combine_rewards(
             and `max_reward` is 1.
         gate: `{"library": "tests"}` scales the library part's credit by the lowest of the tests
             part's rewarded components, and takes that credit only from the code that ran. Name one
-            component, as `"tests_library_needed"`, to gate on it alone. Penalties are never scaled.
+            component, as `"reuse_solved"`, to gate on it alone. Penalties are never scaled.
         name: What logs call the sum.
 
     >>> from lure_hf import create_quality_reward, create_syntax_reward
