@@ -67,6 +67,30 @@ def tiny_model(tokenizer, more_eos=()):
     return LlamaForCausalLM(config)
 
 
+def tiny_config(folder, rows, method="GRPO", **config):
+    """The options for one quick step on a CPU, with every row in one batch."""
+    options = {
+        "output_dir": str(folder),
+        "use_cpu": True,
+        "bf16": False,
+        "gradient_checkpointing": False,
+        "beta": 0.0,
+        "num_generations": GENERATIONS,
+        "per_device_train_batch_size": GENERATIONS * rows,
+        "max_completion_length": 4096,
+        "shuffle_dataset": False,
+        "max_steps": 1,
+        "logging_steps": 1,
+        "log_completions": True,
+        "num_completions_to_print": 1,
+        "save_strategy": "no",
+        "report_to": "none",
+        "disable_tqdm": True,
+        **config,
+    }
+    return getattr(trl, f"{method}Config")(**options)
+
+
 def tiny_trainer(
     reward_funcs,
     scripts,
@@ -107,32 +131,13 @@ def tiny_trainer(
             ids = [tokenizer.encode(text, add_special_tokens=False) for text in texts]
             return (ids, *sampled[1:]) if isinstance(sampled, tuple) else ids
 
-    options = {
-        "output_dir": str(folder),
-        "use_cpu": True,
-        "bf16": False,
-        "gradient_checkpointing": False,
-        "beta": 0.0,
-        "num_generations": GENERATIONS,
-        "per_device_train_batch_size": GENERATIONS * len(scripts),
-        "max_completion_length": 4096,
-        "shuffle_dataset": False,
-        "max_steps": 1,
-        "logging_steps": 1,
-        "log_completions": True,
-        "num_completions_to_print": 1,
-        "save_strategy": "no",
-        "report_to": "none",
-        "disable_tqdm": True,
-        **(config or {}),
-    }
     trainer_options.setdefault(
         "train_dataset", Dataset.from_dict({"prompt": prompts, **(columns or {})})
     )
     return ScriptedTrainer(
         model=tiny_model(tokenizer, more_eos),
         reward_funcs=reward_funcs,
-        args=getattr(trl, f"{method}Config")(**options),
+        args=tiny_config(folder, len(scripts), method, **(config or {})),
         processing_class=tokenizer,
         **trainer_options,
     )

@@ -9,6 +9,7 @@ from lure_hf.envs.repair.loading import task_set
 from lure_hf.envs.repair.models import Action
 from lure_hf.envs.repair.prompts import step_report, task_prompt
 from lure_hf.envs.repair.tasks import Task
+from lure_hf.integrations.trl.trainer import trl_older_than
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.source import Source
 from lure_hf.parsing.syntax import Budget
@@ -109,6 +110,12 @@ class RepairTools:
     def __init__(
         self, tasks: Iterable[Task] | None = None, *, seed: int = 0, sandbox: Sandbox | None = None
     ) -> None:
+        if installed := trl_older_than("1.8"):
+            raise RuntimeError(
+                f"RepairTools needs TRL 1.8 or newer. TRL {installed} would ignore an episode's "
+                "reward, and offer get_reward to the model as a tool. Run: pip install 'trl>=1.8' "
+                "'transformers>=5.2' jmespath. Or train single turns with create_repair_reward()."
+            )
         self._environment = RepairEnvironment(tasks, seed=seed, sandbox=sandbox)
         self._failure: Exception | None = None
 

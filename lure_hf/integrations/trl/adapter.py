@@ -1,19 +1,34 @@
 """A reward in the form that TRL's trainers call."""
 
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from lure_hf.integrations.trl.columns import checked_columns, reject_dropped_columns
-from lure_hf.integrations.trl.logs import Batch, batch_metrics, run_log
-from lure_hf.integrations.trl.reader import CompletionReader, TokenOptions
+from lure_hf.integrations.trl.logs import (
+    Batch,
+    batch_metrics,
+    metric_logger,
+    needs_every_key,
+    number_if_repeated,
+    run_log,
+)
+from lure_hf.integrations.trl.reader import TokenOptions, completion_reader
+from lure_hf.integrations.trl.trainer import find_trainer, unsupported_trl
 from lure_hf.parallel import Workers, checked_workers, measure_samples
 from lure_hf.rewards.base import Reward, checked_reward
 from lure_hf.rewards.library import create_library_reward
 from lure_hf.rows import build_samples, field_columns
+from lure_hf.tokens import CompletionReader
 
 _NOT_COLUMNS = ("trainer_state", "log_metric", "log_extra", "environments")
+_NO_STOP_IDS = (
+    "Cannot tell which completions were cut off, as no trainer came with the call. "
+    "Pass tokenizer=tokenizer (or eos_token_id=...) to create_trl_reward, or, if you wrapped the "
+    "reward in a function of your own, pass all of its **kwargs on."
+)
 _ASSUMING_DEFAULTS = (
     "This chat template opens reasoning unless it is told not to, and no trainer came with the "
     "call to say what it was told. Completions are read as starting inside reasoning. Give "
@@ -95,7 +110,7 @@ class TrlReward:
     ) -> Batch:
         """Measure and log one call's completions."""
         completions, completion_ids = _checked_call(prompts, completions, completion_ids)
-        trainer = _find_trainer(passed)
+        trainer = find_trainer(passed)
         reader = self._reader(trainer)
         stop_reasons = reader.stop_reasons(completion_ids)
         responses, lead_ins = reader.read(prompts, completions, completion_ids)
@@ -123,7 +138,9 @@ class TrlReward:
         if key not in self._readers:
             if trainer is not None:
                 reject_dropped_columns(trainer, self.reward, self.renames)
-            reader = CompletionReader(trainer, self.tokens, self.reward.reasoning_tags)
+            reader = completion_reader(trainer, self.tokens, self.reward.reasoning_tags)
+            if not reader.stop_ids:
+                raise ValueError(unsupported_trl() or _NO_STOP_IDS)
             guessing = trainer is None and self.tokens.chat_template_kwargs is None
             if guessing and reader.format.opens_unless_told():
                 warnings.warn(_ASSUMING_DEFAULTS, stacklevel=4)
@@ -133,32 +150,25 @@ class TrlReward:
     def _log(self, batch: Batch, trainer: Any, passed: Mapping[str, Any]) -> None:
         log = run_log(trainer)
         label = log.label(self, self._name_in(trainer))
-        if log_metric := passed.get("log_metric"):
-            for key, value in batch_metrics(self.reward, batch, trainer).items():
+        if log_metric := passed.get("log_metric") or metric_logger(trainer):
+            metrics = batch_metrics(self.reward, batch)
+            if "log_metric" in passed and needs_every_key(trainer):
+                metrics = dict.fromkeys(self.reward.weights, math.nan) | metrics  # TRL skips NaN.
+            for key, value in metrics.items():
                 log_metric(f"{label}/{key}", value)
         if log_extra := passed.get("log_extra"):
             for column, values in log.table(self, label, self.reward, batch, self.renames).items():
                 log_extra(column, values)
 
     def _name_in(self, trainer: Any) -> str:
-        """The trainer's name for this function, which is numbered if another shares it."""
+        """The trainer's name for this function, which is numbered if an earlier one shares it."""
+        name = self.__name__
         for position, function in enumerate(getattr(trainer, "reward_funcs", ())):
             if function is self:
-                return str(trainer.reward_func_names[position])
-        return self.__name__
-
-
-def is_trainer(value: object) -> bool:
-    return hasattr(value, "processing_class") and hasattr(value, "reward_func_names")
-
-
-def _find_trainer(passed: Mapping[str, Any]) -> Any:
-    """TRL passes no trainer, but its loggers are the trainer's bound methods."""
-    for logger in ("log_metric", "log_extra"):
-        owner = getattr(passed.get(logger), "__self__", None)
-        if is_trainer(owner):
-            return owner
-    return None
+                name = number_if_repeated(trainer.reward_func_names, position)
+            elif getattr(function, "adapter", None) is self:  # One of its components.
+                number_if_repeated(trainer.reward_func_names, position)
+        return name
 
 
 def _checked_call(
@@ -173,7 +183,8 @@ def _checked_call(
         )
     if completion_ids is None:
         raise ValueError(
-            "Cannot tell which completions were cut off without completion_ids. Pass them on, "
+            unsupported_trl()
+            or "Cannot tell which completions were cut off without completion_ids. Pass them on, "
             "or score texts with the reward itself: reward(text, stop_reason=...)."
         )
     for name, values in (("completion_ids", completion_ids), ("prompts", prompts)):

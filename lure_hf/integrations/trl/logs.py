@@ -1,14 +1,13 @@
 """Shows a run through TRL's own loggers."""
 
-import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from lure_hf.cells import plain
+from lure_hf.integrations.trl.trainer import trl_older_than
 from lure_hf.rewards.base import Measurement, Reward, applicable_means
 
 
@@ -23,22 +22,28 @@ class Batch:
     rewritten: Sequence[Any] | None  # The responses, in a run where they can differ from TRL's.
 
 
-def batch_metrics(reward: Reward, batch: Batch, trainer: Any) -> dict[str, float]:
+def batch_metrics(reward: Reward, batch: Batch) -> dict[str, float]:
     """The mean of each component that applies, the share cut off, and any signs of collapse."""
     metrics = applicable_means(reward, batch.measurements)
-    if _needs_every_key(trainer):
-        metrics = dict.fromkeys(reward.weights, math.nan) | metrics  # TRL leaves NaN out.
     metrics.setdefault("truncated", batch.stop_reasons.count("length") / len(batch.measurements))
     for name_list, key in reward.summaries.collapse.items():
         metrics[key] = _top_share([measured.names[name_list] for measured in batch.measurements])
     return metrics
 
 
-def _needs_every_key(trainer: Any) -> bool:
+def metric_logger(trainer: Any) -> Callable[[str, float], None] | None:
+    """A `log_metric` for TRL 0.x, which passes none but averages and logs its `_metrics`."""
+    if not hasattr(trainer, "_metrics"):
+        return None
+    metrics = trainer._metrics["train" if trainer.model.training else "eval"]
+    return lambda key, value: metrics[key].append(value)
+
+
+def needs_every_key(trainer: Any) -> bool:
     """Older TRL gathers key by key, so it hangs if one process logs a key that another does not."""
     if trainer is None or trainer.accelerator.num_processes == 1:
         return False
-    return tuple(map(int, version("trl").split(".")[:2])) < (1, 21)
+    return trl_older_than("1.21") is not None
 
 
 def _top_share(used: Sequence[Sequence[str]]) -> float:
@@ -93,19 +98,17 @@ _RUN_LOGS: WeakKeyDictionary[Any, RunLog] = WeakKeyDictionary()
 
 def run_log(trainer: Any) -> RunLog:
     """The trainer's `RunLog`, or a new one for a call that came without a trainer."""
-    if trainer is None:
-        return RunLog()
-    if trainer not in _RUN_LOGS:
-        _RUN_LOGS[trainer] = RunLog()
-        _number_repeated_names(trainer.reward_func_names)
-    return _RUN_LOGS[trainer]
+    return RunLog() if trainer is None else _RUN_LOGS.setdefault(trainer, RunLog())
 
 
-def _number_repeated_names(names: list[str]) -> None:
-    """TRL would average the logs of two rewards of one name, and garble its table."""
-    for position, name in enumerate(names):
-        if name in names[:position]:
-            names[position] = _unused(name, names)
+def number_if_repeated(names: list[str], position: int) -> str:
+    """Give one of our own functions a name of its own in the trainer's list, and return it.
+
+    TRL keys its logs by name. It would average two rewards of one name, and garble its table.
+    """
+    if names[position] in names[:position]:
+        names[position] = _unused(names[position], names)
+    return names[position]
 
 
 def _unused(name: str, taken: Sequence[str]) -> str:

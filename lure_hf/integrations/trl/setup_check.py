@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from lure_hf.integrations.trl.adapter import TrlReward, create_trl_reward, is_trainer
+from lure_hf.integrations.trl.adapter import TrlReward, create_trl_reward
 from lure_hf.integrations.trl.columns import column_names, reject_dropped_columns, trainer_datasets
 from lure_hf.integrations.trl.components import TrlComponent
-from lure_hf.integrations.trl.reader import CompletionReader, TokenOptions
+from lure_hf.integrations.trl.reader import TokenOptions, completion_reader
+from lure_hf.integrations.trl.trainer import is_trainer, unsupported_trl
 from lure_hf.mistakes import near_misses
 from lure_hf.parsing.reasoning import splitter
 from lure_hf.rewards.base import Reward
 from lure_hf.rows import field_columns
+from lure_hf.tokens import CompletionReader
 
 _STREAMED_ROWS = 10_000
 _PROMPTS_READ = 200
@@ -51,17 +53,20 @@ def check_setup(
             "Call check_setup(trainer) with a GRPOTrainer or RLOOTrainer, "
             "or check_setup(reward, tokenizer, dataset)."
         )
+    if too_old := unsupported_trl():
+        return _printed([too_old])
     if max_completion_length is None:
         max_completion_length = getattr(trainer, "max_completion_length", None)
     tokens = TokenOptions.checked(None, tokenizer, chat_template_kwargs)
     datasets = trainer_datasets(trainer) if dataset is None else _splits(dataset)
     setup = _Setup(trainer, tokens, datasets, max_completion_length)
-    found = [
-        problem
-        for adapter, weighted in _rewards_in(reward, trainer).items()
-        for problem in setup.problems(adapter, weighted)
-    ]
-    problems = list(dict.fromkeys(found))
+    functions = _weighted_functions(reward, trainer)
+    rewards = _rewards_in(functions)
+    found = [text for adapter in rewards for text in setup.problems(adapter, rewards[adapter])]
+    return _printed(list(dict.fromkeys([*_unfit_alone(functions, trainer), *found])))
+
+
+def _printed(problems: list[str]) -> list[str]:
     heading = f"{len(problems)} set-up problem{'s' * (len(problems) > 1)}:"
     print(heading if problems else "No set-up problems found.", *problems, sep="\n- ")
     return problems
@@ -77,15 +82,28 @@ def _splits(dataset: Any) -> dict[str, Any]:
     return splits
 
 
-def _rewards_in(given: Any, trainer: Any) -> dict[TrlReward, Reward]:
-    """Each adapter, and its reward with the weights that the run will really use."""
+def _weighted_functions(given: Any, trainer: Any) -> list[tuple[Any, float]]:
+    """The reward functions to check, each with its weight in the run."""
     if given is None and trainer is not None:
-        functions = list(zip(trainer.reward_funcs, trainer.reward_weights.tolist(), strict=True))
-    elif isinstance(given, list | tuple):
-        functions = [(function, 1.0) for function in given]
-    else:
-        is_adapted = isinstance(given, TrlReward | TrlComponent)
-        functions = [(given if is_adapted else create_trl_reward(given), 1.0)]
+        return list(zip(trainer.reward_funcs, trainer.reward_weights.tolist(), strict=True))
+    if isinstance(given, list | tuple):
+        return [(function, 1.0) for function in given]
+    is_adapted = isinstance(given, TrlReward | TrlComponent)
+    return [(given if is_adapted else create_trl_reward(given), 1.0)]
+
+
+def _unfit_alone(functions: list[tuple[Any, float]], trainer: Any) -> list[str]:
+    """The rewards' own warnings, if every function that counts is unfit to train on alone."""
+    counted = [getattr(function, "adapter", function) for function, weight in functions if weight]
+    if trainer is not None and sum(map(bool, trainer.reward_weights.tolist())) > len(counted):
+        return []  # The trainer has more rewards than those that were named.
+    warnings = [x.reward.summaries.unfit_alone for x in counted if isinstance(x, TrlReward)]
+    given = [warning for warning in warnings if warning]
+    return given if len(given) == len(counted) else []
+
+
+def _rewards_in(functions: list[tuple[Any, float]]) -> dict[TrlReward, Reward]:
+    """Each adapter, and its reward with the weights that the run will really use."""
     rewards: dict[TrlReward, Reward] = {}
     for function, weight in functions:
         if isinstance(function, TrlReward):
@@ -123,7 +141,7 @@ class _Setup:
         tokens = self.tokens
         if tokens.chat_template_kwargs is None:
             tokens = replace(tokens, chat_template_kwargs=adapter.tokens.chat_template_kwargs)
-        reader = CompletionReader(self.trainer, tokens, reward.reasoning_tags)
+        reader = completion_reader(self.trainer, tokens, reward.reasoning_tags)
         why_not = _why_no_reasoning(reader, reward, self._prompts())
         at_stake = reward.summaries.needs_reasoning
         if why_not and reward.require_reasoning and (not at_stake or reward.weights[at_stake]):

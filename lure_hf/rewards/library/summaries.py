@@ -31,4 +31,7 @@ def library_summaries(format_weight: float) -> Summaries:
         has_code="has_code",
         needs_reasoning="correct_format",
         collapse={"external_used": "top_library_share"},
+        unfit_alone="The library reward is this run's only reward. It runs no code, so one fixed "
+        "answer that calls a library scores well on every prompt. Train on create_reuse_reward(), "
+        "which pays for passing tests through a library.",
     )

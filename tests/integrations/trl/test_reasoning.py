@@ -1,6 +1,7 @@
 """Code in reasoning earns nothing, however the model, the template and TRL mark it."""
 
 import pytest
+from trl.chat_template_utils import parse_response
 
 from lure_hf import create_library_reward, create_trl_reward
 from tests.integrations.trl import models
@@ -90,6 +91,19 @@ def test_template_opens_reasoning_with_a_special_token(rewards):
 def test_parser_calls_unclosed_reasoning_content(rewards):
     scripts = LIBRARY, LIBRARY + EOS, f"Reuse.</think>{LIBRARY}{EOS}", f"</think>{LIBRARY}{EOS}"
     assert rewards(parsing(models.nemotron()), *scripts) == [0.0, 0.0, 2.0, 1.75]
+
+
+def test_parsed_by_another_copy_of_the_tokenizer():
+    """AsyncGRPOTrainer parses with a tokenizer of its own, and passes no trainer."""
+    theirs, prompt = parsing(models.nemotron()), [{"role": "user", "content": "Write code."}]
+    prefix = theirs.apply_chat_template(prompt, add_generation_prompt=True)["input_ids"]
+    scripts = LIBRARY, LIBRARY + EOS, f"Reuse.</think>{LIBRARY}{EOS}", f"</think>{LIBRARY}{EOS}"
+    ids = [theirs.encode(script, add_special_tokens=False) for script in scripts]
+    assert create_trl_reward(tokenizer=models.nemotron(), chat_template_kwargs={})(
+        prompts=[prompt] * len(ids),
+        completions=[[parse_response(theirs, each, prefix=prefix)] for each in ids],
+        completion_ids=ids,
+    ) == [0.0, 0.0, 2.0, 1.75]
 
 
 def test_template_opens_reasoning_again_after_a_tool(rewards):

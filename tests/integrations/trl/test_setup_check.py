@@ -5,17 +5,30 @@ import re
 import pytest
 from datasets import Dataset, DatasetDict
 
+import lure_hf
 from lure_hf import (
-    check_setup,
+    combine_rewards,
     create_jaccard_reward,
     create_library_reward,
+    create_reuse_reward,
+    create_test_reward,
     create_trl_components,
     create_trl_reward,
+    reuse_tasks,
 )
 from tests.integrations.trl import models
 from tests.tiny_trainer import EOS, tiny_tokenizer, tiny_trainer
 
 PROMPT = [{"role": "user", "content": "Write code."}]
+
+
+def check_setup(*given, **options):
+    """The problems, but for the one that every run on the library reward alone has."""
+    return [text for text in lure_hf.check_setup(*given, **options) if "only reward" not in text]
+
+
+def other(completions, **_):
+    return [0.0] * len(completions)
 
 
 def rows(prompt=PROMPT, **columns):
@@ -36,12 +49,38 @@ def assert_reports(problems, *patterns):
 @pytest.mark.parametrize("tokenizer", [models.qwen3, models.magistral, models.gpt_oss])
 def test_sound_run_with_reasoning(tokenizer, capsys):
     dataset = rows(appropriate_libraries=[["numpy"], []], local_modules=[["app"], None])
-    assert check_setup(None, tokenizer(), dataset, max_completion_length=2048) == []
+    functions = [create_trl_reward(), other]
+    assert lure_hf.check_setup(functions, tokenizer(), dataset, max_completion_length=2048) == []
     assert capsys.readouterr().out == "No set-up problems found.\n"
 
 
+def test_the_recommended_run_is_sound(tmp_path):
+    reward = create_trl_reward(create_reuse_reward())
+    # The check of the tasks runs every solution, so a few rows are enough here.
+    trainer = tiny_trainer(reward, [EOS], tmp_path, train_dataset=reuse_tasks("train").take(4))
+    assert lure_hf.check_setup(trainer) == []
+
+
+def test_the_static_reward_alone(tmp_path):
+    def is_alone(functions, *named, weights=None):
+        options = {"columns": {"tests": ["assert f()"]}, "config": {"reward_weights": weights}}
+        problems = lure_hf.check_setup(*named, tiny_trainer(functions, [EOS], tmp_path, **options))
+        return any(re.search(r"only reward.*create_reuse_reward\(\)", text) for text in problems)
+
+    static = create_trl_reward(no_reasoning())
+    gated = combine_rewards({"library": no_reasoning(), "tests": create_test_reward()})
+    assert is_alone(static)
+    assert is_alone(create_trl_components(no_reasoning()))
+    assert is_alone(create_trl_reward(combine_rewards({"library": no_reasoning()})))
+    assert is_alone([static, other], weights=[1, 0])
+    assert is_alone(lambda **call: static(**call), static)
+    assert not is_alone([static, other])
+    assert not is_alone([static, other], static)
+    assert not is_alone(create_trl_reward(gated))
+
+
 def test_reasoning_required_of_a_model_that_has_none(capsys):
-    problems = check_setup(create_library_reward(), tiny_tokenizer(), rows())
+    problems = lure_hf.check_setup([create_trl_reward(), other], tiny_tokenizer(), rows())
     assert_reports(problems, "requires reasoning.*require_reasoning=False")
     assert capsys.readouterr().out == f"1 set-up problem:\n- {problems[0]}\n"
     assert check_setup(no_reasoning(), tiny_tokenizer(), rows()) == []
@@ -99,7 +138,7 @@ def test_missing_columns_in_one_split():
 
 def test_trainer_supplies_everything(tmp_path):
     trainer = tiny_trainer(
-        [lambda completions, **_: [0.0] * len(completions), create_trl_reward()],
+        [other, create_trl_reward()],
         [EOS],
         tmp_path,
         columns={"local_modules": [["app"]]},

@@ -1,13 +1,13 @@
-"""Puts back the line between reasoning and answer that TRL's decoding or parsing lost."""
+"""Puts back the line between reasoning and answer that a trainer's decoding or parsing lost."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise, takewhile
 from typing import Any
 
-from lure_hf.integrations.trl.dialects import Dialect
 from lure_hf.parsing.messages import Turn, assistant_turns
 from lure_hf.parsing.reasoning import TagPairs, splitter
+from lure_hf.tokens.dialects import Dialect
 
 Messages = list[dict[str, str]]
 
@@ -49,7 +49,7 @@ class Recovery:
         self._tags = _any_of(tag for pair in dialect.pairs for tag in pair)
 
     def from_text(self, completion: Any, ids: list[int], lead_in: str) -> Messages:
-        """For a completion that TRL decoded with its special tokens skipped."""
+        """For a completion that was decoded with its special tokens skipped."""
         turns = assistant_turns(completion)
         if len(turns) != 1 or turns[0].reasoning or _calls_tools(completion):
             return self.from_parsed(completion, ids, lead_in)
