@@ -35,7 +35,7 @@ class Task:
 
     Attributes:
         code: The starter.
-        tests: Hidden tests, in any form that `create_test_reward` reads.
+        tests: Hidden tests, as code in any form that `create_test_reward` reads.
         visible_tests: Tests that the agent is shown. They are graded too.
         efficiency_tests: Hidden tests whose failure is reported as too much work.
         probe: Code that runs after the submission, in its process, for those tests to call.
@@ -68,6 +68,10 @@ class Task:
         checked_difficulty(self.difficulty)
         for name in ("tests", "visible_tests", "efficiency_tests"):
             tests = clean_tests(getattr(self, name))
+            if isinstance(tests, dict):
+                raise TypeError(
+                    f"A repair task's {name} must be Python code, not inputs and outputs."
+                )
             self._set(name, tests if isinstance(tests, str) else "\n".join(tests))
         self._set("setup", clean_setup(self.setup))
         self._set("keywords", clean_keywords(self.keywords))

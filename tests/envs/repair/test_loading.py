@@ -91,3 +91,8 @@ def test_check_tasks_finds_what_would_mislead_training():
     )
     assert [problem.partition(":")[0] for problem in problems] == ["solved", "untidy", "broken"]
     assert "imported but unused" in problems[1]
+
+
+def test_the_tests_of_a_program_are_refused():
+    with pytest.raises(TypeError, match="not inputs and outputs"):
+        load_tasks([{"code": "print(1)", "tests": {"inputs": [""], "outputs": ["2"]}}])
