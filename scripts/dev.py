@@ -15,6 +15,7 @@ PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 TASKS = {
     "demo": [["lure-hf", "score", "--sample"]],
     "test": [["pytest", "--numprocesses=2", "--dist=loadfile"]],
+    "compat": [["python", "scripts/compat.py"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["mypy"]],
 }
 

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 import lure_hf
 from lure_hf.cli import app
 from lure_hf.envs.one_step import RewardEnvironment
+from lure_hf.integrations.verl import compute_score
 from tests.tiny_trainer import EOS, train_step
 
 ANSWERS = [
@@ -84,6 +85,20 @@ def through_trl(reward, columns, folder):
     return train_step(lure_hf.create_trl_reward(reward), scripts, folder, columns=columns).rewards
 
 
+def through_verl(reward, columns, folder):
+    row = {name: values[0] for name, values in columns.items()}
+    truth, settings = row.pop("ground_truth", None), {"reward": reward, "opens_reasoning": False}
+    return [compute_score("", text, truth, row, **settings)["score"] for text in RESPONSES]
+
+
+def through_inspect(reward, columns, folder):
+    pytest.importorskip("inspect_ai", reason="scripts/dev.py compat installs it")
+    from tests.harnesses.scripted_inspect import scores
+
+    row = {name: values[0] for name, values in columns.items()}
+    return [score.value["reward"] for score in scores(reward, RESPONSES, row)]
+
+
 def through_environment(reward, columns, folder):
     environment = RewardEnvironment(reward)
     logs = [[{"role": "assistant", "content": response}] for response in RESPONSES]
@@ -113,6 +128,8 @@ def through_command_line(reward, columns, folder):
         through_evaluate,
         through_map,
         through_trl,
+        through_verl,
+        through_inspect,
         through_environment,
         through_command_line,
     ],

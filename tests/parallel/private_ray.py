@@ -43,11 +43,12 @@ def why_unavailable():
 
 def run_sealed(command, folder, timeout):
     (folder / "ray_bootstrap_config.yaml").write_text("{}")
+    paths = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]
     environment = SETTINGS | {
         "HOME": str(folder),
         "TMPDIR": str(folder),
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
-        "PYTHONPATH": str(Path(__file__).parents[2]),
+        "PYTHONPATH": os.pathsep.join(filter(None, paths)),
         "OMP_NUM_THREADS": "1",
         "HF_HUB_OFFLINE": "1",
     }

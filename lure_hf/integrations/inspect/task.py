@@ -1,0 +1,31 @@
+"""The reuse tasks as an Inspect task."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from inspect_ai import Task, task
+from inspect_ai.dataset import MemoryDataset, Sample
+
+from lure_hf.integrations.inspect.scorer import reward_scorer
+from lure_hf.tasks import task_rows, tasks_version
+
+
+@task
+def reuse(
+    split: str = "test", reward: str = "reuse", options: Mapping[str, Any] | None = None
+) -> Task:
+    """Whether a model reuses libraries, on the packaged tasks.
+
+    Args:
+        split: "test" or "train".
+        reward: The name of a packaged reward, or a dotted path.
+        options: The arguments that the reward is created with.
+    """
+    samples = [
+        Sample(input=row.pop("prompt"), id=row.pop("id"), metadata=row) for row in task_rows(split)
+    ]
+    return Task(
+        dataset=MemoryDataset(samples, name=f"reuse-{split}"),
+        scorer=reward_scorer(reward, options),
+        version=tasks_version(split),
+    )

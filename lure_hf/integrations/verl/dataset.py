@@ -1,0 +1,27 @@
+"""The reuse tasks in the layout of verl's Parquet files."""
+
+from typing import TYPE_CHECKING
+
+from lure_hf.tasks import task_rows
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+
+def verl_tasks(split: str) -> "Dataset":
+    """The "train" or "test" tasks, ready for `.to_parquet(path)`."""
+    from datasets import Dataset
+
+    return Dataset.from_list(
+        [
+            {
+                # verl reports each source apart, so each rate is over the rows that it applies to.
+                "data_source": f"lure_hf/{'reuse' if row['appropriate_libraries'] else 'control'}",
+                "prompt": row.pop("prompt"),
+                "ability": "code",
+                "reward_model": {"style": "rule", "ground_truth": row["solution"]},
+                "extra_info": {"index": index, "split": split, **row},
+            }
+            for index, row in enumerate(task_rows(split))
+        ]
+    )

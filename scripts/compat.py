@@ -1,0 +1,85 @@
+"""Runs tests on the oldest supported releases, and on libraries that are slow to install.
+
+Each set of packages goes in a folder of its own, which stands before this Python's packages on the
+path. They are installed without their dependencies, so that all share one copy of PyTorch.
+"""
+
+import argparse
+import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+_RELEASES = "tests/integrations/trl/test_releases.py"
+_CONTRACT = "tests/test_contract.py"
+
+# For each name, the packages and then pytest's arguments.
+CHECKS = {
+    "trl-floor": (
+        "trl==0.22.2 transformers==4.56.2 huggingface-hub==0.36.2 tokenizers==0.22.2 "
+        "datasets==4.0.0",
+        _RELEASES,
+    ),
+    "trl-0.27": ("trl==0.27.0", _RELEASES),
+    "trl-0.29": ("trl==0.29.1", _RELEASES),
+    "trl-1.7": ("trl==1.7.1", _RELEASES),
+    "episodes-floor": (
+        "trl==1.8.0 huggingface-hub==1.33.0 tokenizers==0.22.2 transformers==5.2.0",
+        "tests/envs/repair/test_training.py",
+    ),
+    "ray-floor": ("ray==2.55.0", "tests/parallel/test_ray.py"),
+    "inspect": (
+        "agent-client-protocol==1.2.0 aiobotocore==3.11.0 aioitertools==0.13.0 boto3==1.44.23 "
+        "botocore==1.44.23 fsspec==2026.6.0 ijson==3.6.0 inspect-ai==0.3.299 jsonlines==4.0.0 "
+        "jsonpath-ng==1.18.0 linkify-it-py==3.0.0 mdit-py-plugins==0.8.0 pathlib-abc==0.5.2 "
+        "s3fs==2026.6.0 s3transfer==0.19.5 shortuuid==1.0.13 tenacity==9.2.1 textual==8.2.8 "
+        "tiktoken==0.14.0 universal-pathlib==0.3.11 zipfile-zstd==0.0.4 zstandard==0.26.0",
+        f"tests/harnesses/test_inspect.py {_CONTRACT} -k inspect",
+    ),
+    "verl": (
+        "antlr4-python3-runtime==4.9.3 codetiming==1.4.0 hydra-core==1.3.8 omegaconf==2.4.0 "
+        "pylatexenc==2.11 pyvers==0.2.3 tensordict==0.10.0 torchdata==0.11.0 verl==0.9.1",
+        f"tests/harnesses {_CONTRACT} -k verl",
+    ),
+}
+
+
+def installed(packages: str, parent: Path) -> Path:
+    """The folder that holds these packages. It is filled on the first run."""
+    folder = parent / hashlib.sha256(packages.encode()).hexdigest()[:16]
+    if not (folder / "installed").exists():
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+        subprocess.run([*pip, "--upgrade", "--target", folder, *packages.split()], check=True)
+        (folder / "installed").touch()
+    return folder
+
+
+def passes(name: str, parent: Path) -> bool:
+    print(f"== {name}", flush=True)
+    packages, tests = CHECKS[name]
+    variables = {
+        "PYTHONPATH": os.pathsep.join([str(installed(packages, parent)), str(ROOT)]),
+        "HF_HUB_OFFLINE": "1",
+        # A hidden newer release may register a pytest plugin that the older one does not have.
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    }
+    command = [sys.executable, "-m", "pytest", "-q", "-rfEs", "--tb=short", *tests.split()]
+    return subprocess.call(command, cwd=ROOT, env=os.environ | variables) == 0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"all by default: {', '.join(CHECKS)}")
+    parser.add_argument("--folder", type=Path, default=Path(sys.prefix) / "compat")
+    chosen = parser.parse_args()
+    if unknown := [name for name in chosen.names if name not in CHECKS]:
+        parser.error(f"Unknown check {unknown[0]!r}. Known: {', '.join(CHECKS)}.")
+    folder = chosen.folder.resolve()
+    if failed := [name for name in chosen.names or CHECKS if not passes(name, folder)]:
+        sys.exit(f"Failed: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()
