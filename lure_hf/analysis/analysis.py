@@ -9,6 +9,7 @@ from lure_hf.analysis.accessors import ACCESSORS, accessor_references
 from lure_hf.analysis.annotations import annotations_at_work
 from lure_hf.analysis.imports import Import, ImportStatement, import_statements, imported_names
 from lure_hf.analysis.lines import END, Words
+from lure_hf.analysis.nodes import find_nodes
 from lure_hf.analysis.parser import at_any_depth
 from lure_hf.analysis.references import Reference, Resolver
 from lure_hf.analysis.statements import Walker, walk
@@ -53,6 +54,7 @@ class Analysis:
     Attributes:
         imports: The absolute imports in live code.
         references: Each place where live code names one of them, directly or through an alias.
+        roots: The imported top-level packages that `matters` accepted.
         trees: The blocks that were read, which leaves out those that name no import.
     """
 
@@ -89,10 +91,12 @@ class Analysis:
         if has_accessors:
             self.references += accessor_references(record)
         # The walk also meets relative and standard imports, and those that a call makes.
-        if not roots.issuperset(map(_ROOT, self.imports)):
-            self.imports = [x for x in self.imports if x.root and (stdlib or not is_stdlib(x.root))]
-            roots = set(filter(matters, map(_ROOT, self.imports)))
+        if others := set(map(_ROOT, self.imports)) - roots:
+            left_out = {root for root in others if not root or (not stdlib and is_stdlib(root))}
+            roots.update(filter(matters, others - left_out))
+            self.imports = [each for each in self.imports if each.root not in left_out]
             self.references = [each for each in self.references if each.parts[0] in roots]
+        self.roots = roots
 
     def annotations_at_work(self, is_library: Callable[[Import], bool]) -> list[Reference]:
         """The references in annotations that show a library at work. This reads every line."""
@@ -172,7 +176,7 @@ class Analysis:
             self._read_imports(position)
         names = {each.name for statement in self._statements.values() for each in statement}
         for tree in self.trees.values():
-            names.update([node.id for node in ast.walk(tree) if type(node) is ast.Name])
+            names.update([node.id for node in find_nodes(tree, ast.Name)])
         return Resolver(self._walk(names, False))
 
     def _walk(self, names: Collection[str], search: bool) -> Walker:

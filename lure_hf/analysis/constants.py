@@ -51,7 +51,7 @@ _DEEPEST_LITERAL = 20
 
 def truth(test: ast.expr) -> bool | None:
     """The truth of a test that literals decide, or None."""
-    if type(test) in _NEVER_LITERAL:
+    if type(getattr(test, "left", test)) in _NEVER_LITERAL:
         return None
     negated = False
     while type(test) is ast.UnaryOp and type(test.op) is ast.Not:

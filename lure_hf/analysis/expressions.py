@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable, Mapping
+from operator import attrgetter
 from typing import Any
 
 from lure_hf.analysis.constants import BUILTINS, last_name, truth
@@ -14,6 +15,7 @@ _Step = tuple[Any, Role, Scope, bool]
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 _DOTTED_NAME = re.compile(r"(?<![\w.'\"])[^\W\d][\w.]*+")
+_VALUE = attrgetter("value")
 _EQUALITY = (ast.Is, ast.IsNot, ast.Eq, ast.NotEq)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 # Built-ins that only look at their arguments, so that `print(np)` puts nothing to work.
@@ -43,14 +45,16 @@ class ExpressionWalker(Record):
                     self.mention(node.id, [], role, node, scope)
                 else:
                     self._store(node, role, scope, surely)
-            elif kind is ast.Call and not (
-                (self.loaders or type(node.func) is ast.Name) and self._names_something(node)
-            ):
+            elif kind is ast.Call:
                 function, arguments = node.func, node.args
-                looks = type(function) is ast.Name and function.id in _EXAMINERS
+                called = function.id if type(function) is ast.Name else None
+                if (self.loaders or called == "getattr") and self._names_something(node):
+                    self._dotted(node, role, scope, surely, stack)
+                    continue
+                looks = called in _EXAMINERS
                 inner: Role = "dead" if role == "dead" else "examined" if looks else "passed"
                 if node.keywords:
-                    arguments = arguments + [keyword.value for keyword in node.keywords]
+                    arguments = [*arguments, *map(_VALUE, node.keywords)]
                 for argument in arguments[::-1]:
                     kind = type(argument)
                     if kind is not ast.Constant and (
@@ -60,9 +64,9 @@ class ExpressionWalker(Record):
                 role = "dead" if role == "dead" else "called"
                 if type(function) is ast.Attribute:
                     self._dotted(function, role, scope, surely, stack)
-                else:
+                elif called is None or called in followed:
                     stack.append((function, role, scope, surely))
-            elif kind is ast.Attribute or kind is ast.Call:
+            elif kind is ast.Attribute:
                 self._dotted(node, role, scope, surely, stack)
             elif kind is not ast.Constant:
                 stack += self._steps(node, role, scope, surely)[::-1]
@@ -242,8 +246,9 @@ def literal_name(node: ast.expr) -> str | None:
 
 def _within(role: Role, action: Role = "passed") -> Role:
     """The role of a part of an expression: `action`, unless the whole is dead or is a type."""
-    is_type = type(role) is Annotation or (type(role) is Alias and role.kind == "type")
-    return role if role == "dead" or is_type else action
+    if type(role) is str:
+        return role if role == "dead" else action
+    return action if type(role) is Alias and role.kind != "type" else role
 
 
 def _type_arguments(node: ast.Subscript) -> list[ast.expr]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from lure_hf.analysis.constants import last_name, swallows_errors
 from lure_hf.analysis.expressions import literal_name
+from lure_hf.analysis.nodes import find_nodes
 
 # What a guard covers is the name of an error, the name of a member after a dot, or one of these.
 ANY_ERROR = "any error"
@@ -62,12 +63,11 @@ def names_tested_and_added(trees: Iterable[ast.Module]) -> tuple[set[str], set[s
     tested: set[str] = set()
     added: set[str] = set()
     for tree in trees:
-        for node in ast.walk(tree):
-            if type(node) is ast.Call or type(node) is ast.Compare:
-                if name := _tested_name(node):
-                    tested.add(name)
-                elif type(node) is ast.Call and last_name(node.func).startswith(_ADDERS):
-                    added.update(filter(None, map(literal_name, node.args[:2])))
+        for node in find_nodes(tree, ast.Call, ast.Compare):
+            if name := _tested_name(node):
+                tested.add(name)
+            elif type(node) is ast.Call and last_name(node.func).startswith(_ADDERS):
+                added.update(filter(None, map(literal_name, node.args[:2])))
     return tested, added
 
 

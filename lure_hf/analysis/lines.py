@@ -4,6 +4,7 @@ import string
 import sys
 import unicodedata
 from collections.abc import Iterable
+from itertools import accumulate, repeat
 
 END = sys.maxsize  # Closes each sorted list of lines, so that a search in it always lands.
 
@@ -23,10 +24,11 @@ class Words:
     def __init__(self, code: str) -> None:
         if "\r" in code:  # The parser reads a lone one as the end of a line.
             code = code.replace("\r\n", "\n").replace("\r", "\n")
-        text = f" {code} ".encode(errors="replace")
+        # With a line break before the first line too, a line's number is the breaks before it.
+        text = f"\n{code} ".encode(errors="replace")
         if not code.isascii() and any(map(_may_be_in_name, text.translate(None, _ASCII).decode())):
             # The parser reads full-width letters and their like as plain ones.
-            text = f" {unicodedata.normalize('NFKC', code)} ".encode(errors="replace")
+            text = f"\n{unicodedata.normalize('NFKC', code)} ".encode(errors="replace")
         self._text = text
         # No name matches the last byte, so the byte after a match always exists.
         self._spaced = text.translate(_SPACE_OUT) + b"."
@@ -44,10 +46,5 @@ class Words:
                     offsets.append(offset + 1)
                 offset = find(word, offset + 1)
         offsets.sort()
-        count, lines, line, counted = self._text.count, [], 1, 0
-        for offset in offsets:
-            line += count(b"\n", counted, offset)
-            counted = offset
-            lines.append(line)
-        lines.append(END)
-        return lines
+        breaks_between = map(self._text.count, repeat(b"\n"), [0, *offsets], offsets)
+        return [*accumulate(breaks_between), END]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from lure_hf.parsing.blocks import find_blocks
 from lure_hf.parsing.messages import Turn
-from lure_hf.parsing.reasoning import TagPairs, styled_splitter
+from lure_hf.parsing.reasoning import TagPairs, may_hold_reasoning, styled_splitter
 from lure_hf.parsing.source import Source
 from lure_hf.parsing.syntax import Budget
 
@@ -53,6 +53,10 @@ def read_answer(
     lead_in: str | None = None,
 ) -> Answer:
     """Split each turn at the tags. `lead_in` is how the prompt began the first one, if known."""
+    if len(turns) == 1 and not (truncated or lead_in):
+        text, moved = turns[0]
+        if not moved and not may_hold_reasoning(text, tags):
+            return Answer("", text.removeprefix("\ufeff"), truncated)
     split_at, texts = styled_splitter(tags, [turn.text for turn in turns])
     opener = split_at.left_open(lead_in) if lead_in else None
     reasoning: list[str] = []

@@ -26,9 +26,14 @@ _OPENS_LIKE_PYTHON = re.compile(
 _IMPORTS_OR_DEFINES = re.compile(f"^{_PYTHON_LINE}", re.MULTILINE)
 _MAY_IMPORT_OR_DEFINE = re.compile(r"\n[ \t]*+(?:import|from|def|class|async)[ \t]")
 _ONLY_IMPORTS = re.compile(r"(?>(?:\s*+(?:import |from |#)[^;\n]*+)+)")
-_PLAIN_WORD = rf"(?!(?:{'|'.join([*keyword.kwlist, *keyword.softkwlist])})\b)[A-Za-z]\w*+"
-# Two plain words in a row, as in `pip install`, spare the parser most prose, shell and output.
-_OPENS_LIKE_PROSE = re.compile(rf"{LEADING_COMMENTS}{_PLAIN_WORD} ++{_PLAIN_WORD}")
+_KEYWORD = rf"(?:{'|'.join([*keyword.kwlist, *keyword.softkwlist])})\b"
+_PLAIN_WORD = rf"(?!{_KEYWORD})(?:[A-Za-z]\w*+|[0-9]++\b)"
+# Two plain words in a row, as in `pip install`, or a sign that Python lacks, spare the parser most
+# prose, shell and output. The search ends where a string, comment, magic or end token may start.
+_CANNOT_BE_PYTHON = re.compile(
+    rf"{LEADING_COMMENTS}[^\r\n'\"#!%<]{{0,80}}?"
+    rf"(?:[`$?]|\w!(?!=)|(?<![\w.])(?=\w++ ++\w){_PLAIN_WORD} ++{_PLAIN_WORD})"
+)
 _WRAPPER_OPENER = re.compile("<answer>", re.IGNORECASE)
 _WRAPPER_CLOSER = re.compile("</answer>", re.IGNORECASE)
 _FINAL_END_TOKEN = re.compile(rf"(?>(?:(?:{END_TOKEN})\s*+)+)\Z")
@@ -59,16 +64,14 @@ def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
         sources, marks = [first], marks[1:]
     seen: dict[str, Source] = {}
     for fence in find_fences(answer, marks, ScanBudget()):
-        if not fence.body or _TRANSCRIPT.match(fence.body):
+        body = fence.body
+        if not body or _TRANSCRIPT.match(body):
             continue
-        if not fence.info and _OPENS_LIKE_PROSE.match(fence.body):
-            continue
-        twin = seen.get(fence.body)
-        source = seen[fence.body] = Source(fence.body, budget, answer, fence.start, twin)
-        if source.is_code or (
-            source.error is not None and (fence.info or _OPENS_LIKE_PYTHON.match(fence.body))
-        ):
-            sources.append(source)
+        is_meant_as_python = fence.info or _OPENS_LIKE_PYTHON.match(body)
+        if is_meant_as_python or not _CANNOT_BE_PYTHON.match(body):
+            source = seen[body] = Source(body, budget, answer, fence.start, seen.get(body))
+            if source.is_code or (is_meant_as_python and source.error is not None):
+                sources.append(source)
     if not sources and (prose := _outside_other_languages(answer, marks)):
         return _read_between_prose(prose, truncated)
     return tuple(sources)
@@ -128,7 +131,7 @@ def _without_end_tokens(text: str) -> str:
 
 
 def _read_valid_code(text: str, budget: Budget) -> Source | None:
-    if _OPENS_LIKE_PROSE.match(text):
+    if _CANNOT_BE_PYTHON.match(text):
         return None
     text = _without_end_tokens(text)
     code = dedent(text.replace("\r\n", "\n").removeprefix("\ufeff")).lstrip(" \t")

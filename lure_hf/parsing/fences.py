@@ -106,7 +106,8 @@ class _OpenBlock:
                 elif loose is not None and self._closes_sooner(marks[loose], position):
                     break
                 else:
-                    position = self._past_open_string(position)
+                    if self.may_be_python:
+                        position = self._past_open_string(position)
                     return marks[position], position + 1
             elif mark.info and mark.alone:
                 next_block_began = (fits and loose is not None) or self._left_list_item(mark)

@@ -9,6 +9,9 @@ LIST_ITEM = re.compile(rf"^[ \t]*+{_BULLET}[ \t]*+", re.MULTILINE)
 END_TOKEN = r"(?i:</answer>)|</s>|<eos>|<pad>|<end_of_turn>|<[|\uff5c][^<>\s]{1,40}>"
 
 _END_TOKENS = re.compile(rf"(?>(?:(?:{END_TOKEN})[ \t]*+)+)")
+# A run and the rest of its line. A pattern that starts with fixed text is far quicker to find.
+_TICKS_ON = re.compile("(````*+)(.*+)")
+_TICKS_OR_TILDES_ON = re.compile("(````*+|~~~~*+)(.*+)")
 
 
 @dataclass(slots=True)
@@ -24,40 +27,23 @@ class Mark:
 
 
 def find_marks(text: str) -> list[Mark]:
-    marks: list[Mark] = []
-    ticks = _find_run(text, "```", 0)
-    tildes = _find_run(text, "~~~", 0) if "~" in text else -1
-    while ticks >= 0 or tildes >= 0:
-        mark = _read_mark(text, ticks if tildes < 0 or 0 <= ticks < tildes else tildes)
-        marks.append(mark)
-        if 0 <= ticks < mark.line_end:
-            ticks = _find_run(text, "```", mark.line_end)
-        if 0 <= tildes < mark.line_end:
-            tildes = _find_run(text, "~~~", mark.line_end)
+    has_tildes = "~" in text and "~~~" in text
+    if not has_tildes and "`" not in text:
+        return []
+    marks = []
+    for found in (_TICKS_OR_TILDES_ON if has_tildes else _TICKS_ON).finditer(text):
+        (start, line_end), (run, rest) = found.span(), found.groups()
+        line_start = text.rfind("\n", 0, start) + 1
+        alone = start == line_start or bool(CONTAINERS.fullmatch(text, line_start, start))
+        if "`" in rest and not (alone and run[0] == "~"):
+            # An opener has no backtick after it, so only the line's last run is left to matter.
+            alone = False
+            before, ticks, after = rest.rpartition("```")
+            if ticks:
+                rest, run = after, ticks + "`" * (len(before) - len(before.rstrip("`")))
+                start = line_end - len(rest) - len(run)
+        info = rest.strip(" \t\r")
+        if "<" in info and _END_TOKENS.fullmatch(info):
+            info = ""
+        marks.append(Mark(line_start, start, line_end, run, info, alone))
     return marks
-
-
-def _find_run(text: str, run: str, position: int) -> int:
-    # Searching for one character is many times faster than for three, so it goes first.
-    first = text.find(run[0], position)
-    return first if first < 0 else text.find(run, first)
-
-
-def _read_mark(text: str, start: int) -> Mark:
-    line_start, line_end = text.rfind("\n", 0, start) + 1, text.find("\n", start)
-    if line_end < 0:
-        line_end = len(text)
-    rest = text[start:line_end].lstrip(text[start])
-    run = text[start : line_end - len(rest)]
-    alone = start == line_start or bool(CONTAINERS.fullmatch(text, line_start, start))
-    if "`" in rest and not (alone and run[0] == "~"):
-        # An opener has no backtick after it, so only the line's last run is left to matter.
-        alone = False
-        before, ticks, after = rest.rpartition("```")
-        if ticks:
-            rest, run = after, ticks + "`" * (len(before) - len(before.rstrip("`")))
-            start = line_end - len(rest) - len(run)
-    info = rest.strip(" \t\r")
-    if info[:1] == "<" and _END_TOKENS.fullmatch(info):
-        info = ""
-    return Mark(line_start, start, line_end, run, info, alone)

@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from lure_hf.parsing.literal_text import LiteralText
 from lure_hf.parsing.reasoning_styles import TagPairs as TagPairs
@@ -20,7 +21,8 @@ DEFAULT_REASONING_TAGS: TagPairs = (
 )
 
 
-class Split(NamedTuple):
+@dataclass(slots=True)
+class Split:
     reasoning: str
     answer: str  # With its indentation, which code needs.
     closed: bool  # Some reasoning ended with a closer.
@@ -79,6 +81,9 @@ class Splitter:
         """The opener that is the last tag in the text, if it ends with reasoning open."""
         tags = self._find_tags(text)
         return tags[-1][2] if tags and tags[-1][2] in self._closers_of else None
+
+    def has_tag(self, text: str) -> bool:
+        return bool(self._find_tags(text))
 
     def holds_only_tags(self, text: str) -> bool:
         return bool(self._pattern.match(text)) and not self._pattern.sub("", text).strip()
@@ -204,6 +209,13 @@ def styled_splitter(tags: TagPairs, texts: list[str]) -> tuple[Splitter, list[st
         for style in filter(None, map(find_style, texts)):
             return splitter(tags + style.pairs, style.headers), texts
     return splitter(tags), texts
+
+
+def may_hold_reasoning(text: str, tags: TagPairs) -> bool:
+    """A quick no for most texts that have no tag, of these or of a model's own style."""
+    if tags != DEFAULT_REASONING_TAGS or find_style(text) or with_channel_tokens(text) != text:
+        return True
+    return "<" in text and splitter(tags).has_tag(text)
 
 
 def _any_case(tag: str) -> str:

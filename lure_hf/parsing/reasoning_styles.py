@@ -58,7 +58,7 @@ def find_style(text: str) -> Style | None:
     """
     styles: tuple[Style, ...]
     if (first := text.find("<")) >= 0 and _MAY_HAVE_ANGLE_TAGS.search(text, first):
-        styles: tuple[Style, ...] = (_MISTRAL, _KIMI, *_IN_ANGLE_BRACKETS)
+        styles = (_MISTRAL, _KIMI, *_IN_ANGLE_BRACKETS)
     elif "\u25c1" in text or ("[" in text and "THINK]" in text):
         styles = (_MISTRAL, _KIMI)
     else:

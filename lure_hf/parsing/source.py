@@ -3,6 +3,7 @@
 import ast
 import re
 
+from lure_hf.analysis.nodes import find_nodes
 from lure_hf.libraries import is_stdlib
 from lure_hf.parsing.syntax import Budget, parse, surely_parses
 
@@ -20,8 +21,7 @@ _NOTEBOOK_LINE = re.compile(
     r"^([ \t]*+(?:\w++ *+= *+)?)(?:!(?!=)|%%?[A-Za-z_])(?>(?:.*\\\n)*).*", re.MULTILINE
 )
 _CAPTION_SIZE = 300
-_INERT_STATEMENTS = (ast.Expr, ast.AnnAssign, ast.Pass, ast.Global, ast.Nonlocal)
-_ACTIVE_EXPRESSIONS = (ast.Call, ast.NamedExpr)
+_INERT_STATEMENTS = {ast.Expr, ast.AnnAssign, ast.Pass, ast.Global, ast.Nonlocal}
 
 
 class Source:
@@ -82,7 +82,8 @@ class Source:
         """Whether it has a tree that does something: `Sorry` and `[1, 2]` parse too."""
         if self._tree is None:
             return self.error is None
-        return any(map(_does_something, self._tree.body))
+        body = self._tree.body
+        return not _INERT_STATEMENTS.issuperset(map(type, body)) or any(map(_is_active, body))
 
     def _parse(self) -> None:
         tree = parse(self.code)
@@ -99,12 +100,11 @@ def _as_placeholder(notebook_line: re.Match[str]) -> str:
     return notebook_line[1] + "..." + "\n" * notebook_line[0].count("\n")
 
 
-def _does_something(statement: ast.stmt) -> bool:
-    if not isinstance(statement, _INERT_STATEMENTS):
-        return True
+def _is_active(statement: ast.stmt) -> bool:
+    """Whether a statement of an inert kind assigns or calls all the same."""
     if isinstance(statement, ast.AnnAssign) and statement.value is not None:
         return True
-    return any(isinstance(node, _ACTIVE_EXPRESSIONS) for node in ast.walk(statement))
+    return bool(find_nodes(statement, ast.Call, ast.NamedExpr))
 
 
 def _may_import_library(code: str) -> bool:

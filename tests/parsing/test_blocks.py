@@ -52,6 +52,27 @@ def test_a_notebook_cell_is_invalid_but_keeps_its_libraries(line):
     assert (parsed.valid, parsed.external_used) == (False, {"numpy"})
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "x = 1if y else z",
+        "x = 1.e5if y else 1or z",
+        "x = a if b else 1",
+        "x = a!=b",
+        "x = 'two words?'",
+        "x = 1  # two words, `quoted`",
+        "x = \u00e9tat in y",
+        "match x:\n    case 1:\n        f()",
+    ],
+)
+def test_code_that_resembles_prose_is_still_code(code):
+    assert extract_code_blocks(code) == extract_code_blocks(f"```\n{code}\n```") == [code]
+
+
+def test_a_broken_definition_with_no_label_is_not_taken_for_prose():
+    assert extract_code_blocks("```\ndef f(a b):\n    pass\n```") == ["def f(a b):\n    pass"]
+
+
 def test_the_longest_block():
     assert parse_response(f"```py\nx = 1\n```\n```py\n{CODE}\n```").longest_block.code == CODE
     assert parse_response("No code.").longest_block is None

@@ -1,5 +1,6 @@
 """The components, and the options that decide them."""
 
+import gc
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import product
@@ -108,6 +109,17 @@ class LibraryReward(Reward):
             self._row_lists(sample)
 
     def measure(self, sample: Sample) -> Measurement:
+        # A syntax tree's many nodes set off the garbage collector, which finds no cycles in them.
+        # Only a call that found it on turns it off, so no order of threads can leave it off.
+        if not gc.isenabled():
+            return self._measure(sample)
+        try:
+            gc.disable()
+            return self._measure(sample)
+        finally:
+            gc.enable()
+
+    def _measure(self, sample: Sample) -> Measurement:
         answer = self.read(sample)
         sources = answer.blocks
         names = names_for_row("appropriate_libraries", self.appropriate_libraries, sample.fields)
