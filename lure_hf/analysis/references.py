@@ -78,7 +78,7 @@ class Resolver:
         self.record = record
         self.reach = Reach(record)
         self._aliases: dict[Alias, dict[Path, _Meaning]] = {}
-        self._known: dict[int, list[_Meaning]] = {}  # By the bindings that a mention reaches.
+        self._known: dict[tuple[int, int], list[_Meaning]] = {}  # By the bindings reached.
         # An import in a class body is reached as `self.np`.
         self.class_imports: dict[str, _Meaning] = {}
         for binding in record.bindings.values():
@@ -147,11 +147,13 @@ class Resolver:
         if mention.imported:
             return [_meaning_of(mention.imported)], attributes
         reached, scope = self.reach.resolve(mention.name, mention)
-        if reached in self._known:
-            return self._known[reached], attributes
+        # Powers of two have only 61 hashes, so as keys by themselves they would collide.
+        key = reached.bit_length(), reached
+        if (known := self._known.get(key)) is not None:
+            return known, attributes
         if reached & self.record.library_bits:
-            self._known[reached] = self._meanings_of(reached)
-            return self._known[reached], attributes
+            known = self._known[key] = self._meanings_of(reached)
+            return known, attributes
         if not reached and scope is self.record.module and "*" in self.record.unbound:
             return self._through_star(mention), attributes
         if attributes and attributes[0] in self.class_imports:
