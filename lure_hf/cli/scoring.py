@@ -11,9 +11,9 @@ from lure_hf.cli.rows import BatchRows
 from lure_hf.cli.settings import Settings
 from lure_hf.cli.tally import Tally
 from lure_hf.parallel import checked_workers, join_ray_cluster, measure_samples
-from lure_hf.parallel.workers import usable_cores
 from lure_hf.report.run import Run
 from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.rewards.batch import usable_cores
 from lure_hf.sample import Sample
 from lure_hf.tables import Batch, Table
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from lure_hf.parallel import cluster
 from lure_hf.parallel.job import Job
-from lure_hf.parallel.workers import Workers, checked_workers, usable_cores
+from lure_hf.parallel.workers import Workers, checked_workers
 from lure_hf.rewards.base import Measurement, Reward
-from lure_hf.rewards.batch import thread_count
+from lure_hf.rewards.batch import thread_count, usable_cores
 from lure_hf.sample import Sample
 
 if TYPE_CHECKING:

@@ -1,6 +1,5 @@
 """The `workers` option that every interface takes."""
 
-import os
 from importlib.util import find_spec
 from numbers import Integral
 from typing import Literal
@@ -28,8 +27,3 @@ def checked_workers(workers: object, option: str = "workers") -> Workers:
     if isinstance(workers, str) or int(workers) < 1:
         raise ValueError(cure)
     return int(workers)
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on, which a job scheduler may have narrowed."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -6,14 +6,17 @@ from typing import TypeVar
 
 from lure_hf.sample import Sample
 
-_MOST_THREADS = 8
-
 _Result = TypeVar("_Result")
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, which a job scheduler may have narrowed."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def thread_count(works_in_processes: bool) -> int:
     """Threads use more cores only while they wait for other processes."""
-    return min(_MOST_THREADS, max(2, os.cpu_count() or 1)) if works_in_processes else 1
+    return max(2, usable_cores()) if works_in_processes else 1
 
 
 def measure_each(
