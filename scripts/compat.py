@@ -12,21 +12,18 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+_TRANSFORMERS_4 = "transformers==4.56.2 huggingface-hub==0.36.2 tokenizers==0.22.2"
 _RELEASES = "tests/integrations/trl/test_releases.py"
 _CONTRACT = "tests/test_contract.py"
 
 # For each name, the packages and then pytest's arguments.
 CHECKS = {
-    "trl-floor": (
-        "trl==0.22.2 transformers==4.56.2 huggingface-hub==0.36.2 tokenizers==0.22.2 "
-        "datasets==4.0.0",
-        _RELEASES,
-    ),
-    "trl-0.27": ("trl==0.27.0", _RELEASES),
+    "trl-floor": (f"trl==0.22.2 datasets==4.0.0 {_TRANSFORMERS_4}", _RELEASES),
+    "trl-0.27": (f"trl==0.27.0 datasets==4.0.0 {_TRANSFORMERS_4}", _RELEASES),
     "trl-0.29": ("trl==0.29.1", _RELEASES),
     "trl-1.7": ("trl==1.7.1", _RELEASES),
     "episodes-floor": (
-        "trl==1.8.0 huggingface-hub==1.33.0 tokenizers==0.22.2 transformers==5.2.0",
+        "trl==1.8.0 kernels<0.13 huggingface-hub==1.33.0 tokenizers==0.22.2 transformers==5.2.0",
         "tests/envs/repair/test_training.py",
     ),
     "ray-floor": ("ray==2.55.0", "tests/parallel/test_ray.py"),

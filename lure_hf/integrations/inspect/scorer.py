@@ -13,7 +13,7 @@ from lure_hf.integrations.single_rows import RowMeasurer
 from lure_hf.rewards.base import Reward
 
 
-@scorer(metrics={"*": [mean(), stderr()]})
+@scorer(metrics={"*": [mean(), stderr()]})  # type: ignore[untyped-decorator]
 def reward_scorer(
     reward: Reward | str = "reuse",
     options: Mapping[str, Any] | None = None,

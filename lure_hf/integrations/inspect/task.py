@@ -10,7 +10,7 @@ from lure_hf.integrations.inspect.scorer import reward_scorer
 from lure_hf.tasks import task_rows, tasks_version
 
 
-@task
+@task  # type: ignore[untyped-decorator]
 def reuse(
     split: str = "test", reward: str = "reuse", options: Mapping[str, Any] | None = None
 ) -> Task:
