@@ -78,7 +78,7 @@ def misspell(name: str, rng: random.Random) -> str:
 
 
 def misspellings(callables: dict[DottedPath, object], count: int) -> list[DottedPath]:
-    rng = random.Random(0)
+    rng = random.Random(20270102)
     paths = []
     for path in rng.choices(sorted(callables), k=count):
         name = misspell(path[-1], rng)

@@ -4,6 +4,7 @@ import ast
 import math
 from collections import Counter
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -32,8 +33,8 @@ class Trials:
     suite: Suite
     setup: str
 
-    def passes(self, code: str) -> bool:
-        return self.sandbox.run(code, self.suite, stop_early=True).all_passed
+    def passes(self, tree: ast.Module) -> bool:
+        return self.sandbox.run(_as_code(tree), self.suite, stop_early=True).all_passed
 
     def library_work(self, tree: ast.Module) -> list[LibraryWork]:
         setup = parse(self.setup) if self.setup else None
@@ -131,8 +132,8 @@ def assess(
     """The credit for code that has passed. Only a `thorough` look counts code that earns none."""
     try:
         return _assess(code, whole, reference, trials, appropriate, thorough)
-    except RecursionError:
-        return Assessment(0.0, "The code is nested too deeply to be short.")
+    except (RecursionError, ValueError):
+        return Assessment(0.0, "The code is nested too deeply to be counted.")
 
 
 def _assess(
@@ -173,6 +174,24 @@ def _assess(
         return Assessment(0.0, "The tests pass without what the libraries compute.", lines, used)
     note = "A library does the job." if credit == 1 else "The code does much of the job itself."
     return Assessment(credit, note, lines, used)
+
+
+def _as_code(tree: ast.Module) -> str:
+    try:
+        return ast.unparse(tree)
+    except ValueError:  # Python 3.11 cannot escape a character inside the braces of an f-string.
+        return ast.unparse(_UnprintableAsBytes().visit(deepcopy(tree)))
+
+
+class _UnprintableAsBytes(ast.NodeTransformer):
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+        node.values = [x if isinstance(x, ast.Constant) else self.visit(x) for x in node.values]
+        return node
+
+    def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        if not isinstance(node.value, str) or node.value.isprintable():
+            return node
+        return ast.parse(f"bytes({[*node.value.encode()]}).decode()", mode="eval").body
 
 
 def _saves_much(operations: int, by_hand: int) -> bool:

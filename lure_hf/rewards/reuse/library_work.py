@@ -99,8 +99,8 @@ def _runs_text(tree: ast.Module) -> bool:
     return any(isinstance(x, ast.Name) and x.id in ("exec", "eval") for x in ast.walk(tree))
 
 
-def without_work(tree: ast.Module, work: Iterable[LibraryWork]) -> str:
-    """The code with None in place of what the libraries compute. This changes the tree."""
+def without_work(tree: ast.Module, work: Iterable[LibraryWork]) -> ast.Module:
+    """Change the tree to have None in place of what the libraries compute."""
     replaced = {each.node for each in work}
 
     def blanked(node: object) -> object:
@@ -112,7 +112,7 @@ def without_work(tree: ast.Module, work: Iterable[LibraryWork]) -> str:
         for field, value in ast.iter_fields(parent):
             new = list(map(blanked, value)) if isinstance(value, list) else blanked(value)
             setattr(parent, field, new)
-    return ast.unparse(tree)
+    return tree
 
 
 class _Names:

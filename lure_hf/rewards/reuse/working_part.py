@@ -5,17 +5,19 @@ nothing, and no work can be hidden in a docstring, a guard, an annotation, a nam
 """
 
 import ast
+import time
 from collections.abc import Callable
 
 from lure_hf.rewards.reuse.trimming import Cut, Trimmed, trim
 
 _MOST_TRIALS = 20
+_MOST_SECONDS = 10  # A trial takes milliseconds, unless a cut has left the code in a loop.
 
 
 def working_part(
     code: str,
     tested: frozenset[str],
-    passes: Callable[[str], bool],
+    passes: Callable[[ast.Module], bool],
     wanted: Callable[[Cut], bool],
     start: Trimmed | None = None,
 ) -> Trimmed | None:
@@ -25,21 +27,22 @@ def working_part(
     """
     shortest = trim(code, tested, wanted)
     is_known = start is not None or "#" not in code
-    made = start.cuts if start else ()
-    if (is_known and {*shortest.cuts} == {*made}) or passes(ast.unparse(shortest.tree)):
+    made = set(start.cuts if start else ())
+    if (is_known and set(shortest.cuts) == made) or passes(shortest.tree):
         return shortest
     best = start or trim(code, tested, lambda cut: False)
+    deadline = time.monotonic() + _MOST_SECONDS
     needed: set[Cut] = set()
     seen = set(shortest.cuts)
     groups = [tuple(cut for cut in shortest.cuts if cut not in made)]
     for _ in range(_MOST_TRIALS):
-        if not groups:
+        if not groups or time.monotonic() > deadline:
             break
         group = groups.pop(0)
         trial = trim(code, tested, {*best.cuts, *group}.__contains__)
         if trial.cuts == best.cuts:
             continue
-        if trial.cuts != shortest.cuts and passes(ast.unparse(trial.tree)):
+        if trial.cuts != shortest.cuts and passes(trial.tree):
             best = trial
         elif len(group) > 1:
             groups[:0] = _halves(group)
@@ -48,7 +51,7 @@ def working_part(
             inside = trim(code, tested, lambda cut: wanted(cut) and cut not in needed).cuts
             groups.append(tuple(cut for cut in inside if cut not in seen))
             seen.update(inside)
-    return best if is_known or best.cuts or passes(ast.unparse(best.tree)) else None
+    return best if is_known or best.cuts or passes(best.tree) else None
 
 
 def _halves(cuts: tuple[Cut, ...]) -> tuple[tuple[Cut, ...], ...]:

@@ -118,6 +118,10 @@ def spread(xs):
     if any(x != x for x in xs): errors.append("NaN is not allowed")
     if errors: raise ValueError("; ".join(errors))
     return iqr(xs)""",
+    "a no-break space in an f-string": """
+from scipy.stats import iqr
+def spread(xs):  # The range.
+    return float(f"{iqr(xs)}{'\xa0'}")""",
     "coercions": """
 import numpy as np
 def spread(xs):
