@@ -51,11 +51,8 @@ def _large_batch(answers: list[str]) -> list[Result]:
     work = f"Library reward, {ROWS:,} answers"
     return [
         Result(f"{work}, one core", f"{ROWS / one:,.0f} rows/s"),
-        Result(
-            "The same, on paper for 100 million rows", f"{1e8 / ROWS * one / 3600:.1f} core-hours"
-        ),
-        Result(f"{work}, two workers with their start and stop", f"{one / two:.2f}x one", "1.7x"),
-        Result("The same, beside lure 0.1.0 on one core", f"{peer_seconds / two:.2f}x", "3.4x"),
+        Result(f"{work}, two workers with their start and stop", f"{one / two:.2f}x one", "1.8x"),
+        Result("The same, beside lure 0.1.0 on one core", f"{peer_seconds / two:.2f}x", "2.2x"),
     ]
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from lure_hf.cells import plain
 from lure_hf.envs.rollout_metrics import rollout_metrics
-from lure_hf.parallel import Crew, Workers, checked_workers
+from lure_hf.parallel import Workers, checked_workers, measure_samples, stop_workers
 from lure_hf.parsing.messages import assistant_turns
 from lure_hf.rewards.base import Reward, checked_reward
 from lure_hf.rows import MissingColumnError, RowReader, checked_renames
@@ -57,17 +57,17 @@ class RewardEnvironment:
         self.workers = checked_workers(workers)
         self.stop_strings = _checked_stop_strings(stop_strings)
         self._renames = checked_renames(reward, columns) | {"response": _MESSAGE}
-        self._crew: Crew | None = Crew()
+        self._is_shut_down = False
 
     def step(
         self, message_log_batch: Sequence[MessageLog], metadata: Sequence[Mapping[str, Any] | None]
     ) -> EnvironmentReturn:
         """Score one log and one dict of metadata for each row."""
-        if self._crew is None:
+        if self._is_shut_down:
             raise RuntimeError("This environment has been shut down. Create a new one.")
         check_paired(message_log_batch=message_log_batch, metadata=metadata)
         samples = self._samples(message_log_batch, metadata)
-        measurements = self._crew.measure(self.reward, samples, self.workers)
+        measurements = measure_samples(self.reward, samples, self.workers)
         scores = list(map(self.reward.score, measurements))
         return EnvironmentReturn(
             observations=[
@@ -89,10 +89,10 @@ class RewardEnvironment:
         return batch, {f"{self.reward.name}/{name}": value for name, value in metrics.items()}
 
     def shutdown(self) -> None:
-        """End its worker processes. Calling it again does nothing."""
-        crew, self._crew = self._crew, None
-        if crew is not None:
-            crew.stop()
+        """End the worker processes. Calling it again does nothing."""
+        if not self._is_shut_down and self.workers not in (1, "ray"):
+            stop_workers()
+        self._is_shut_down = True
 
     def _samples(self, logs: Sequence[MessageLog], metadata: Sequence[Any]) -> list[Sample]:
         rows, lead_ins = [], []

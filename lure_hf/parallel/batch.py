@@ -1,91 +1,37 @@
-"""Measures a batch of samples wherever that is quickest."""
+"""Measures a batch: in the caller while that is quicker, and otherwise in chunks on workers."""
 
+import warnings
+import weakref
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from math import ceil
+from time import perf_counter
 
-from lure_hf.parallel import cluster
-from lure_hf.parallel.job import Job
-from lure_hf.parallel.workers import Workers, checked_workers
+from lure_hf.parallel.cluster import Cluster, joined_cluster
+from lure_hf.parallel.pool import Pool, shared_pool
+from lure_hf.parallel.transport import pack_chunk, pack_reward, unpack_reply
+from lure_hf.parallel.workers import (
+    MOST_DEATHS,
+    WorkerDiedError,
+    Workers,
+    WorkersUnusableError,
+    checked_workers,
+)
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.batch import thread_count, usable_cores
 from lure_hf.sample import Sample
 
-if TYPE_CHECKING:
-    from lure_hf.parallel.pool import Pool
-
-# Less work than this is done before it could be handed over.
-LEAST_POOL_SECONDS = 0.01
+_LEAST_ROW_SECONDS = 40e-6  # About three times what it costs to send a row and its result.
+_SECONDS_PER_REWARD_BYTE = 2e-8  # The same for the reward, which goes with every chunk.
 # A busy machine makes a few quick rows look slow, and is also slow to wake a worker.
-FEW_ROWS = 64
-LEAST_SECONDS_OF_FEW_ROWS = 0.1
-# What starting one process costs, with a margin.
-START_SECONDS = 0.15
-
-
-class Crew:
-    """Measures batches, with processes of its own that are started once they pay for themselves.
-
-    It may be used from several threads, and after a fork. A copy starts with no processes.
-    """
-
-    def __init__(self) -> None:
-        self._pools: list[Pool] = []
-        self._seconds_seen = 0.0
-
-    def measure(
-        self, reward: Reward, samples: Sequence[Sample], workers: Workers
-    ) -> list[Measurement]:
-        """See `measure_samples`."""
-        workers = checked_workers(workers)
-        if workers != "ray" and (size := _most_processes(reward, workers)) < 2:
-            return reward.measure_batch(samples)
-        job = Job(reward, samples)
-        if workers == "ray":
-            cluster.measure_on_ray(job)
-        else:
-            self._measure_in_pool(job, size)
-        return job.measurements()
-
-    def stop(self) -> None:
-        """End its processes. A later batch that needs them starts new ones."""
-        self._seconds_seen = 0.0
-        for pool in self._pools:
-            pool.stop()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Crew, ()
-
-    def _measure_in_pool(self, job: Job, most: int) -> None:
-        least = LEAST_SECONDS_OF_FEW_ROWS if len(job.samples) < FEW_ROWS else LEAST_POOL_SECONDS
-        while job.has_waiting:
-            if job.worth_sending(least):
-                # Earlier batches count, so that a run of middling ones gets its workers too.
-                paid_for = int((self._seconds_seen + job.seconds_in_all) / START_SECONDS)
-                size = min(paid_for, most)
-                if size > 1:
-                    self._pool().finish(job, size)
-                    continue
-            job.measure_here()
-        if job.seconds_in_all > least:
-            self._seconds_seen += job.seconds_in_all
-
-    def _pool(self) -> "Pool":
-        if not self._pools:
-            from lure_hf.parallel.pool import Pool  # Small batches need none of its imports.
-
-            self._pools.append(Pool())
-        return self._pools[0]  # Threads that both made one agree on the first, with no lock.
-
-
-def _most_processes(reward: Reward, workers: int) -> int:
-    return (
-        1
-        if workers == 1
-        else min(workers, usable_cores()) // thread_count(reward.works_in_processes)
-    )
-
-
-_SHARED_CREW = Crew()
+_FEW_ROWS, _LEAST_SECONDS_OF_FEW_ROWS = 64, 0.1
+_SECONDS_WORTH_A_START = 0.5
+_WARM_UP_SECONDS = 0.1  # A reward's first row also pays for imports and tables.
+_ROWS_REMEMBERED = 512
+_CALLER_SECONDS = 0.01  # How long the caller measures before it considers workers again.
+_CHUNK_SECONDS = 0.1
+# For each worker. Several chunks even out slow rows, and a limit bounds the memory for pickles.
+_LEAST_CHUNKS, _MOST_CHUNKS = 2, 32
 
 
 def measure_samples(
@@ -103,9 +49,147 @@ def measure_samples(
     Raises:
         WorkerDiedError: Each worker that was given some row died.
     """
-    return _SHARED_CREW.measure(reward, samples, workers)
+    workers = checked_workers(workers)
+    if workers == "ray":
+        return _BatchRun(reward, samples, joined_cluster()).measure()
+    size = 1 if workers == 1 else min(workers, usable_cores())
+    if size == 1 or reward.works_in_processes:  # Such a reward's threads already use every core.
+        return reward.measure_batch(samples)
+    return _BatchRun(reward, samples, shared_pool(size)).measure()
 
 
-def stop_workers() -> None:
-    """End the processes that `workers=` has started, without waiting for the program to end."""
-    _SHARED_CREW.stop()
+@dataclass(slots=True)
+class _History:
+    """What earlier rows have shown about one reward."""
+
+    row_seconds: float = 0.0  # The mean of the latest `rows`.
+    rows: int = 0
+    seconds_worth_sending: float = 0.0  # Work that the caller did for want of workers.
+    pickled_bytes: int = 0
+    workers_failed: bool = False
+
+    def record(self, rows: int, seconds: float) -> None:
+        if not self.rows:
+            seconds = max(1e-9, seconds - _WARM_UP_SECONDS)
+        self.row_seconds = (self.row_seconds * self.rows + seconds) / (self.rows + rows)
+        self.rows = min(self.rows + rows, _ROWS_REMEMBERED)
+
+    def rows_in(self, seconds: float) -> int:
+        return ceil(seconds / self.row_seconds) if self.row_seconds else 0
+
+
+_HISTORIES: dict[int, _History] = {}  # By id, as a reward need not be hashable.
+
+
+def _history_of(reward: Reward) -> _History:
+    if id(reward) not in _HISTORIES:
+        _HISTORIES[id(reward)] = _History()
+        weakref.finalize(reward, _HISTORIES.pop, id(reward), None)
+    return _HISTORIES[id(reward)]
+
+
+class _BatchRun:
+    """Measures rows from first to last, so `len(self.done)` is always the next row."""
+
+    def __init__(self, reward: Reward, samples: Sequence[Sample], workers: Pool | Cluster) -> None:
+        self.reward, self.samples, self.workers = reward, samples, workers
+        self.history = _history_of(reward)
+        self.threads = thread_count(reward.works_in_processes)
+        self.done: list[Measurement] = []
+
+    def measure(self) -> list[Measurement]:
+        history, failure = self.history, None
+        while rows_left := len(self.samples) - len(self.done):
+            # Never more rows than the estimate rests on, as the first may be unusually quick.
+            rows = max(self.threads, min(history.rows, history.rows_in(_CALLER_SECONDS)))
+            if failure is None and self._is_worth_sending(rows_left):
+                try:
+                    if self._offer_to_workers(rows_left):
+                        continue
+                except WorkersUnusableError as error:
+                    failure = str(error)
+                history.seconds_worth_sending += min(rows, rows_left) * history.row_seconds
+            self._measure_here(rows)
+        if failure is not None:  # A fault of the reward's own would have been raised by now.
+            history.workers_failed = True
+            warnings.warn(
+                f"Workers cannot run the {self.reward.name} reward, so it is measured in this "
+                "process alone. The scores are the same. A reward must pickle, and workers must "
+                f"be able to import the modules that it comes from. The cause: {failure}",
+                RuntimeWarning,
+                stacklevel=3,
+            )
+        return self.done
+
+    def _is_worth_sending(self, rows: int) -> bool:
+        least = _LEAST_SECONDS_OF_FEW_ROWS if rows < _FEW_ROWS else self.workers.least_batch_seconds
+        return (
+            not self.history.workers_failed
+            and self.history.row_seconds > _LEAST_ROW_SECONDS
+            and rows * self.history.row_seconds > least
+            and rows >= 2 * self._least_chunk_rows()
+        )
+
+    def _least_chunk_rows(self) -> int:
+        sending = self.history.pickled_bytes * _SECONDS_PER_REWARD_BYTE
+        return max(self.threads, self.history.rows_in(sending))
+
+    def _offer_to_workers(self, rows_left: int) -> bool:
+        """Have workers measure the next rows. False if they are not ready for any."""
+        history = self.history
+        seconds = history.seconds_worth_sending + rows_left * history.row_seconds
+        with self.workers.reserve(may_start=seconds > _SECONDS_WORTH_A_START) as ready:
+            if ready:
+                reward, size = pack_reward(self.reward), self.workers.size
+                history.pickled_bytes = len(reward)
+                rows = min(history.rows_in(_CHUNK_SECONDS), ceil(rows_left / size / _LEAST_CHUNKS))
+                rows = max(rows, self._least_chunk_rows())
+                self._send(
+                    reward, rows, len(self.done) + min(rows_left, rows * size * _MOST_CHUNKS)
+                )
+        return ready
+
+    def _send(self, reward: bytes, chunk_rows: int, stop: int) -> None:
+        while len(self.done) < stop:
+            starts = range(len(self.done), stop, chunk_rows)
+            chunks = (pack_chunk(self.samples[start : start + chunk_rows]) for start in starts)
+            try:
+                for reply in self.workers.map(reward, chunks):
+                    if reply is None:
+                        self._measure_here(chunk_rows)
+                    else:
+                        self._keep(*unpack_reply(reply))
+            except WorkerDiedError:
+                # Any row of the first unanswered chunk may be the cause, so each runs alone.
+                for _ in range(min(chunk_rows, stop - len(self.done))):
+                    self._retry_next_row(reward)
+
+    def _retry_next_row(self, reward: bytes) -> None:
+        """The row may crash whatever measures it, so it never runs in the caller."""
+        row = len(self.done)
+        chunk = pack_chunk([self.samples[row]])
+        where = f"row {row} of the batch with the {self.reward.name} reward"
+        for _ in range(MOST_DEATHS - 1):
+            try:
+                return self._keep(*unpack_reply(self.workers.run(reward, chunk)))
+            except WorkerDiedError as error:
+                last_death = error
+            except TimeoutError as error:
+                raise WorkerDiedError(
+                    f"A worker died while it measured {where}, and {error}. Give the cluster a "
+                    "free CPU, or use a number of processes for workers."
+                ) from None
+        raise WorkerDiedError(
+            f"{MOST_DEATHS} workers in turn died while they measured {where}. If memory ran out, "
+            "use fewer workers. To see the fault in this process, use workers=1."
+        ) from last_death
+
+    def _measure_here(self, rows: int) -> None:
+        samples = self.samples[len(self.done) : len(self.done) + rows]
+        started = perf_counter()
+        measurements = self.reward.measure_batch(samples)
+        self._keep(measurements, perf_counter() - started)
+
+    def _keep(self, measurements: list[Measurement], seconds: float) -> None:
+        self.done += measurements
+        self.history.record(len(measurements), seconds)

@@ -1,20 +1,17 @@
-"""Spreads a job over the Ray cluster that the user has joined. It never starts one."""
+"""Maps chunks over the Ray cluster that the user has joined. It never starts one."""
 
 import os
 import sys
-from functools import cache, lru_cache
-from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
 
-from lure_hf.parallel.job import Chunk, Job, WorkerDiedError
+from lure_hf.parallel import transport
+from lure_hf.parallel.workers import WorkerDiedError, WorkersUnusableError
 
-if TYPE_CHECKING:
-    from lure_hf.parallel.wire import Station
-
-LEAST_RAY_SECONDS = 0.05
-_CHUNK_SECONDS = 0.2
-_LEAST_CHUNK_SECONDS = 0.01
-_PATIENCE_SECONDS = 2.0
+_PROBE_SECONDS = 0.01
+_REPLY_SECONDS = 2.0
 _RETRY_SECONDS = 300.0  # Long enough for an autoscaler to replace a node.
 
 
@@ -34,104 +31,73 @@ def join_ray_cluster() -> None:
         raise RuntimeError(f"Found no running Ray cluster. {cure}") from error
 
 
-def measure_on_ray(job: Job) -> None:
+def joined_cluster() -> "Cluster":
     ray = sys.modules.get("ray")
     if ray is None or not ray.is_initialized():  # Most calls to Ray would start a cluster.
         raise RuntimeError(
             "workers='ray' uses the Ray cluster that you have joined, and there is none. "
             "Call ray.init() first, or give a number of processes."
         )
-    while job.has_waiting:
-        if job.worth_sending(LEAST_RAY_SECONDS):
-            _spread(ray, job)
-        else:
-            job.measure_here()
-
-
-def _spread(ray: Any, job: Job) -> None:
-    """The caller measures whenever Ray is silent, as a trainer may hold all the cluster's CPUs."""
-    from lure_hf.parallel.wire import pack_chunk, pack_reward
-
-    started = perf_counter()
-    if (packed_reward := pack_reward(job)) is None:
-        return
-    reward = ray.put(packed_reward)
-    cpus = max(1, int(ray.cluster_resources().get("CPU", 0)))
-    job.pace.packing_seconds = perf_counter() - started
     context = ray.get_runtime_context()
-    abandoned = _abandoned_tasks(context.get_node_id(), context.get_job_id())
-    running: dict[Any, Chunk] = {}
-    patience = 0.0
-    try:
-        while running or job.has_rows_to_send:
-            if tasks := list(abandoned):
-                abandoned.difference_update(ray.wait(tasks, num_returns=len(tasks), timeout=0)[0])
-            while job.has_rows_to_send and len(running) + len(abandoned) < 2 * cpus:
-                chunk = job.take(_LEAST_CHUNK_SECONDS, _CHUNK_SECONDS, cpus)
-                if packed := pack_chunk(job, chunk):
-                    running[_task().remote(reward, packed)] = chunk
-            done = ray.wait(list(running), timeout=patience)[0] if running else []
-            patience = _PATIENCE_SECONDS if done else 0.0
-            if done:
-                _collect(ray, job, done[0], running.pop(done[0]))
-            elif job.fresh_rows:
-                job.measure_here()
-            elif harmless := [task for task, chunk in running.items() if not chunk.deaths]:
-                abandoned.add(harmless[-1])
-                job.measure_here(running.pop(harmless[-1]))
-            elif running:
-                _await_retries(ray, running)
-            else:
-                abandoned.clear()  # Make room for rows that may kill, which only Ray may measure.
-    finally:
-        abandoned.update(running)
+    return _cluster(context.get_node_id(), context.get_job_id())
 
 
 @lru_cache(maxsize=1)
-def _abandoned_tasks(node: str, ray_job: str) -> set[Any]:
-    """Tasks whose replies nobody needs. They count as running, so a busy cluster gets no backlog.
+def _cluster(node: str, job: str) -> "Cluster":
+    """One object for each connection, since its tasks mean nothing after `ray.shutdown`."""
+    return Cluster(sys.modules["ray"])
 
-    Cancelling one would interrupt a reward, or its imports, in a process that Ray uses again.
+
+class Cluster:
+    """Has the methods of `Pool`. It never relies on a free CPU, as a trainer may hold them all.
+
+    Tasks that the caller gives up on are left to finish. Cancelling one would interrupt a reward,
+    or its imports, in a process that Ray uses again.
     """
-    return set()
 
+    least_batch_seconds = 0.05
 
-def _await_retries(ray: Any, running: dict[Any, Chunk]) -> None:
-    if not ray.wait(list(running), timeout=_RETRY_SECONDS)[0]:
-        raise WorkerDiedError(
-            f"A Ray worker died while it measured row {min(running.values()).start} of the batch, "
-            f"and none took its place in {_RETRY_SECONDS:g} s. Give the cluster a free CPU, or use "
-            "a number of processes for workers."
-        )
+    def __init__(self, ray: Any) -> None:
+        self._ray = ray
+        # Ray's own retries could not tell which row of a chunk kills its worker.
+        self._task = ray.remote(num_cpus=1, max_retries=0)(transport.measure_chunk)
+        self._probe: Any = None
 
+    @property
+    def size(self) -> int:
+        return max(1, int(self._ray.cluster_resources().get("CPU", 0)))
 
-def _collect(ray: Any, job: Job, task: Any, chunk: Chunk) -> None:
-    from lure_hf.parallel.wire import accept_reply
+    @contextmanager
+    def reserve(self, may_start: bool) -> Iterator[bool]:
+        """Whether an empty task has found a CPU. Only one waits at a time, so none pile up."""
+        probe, timeout = self._probe, 0.0
+        if probe is None:
+            probe, timeout = self._task.remote(b"", b""), _PROBE_SECONDS
+        answered = bool(self._ray.wait([probe], timeout=timeout)[0])
+        self._probe = None if answered else probe
+        yield answered
 
-    try:
-        reply = ray.get(task)
-    except (ray.exceptions.RayTaskError, ray.exceptions.RuntimeEnvSetupError) as error:
-        job.take_back(str(error), chunk)
-    except ray.exceptions.RayError as error:
-        job.retry(chunk, f"ended in Ray's {type(error).__name__}")
-    else:
-        accept_reply(job, chunk, reply)
+    def map(self, reward: bytes, chunks: Iterable[bytes]) -> Iterator[bytes | None]:
+        """Each chunk's reply, or None where it is late and the caller should measure the chunk."""
+        stored = self._ray.put(reward)
+        timeout = _REPLY_SECONDS
+        for task in [self._task.remote(stored, chunk) for chunk in chunks]:
+            reply = self._reply(task, timeout)
+            timeout = 0.0 if reply is None else _REPLY_SECONDS
+            yield reply
 
+    def run(self, reward: bytes, chunk: bytes) -> bytes:
+        if (reply := self._reply(self._task.remote(reward, chunk), _RETRY_SECONDS)) is None:
+            raise TimeoutError(f"no Ray worker took its place in {_RETRY_SECONDS:g} s")
+        return reply
 
-@cache
-def _task() -> Any:
-    # The job retries for itself, a row at a time, so that it can name a row that kills.
-    return sys.modules["ray"].remote(num_cpus=1, max_retries=0)(measure_chunk)
-
-
-@cache
-def _station() -> "Station":
-    from lure_hf.parallel.wire import Station
-
-    return Station()
-
-
-def measure_chunk(packed_reward: bytes, packed_chunk: bytes) -> bytes:
-    """The Ray task."""
-    _station().load(packed_reward)
-    return _station().measure(packed_chunk)
+    def _reply(self, task: Any, timeout: float) -> bytes | None:
+        errors = self._ray.exceptions
+        if not self._ray.wait([task], timeout=timeout)[0]:
+            return None
+        try:
+            return bytes(self._ray.get(task))
+        except (errors.RayTaskError, errors.RuntimeEnvSetupError) as error:
+            raise WorkersUnusableError(str(error)) from error
+        except errors.RayError as error:
+            raise WorkerDiedError(f"Ray reported {type(error).__name__}.") from error

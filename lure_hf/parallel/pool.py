@@ -1,200 +1,190 @@
-"""Keeps worker processes between batches, and spreads a job over them."""
+"""Maps chunks over loky's worker processes, which are kept between batches.
 
+They are new interpreters. A fork would copy a trainer's CUDA state and its threads' locks, and
+`multiprocessing`'s other ways to start would run the user's script again.
+"""
+
+import gc
 import os
+import signal
+import sys
 import threading
-import weakref
-from multiprocessing.connection import wait
-from time import perf_counter, sleep
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
 
-from lure_hf.parallel.job import MOST_DEATHS, Job
-from lure_hf.parallel.process import WorkerProcess
-from lure_hf.parallel.surroundings import Surroundings
-from lure_hf.parallel.wire import accept_reply, pack_chunk, pack_reward
+from lure_hf.parallel import transport
+from lure_hf.parallel.caller_state import CallerState
+from lure_hf.parallel.workers import MOST_DEATHS, WorkerDiedError, WorkersUnusableError
 
-_CHUNK_SECONDS = 0.1
-_LEAST_CHUNK_SECONDS = 0.002
-# Long enough for a running worker to load a reward, so that the caller takes no slow row meanwhile.
-_LOAD_SECONDS = 0.002
-# With few workers and quick rows the caller is one of them, which saves a start and the transport
-# of its share. With more or slower ones, the others would spend too long waiting for it.
-_MOST_WITH_CALLER = 4
-_CALLER_SECONDS = 0.002
-# A fork takes it too. One that copied a starting worker's socket would hide that worker's death.
-_LOCK = threading.RLock()
+_WATCH_SECONDS = 0.25
+# Both are keyed by process id, so that a fork leaves its parent's workers and lock alone.
+_POOLS: dict[tuple[int, int], "Pool"] = {}
+_LOCKS: dict[int, threading.RLock] = {}
+
+
+def shared_pool(size: int) -> "Pool":
+    return _POOLS.setdefault((os.getpid(), size), Pool(size))
+
+
+def stop_workers() -> None:
+    """End the processes that `workers=` has started, without waiting for the program to end."""
+    with _lock():
+        for (owner, _), pool in _POOLS.copy().items():
+            if owner == os.getpid():
+                pool.stop()
+
+
+def _lock() -> threading.RLock:
+    """One thread uses workers at a time, so a worker's death is always that thread's to handle."""
+    return _LOCKS.setdefault(os.getpid(), threading.RLock())
 
 
 class Pool:
-    """Lends each process to one job at a time."""
+    """`size` processes. Call `map` and `run` only while `reserve` holds them."""
 
-    def __init__(self) -> None:
-        self._idle: list[WorkerProcess] = []
-        self._lent: set[WorkerProcess] = set()
-        self._generation = 0
-        self._surroundings: Surroundings | None = None
-        weakref.finalize(self, _end_all, self._idle)
-        _POOLS.add(self)
+    least_batch_seconds = 0.01  # Less work than this is done before it could be handed over.
 
-    def finish(self, job: Job, size: int) -> None:
-        """Do the job on up to `size` processes, or return early if they cannot run its reward."""
-        started = perf_counter()
-        packed_reward, surroundings = pack_reward(job), Surroundings()
-        job.pace.packing_seconds = perf_counter() - started
-        if packed_reward is None:
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._executor: Any = None
+        self._failed_starts = 0
+
+    @contextmanager
+    def reserve(self, may_start: bool) -> Iterator[bool]:
+        """Whether workers can take rows now. It waits neither for their start nor for a thread."""
+        if not _lock().acquire(blocking=False):
+            yield False
             return
-        earlier, self._surroundings = self._surroundings, surroundings
-        if earlier and surroundings.differ_from(earlier):
-            self.stop()
-        _Shift(self, job, packed_reward, size).run()
-
-    def stop(self) -> None:
-        """End the idle processes now, and the lent ones when they come back."""
-        with _LOCK:
-            self._generation += 1
-            idle = self._idle.copy()
-            self._idle.clear()
-        _end_all(idle)
-
-    def borrow(self, size: int) -> WorkerProcess | None:
-        """A process, unless other threads' jobs hold all `size` of them."""
-        with _LOCK:
-            if len(self._lent) >= size:
-                return None
-            worker = self._idle.pop() if self._idle else WorkerProcess(self._generation)
-            self._lent.add(worker)
-            return worker
-
-    def give_back(self, worker: WorkerProcess, sound: bool) -> str | None:
-        """Keep it, or else end it and say how it ended."""
-        with _LOCK:
-            self._lent.discard(worker)
-            if sound and worker.generation == self._generation:
-                self._idle.append(worker)
-                return None
-        return worker.end()
-
-    def forget(self) -> None:
-        """In a fork, the processes are the parent's."""
-        for worker in [*self._idle, *self._lent]:
-            worker.disown()
-        self._idle.clear()
-        self._lent.clear()
-
-
-class _Shift:
-    """One job's use of the pool. The caller always measures until some worker is ready."""
-
-    def __init__(self, pool: Pool, job: Job, packed_reward: bytes, size: int) -> None:
-        self.pool, self.job, self.packed_reward = pool, job, packed_reward
-        self.with_caller = size <= _MOST_WITH_CALLER and job.pace.row_seconds < _CALLER_SECONDS
-        self.size = size - 1 if self.with_caller else size
-        self.workers: list[WorkerProcess] = []
-
-    def run(self) -> None:
         try:
-            self._work()
+            yield self._is_ready(may_start)
         except BaseException:
-            # Ctrl-C may have cut a message in two, and replies for this job are on their way.
-            for worker in self.workers:
-                self.pool.give_back(worker, sound=False)
+            self.stop(kill=True)  # They may be busy with rows that nobody will collect.
             raise
-        for worker in self.workers:
-            self.pool.give_back(worker, sound=True)
+        finally:
+            _lock().release()
 
-    def _work(self) -> None:
-        job = self.job
-        while job.has_rows_to_send or self._is_measuring():
-            self._hire()
-            loading = [self._instruct(worker) for worker in self.workers.copy()]
-            if self.with_caller and job.fresh_rows:
-                if not self._listen(0):
-                    job.measure_here(job.take_fresh(_CALLER_SECONDS))
-            elif self._is_measuring() or (self.workers and not job.fresh_rows and job.has_waiting):
-                self._listen(None)
-            elif not self._listen(_LOAD_SECONDS if any(loading) else 0):
-                if job.fresh_rows:
-                    job.measure_here()
-                elif job.has_waiting:
-                    sleep(_CHUNK_SECONDS)  # Rows that may kill wait for another job's process.
+    def map(self, reward: bytes, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """Each chunk's reply, in order. When one worker dies, loky ends them all."""
+        from loky import BrokenProcessPool
 
-    def _is_measuring(self) -> bool:
-        return any(worker.chunk for worker in self.workers)
-
-    def _hire(self) -> None:
-        wanted = min(self.size, self.job.fresh_rows or 1)
-        try:
-            while self.job.has_rows_to_send and len(self.workers) < wanted:
-                if not (worker := self.pool.borrow(self.size)):
-                    return
-                self.workers.append(worker)
-        except OSError as error:
-            self.size = len(self.workers)
-            if not self.workers:
-                self.job.take_back(f"No process could be started. {error}")
-
-    def _instruct(self, worker: WorkerProcess) -> bool:
-        """Give an idle worker its next request. True if that was to load the reward."""
-        if worker.owes_reply or not self.job.has_rows_to_send:
-            return False
-        chunk = packed = None
-        if worker.reward == self.packed_reward:
-            chunk = self.job.take(_LEAST_CHUNK_SECONDS, _CHUNK_SECONDS, self.size)
-            if (packed := pack_chunk(self.job, chunk)) is None:
-                return False
-        try:
-            if chunk and packed:
-                worker.measure(chunk, packed)
-            else:
-                worker.load(self.packed_reward)
-        except OSError:
-            if chunk:
-                self.job.put_back(chunk)  # It was dead already, so these rows are not to blame.
-            worker.chunk = None
-            self._bury(worker)
-        return chunk is None
-
-    def _listen(self, timeout: float | None) -> bool:
-        """Take the replies that come within `timeout`. True if there were any."""
-        owing = {worker.connection: worker for worker in self.workers if worker.owes_reply}
-        ready = wait(list(owing), timeout) if owing else []
-        for worker in [owing[connection] for connection in owing if connection in ready]:
-            chunk = worker.chunk
+        if self._executor is None:
             try:
-                reply = worker.receive()
-            except (EOFError, OSError):
-                self._bury(worker)
-            else:
-                if chunk:
-                    self.job.pace.false_starts = 0
-                    self._instruct(worker)  # First, so that it works while its reply is read.
-                    accept_reply(self.job, chunk, reply)
-        return bool(ready)
+                self._start()
+            except WorkersUnusableError as error:
+                raise WorkerDiedError(str(error)) from error
+        try:
+            submit = self._executor.submit
+            for task in [submit(transport.measure_chunk, reward, chunk) for chunk in chunks]:
+                yield task.result()
+        except BrokenProcessPool as error:
+            self.stop(kill=True)
+            raise WorkerDiedError(str(error)) from error
+        except RuntimeError as error:  # loky takes no tasks once the main thread has ended.
+            raise WorkersUnusableError(str(error)) from error
 
-    def _bury(self, worker: WorkerProcess) -> None:
-        self.workers.remove(worker)
-        how = str(self.pool.give_back(worker, sound=False))
-        if worker.chunk:
-            self.job.retry(worker.chunk, how)
-            return
-        self.job.pace.false_starts += 1
-        if self.job.pace.false_starts >= MOST_DEATHS * max(1, self.size):
-            self.job.take_back(f"They die before they get any row; the last {how}.")
+    def run(self, reward: bytes, chunk: bytes) -> bytes:
+        [reply] = self.map(reward, [chunk])
+        return reply
+
+    def stop(self, kill: bool = False) -> None:
+        executor, self._executor = self._executor, None
+        if executor is not None:
+            self._at_exit.cancel()
+            executor.shutdown(kill_workers=kill or not self._first_task.done())
+
+    def _is_ready(self, may_start: bool) -> bool:
+        if self._executor is None:
+            if may_start:
+                self._start()
+            return False
+        if not self._first_task.done():
+            return False
+        if error := self._first_task.exception():
+            self._failed_starts += 1
+            if self._failed_starts >= MOST_DEATHS:
+                raise WorkersUnusableError(f"They die before they get any row. {error}")
+        else:
+            self._failed_starts = 0
+            earlier, self._caller_state = self._caller_state, CallerState()
+            if not self._caller_state.differs_from(earlier):
+                return True
+        self.stop()
+        return False
+
+    def _start(self) -> None:
+        from multiprocessing.util import Finalize
+
+        if os.name != "posix" or getattr(sys, "frozen", False):
+            raise WorkersUnusableError("They need a Python interpreter on Linux or macOS.")
+        self._caller_state: CallerState = CallerState()
+        try:
+            self._executor, self._first_task = _started_executor(self.size)
+        except (OSError, RuntimeError) as error:
+            raise WorkersUnusableError(f"No process could be started. {error}") from error
+        # A child of `multiprocessing` waits for its own children as it exits, and skips `atexit`.
+        # The priority puts this before the closing of loky's queues, which has 10.
+        self._at_exit = Finalize(None, self.stop, exitpriority=20)
 
 
-def _end_all(workers: list[WorkerProcess]) -> None:
-    for worker in workers:
-        worker.connection.close()  # All at once, so that they wind up side by side.
-    while workers:
-        workers.pop().end()
+def _started_executor(size: int) -> tuple[Any, Any]:
+    """An executor, and a task that finishes once one of its workers is running."""
+    # Importing loky takes over the start method "loky", which joblib's own copy of it relies on.
+    start_methods = vars(import_module("multiprocessing.context"))["_concrete_contexts"]
+    registered = start_methods.copy()
+    from loky import ProcessPoolExecutor  # Slow to import, and small batches never need it.
+    from loky.backend.context import LokyContext
+
+    start_methods.update(registered)
+    settings = os.getpid(), list(sys.path), dict(os.environ)
+    # loky would take a reward that loads a model for a memory leak, and restart its workers.
+    variables = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18", "PYTHONOPTIMIZE": str(sys.flags.optimize)}
+    with _allowing_safe_starts():
+        executor = ProcessPoolExecutor(
+            size,
+            context=LokyContext(),
+            initializer=_prepare_worker,
+            initargs=settings,
+            env=variables,
+        )
+        return executor, executor.submit(os.getpid)
 
 
-def _forget_all() -> None:
-    for pool in _POOLS:
-        pool.forget()
-    _LOCK.release()
+@contextmanager
+def _allowing_safe_starts() -> Iterator[None]:
+    """Let even a daemon start processes, and keep the working folder off their first imports.
+
+    `multiprocessing` refuses a daemon because its children could be orphaned, but ours watch their
+    caller. Without PYTHONSAFEPATH, a `random.py` among the user's files would run in each of them.
+    """
+    from multiprocessing import current_process
+
+    process, safe_path = current_process(), os.environ.get("PYTHONSAFEPATH")
+    is_daemon, process.daemon = process.daemon, False
+    os.environ["PYTHONSAFEPATH"] = safe_path or "1"
+    try:
+        yield
+    finally:
+        process.daemon = is_daemon
+        if safe_path is None:
+            del os.environ["PYTHONSAFEPATH"]
+        else:
+            os.environ["PYTHONSAFEPATH"] = safe_path
 
 
-_POOLS: weakref.WeakSet[Pool] = weakref.WeakSet()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_forget_all
-    )
+def _prepare_worker(caller: int, path: list[str], environment: dict[str, str]) -> None:
+    os.setpgrp()  # Ctrl-C then reaches the caller alone, which ends the workers.
+    sys.path[:] = path
+    os.environ.clear()
+    os.environ.update(environment)
+    threading.Thread(target=_end_with_caller, args=(caller,), daemon=True).start()
+    gc.freeze()  # The collector need not walk the imported modules again.
+
+
+def _end_with_caller(caller: int) -> None:
+    """A caller that is killed cannot end its workers, and loky's would wait for ever."""
+    while os.getppid() == caller:
+        time.sleep(_WATCH_SECONDS)
+    os.killpg(os.getpid(), signal.SIGKILL)

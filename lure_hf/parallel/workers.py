@@ -1,10 +1,19 @@
-"""The `workers` option that every interface takes."""
+"""The `workers` option that every interface takes, and the ways in which workers fail."""
 
 from importlib.util import find_spec
 from numbers import Integral
 from typing import Literal
 
 Workers = int | Literal["ray"]
+MOST_DEATHS = 3
+
+
+class WorkerDiedError(RuntimeError):
+    """Workers kept dying, so the batch has no result."""
+
+
+class WorkersUnusableError(Exception):
+    """Workers cannot start, or cannot run some reward. The caller measures the rows instead."""
 
 
 def checked_workers(workers: object, option: str = "workers") -> Workers:

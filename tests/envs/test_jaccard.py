@@ -1,6 +1,7 @@
 """The Jaccard environment, and the one-step environment that it is made from."""
 
 import copy
+import os
 import sys
 
 import numpy as np
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 from lure_hf.envs.jaccard import CodeJaccardEnvironment, CodeJaccardVerifyWorker
 from lure_hf.envs.one_step import RewardEnvironment
 from lure_hf.rewards.library import create_library_reward
-from tests.parallel.rewards import SlowJaccard
+from tests.parallel.rewards import HAS_TWO_CORES, SlowJaccard
 
 torch = pytest.importorskip("torch")
 verify = CodeJaccardVerifyWorker().verify
@@ -190,18 +191,21 @@ def test_it_needs_neither_ray_nor_torch(monkeypatch):
     assert (rewards.tolist(), rewards.dtype) == ([0.5], np.float32)
 
 
-def test_shutdown_twice_leaves_no_process(monkeypatch):
-    monkeypatch.setattr("lure_hf.parallel.batch.usable_cores", lambda: 2)
-    monkeypatch.setattr("lure_hf.parallel.pool._MOST_WITH_CALLER", 0)
-    before = set(psutil.Process().children())
+@pytest.mark.skipif(not HAS_TWO_CORES, reason="One core gets no workers.")
+def test_shutdown_twice_leaves_no_worker():
     env = RewardEnvironment(SlowJaccard(False, False, (), False), workers=2)
-    wanted = [" ".join(map(str, range(words))) for words in range(1, 201)]
-    rewards = env.step([log("0")] * 200, truths(*wanted)).rewards
-    assert torch.equal(rewards, torch.tensor([1 / words for words in range(1, 201)]))
-    assert len(set(psutil.Process().children()) - before) == 2
+    wanted = [" ".join(map(str, range(words))) for words in range(1, 41)]
+    workers = set()
+    for _ in range(300):  # The caller measures until the workers have started.
+        step = env.step([log("0")] * 40, truths(*wanted))
+        assert torch.equal(step.rewards, torch.tensor([1 / words for words in range(1, 41)]))
+        workers = {int(each["content"].split()[-1]) for each in step.observations} - {os.getpid()}
+        if workers:
+            break
+    assert workers
     env.shutdown()
     env.shutdown()
-    assert set(psutil.Process().children()) <= before
+    assert not any(map(psutil.pid_exists, workers))
     with pytest.raises(RuntimeError, match="shut down"):
         env.step([], [])
 

@@ -11,10 +11,18 @@ import pytest
 
 from lure_hf.envs.jaccard import CodeJaccardEnvironment
 from lure_hf.envs.one_step import RewardEnvironment
-from lure_hf.parallel import WorkerDiedError, cluster, join_ray_cluster, measure_samples
-from lure_hf.parallel.job import Job
+from lure_hf.parallel import WorkerDiedError, join_ray_cluster, measure_samples
 from tests.parallel.private_ray import start_ray
-from tests.parallel.rewards import SlowJaccard, Witness, samples_of, texts, until_shared, workers_in
+from tests.parallel.rewards import (
+    SlowJaccard,
+    Witness,
+    is_running,
+    lengths,
+    samples_of,
+    texts,
+    until_shared,
+    workers_in,
+)
 
 pytestmark = pytest.mark.filterwarnings("error:Workers cannot run")
 
@@ -28,10 +36,6 @@ def ray():
 
 def run(reward, responses):
     return measure_samples(reward, samples_of(reward, responses), "ray")
-
-
-def lengths(measurements):
-    return [round(measurement.values["length"] * 1000) for measurement in measurements]
 
 
 def test_scores_follow_the_formula_in_order():
@@ -48,19 +52,17 @@ def test_a_rewards_error_is_raised_as_it_would_be_here():
         run(Witness(), [*texts(50), "raise", *texts(50)])
 
 
-def test_a_cluster_with_no_free_cpu_is_no_hang(ray, monkeypatch):
+def test_a_cluster_with_no_free_cpu_is_no_hang(ray):
+    reward = Witness()
+    until_shared(lambda: run(reward, texts(40)))
     group = ray.util.placement_group([{"CPU": 2}])
     assert group.wait(120)
-    measurements = run(Witness(), texts(60))
-    monkeypatch.setattr(cluster, "_RETRY_SECONDS", 0.1)
-    reward = Witness()
-    job = Job(reward, samples_of(reward, texts(60)))
-    job.retry(job.take(0, 0, 1), "was on the last node with a free CPU")
-    with pytest.raises(WorkerDiedError, match=r"row 0 .* none took its place"):
-        cluster.measure_on_ray(job)
+    batches = [run(reward, texts(60)) for _ in range(2)]
     ray.util.remove_placement_group(group)
-    assert lengths(measurements) == list(range(60))
-    assert not workers_in(measurements)
+    for measurements in batches:
+        assert lengths(measurements) == list(range(60))
+        assert not workers_in(measurements)
+    until_shared(lambda: run(reward, texts(40)))
 
 
 def test_a_killed_worker_loses_no_row(tmp_path):
@@ -96,9 +98,10 @@ def test_the_environments_as_actors(ray):
     ray.get(actor.__ray_call__.remote(lambda _: __import__("sys").modules.update(torch=None)))
     process = psutil.Process(ray.get(actor.__ray_call__.remote(lambda _: os.getpid())))
     assert ray.get(actor.step.remote(logs, metadata)).rewards.tolist() == [0.5] * 150
-    assert process.children() or len(os.sched_getaffinity(0)) == 1
+    workers = [child.pid for child in process.children() if "--process-name" in child.cmdline()]
+    assert workers or len(os.sched_getaffinity(0)) == 1
     ray.get(actor.shutdown.remote())
-    assert not process.children()
+    assert not any(map(is_running, workers))
 
 
 def test_ray_data_gives_the_columns_of_datasets_even_if_a_worker_dies(ray, tmp_path):

@@ -5,10 +5,12 @@ import signal
 import time
 from pathlib import Path
 
+from lure_hf.parallel import measure_samples
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.jaccard import JaccardReward
 
 ROW_SECONDS = 0.004
+HAS_TWO_CORES = len(os.sched_getaffinity(0)) > 1
 
 
 class Witness(Reward):
@@ -35,18 +37,12 @@ class Witness(Reward):
             os.kill(os.getpid(), signal.SIGKILL)
         elif text == "die":
             os.kill(os.getpid(), signal.SIGKILL)
-        elif text == "fork and die":
-            if os.fork() == 0:
-                time.sleep(60)
-            os._exit(7)
         elif text == "raise in a worker":
             raise PermissionError("only a worker sees this")
         elif text.startswith("signal the caller "):
             os.kill(self.caller, int(text.split()[-1]))
             time.sleep(60)
             Path(self.folder, "outlived").touch()
-        elif text == "print":
-            print("a reward's own output", flush=True)
 
 
 class SlowJaccard(JaccardReward):
@@ -59,6 +55,20 @@ class SlowJaccard(JaccardReward):
         return measurement
 
 
+class Slowed(Witness):
+    """Another reward's whole measurements, with the process that made them as a last flag."""
+
+    def __init__(self, reward):
+        super().__init__()
+        self.reward = reward
+
+    def measure(self, sample):
+        time.sleep(ROW_SECONDS)
+        measurement = self.reward.measure(sample)
+        measurement.flags += (os.getpid(),)
+        return measurement
+
+
 def texts(rows):
     return ["x" * row for row in range(rows)]
 
@@ -67,8 +77,32 @@ def samples_of(reward, responses):
     return [reward.sample(response) for response in responses]
 
 
+def run(reward, responses, workers=2):
+    # pytest changes this for each test, and a changed environment would restart the workers.
+    os.environ.pop("PYTEST_CURRENT_TEST", None)
+    return measure_samples(reward, samples_of(reward, responses), workers)
+
+
+def lengths(measurements, scale=1000):
+    return [round(measurement.values["length"] * scale) for measurement in measurements]
+
+
+def is_running(pid):
+    import psutil
+
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def workers_in(measurements):
     return {int(measurement.feedback) for measurement in measurements} - {os.getpid()}
+
+
+def warm(reward):
+    """Both workers' ids. The reward's next batch goes to them from its first row."""
+    return workers_in(until_shared(lambda: run(reward, texts(40)), 2))
 
 
 def until_shared(measure, workers=1):

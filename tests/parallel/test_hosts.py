@@ -10,14 +10,16 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.parallel.rewards import HAS_TWO_CORES, is_running
+
+pytestmark = pytest.mark.skipif(not HAS_TWO_CORES, reason="One core gets no workers.")
+
 PRELUDE = f"""
 import os, sys, warnings
 sys.path.insert(0, {str(Path(__file__).parents[2])!r})
 warnings.simplefilter("error", RuntimeWarning)
-from lure_hf.parallel import batch, measure_samples, pool
+from lure_hf.parallel import measure_samples
 from tests.parallel.rewards import Witness, samples_of, texts, until_shared, workers_in
-batch.usable_cores = lambda: 2
-pool.perf_counter, pool._MOST_WITH_CALLER = lambda: 0.0, 0  # As in conftest.py.
 
 def shared(reward):
     samples = samples_of(reward, texts(40))
@@ -29,26 +31,21 @@ def shared(reward):
 
 
 def run_script(folder, body, status=0):
-    script = folder / "script.py"
+    script = folder / "scripts" / "script.py"
+    script.parent.mkdir()
     script.write_text(PRELUDE + body)
     done = subprocess.run(
         [sys.executable, script], capture_output=True, text=True, timeout=300, cwd=folder
     )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
+    assert status or not done.stderr
     return done.stdout
 
 
 def workers_of(output):
     lines = [line.split() for line in output.splitlines()]
     return [set(map(int, words[1:])) for words in lines if words[:1] == ["workers"]]
-
-
-def is_running(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def assert_they_end(groups):
@@ -61,6 +58,7 @@ def assert_they_end(groups):
 
 
 def test_a_script_with_no_main_guard_and_its_own_class(tmp_path):
+    (tmp_path / "random.py").write_text("raise SystemExit('A file in the working folder ran.')")
     output = run_script(
         tmp_path,
         """
@@ -105,6 +103,34 @@ shared(reward)
     assert before == after
     assert not forked & before
     assert_they_end([before, forked])
+
+
+def test_a_thread_that_outlives_the_main_one_still_gets_its_scores(tmp_path):
+    output = run_script(
+        tmp_path,
+        """
+import threading
+def score_late():
+    threading.main_thread().join()
+    reward = Witness()
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        print(len(measure_samples(reward, samples_of(reward, texts(200)), 2)), warned[0].message)
+threading.Thread(target=score_late).start()
+""",
+    )
+    assert output.startswith("200 Workers cannot run")
+
+
+def test_joblib_keeps_its_own_way_to_start_processes(tmp_path):
+    pytest.importorskip("joblib")
+    run_script(
+        tmp_path,
+        """
+import joblib, multiprocessing
+shared(Witness())
+assert type(multiprocessing.get_context("loky")).__module__.startswith("joblib.")
+""",
+    )
 
 
 def test_a_killed_caller_takes_busy_workers_with_it(tmp_path):

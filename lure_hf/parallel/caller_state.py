@@ -5,10 +5,13 @@ import sys
 from types import ModuleType
 
 
-class Surroundings:
+class CallerState:
+    """The import path, working folder, environment variables and loaded modules."""
+
     def __init__(self) -> None:
         self._settings = (list(sys.path), _folder(), dict(os.environ), _notebook_cell())
-        # Reloading a module gives it a new spec. Plain attribute access would wake a lazy one.
+        # Reloading a module gives it a new spec. The spec is read from the module's dict, because
+        # attribute access would make a lazy module import itself.
         namespace = vars(ModuleType)["__dict__"].__get__
         self._specs = {
             name: namespace(module).get("__spec__")
@@ -16,7 +19,7 @@ class Surroundings:
             if issubclass(type(module), ModuleType)
         }
 
-    def differ_from(self, earlier: "Surroundings") -> bool:
+    def differs_from(self, earlier: "CallerState") -> bool:
         was = earlier._specs.get
         return self._settings != earlier._settings or any(
             was(name, spec) is not spec for name, spec in self._specs.items()
