@@ -10,7 +10,6 @@ from typing import Any
 from lure_hf.parallel import transport
 from lure_hf.parallel.workers import WorkerDiedError, WorkersUnusableError
 
-_PROBE_SECONDS = 0.01
 _REPLY_SECONDS = 2.0
 _RETRY_SECONDS = 300.0  # Long enough for an autoscaler to replace a node.
 
@@ -61,7 +60,7 @@ class Cluster:
         self._ray = ray
         # Ray's own retries could not tell which row of a chunk kills its worker.
         self._task = ray.remote(num_cpus=1, max_retries=0)(transport.measure_chunk)
-        self._probe: Any = None
+        self._last_late_task: Any = None
 
     @property
     def size(self) -> int:
@@ -69,13 +68,9 @@ class Cluster:
 
     @contextmanager
     def reserve(self, may_start: bool) -> Iterator[bool]:
-        """Whether an empty task has found a CPU. Only one waits at a time, so none pile up."""
-        probe, timeout = self._probe, 0.0
-        if probe is None:
-            probe, timeout = self._task.remote(b"", b""), _PROBE_SECONDS
-        answered = bool(self._ray.wait([probe], timeout=timeout)[0])
-        self._probe = None if answered else probe
-        yield answered
+        """Whether the cluster has caught up, so that no tasks pile up on a busy one."""
+        late = self._last_late_task
+        yield late is None or bool(self._ray.wait([late], timeout=0)[0])
 
     def map(self, reward: bytes, chunks: Iterable[bytes]) -> Iterator[bytes | None]:
         """Each chunk's reply, or None where it is late and the caller should measure the chunk."""
@@ -83,7 +78,9 @@ class Cluster:
         timeout = _REPLY_SECONDS
         for task in [self._task.remote(stored, chunk) for chunk in chunks]:
             reply = self._reply(task, timeout)
-            timeout = 0.0 if reply is None else _REPLY_SECONDS
+            timeout = _REPLY_SECONDS
+            if reply is None:
+                self._last_late_task, timeout = task, 0.0
             yield reply
 
     def run(self, reward: bytes, chunk: bytes) -> bytes:

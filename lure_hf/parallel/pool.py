@@ -47,6 +47,10 @@ class Pool:
 
     least_batch_seconds = 0.01  # Less work than this is done before it could be handed over.
 
+    # These are set at each start.
+    _first_task: Any
+    _caller_state: CallerState
+
     def __init__(self, size: int) -> None:
         self.size = size
         self._executor: Any = None
@@ -119,7 +123,7 @@ class Pool:
 
         if os.name != "posix" or getattr(sys, "frozen", False):
             raise WorkersUnusableError("They need a Python interpreter on Linux or macOS.")
-        self._caller_state: CallerState = CallerState()
+        self._caller_state = CallerState()
         try:
             self._executor, self._first_task = _started_executor(self.size)
         except (OSError, RuntimeError) as error:
