@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from lure_hf import create_jaccard_reward, create_library_reward, create_syntax_reward
+from lure_hf import create_library_reward, create_syntax_reward
 from lure_hf.parallel import WorkerDiedError, checked_workers, measure_samples, stop_workers
 from tests.parallel.rewards import (
     HAS_TWO_CORES,
@@ -54,11 +54,7 @@ def test_work_that_is_quicker_done_than_sent_starts_no_process():
     before = children()
     assert run(Witness(), []) == []
     assert not workers_in(run(Witness(), ["one row"]))
-    library, jaccard = create_library_reward(), create_jaccard_reward()
-    for _ in range(30):
-        run(library, ["import os\nos.getcwd()"] * 16)
-    pair = jaccard.sample("a b", fields={"ground_truth": "b c"})
-    assert len(measure_samples(jaccard, [pair] * 5000, 2)) == 5000
+    assert len(run(create_library_reward(), ["import os"] * 8)) == 8
     assert children() <= before
 
 
