@@ -3,31 +3,17 @@
 import ast
 import codecs
 import json
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from inspect import signature
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
-import lure_hf
 from lure_hf.mistakes import unknown_name
 from lure_hf.rewards.base import Reward
+from lure_hf.rewards.by_name import reward_by_name
 from lure_hf.rows import RESPONSE_COLUMNS, STOP_COLUMNS
 from lure_hf.tables import ReadOptions
-
-_FACTORIES = {
-    "library": "create_library_reward",
-    "jaccard": "create_jaccard_reward",
-    "syntax": "create_syntax_reward",
-    "quality": "create_quality_reward",
-    "tests": "create_test_reward",
-    "reuse": "create_reuse_reward",
-    "rewrites": "create_rewrite_reward",
-}
 
 
 @dataclass(frozen=True)
@@ -59,7 +45,7 @@ def read_settings(
     files = tuple(Path(text[1:]).expanduser() for text in typed.values() if text.startswith("@"))
     if no_require_reasoning:
         values["require_reasoning"] = False
-    reward = _create_reward(reward_name, values)
+    reward = reward_by_name(reward_name, values)
     renames = named_values("--column", columns)
     known = ["response", "stop_reason", "prompt", "step", *(field.name for field in reward.fields)]
     for name in renames:
@@ -102,54 +88,6 @@ def _option_value(text: str) -> Any:
         with suppress(SyntaxError, ValueError):
             return parse(text)
     return text_or_file(text)
-
-
-def _create_reward(name: str, options: dict[str, Any]) -> Reward:
-    if name in _FACTORIES:
-        found = getattr(lure_hf, _FACTORIES[name])
-    elif "." in name or ":" in name:
-        found = _imported(name)
-    else:
-        raise ValueError(f"{unknown_name('reward', name, _FACTORIES)} Or give a dotted path.")
-    if isinstance(found, Reward):
-        if options:
-            raise ValueError(
-                f"{name} is a finished reward, so {', '.join(options)} cannot be set here. "
-                "Set it where the reward is created, or name a function that creates it."
-            )
-        return found
-    reward = _with_options(name, found, options)() if callable(found) else found
-    if not isinstance(reward, Reward):
-        raise TypeError(f"{name} gives {type(reward).__name__}, and not a lure_hf.Reward.")
-    return reward
-
-
-def _imported(path: str) -> Any:
-    # As with `python -m`. It goes last, so that a file here cannot stand in for a package.
-    sys.path.append(str(Path.cwd()))
-    try:
-        return resolve_name(path)
-    except Exception as error:  # The user's module may raise anything.
-        raise ValueError(
-            f"--reward {path} could not be imported ({type(error).__name__}: {error}). "
-            "Give module.name, for a module in this folder or an installed one."
-        ) from None
-
-
-def _with_options(name: str, create: Callable[..., Any], options: dict[str, Any]) -> partial[Any]:
-    accepted = signature(create)
-    if all(parameter.kind != parameter.VAR_KEYWORD for parameter in accepted.parameters.values()):
-        for option in options:
-            if option not in accepted.parameters:
-                kind = f"option of the {name} reward:"
-                raise ValueError(unknown_name(kind, option, accepted.parameters))
-    try:
-        accepted.bind(**options)
-    except TypeError as error:
-        raise TypeError(
-            f"{name} is not a lure_hf.Reward, and calling it to create one failed: {error}."
-        ) from None
-    return partial(create, **options)
 
 
 def _codec(encoding: str) -> str:
