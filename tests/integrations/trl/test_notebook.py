@@ -36,7 +36,8 @@ def test_the_notebook_trains_and_grades_three_models(model, tmp_path):
     executed = nbformat.read(run / NOTEBOOK.name, as_version=4)
     outputs = [output for cell in executed.cells for output in cell.get("outputs", ())]
     printed = "".join(output.get("text", "") for output in outputs)
-    assert printed.count("No set-up problems found.") == 2
+    # The reuse run is sound, and the static run is one that check_setup advises against.
+    assert printed.index("No set-up problems found.") < printed.index("1 set-up problem:")
     assert any("image/png" in output.get("data", ()) for output in outputs)
     draw(results, tmp_path / "training.png")
     assert (tmp_path / "training.png").read_bytes().startswith(b"\x89PNG")
