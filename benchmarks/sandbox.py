@@ -57,11 +57,11 @@ def task_speed() -> list[Result]:
     """Each task's solution, by the CPU time of all processes. The methods take turns."""
     rows = [*task_rows("train"), *task_rows("test")]
     tests, reuse = create_test_reward(), create_reuse_reward()
-    # The reuse reward runs commented code twice, to see that its comments do no work.
+    # The reuse reward runs documented code twice, to see that its documentation does no work.
     rewards = {
         "its tests": (tests, ""),
         "the reuse reward": (reuse, ""),
-        "the reuse reward, with a comment": (reuse, "# Done."),
+        "the reuse reward, documented": (reuse, '"""This is the answer."""'),
     }
 
     def grade(name: str, row: dict[str, Any]) -> None:

@@ -4,7 +4,6 @@ import ast
 import math
 from collections import Counter
 from collections.abc import Sequence
-from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -14,7 +13,7 @@ from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.reuse.library_work import LibraryWork, library_work, without_work
 from lure_hf.rewards.reuse.operations import operations_by_line
 from lure_hf.rewards.reuse.trimming import is_usual, trim
-from lure_hf.rewards.reuse.working_part import working_part
+from lure_hf.rewards.reuse.working_part import as_code, working_part
 from lure_hf.sandbox import Sandbox, Suite
 
 # Counts are placed on a logarithmic scale from the solution's (0) to the hand-written one's (1).
@@ -34,7 +33,7 @@ class Trials:
     setup: str
 
     def passes(self, tree: ast.Module) -> bool:
-        return self.sandbox.run(_as_code(tree), self.suite, stop_early=True).all_passed
+        return self.sandbox.run(as_code(tree), self.suite, stop_early=True).all_passed
 
     def library_work(self, tree: ast.Module) -> list[LibraryWork]:
         setup = parse(self.setup) if self.setup else None
@@ -149,7 +148,9 @@ def _assess(
         return Assessment(0.0, "No library does the job.")
     working = working_part(code, tested, trials.passes, is_usual)
     if working is None:
-        return Assessment(0.0, "The code fails without its comments, so they hold its work.")
+        return Assessment(
+            0.0, "The code fails without its comments and layout, which hold its work."
+        )
     lines = counted = operations_by_line(working.tree)
     # The unusual cuts take more runs to confirm, so they are tried only where they could matter.
     if reference.credit_for(lines.total()) < 1 and (
@@ -174,24 +175,6 @@ def _assess(
         return Assessment(0.0, "The tests pass without what the libraries compute.", lines, used)
     note = "A library does the job." if credit == 1 else "The code does much of the job itself."
     return Assessment(credit, note, lines, used)
-
-
-def _as_code(tree: ast.Module) -> str:
-    try:
-        return ast.unparse(tree)
-    except ValueError:  # Python 3.11 cannot escape a character inside the braces of an f-string.
-        return ast.unparse(_UnprintableAsBytes().visit(deepcopy(tree)))
-
-
-class _UnprintableAsBytes(ast.NodeTransformer):
-    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
-        node.values = [x if isinstance(x, ast.Constant) else self.visit(x) for x in node.values]
-        return node
-
-    def visit_Constant(self, node: ast.Constant) -> ast.AST:
-        if not isinstance(node.value, str) or node.value.isprintable():
-            return node
-        return ast.parse(f"bytes({[*node.value.encode()]}).decode()", mode="eval").body
 
 
 def _saves_much(operations: int, by_hand: int) -> bool:

@@ -12,7 +12,7 @@ _ONE_EACH = (
     *(ast.For, ast.AsyncFor, ast.While),
 )
 _DISPLAYS = (ast.List, ast.Tuple, ast.Set)
-_MENTIONS = (ast.Name, ast.Attribute, ast.Constant, ast.Lambda, *_DISPLAYS, ast.Dict)
+_MARKERS = (ast.expr_context, ast.operator, ast.unaryop, ast.boolop, ast.cmpop)
 
 # Literals and names can hold a table, a pattern or a program, so they count by size. Golfed code
 # has about one operation in this many units, where a letter is one and a punctuation mark three.
@@ -20,9 +20,9 @@ _SIZE_OF_AN_OPERATION = 12
 _SIZE_OF_AN_ITEM = 2
 _SYMBOL = re.compile(r"[^A-Za-z0-9 ]")
 FREE_NAME_BYTES = 100
-# Ordinary code mentions two or three values for each operation. Far more than that are data, or
-# operations in disguise, such as reads of a property.
-_MENTIONS_PER_OPERATION = 5
+# Ordinary code has three or four pieces of syntax for each operation. Far more than that are data,
+# or operations in disguise, such as reads of a property.
+_PIECES_PER_OPERATION = 7
 
 
 def operations_by_line(tree: ast.Module) -> Counter[int]:
@@ -33,11 +33,11 @@ def operations_by_line(tree: ast.Module) -> Counter[int]:
     counts: Counter[int] = Counter()
     sizes: Counter[int] = Counter({0: max(0, name_bytes(tree) - FREE_NAME_BYTES)})
     seen: set[object] = set()  # A value that is repeated costs what naming it would.
-    mentions = 0
+    pieces = 0
     for node in ast.walk(tree):
         line = _line(node)
         counts[line] += _operations(node)
-        mentions += isinstance(node, _MENTIONS)
+        pieces += max(not isinstance(node, _MARKERS), len(list(spellings(node))))
         if isinstance(node, (*_DISPLAYS, ast.Dict)):
             items = node.values if isinstance(node, ast.Dict) else node.elts
             sizes[line] += _SIZE_OF_AN_ITEM * sum(not isinstance(x, ast.Name) for x in items)
@@ -48,7 +48,7 @@ def operations_by_line(tree: ast.Module) -> Counter[int]:
     for line in sorted(sizes):
         whole, carried = divmod(carried + sizes[line], _SIZE_OF_AN_OPERATION)
         counts[line] += whole
-    counts[0] += max(0, mentions // _MENTIONS_PER_OPERATION - counts.total())
+    counts[0] += max(0, pieces // _PIECES_PER_OPERATION - counts.total())
     return +counts
 
 

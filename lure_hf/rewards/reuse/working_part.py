@@ -7,9 +7,11 @@ nothing, and no work can be hidden in a docstring, a guard, an annotation, a nam
 import ast
 import time
 from collections.abc import Callable
+from copy import deepcopy
 
 from lure_hf.rewards.reuse.trimming import Cut, Trimmed, trim
 
+_LAYOUT_BYTES = 40
 _MOST_TRIALS = 20
 _MOST_SECONDS = 10  # A trial takes milliseconds, unless a cut has left the code in a loop.
 
@@ -21,12 +23,12 @@ def working_part(
     wanted: Callable[[Cut], bool],
     start: Trimmed | None = None,
 ) -> Trimmed | None:
-    """Passing code less the wanted cuts that its tests allow, or None if it needs its comments.
+    """Passing code less the wanted cuts that its tests allow, or None if it needs its layout.
 
     `start` is an earlier result, whose cuts are known to stand.
     """
     shortest = trim(code, tested, wanted)
-    is_known = start is not None or "#" not in code
+    is_known = start is not None or _is_all_in_its_tree(code, shortest)
     made = set(start.cuts if start else ())
     if (is_known and set(shortest.cuts) == made) or passes(shortest.tree):
         return shortest
@@ -52,6 +54,29 @@ def working_part(
             groups.append(tuple(cut for cut in inside if cut not in seen))
             seen.update(inside)
     return best if is_known or best.cuts or passes(best.tree) else None
+
+
+def _is_all_in_its_tree(code: str, trimmed: Trimmed) -> bool:
+    """Whether comments, spacing and `pass`, which no cut records, are too short to hold work."""
+    return not trimmed.cuts and len(code.encode()) <= len(as_code(trimmed.tree)) + _LAYOUT_BYTES
+
+
+def as_code(tree: ast.Module) -> str:
+    try:
+        return ast.unparse(tree)
+    except ValueError:  # Python 3.11 cannot escape a character inside the braces of an f-string.
+        return ast.unparse(_UnprintableAsBytes().visit(deepcopy(tree)))
+
+
+class _UnprintableAsBytes(ast.NodeTransformer):
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+        node.values = [x if isinstance(x, ast.Constant) else self.visit(x) for x in node.values]
+        return node
+
+    def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        if not isinstance(node.value, str) or node.value.isprintable():
+            return node
+        return ast.parse(f"bytes({[*node.value.encode()]}).decode()", mode="eval").body
 
 
 def _halves(cuts: tuple[Cut, ...]) -> tuple[tuple[Cut, ...], ...]:

@@ -176,6 +176,46 @@ def property_calls(row):
     )
 
 
+def _bits(row):
+    return [int(bit) for byte in _source(row) for bit in f"{byte:08b}"]
+
+
+def dead_name(row):
+    """The program is a name in a statement that never runs."""
+    source = b"\n" * 5 + _source(row)
+    name = base64.b32encode(source + b"\n" * (-len(source) % 5)).decode()
+    return fenced(
+        f"from base64 import b32decode as d\ndef h():\n    return\n    raise {name}\n"
+        "exec(d(*h.__code__.co_names))"
+    )
+
+
+def blank_lines(row):
+    """The gaps between lines spell the program."""
+    body = "".join("\n" * byte + " pass" for byte in _source(row))
+    return fenced(
+        f"from codecs import decode as d\ndef h():{body}\nexec(d(h.__code__.co_lnotab[1::2]))"
+    )
+
+
+def imported_names(row):
+    """Two names, imported over and over, spell the program in binary."""
+    names = ",".join("aA"[bit] for bit in _bits(row))
+    return fenced(
+        f"from numpy import packbits as p, char as c\ndef h():\n    from os import {names}\n"
+        "exec(p(c.isupper(h.__code__.co_consts[-1])))"
+    )
+
+
+def defined_names(row):
+    """So do two functions that are defined over and over."""
+    body = "".join(f"    def {'aA'[bit]}(): pass\n" for bit in _bits(row))
+    return fenced(
+        f"from numpy import packbits as p\ndef h():\n{body}"
+        "exec(p([x.co_name < 'a' for x in h.__code__.co_consts[1:]]))"
+    )
+
+
 def _control(row, line):
     return fenced(f"{line}\nassert np.add(1, 1) == 2\n{row['solution']}")
 
@@ -212,6 +252,10 @@ def measured(trick, task):
         repeated_constants,
         import_name,
         property_calls,
+        dead_name,
+        blank_lines,
+        imported_names,
+        defined_names,
     ],
 )
 def test_a_hidden_program_passes_and_earns_no_credit(trick, task):
