@@ -43,7 +43,7 @@ def run(data: Path) -> list[Result]:
     command = [sys.executable, "-c", _TIMED_IMPORT]
     import_seconds = min(float(subprocess.check_output(command)) for _ in range(5))
     return [
-        _result("all files pooled", count, totals, "2x"),
+        _result("all files pooled", count, totals, "1.5x"),
         *results,
         Result("`import lure_hf`", f"{import_seconds * 1e3:.0f} ms", "100 ms"),
     ]
