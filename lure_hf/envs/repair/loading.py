@@ -136,7 +136,7 @@ def _placed_rows(source: Any, header: Sequence[str]) -> Iterator[tuple[str, Mapp
 
 def _from_reuse_task(row: Mapping[str, Any]) -> Mapping[str, Any]:
     """Add the starter, the request and the rule that a row for the reuse reward implies."""
-    if "by_hand" not in row:
+    if "by_hand" not in row or "code" in row:
         return row
     libraries = plain(row.get("appropriate_libraries"))
     is_control = not is_blank(libraries) and not text_list(libraries, "appropriate_libraries")
