@@ -104,7 +104,9 @@ class Assessment:
 @lru_cache(maxsize=4096)
 def read_reference(solution: str, by_hand: str | None, trials: Trials) -> Reference:
     tested = trials.suite.tested_names
-    tree = trim(solution, tested, is_usual).tree
+    # Guards that the tests need count in an answer, so they must count in the solution too.
+    working = working_part(solution, tested, trials.passes, is_usual)
+    tree = (working or trim(solution, tested, is_usual)).tree
     operations = operations_by_line(tree).total()
     shared: frozenset[str] = frozenset()
     by_hand_operations = 4 * operations + 12

@@ -196,6 +196,15 @@ def middle(xs):
     assert reward(fenced(code), **row) == 1
 
 
+def test_a_solution_with_many_tested_guards_earns_full_marks():
+    refused = ["[]", "[1]", "[1, 2]", "[1, 2, 3]", "[1, 2, 3, 4]"]
+    guards = "".join(f"    if xs == {xs}: raise KeyError\n" for xs in refused)
+    solution = f"import statistics\ndef middle(xs):\n{guards}    return statistics.median(xs)"
+    tests = ["import pytest", "assert middle([5, 1, 3]) == 3"]
+    tests += [f"with pytest.raises(KeyError): middle({xs})" for xs in refused]
+    assert reward(solution, tests=tests, solution=solution) == 1
+
+
 def test_the_comments_of_a_verbose_pattern_are_free():
     row = {
         "tests": "assert words('A b, 1!') == ['A', 'b']",
