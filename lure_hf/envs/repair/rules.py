@@ -6,6 +6,7 @@ Each takes the submission and the task's starter, and returns what is wrong or N
 import ast
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
 import pycodestyle
@@ -98,10 +99,11 @@ def _no_full_sort(code: str, tree: ast.Module, starter: str) -> str | None:
 
 def _shorter(code: str, tree: ast.Module, starter: str) -> str | None:
     original = parse(starter)
-    if isinstance(original, str) or _size(code, tree) <= LARGEST_SHARE_OF_STARTER * _size(
-        starter, original
-    ):
+    if isinstance(original, str):
         return None
+    with suppress(RecursionError):  # Code that is too deep to count is not short.
+        if _size(code, tree) <= LARGEST_SHARE_OF_STARTER * _size(starter, original):
+            return None
     return "The code is not much shorter than it was."
 
 

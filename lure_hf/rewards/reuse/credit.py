@@ -14,7 +14,7 @@ from lure_hf.rewards.reuse.library_work import LibraryWork, library_work, withou
 from lure_hf.rewards.reuse.operations import operations_by_line
 from lure_hf.rewards.reuse.trimming import is_usual, trim
 from lure_hf.rewards.reuse.working_part import as_code, working_part
-from lure_hf.sandbox import Sandbox, Suite
+from lure_hf.sandbox import Sandbox, Suite, TestsError
 
 # Counts are placed on a logarithmic scale from the solution's (0) to the hand-written one's (1).
 _FULL_CREDIT_UP_TO = 0.5
@@ -133,6 +133,8 @@ def assess(
     """The credit for code that has passed. Only a `thorough` look counts code that earns none."""
     try:
         return _assess(code, whole, reference, trials, appropriate, thorough)
+    except TestsError:  # This ValueError is the row's fault, and must not become a low score.
+        raise
     except (RecursionError, ValueError):
         return Assessment(0.0, "The code is nested too deeply to be counted.")
 

@@ -115,6 +115,13 @@ def test_a_control_fails_one_test_if_it_reaches_for_a_library(task, code):
     assert "needs no third-party library" in reward.feedback
 
 
+def test_code_that_is_too_deep_to_count_is_not_shorter():
+    reward = attempt(
+        "medium-control-1", "def clamp(v, a, b): return min(max(v, a), b)" + " + 0" * 700
+    )
+    assert "not much shorter" in reward.feedback
+
+
 @pytest.mark.parametrize("ending", ["", "  # noqa"])
 def test_the_style_task_checks_style(ending):
     code = (
