@@ -13,12 +13,12 @@ from lure_hf.cli import output
 from lure_hf.cli.destinations import check_destinations
 from lure_hf.cli.scoring import Scorer, score_table
 from lure_hf.cli.settings import Settings, read_settings
+from lure_hf.errors import unknown_name
 from lure_hf.generation.answering import Answered, ModelSettings, answer_tasks
 from lure_hf.generation.replies import Sampling
 from lure_hf.generation.task_sources import Task, TaskSource, read_tasks
 from lure_hf.generation.urls import checked_url
 from lure_hf.libraries import pip_package
-from lure_hf.mistakes import unknown_name
 from lure_hf.report import wording
 from lure_hf.report.summary import Figures, Summary, summarise
 from lure_hf.report.terminal import summary_text

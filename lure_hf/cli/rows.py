@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from lure_hf.cli.settings import Settings
-from lure_hf.mistakes import RowError, near_misses
+from lure_hf.errors import RowError, near_misses
 from lure_hf.parsing.messages import assistant_turns, is_message, prompt_of, text_of
 from lure_hf.report.examples import Example
 from lure_hf.report.text import without_middle

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lure_hf.mistakes import unknown_name
+from lure_hf.errors import unknown_name
 from lure_hf.rewards.base import Reward
 from lure_hf.rewards.by_name import reward_by_name
 from lure_hf.rows import RESPONSE_COLUMNS, STOP_COLUMNS

@@ -11,7 +11,7 @@ import numpy as np
 
 from lure_hf.cli.rows import BatchRows
 from lure_hf.cli.settings import Settings
-from lure_hf.mistakes import unknown_name
+from lure_hf.errors import unknown_name
 from lure_hf.report.run import BLANK, Run
 from lure_hf.rewards.base import Measurement
 from lure_hf.rows import find_path

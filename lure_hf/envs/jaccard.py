@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NotRequired, TypedDict
 
 from lure_hf.envs.one_step import EnvironmentReturn, RewardEnvironment, check_paired
-from lure_hf.mistakes import unknown_name
+from lure_hf.errors import unknown_name
 from lure_hf.parallel import checked_workers
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.jaccard import GROUND_TRUTH, word_jaccard

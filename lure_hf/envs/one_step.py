@@ -6,8 +6,8 @@ from importlib.util import find_spec
 from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
-from lure_hf.cells import plain
 from lure_hf.envs.rollout_metrics import rollout_metrics
+from lure_hf.inputs import plain
 from lure_hf.parallel import Workers, checked_workers, measure_samples, stop_workers
 from lure_hf.parsing.messages import assistant_turns
 from lure_hf.rewards.base import Reward, checked_reward

@@ -5,7 +5,7 @@ from math import fsum
 from numbers import Real
 from typing import Any
 
-from lure_hf.cells import plain
+from lure_hf.inputs import plain
 
 _NUMBERS = ("rewards", "is_end", "generation_lengths", "prompt_lengths")
 _KEYS = (*_NUMBERS, "text")

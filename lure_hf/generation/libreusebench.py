@@ -5,7 +5,7 @@ from typing import Any
 
 from packaging.requirements import Requirement
 
-from lure_hf.cells import is_blank, parsed_cell, plain
+from lure_hf.inputs import is_blank, parsed_cell, plain
 
 _NEEDED = ("prompt", "test_inputs", "expected_outputs", "ground_truth")
 _LANGUAGE = "\n\nAnswer in Python."  # Few of its prompts name a language.

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from lure_hf.cells import as_data, is_blank, parsed_cell, plain
 from lure_hf.generation.libreusebench import from_libreusebench, is_libreusebench
 from lure_hf.generation.replies import Messages
+from lure_hf.inputs import as_data, is_blank, parsed_cell, plain
 from lure_hf.rewards.base import Reward
 from lure_hf.rows import RESPONSE_COLUMNS, STOP_COLUMNS, find_column
 from lure_hf.stats import prompt_key

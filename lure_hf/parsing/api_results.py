@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from lure_hf.cells import as_data
-from lure_hf.mistakes import shape_of
+from lure_hf.errors import shape_of
+from lure_hf.inputs import as_data
 from lure_hf.parsing.stop_reasons import deciding_reason
 
 Result = Mapping[str, Any]

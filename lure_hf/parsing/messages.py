@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from lure_hf.cells import as_data
-from lure_hf.mistakes import shape_of, unknown_name
+from lure_hf.errors import shape_of, unknown_name
+from lure_hf.inputs import as_data
 from lure_hf.parsing.api_results import choices_in, own_stop_reason
 from lure_hf.parsing.rendered_chats import rendered_messages
 from lure_hf.parsing.stop_reasons import checked_stop_reason, deciding_reason

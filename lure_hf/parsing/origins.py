@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, get_args
 from unicodedata import normalize
 
 from lure_hf.analysis import Import
-from lure_hf.cells import text_list
+from lure_hf.errors import unknown_name
+from lure_hf.inputs import text_list
 from lure_hf.libraries import LibraryList, LibraryPolicy, is_real_library, is_stdlib, library_list
-from lure_hf.mistakes import unknown_name
 
 _DEEPEST_MODULE = 16
 

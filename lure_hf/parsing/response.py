@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lure_hf.analysis import Import
-from lure_hf.cells import is_blank, plain
+from lure_hf.inputs import is_blank, plain
 from lure_hf.libraries import LibraryPolicy, is_stdlib, library_list
 from lure_hf.parsing.answer import read_answer
 from lure_hf.parsing.libraries_used import find_libraries

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from enum import Enum
 
-from lure_hf.cells import is_blank, plain
+from lure_hf.inputs import is_blank, plain
 
 # Any other reason counts as finished, because vLLM reports the stop string itself as the reason.
 _CUT_OFF = {

@@ -5,7 +5,7 @@ from textwrap import fill
 
 from rich.cells import cell_len
 
-from lure_hf.mistakes import some_of
+from lure_hf.errors import some_of
 from lure_hf.report import wording
 from lure_hf.report.comparison import Change, Comparison, Shares
 from lure_hf.report.run import Run

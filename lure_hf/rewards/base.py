@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-from lure_hf.cells import checked_switch, is_blank, plain
+from lure_hf.errors import unknown_name
+from lure_hf.inputs import checked_switch, is_blank, plain
 from lure_hf.libraries import index_version
-from lure_hf.mistakes import unknown_name
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.messages import Response
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, tag_pairs

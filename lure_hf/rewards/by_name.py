@@ -8,7 +8,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from lure_hf.mistakes import unknown_name
+from lure_hf.errors import unknown_name
 from lure_hf.rewards.base import Reward
 
 _FACTORIES = {

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence, Set
 from functools import lru_cache
 
-from lure_hf.cells import checked_switch
-from lure_hf.mistakes import some_of
+from lure_hf.errors import some_of
+from lure_hf.inputs import checked_switch
 from lure_hf.parsing.blocks import find_blocks
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, TagPairs, splitter
 from lure_hf.parsing.source import Source

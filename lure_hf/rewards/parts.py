@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from lure_hf.mistakes import unknown_name
+from lure_hf.errors import unknown_name
 from lure_hf.rewards.base import Reward, checked_reward, checked_weight
 from lure_hf.rewards.fields import RowField
 

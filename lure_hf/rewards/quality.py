@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
-from lure_hf.cells import text_list
+from lure_hf.inputs import text_list
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.fences import ScanBudget, find_fences
 from lure_hf.parsing.marks import find_marks

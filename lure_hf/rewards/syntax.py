@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from lure_hf.mistakes import some_of
+from lure_hf.errors import some_of
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.source import Source
 from lure_hf.rewards.base import Measurement, Reward

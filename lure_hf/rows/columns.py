@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from lure_hf.cells import as_data, parsed_cell, plain
-from lure_hf.mistakes import in_row, shape_of
+from lure_hf.errors import in_row, shape_of
+from lure_hf.inputs import as_data, parsed_cell, plain
 
 
 class ColumnPath(NamedTuple):

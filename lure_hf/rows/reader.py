@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from lure_hf.cells import parsed_cell, plain
-from lure_hf.mistakes import in_row, unknown_name
+from lure_hf.errors import in_row, unknown_name
+from lure_hf.inputs import parsed_cell, plain
 from lure_hf.parsing.messages import assistant_turns, is_message
 from lure_hf.parsing.stop_reasons import deciding_reason
 from lure_hf.rewards.base import Reward

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lure_hf.cells import as_data, parsed_cell, plain
+from lure_hf.inputs import as_data, parsed_cell, plain
 from lure_hf.parsing.api_results import Choice, choices_in
 from lure_hf.parsing.messages import is_message, role_of
 from lure_hf.parsing.stop_reasons import deciding_reason

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lure_hf.cells import checked_switch
+from lure_hf.inputs import checked_switch
 from lure_hf.sandbox.errors import SandboxError
 from lure_hf.sandbox.host import paths
 from lure_hf.sandbox.host.pool import Slot, current_pool

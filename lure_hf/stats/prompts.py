@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lure_hf.cells import is_blank, plain
+from lure_hf.inputs import is_blank, plain
 
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]

@@ -6,8 +6,8 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
-from lure_hf.cells import arrow_cells
-from lure_hf.mistakes import unknown_name
+from lure_hf.errors import unknown_name
+from lure_hf.inputs import arrow_cells
 from lure_hf.tables.batch import MAX_ROW_CHARACTERS, Batch, too_large
 
 _ROWS = 1_000

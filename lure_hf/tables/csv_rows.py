@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, TextIO
 
-from lure_hf.cells import parsed_cell
+from lure_hf.inputs import parsed_cell
 from lure_hf.parsing.api_results import choices_in
 from lure_hf.parsing.messages import is_message
 from lure_hf.rows import find_path

@@ -4,8 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import Any
 
-from lure_hf.cells import parsed_cell, plain
-from lure_hf.mistakes import RowError
+from lure_hf.errors import RowError
+from lure_hf.inputs import parsed_cell, plain
 from lure_hf.parsing.stop_reasons import deciding_reason
 from lure_hf.rows import ColumnPath, find_column, find_path, response_cells, samples_in
 from lure_hf.tables.batch import Batch

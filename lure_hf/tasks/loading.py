@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lure_hf.mistakes import unknown_name
+from lure_hf.errors import unknown_name
 
 if TYPE_CHECKING:
     from datasets import Dataset

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from lure_hf.cells import plain
+from lure_hf.inputs import plain
 from lure_hf.parsing.reasoning import TagPairs
 from lure_hf.tokens.chat_format import ChatFormat, text_tokenizer
 from lure_hf.tokens.dialects import find_dialect

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lure_hf.cells import plain
+from lure_hf.inputs import plain
 from lure_hf.tokens.chat_format import ChatFormat, text_tokenizer
 from lure_hf.tokens.recovery import added_tokens
 

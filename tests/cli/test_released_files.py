@@ -7,7 +7,7 @@ import pytest
 from datasets import load_from_disk
 
 from lure_hf import annotate
-from lure_hf.cells import text_list
+from lure_hf.inputs import text_list
 from tests.cli.rows import load
 
 FOLDER = Path(__file__).with_name("written_by_0_1_0")

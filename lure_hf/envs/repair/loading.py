@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lure_hf.cells import is_blank, plain, text_list
 from lure_hf.envs.repair.rules import REUSE
 from lure_hf.envs.repair.tasks import Task, TaskSet, checked_difficulty
-from lure_hf.mistakes import unknown_name
+from lure_hf.errors import unknown_name
+from lure_hf.inputs import is_blank, plain, text_list
 from lure_hf.rows import MissingColumnError, find_column
 from lure_hf.sandbox import TestsError
 from lure_hf.tables import ReadOptions, open_table

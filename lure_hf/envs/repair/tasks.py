@@ -6,10 +6,10 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple, cast, overload
 
-from lure_hf.cells import text_list
 from lure_hf.envs.repair.models import Difficulty
 from lure_hf.envs.repair.rules import REUSE, RULES
-from lure_hf.mistakes import unknown_name
+from lure_hf.errors import unknown_name
+from lure_hf.inputs import text_list
 from lure_hf.rewards.execution.fields import clean_setup, clean_tests
 from lure_hf.rewards.quality import clean_keywords
 from lure_hf.sandbox import Suite, TestsError, read_suite

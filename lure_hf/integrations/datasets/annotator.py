@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lure_hf.cells import checked_switch
+from lure_hf.inputs import checked_switch
 from lure_hf.integrations.datasets.columns import DEFAULT_PREFIX, output_columns, output_schema
 from lure_hf.integrations.datasets.fingerprint import scorer_state
 from lure_hf.integrations.datasets.formats import rows_of

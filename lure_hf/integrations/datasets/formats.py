@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
-from lure_hf.cells import arrow_cells, as_data, plain
+from lure_hf.inputs import arrow_cells, as_data, plain
 from lure_hf.integrations.datasets.columns import NAME_LIST, with_columns
 from lure_hf.parsing.api_results import choices_in
 from lure_hf.parsing.messages import is_message

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lure_hf.mistakes import unknown_name
+from lure_hf.errors import unknown_name
 from lure_hf.rewards.base import Reward, checked_reward
 from lure_hf.rewards.library import create_library_reward
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
-from lure_hf.cells import arrow_cells, plain
-from lure_hf.mistakes import RowError, in_row, unknown_name
+from lure_hf.errors import RowError, in_row, unknown_name
+from lure_hf.inputs import arrow_cells, plain
 from lure_hf.parsing.api_results import Choice
 from lure_hf.parsing.messages import assistant_turns, is_message
 from lure_hf.rewards.base import Reward

@@ -18,7 +18,7 @@ from typing import Any
 import datasets
 import evaluate
 
-from lure_hf.cells import is_blank, plain
+from lure_hf.inputs import is_blank, plain
 from lure_hf.integrations.datasets.columns import output_columns
 from lure_hf.integrations.evaluate.combined import route_arguments_in_combine
 from lure_hf.integrations.evaluate.inputs import (

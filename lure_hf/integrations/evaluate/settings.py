@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Set
 from typing import Any
 
-from lure_hf.cells import checked_switch
+from lure_hf.inputs import checked_switch
 from lure_hf.integrations.datasets.columns import result_names
 from lure_hf.integrations.datasets.options import LIBRARY_OPTIONS, chosen_reward
 from lure_hf.integrations.evaluate.inputs import OPTION_OR_COLUMN, BatchReader, as_column

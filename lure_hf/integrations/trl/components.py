@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 
+from lure_hf.errors import unknown_name
 from lure_hf.integrations.trl.adapter import TrlReward, create_trl_reward
-from lure_hf.mistakes import unknown_name
 from lure_hf.rewards.base import Measurement, Reward
 
 _BATCHES_IN_FLIGHT = 16

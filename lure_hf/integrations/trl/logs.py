@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from lure_hf.cells import plain
+from lure_hf.inputs import plain
 from lure_hf.integrations.trl.trainer import trl_older_than
 from lure_hf.rewards.base import Measurement, Reward, applicable_means
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+from lure_hf.errors import near_misses
 from lure_hf.integrations.trl.adapter import TrlReward, create_trl_reward
 from lure_hf.integrations.trl.columns import column_names, reject_dropped_columns, trainer_datasets
 from lure_hf.integrations.trl.components import TrlComponent
 from lure_hf.integrations.trl.reader import TokenOptions, completion_reader
 from lure_hf.integrations.trl.trainer import is_trainer, unsupported_trl
-from lure_hf.mistakes import near_misses
 from lure_hf.parsing.reasoning import splitter
 from lure_hf.rewards.base import Reward
 from lure_hf.rows import field_columns

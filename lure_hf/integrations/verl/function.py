@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from threading import Lock
 from typing import Any
 
-from lure_hf.cells import checked_switch
+from lure_hf.inputs import checked_switch
 from lure_hf.integrations.single_rows import RowMeasurer, plain_settings
 from lure_hf.rewards.base import Reward
 from lure_hf.tokens import CompletionReader

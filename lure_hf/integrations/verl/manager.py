@@ -6,9 +6,9 @@ from typing import Any
 from transformers import GenerationConfig
 from verl.experimental.reward_loop.reward_manager.base import RewardManagerBase
 
+from lure_hf.errors import unknown_name
 from lure_hf.integrations.single_rows import RowMeasurer
 from lure_hf.integrations.verl.function import row_scores
-from lure_hf.mistakes import unknown_name
 from lure_hf.tokens import CompletionReader, as_ids, tokenizer_stop_ids
 
 _SETTINGS = ("reward", "options", "columns")

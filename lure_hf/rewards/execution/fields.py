@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from lure_hf.cells import checked_switch, is_blank, plain
+from lure_hf.inputs import checked_switch, is_blank, plain
 
 _PLURALS = {"input": "inputs", "output": "outputs"}
 

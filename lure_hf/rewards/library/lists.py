@@ -3,8 +3,8 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
-from lure_hf.cells import is_blank, plain
-from lure_hf.mistakes import unknown_name
+from lure_hf.errors import unknown_name
+from lure_hf.inputs import is_blank, plain
 
 Names = tuple[str, ...]
 NamesOption = Iterable[str] | Mapping[Hashable, Iterable[str] | None] | None

@@ -6,8 +6,8 @@ from functools import cache, lru_cache
 from itertools import product
 from typing import Any
 
+from lure_hf.errors import unknown_name
 from lure_hf.libraries import LibraryList, LibraryPolicy, library_list
-from lure_hf.mistakes import unknown_name
 from lure_hf.parsing.libraries_used import Libraries, find_libraries
 from lure_hf.parsing.messages import Response
 from lure_hf.parsing.origins import Origins, checked_policy, library_names, module_names

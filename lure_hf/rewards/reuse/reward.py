@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from lure_hf.analysis import invented_names
+from lure_hf.errors import some_of
 from lure_hf.libraries import is_real_library
-from lure_hf.mistakes import some_of
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.base import Measurement
