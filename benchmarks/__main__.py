@@ -18,10 +18,10 @@ def main() -> None:
     if unknown := [name for name in arguments.names if name not in available]:
         parser.error(f"no benchmark {unknown[0]!r}; choose from {', '.join(available)}")
 
-    print("| Work | Measured | Goal |\n|---|---|---|")
+    print("| Work | Measured |\n|---|---|")
     for name in arguments.names or available:
         for result in importlib.import_module(f"benchmarks.{name}").run(arguments.data):
-            print(f"| {result.work} | {result.measured} | {result.goal} |", flush=True)
+            print(f"| {result.work} | {result.measured} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,15 +8,16 @@ from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import psutil
 
-from benchmarks.harness import Result, best_seconds, read_answers
-from lure_hf import create_library_reward
+from benchmarks.harness import Result, best_seconds, call_directly, read_answers, sandbox_loads
+from lure_hf import Reward, create_library_reward
+from lure_hf.sandbox import shut_down
 
 COMMAND = [sys.executable, "-m", "lure_hf"]
-SIZES = (2_000, 20_000, 200_000)
+SIZES = (500, 5_000, 50_000)
 SAMPLES_PER_PROMPT = 4
 READ_ONLY = "import json, sys\nfor line in open(sys.argv[1], encoding='utf-8'): json.loads(line)"
 
@@ -32,10 +33,11 @@ class Cost(NamedTuple):
 def run(data: Path) -> list[Result]:
     answers = read_answers(data)
     (start,) = best_seconds(lambda: _quietly([*COMMAND, "--help"]))
-    results = [Result("`lure-hf --help`", f"{start * 1000:.0f} ms", "300 ms")]
+    results = [Result("`lure-hf --help`", f"{start * 1000:.0f} ms")]
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        results.append(_against_direct_call(answers, folder, 100_000))
+        results.append(_against_direct_call(answers, folder, SIZES[-1]))
+        results += [_in_sandbox(*load, folder) for load in sandbox_loads(data)]
         report = ["--by", "topic", "--html", str(folder / "report.html")]
         scores, comparisons = [], []
         for rows in SIZES:
@@ -50,7 +52,6 @@ def run(data: Path) -> list[Result]:
             Result(
                 f"`{name} --by --html` on all cores, {sizes} rows a file",
                 f"{' / '.join(map(str, costs))}; the last step takes {growth:.1f} times as long",
-                "about 10 times; under 1 GB with the workers",
             )
         )
     return results
@@ -68,7 +69,21 @@ def _against_direct_call(answers: list[str], folder: Path, rows: int) -> Result:
         f"`score` on one core, {rows:,} rows",
         f"{(command - reading) / direct - 1:+.0%} ({command:.1f} s, of which `json` alone takes "
         f"{reading:.1f} s, against {direct:.1f} s)",
-        "at most 15% over the direct call, beyond reading the file",
+    )
+
+
+def _in_sandbox(name: str, reward: Reward, rows: list[dict[str, Any]], folder: Path) -> Result:
+    path = folder / "a.jsonl"
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    shut_down()  # The command has to start its sandbox, so the direct call does too.
+    direct, command = best_seconds(
+        lambda: call_directly(reward, rows),
+        lambda: _quietly([*COMMAND, "score", str(path), "--reward", name]),
+        rounds=1,
+    )
+    return Result(
+        f"`score --reward {name}` from cold, {len(rows):,} rows",
+        f"{command:.1f} s, against {direct:.1f} s for the direct call",
     )
 
 

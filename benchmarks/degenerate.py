@@ -103,12 +103,12 @@ def run(data: Path) -> list[Result]:
         tracemalloc.stop()
     dense = [name for name in TEXTS if name.startswith("dense") or "f-string" in name]
     results = []
-    for label, names, goal in (
-        ("text", [name for name in TEXTS if name not in dense], "1 s"),
-        ("dense code", dense, "3 s"),
+    for label, names in (
+        ("text", [name for name in TEXTS if name not in dense]),
+        ("dense code", dense),
     ):
         worst = max(names, key=lambda name: timings[name][0])
         work = f"1 MB of degenerate {label}, the slowest of {len(names)} kinds ({worst})"
         large_time, small_time = timings[worst]
-        results.append(Result(work, f"{large_time:.2f} s (100 kB: {small_time:.2f} s)", goal))
-    return [*results, Result("The same, most memory allocated", f"{peak / 1e6:.0f} MB", "200 MB")]
+        results.append(Result(work, f"{large_time:.2f} s (100 kB: {small_time:.2f} s)"))
+    return [*results, Result("The same, most memory allocated", f"{peak / 1e6:.0f} MB")]

@@ -2,6 +2,7 @@
 
 The overhead is an interface's CPU time, less the direct call's, less what the same library takes
 to run a function that does nothing. It is given as a share of the direct call's time.
+Rewards that run code work in other processes, so they are timed by the clock on the wall.
 """
 
 import time
@@ -14,7 +15,16 @@ import datasets
 import evaluate
 
 import lure_hf
-from benchmarks.harness import Result, best_seconds, read_answers
+from benchmarks.harness import (
+    Result,
+    best_seconds,
+    call_directly,
+    read_answers,
+    row_fields,
+    sandbox_loads,
+)
+
+LARGE = 15_000
 
 
 class Idle(evaluate.Metric):  # type: ignore[misc]
@@ -41,12 +51,13 @@ def run(data: Path) -> list[Result]:
         return [
             *compare(answers[::30], folder, rounds=10),
             *compare(answers[::2], folder, rounds=3, row_by_row=True),
-            *compare(list(islice(cycle(answers), 100_000)), folder, rounds=1, goal="at most 15%"),
+            *compare(list(islice(cycle(answers), LARGE)), folder, rounds=2),
+            *(compare_in_sandbox(*load, folder) for load in sandbox_loads(data)),
         ]
 
 
 def compare(
-    responses: list[str], folder: str, rounds: int, row_by_row: bool = False, goal: str = ""
+    responses: list[str], folder: str, rounds: int, row_by_row: bool = False
 ) -> list[Result]:
     reward = lure_hf.create_library_reward()
     reward(responses[0])  # Loads the index.
@@ -79,7 +90,26 @@ def compare(
             f"{name}, {len(responses):,} rows",
             f"{(total - library - direct) / direct:+.1%} ({total * micro:.0f} µs a row; direct "
             f"{direct * micro:.0f} µs, idle {library * micro:.0f} µs)",
-            goal,
         )
         for name, total, library in zip(pairs, seconds[::2], seconds[1::2], strict=True)
     ]
+
+
+def compare_in_sandbox(
+    name: str, reward: lure_hf.Reward, rows: list[dict[str, Any]], folder: str
+) -> Result:
+    dataset = datasets.Dataset.from_list(rows)
+    inputs = {field: [row[field] for row in rows] for field in row_fields(reward, rows[0])}
+    metric = evaluate.load("lure", reward=reward, cache_dir=folder)
+    # The first round starts the sandbox's servers, so the second is the one that counts.
+    seconds = best_seconds(
+        lambda: call_directly(reward, rows),
+        lambda: metric.compute(predictions=[row["response"] for row in rows], **inputs),
+        lambda: dataset.map(lure_hf.create_annotator(reward), batched=True),
+        rounds=2,
+    )
+    direct, computed, mapped = (total / len(rows) * 1000 for total in seconds)
+    return Result(
+        f"The {name} reward, warm, {len(rows):,} rows",
+        f"direct {direct:.1f} ms a row; evaluate {computed:.1f}; batched `map` {mapped:.1f}",
+    )

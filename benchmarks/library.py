@@ -37,21 +37,21 @@ def run(data: Path) -> list[Result]:
         )
         with warnings.catch_warnings(action="ignore"):  # The peer lets the parser's through.
             seconds = best_seconds(*jobs, rounds=7, clock=time.process_time)
-        results.append(_result(name, len(answers), seconds, "1.5x"))
+        results.append(_result(name, len(answers), seconds))
         totals = [total + part for total, part in zip(totals, seconds, strict=True)]
         count += len(answers)
     command = [sys.executable, "-c", _TIMED_IMPORT]
     import_seconds = min(float(subprocess.check_output(command)) for _ in range(5))
     return [
-        _result("all files pooled", count, totals, "1.5x"),
+        _result("all files pooled", count, totals),
         *results,
-        Result("`import lure_hf`", f"{import_seconds * 1e3:.0f} ms", "100 ms"),
+        Result("`import lure_hf`", f"{import_seconds * 1e3:.0f} ms"),
     ]
 
 
-def _result(name: str, count: int, seconds: list[float], goal: str) -> Result:
+def _result(name: str, count: int, seconds: list[float]) -> Result:
     ours, peer, parser = (part / count * 1e6 for part in seconds)
     measured = (
         f"{peer / ours:.2f}x: {ours:.0f} µs against {peer:.0f}; `ast.parse` alone {parser:.0f}"
     )
-    return Result(f"Library reward on one core, {name}", measured, goal)
+    return Result(f"Library reward on one core, {name}", measured)

@@ -133,15 +133,15 @@ def paths_in_sources(libraries: list[str]) -> set[DottedPath]:
     return {path for path in for_users if path[0] in libraries and _exists(path)}
 
 
-def _refused(work: str, paths: Iterable[DottedPath], goal: str) -> Result:
+def _refused(work: str, paths: Iterable[DottedPath]) -> Result:
     verdicts = [first_unknown(path) is not None for path in paths]
     measured = f"{sum(verdicts):,} of {len(verdicts):,}, {sum(verdicts) / len(verdicts):.2%}"
-    return Result(f"Members: {work} refused", measured, goal)
+    return Result(f"Members: {work} refused", measured)
 
 
 def _costs() -> Iterator[Result]:
     size = sum(file.stat().st_size for file in MEMBERS.iterdir())
-    yield Result("Members: size in the wheel", f"{size / 1e6:.1f} MB", "at most 3 MB")
+    yield Result("Members: size in the wheel", f"{size / 1e6:.1f} MB")
     largest = max(MEMBERS.glob("*.gz"), key=lambda file: file.stat().st_size)
     (seconds,) = best_seconds(lambda: Table(largest)[":1"], clock=time.process_time)
     yield Result(f"Members: loading the largest, {largest.stem}", f"{seconds * 1e3:.1f} ms")
@@ -162,8 +162,8 @@ def run(data: Path) -> list[Result]:
         in_solutions = set().union(*map(paths_in, solutions))
     return [
         *costs,
-        _refused("real callables", (path for found in callables for path in found), "at most 0.3%"),
-        _refused("paths in the libraries' own code", in_sources, "at most 0.3%"),
-        _refused("paths in reference solutions", in_solutions, "none"),
-        _refused("misspellings", misspelt, "at least 98%"),
+        _refused("real callables", (path for found in callables for path in found)),
+        _refused("paths in the libraries' own code", in_sources),
+        _refused("paths in reference solutions", in_solutions),
+        _refused("misspellings", misspelt),
     ]

@@ -55,7 +55,7 @@ def rewards(data: Path) -> list[Result]:
             (seconds,) = best_seconds(partial(_score, reward, answers), clock=time.process_time)
             peak = _peak_kilobytes(reward, answers[:20])
             figures.append(f"{size} {seconds / len(answers) * 1e6:,.0f} µs, {peak:,.0f} kB")
-        results.append(Result(f"An answer: {name}", "; ".join(figures), "linear"))
+        results.append(Result(f"An answer: {name}", "; ".join(figures)))
     return results
 
 
@@ -77,20 +77,20 @@ def throughput() -> list[Result]:
     usual = tasks["medium-bugfix-2"]
     helpers = "".join(usual.code.replace("binary_search", f"search_{n}") for n in range(9))
     loads = (
-        ("the easy and bug-fix tasks", tasks[:6], "", 1280, "100"),
-        ("ten times the code", [usual], helpers, 320, ""),
-        ("all 18 tasks", tasks, "", 360, ""),
+        ("the easy and bug-fix tasks", tasks[:6], "", 1280),
+        ("ten times the code", [usual], helpers, 320),
+        ("all 18 tasks", tasks, "", 360),
     )
     results = []
     with _server() as (port, process):
         _play(port, tasks, 2 * CLIENTS)
-        for name, chosen, more_code, episodes, goal in loads:
+        for name, chosen, more_code, episodes in loads:
             started, used = time.perf_counter(), _cpu_seconds(process)
             _play(port, chosen, episodes, more_code)
             rate = episodes / (time.perf_counter() - started)
             cost = (_cpu_seconds(process) - used) / episodes * 1000
             work = f"Repair server, {CLIENTS} clients, a reset and a right answer: {name}"
-            results.append(Result(work, f"{rate:.0f} steps a second ({cost:.1f} ms of CPU)", goal))
+            results.append(Result(work, f"{rate:.0f} steps a second ({cost:.1f} ms of CPU)"))
     return results
 
 

@@ -24,9 +24,7 @@ def run(data: Path) -> list[Result]:
     cpu, wall = _cpu_seconds() - cpu, time.perf_counter() - wall
     each = f"{1000 * wall / len(answers):.1f} ms ({1000 * cpu / len(answers):.1f} ms of CPU)"
     results = [
-        Result(
-            f"Finding rewrites, each of {len(answers):,} answers with a function", each, "15 ms"
-        ),
+        Result(f"Finding rewrites, each of {len(answers):,} answers with a function", each),
         Result("Of those, answers with a rewrite", str(hits)),
     ]
     by_model = defaultdict(list)

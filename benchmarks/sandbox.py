@@ -46,10 +46,10 @@ def speed() -> list[Result]:
     rounds = [[_milliseconds(*job) for job in jobs] for _ in range(5)]
     plain, pandas, code_eval, pytest = map(min, zip(*rounds, strict=True))
     return [
-        Result("A warm submission, 8 new tests", f"{plain:.1f} ms", "5 ms"),
-        Result("Against a pytest subprocess", f"{pytest / plain:.0f}x ({pytest:.0f} ms)", "50x"),
-        Result("Against code_eval's way", f"{code_eval / plain:.1f}x ({code_eval:.1f} ms)", "2x"),
-        Result("A warm submission that uses pandas", f"{pandas:.1f} ms", "25 ms"),
+        Result("A warm submission, 8 new tests", f"{plain:.1f} ms"),
+        Result("Against a pytest subprocess", f"{pytest / plain:.0f}x ({pytest:.0f} ms)"),
+        Result("Against code_eval's way", f"{code_eval / plain:.1f}x ({code_eval:.1f} ms)"),
+        Result("A warm submission that uses pandas", f"{pandas:.1f} ms"),
     ]
 
 
@@ -85,7 +85,6 @@ def task_speed() -> list[Result]:
         Result(
             f"A task's solution under {name}, against a fresh interpreter that only loads it",
             f"{fresh / spent:.1f}x ({spent * each:.1f} ms, {fresh * each:.0f} ms)",
-            "10x",
         )
         for name, spent in seconds.items()
     ]
@@ -120,13 +119,9 @@ def accuracy(data: Path) -> list[Result]:
     with ThreadPoolExecutor(THREADS) as threads:
         scores = list(threads.map(lambda x: reward(x["solution"], tests=x["test"]), references))
     return [
-        Result(
-            "BigCodeBench references that score 1", f"{scores.count(1)} of {len(scores)}", "99%"
-        ),
-        Result(
-            "Correct HumanEvalPack solutions that score 1", passing("canonical_solution"), "all"
-        ),
-        Result("Buggy ones that score 1", passing("buggy_solution"), "none"),
+        Result("BigCodeBench references that score 1", f"{scores.count(1)} of {len(scores)}"),
+        Result("Correct HumanEvalPack solutions that score 1", passing("canonical_solution")),
+        Result("Buggy ones that score 1", passing("buggy_solution")),
     ]
 
 
@@ -151,9 +146,9 @@ def stamina(submissions: int = SUBMISSIONS) -> list[Result]:
     same = sum(a == b for a, b in zip(one_by_one, threaded, strict=True))
     work = f"{submissions:,} submissions from {THREADS} threads"
     return [
-        Result(f"{work}: the same score as one by one", f"{same:,}", "all"),
-        Result("Their memory, after a tenth and after all", f"{early[0]}, {late[0]} MB", "flat"),
-        Result("Their open descriptors, likewise", f"{early[1]}, {late[1]}", "flat"),
+        Result(f"{work}: the same score as one by one", f"{same:,}"),
+        Result("Their memory, after a tenth and after all", f"{early[0]}, {late[0]} MB"),
+        Result("Their open descriptors, likewise", f"{early[1]}, {late[1]}"),
     ]
 
 

@@ -43,7 +43,7 @@ def _large_batch(answers: list[str]) -> list[Result]:
 
     peer, once = lure.create_library_reward(), many[: len(answers)]
     one, two, peer_once = best_seconds(
-        from_cold(1), from_cold(2), lambda: list(map(peer, once)), rounds=4
+        from_cold(1), from_cold(2), lambda: list(map(peer, once)), rounds=3
     )
     if scores[1] != scores[2]:
         raise RuntimeError("Two workers gave other scores than one.")
@@ -51,22 +51,22 @@ def _large_batch(answers: list[str]) -> list[Result]:
     work = f"Library reward, {ROWS:,} answers"
     return [
         Result(f"{work}, one core", f"{ROWS / one:,.0f} rows/s"),
-        Result(f"{work}, two workers with their start and stop", f"{one / two:.2f}x one", "1.8x"),
-        Result("The same, beside lure 0.1.0 on one core", f"{peer_seconds / two:.2f}x", "2.2x"),
+        Result(f"{work}, two workers with their start and stop", f"{one / two:.2f}x one"),
+        Result("The same, beside lure 0.1.0 on one core", f"{peer_seconds / two:.2f}x"),
     ]
 
 
 def _small_batches(answers: list[str]) -> list[Result]:
     reward, results = create_library_reward(), []
-    for size, goal in ((16, "no slower"), (256, "")):
+    for size in (16, 256):
         batches = [answers[start : start + size] for start in range(0, len(answers), size)]
 
         def in_turn(workers: int, batches: list[list[str]] = batches) -> Callable[[], object]:
             return lambda: [_score(reward, batch, workers) for batch in batches]
 
-        one, two = best_seconds(in_turn(1), in_turn(2), rounds=7)
+        one, two = best_seconds(in_turn(1), in_turn(2), rounds=5)
         work = f"Library reward, a run of batches of {size}, two workers"
-        results.append(Result(work, f"{one / two:.2f}x one", goal))
+        results.append(Result(work, f"{one / two:.2f}x one"))
     return results
 
 
@@ -91,8 +91,8 @@ def _jaccard(answers: list[str]) -> list[Result]:
         clock=time.process_time,
     )
     return [
-        Result("Jaccard `verify`, beside the two-set expression", f"{plain / verify:.2f}x", "1x"),
-        Result("Jaccard reward's call, beside the same", f"{plain / reward:.2f}x", "1x"),
+        Result("Jaccard `verify`, beside the two-set expression", f"{plain / verify:.2f}x"),
+        Result("Jaccard reward's call, beside the same", f"{plain / reward:.2f}x"),
         Result("The same, 8 answers to a ground truth", f"{plain_grouped / reward_grouped:.2f}x"),
         Result("Jaccard reward on words, one core", f"{len(pairs) / reward:,.0f} rows/s"),
         Result("Jaccard reward on code's tokens, one core", f"{len(pairs) / code:,.0f} rows/s"),

@@ -1,6 +1,9 @@
-"""The TRL adapter, logging to a real trainer, beside lure 0.1.0's, on long completions."""
+"""The TRL adapter under a real trainer: beside lure 0.1.0's, and with the reuse reward."""
 
+import multiprocessing
+import os
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import cycle
 from pathlib import Path
@@ -12,8 +15,16 @@ import trl
 from datasets import Dataset
 from transformers import AutoTokenizer, LlamaConfig, LlamaForCausalLM
 
-from benchmarks.harness import Result, best_seconds, read_answers, read_rows
-from lure_hf import create_trl_reward
+from benchmarks.harness import (
+    Result,
+    best_seconds,
+    read_answers,
+    read_rows,
+    row_fields,
+    task_answers,
+)
+from lure_hf import create_reuse_reward, create_trl_reward
+from lure_hf.parallel import stop_workers
 
 TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 COMPLETIONS, BATCH, GROUP = 512, 64, 8
@@ -30,7 +41,45 @@ def run(data: Path) -> list[Result]:
     answers = read_answers(data, "library_tasks", "chat_answers")
     spread = answers[:: max(1, len(answers) // COMPLETIONS)][:COMPLETIONS]
     texts = [f"{trace}</think>\n\n{answer}" for trace, answer in zip(cycle(traces), spread)]
-    return [_compare(name, texts, *setup) for name, setup in SETUPS.items()]
+    return [*(_compare(name, texts, *setup) for name, setup in SETUPS.items()), _reuse()]
+
+
+def _reuse(completions: int = COMPLETIONS) -> Result:
+    """Each timing has a process of its own, held to that many cores before anything starts."""
+    cores, spawn = sorted(os.sched_getaffinity(0)), multiprocessing.get_context("spawn")
+    seconds = []
+    for count in (1, 2):
+        with ProcessPoolExecutor(1, spawn, os.sched_setaffinity, (0, cores[:count])) as process:
+            seconds.append(process.submit(_reuse_seconds, completions).result())
+    one, two = seconds
+    return Result(
+        f"TRL adapter with the reuse reward and no option set, warm, {completions} completions",
+        f"{one / two:.2f}x: {two:.1f} s on two cores against {one:.1f} s on one",
+    )
+
+
+def _reuse_seconds(completions: int) -> float:
+    """A group holds one task's two solutions. A comment makes each completion new to any cache."""
+    tokenizer, reward = AutoTokenizer.from_pretrained(TOKENIZER), create_reuse_reward()
+    rows = [row for row in task_answers(completions // GROUP) for _ in range(GROUP // 2)]
+    columns = {name: [row[name] for row in rows] for name in row_fields(reward, rows[0])}
+    adapter = create_trl_reward(reward)
+    trainer = _trainer(adapter, tokenizer)
+    calls = []
+    for start in range(0, 3 * completions, completions):
+        texts = [
+            row["response"].removesuffix("```") + f"# {number}\n```{tokenizer.eos_token}"
+            for number, row in enumerate(rows, start)
+        ]
+        calls.append(_call(trainer, tokenizer, tokenizer(texts)["input_ids"]))
+
+    def score() -> None:
+        if min(adapter(**calls.pop(), **columns)) < 0.5:
+            raise RuntimeError("A task's own solution failed its tests.")
+
+    (seconds,) = best_seconds(score, rounds=len(calls))
+    stop_workers()
+    return seconds
 
 
 def _compare(name: str, texts: list[str], template: str, special: bool, opener: str) -> Result:
@@ -63,7 +112,6 @@ def _compare(name: str, texts: list[str], template: str, special: bool, opener: 
         f"TRL adapter with logging, {tokens:,.0f} tokens a completion, {name}",
         f"{logged / our_time:.1f}x: {our_time:,.0f} µs against {logged:,.0f} "
         f"({bare:,.0f} for its adapter alone)",
-        "3.5x lure's adapter plus `components`",
     )
 
 
