@@ -23,7 +23,10 @@ def near_misses(name: str, unread: Iterable[str]) -> list[str]:
 
 
 def _our_spelling(name: str) -> str:
-    """lure's later releases say `target_lib...`, which is spelt more like `external_lib...`."""
+    """Reads the `target_lib...` of lure's later releases as our `appropriate_lib...`.
+
+    By spelling alone, the closest name would be `external_lib...`, which means something else.
+    """
     ours = re.sub(r"(?:non|off)_?target_(?=lib)", "inappropriate_", name, flags=re.IGNORECASE)
     return re.sub(r"target_(?=lib)", "appropriate_", ours, flags=re.IGNORECASE)
 

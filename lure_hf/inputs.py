@@ -62,15 +62,17 @@ def _with_json_decoded(value: Any, kind: Any) -> Any:
     return value
 
 
-def parsed_cell(text: str) -> Any:
-    """The list or dict that a text spells as JSON or as Python prints it, or else the text."""
-    if text.lstrip()[:1] in ("[", "{"):
+def parsed_cell(cell: Any) -> Any:
+    """`plain`, where text that spells a list or dict, in JSON or Python, becomes that value."""
+    if not isinstance(cell, str):
+        return plain(cell)
+    if cell.lstrip()[:1] in ("[", "{"):
         with suppress(ValueError, RecursionError):
-            return json.loads(text)
+            return json.loads(cell)
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             # numpy prints a line break between items, where Python prints a comma.
-            return ast.literal_eval(_NUMPY_GAP.sub(",", text.strip()))
-    return text
+            return ast.literal_eval(_NUMPY_GAP.sub(",", cell.strip()))
+    return cell
 
 
 def is_blank(value: object) -> bool:
@@ -101,6 +103,7 @@ def text_list(value: Any, name: str) -> tuple[str, ...]:
 
 
 def _typed_list(text: str) -> tuple[str, ...]:
+    """Names as a person types them into a cell, where quotes and brackets are optional."""
     if text[:1] + text[-1:] in ("[]", "()", "{}"):
         text = text[1:-1]
     # Item by item, as numpy prints lists without commas and Python would join those strings.

@@ -1,14 +1,9 @@
 """One response with its row, parsed once however many rewards read it."""
 
 from collections.abc import Mapping
-from copy import copy
 from typing import Any
 
-from lure_hf.parsing.answer import (
-    Answer,
-    code_as_answer,
-    read_answer,
-)
+from lure_hf.parsing.answer import Answer, code_as_answer, read_answer
 from lure_hf.parsing.messages import Response, Turn, read_response
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, TagPairs
 from lure_hf.parsing.stop_reasons import is_truncation
@@ -23,16 +18,7 @@ class Sample:
     the assistant said, and not only what follows the last user message.
     """
 
-    __slots__ = (
-        "_answers",
-        "_is_code",
-        "_kept",
-        "fields",
-        "lead_in",
-        "stop_reason",
-        "truncated",
-        "turns",
-    )
+    __slots__ = ("_answers", "_is_code", "fields", "lead_in", "stop_reason", "truncated", "turns")
 
     def __init__(
         self,
@@ -47,12 +33,11 @@ class Sample:
         self.fields = fields or {}
         self.lead_in = lead_in
         self._answers: dict[tuple[TagPairs, bool], Answer] = {}
-        self._kept: tuple[str, ...] | None = None
         self._is_code = False
 
     @classmethod
     def from_code(cls, code: str, fields: Mapping[str, Any] | None = None) -> "Sample":
-        """Code as it stands, in which no fence or reasoning tag is looked for.
+        """A sample of plain code, in which no fence or reasoning tag is looked for.
 
         `fields` are taken as they are, so give them in the form that the reward's `clean` returns.
         """
@@ -72,13 +57,7 @@ class Sample:
             else:
                 answer = read_answer(self.turns, self.truncated, *key, self.lead_in)
             self._answers[key] = answer
-        return answer if self._kept is None else answer.keeping(self._kept)
-
-    def narrowed(self, code: str | None) -> "Sample":
-        """The same sample and parse, but rewards see only the block that holds `code`, or none."""
-        narrow = copy(self)
-        narrow._kept = () if code is None else (code,)
-        return narrow
+        return answer
 
     def release(self) -> None:
         """Drop the syntax trees, which would slow the garbage collector through a long batch."""

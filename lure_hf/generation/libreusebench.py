@@ -53,8 +53,7 @@ def from_libreusebench(row: Mapping[str, Any]) -> dict[str, Any]:
 
 def _nested(row: Mapping[str, Any], name: str) -> Any:
     """A CSV file holds a list or a dict as text."""
-    value, kind = plain(row[name]), dict if name == "ground_truth" else list
-    value = parsed_cell(value) if isinstance(value, str) else value
+    value, kind = parsed_cell(row[name]), dict if name == "ground_truth" else list
     if not isinstance(value, kind):
         raise TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}.")
     return value

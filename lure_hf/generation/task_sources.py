@@ -81,7 +81,7 @@ def _task(row: Mapping[str, Any], spare_id: str, reward: Reward) -> Task:
 
 
 def _chat(prompt: Any) -> Messages:
-    messages = parsed_cell(prompt) if isinstance(prompt, str) else prompt
+    messages = parsed_cell(prompt)
     if not (isinstance(messages, list) and messages and all(map(_is_message, messages))):
         if isinstance(prompt, str) and prompt.strip():
             return [{"role": "user", "content": prompt.strip()}]

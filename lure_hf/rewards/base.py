@@ -86,7 +86,7 @@ class Reward(ABC):
         """Measure one sample. Bad model output measures low; it never raises."""
 
     def check_row(self, sample: Sample) -> None:  # noqa: B027 - Most rewards have nothing to add.
-        """Raise, before any scoring, if the row's fields are wrong in a way that none is alone."""
+        """Raise, before any scoring, if fields that are each valid do not fit together."""
 
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
         """The reasons behind each component, built only for `explain`."""
@@ -118,6 +118,7 @@ class Reward(ABC):
         return float(sum(weight for weight in self.weights.values() if weight > 0))
 
     def score(self, measurement: Measurement) -> float:
+        """The weighted sum of a measurement's values."""
         total, values = 0.0, measurement.values
         for name, weight in self.weights.items():
             if weight:
@@ -138,20 +139,17 @@ class Reward(ABC):
     ) -> Sample:
         """Check a row. The sample holds only the fields that were given, in their usual form."""
         given = fields or {}
+        known = [row_field.name for row_field in self.fields]
+        for name in given:
+            if name not in known:
+                raise TypeError(unknown_name("row field", name, ["stop_reason", *known]))
         cleaned = {}
-        recognised = 0
         for row_field in self.fields:
-            value = None
-            if row_field.name in given:
-                recognised += 1
-                value = plain(given[row_field.name])
+            value = plain(given.get(row_field.name))
             if value is not None and not (row_field.blank_is_missing and is_blank(value)):
                 cleaned[row_field.name] = row_field.clean(value) if row_field.clean else value
             elif row_field.required:
-                self._reject_unknown_fields(given)
                 raise ValueError(f"The {self.name} reward needs a value for {row_field.name!r}.")
-        if recognised < len(given):
-            self._reject_unknown_fields(given)
         sample = Sample(response, stop_reason, cleaned, lead_in, every_turn)
         self.check_row(sample)
         return sample
@@ -161,6 +159,7 @@ class Reward(ABC):
         return measure_each(self.measure, samples, thread_count(self.works_in_processes))
 
     def explain_sample(self, sample: Sample) -> Explanation:
+        """`explain`, for a sample that is already built."""
         measurement, evidence = self.measure(sample), self.evidence(sample)
         return Explanation(
             reward=self.score(measurement),
@@ -180,12 +179,6 @@ class Reward(ABC):
             f"{name}={weight:g}" for name, weight in self.weights.items() if weight
         )
         return f"{type(self).__name__}({weighted})"
-
-    def _reject_unknown_fields(self, given: Iterable[str]) -> None:
-        known = [row_field.name for row_field in self.fields]
-        for name in given:
-            if name not in known:
-                raise TypeError(unknown_name("row field", name, ["stop_reason", *known]))
 
 
 def applicable_means(reward: Reward, measurements: Sequence[Measurement]) -> dict[str, float]:

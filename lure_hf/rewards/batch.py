@@ -15,7 +15,7 @@ def usable_cores() -> int:
 
 
 def thread_count(works_in_processes: bool) -> int:
-    """Threads use more cores only while they wait for other processes."""
+    """How many threads to measure on. They help only a reward that waits for other processes."""
     return max(2, usable_cores()) if works_in_processes else 1
 
 

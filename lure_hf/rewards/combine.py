@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from lure_hf.parsing.answer import Answer
+from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, TagPairs
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.explanation import Evidence
 from lure_hf.rewards.parts import (
@@ -91,7 +92,7 @@ class CombinedReward(Reward):
             part.weight * part.reward.max_reward if part.weight > 0 else sum(part.credits.values())
             for part in self._parts.values()
         )
-        return round(sum(best), 12)  # Three thirds, or ten tenths, are 1.
+        return round(sum(best), 12)  # So that ten weights of 0.1 add up to exactly 1.
 
     def score(self, measurement: Measurement) -> float:
         return round(super().score(measurement), 12)
@@ -108,12 +109,12 @@ class CombinedReward(Reward):
         measured: dict[str, Measurement] = {}
         combined = Measurement(dict.fromkeys(self.weights, 0.0))
         for part in self._gates_first:
-            level, seen = self._through_gate(part, sample, measured)
+            level, seen = self._apply_gate(part, sample, measured)
             own = measured[part.name] = part.reward.measure(seen)
             combined.values[part.name] = level * part.share_of_credit(own.values)
             shown = dict(own.values)
             if part.penalties:
-                if seen is not sample:  # A fault costs the same in a block that did not run.
+                if seen is not sample:  # Penalties also apply to the blocks that did not run.
                     whole = part.reward.measure(sample).values
                     shown.update({key: max(shown[key], whole[key]) for key in part.penalties})
                 combined.values[f"{part.name}_penalty"] = share(part.penalties, shown)
@@ -134,7 +135,7 @@ class CombinedReward(Reward):
         measured = {key: self.rewards[key].measure(sample) for key in gating}
         found: dict[str, list[Evidence]] = {}
         for part in self._parts.values():
-            level, seen = self._through_gate(part, sample, measured)
+            level, seen = self._apply_gate(part, sample, measured)
             if part.gate:
                 only = "" if seen is sample else ", and only for the block that ran"
                 found[part.name] = [Evidence(f"{part.gate.part} lets {level:.0%} through{only}")]
@@ -154,18 +155,18 @@ class CombinedReward(Reward):
         )
         return list(dict.fromkeys(problems))
 
-    def _through_gate(
+    def _apply_gate(
         self, part: Part, sample: Sample, measured: Mapping[str, Measurement]
     ) -> tuple[float, Sample]:
-        """How far the part's gate is open, and the sample that its credit comes from."""
+        """The factor that the gate puts on the part's credit, and the sample to measure it on."""
         if part.gate is None:
             return 1.0, sample
-        verdict = measured[part.gate.part]
-        level = float(min(verdict.values[key] for key in part.gate.components))
+        gating_result = measured[part.gate.part]
+        level = float(min(gating_result.values[key] for key in part.gate.components))
         blocks = self.rewards[part.gate.part].read(sample).blocks
-        if verdict.block is None or len(blocks) == 1:
+        if gating_result.block is None or len(blocks) == 1:
             return level, sample
-        return level, sample.narrowed(blocks[verdict.block].code)
+        return level, _OneBlockSample(sample, blocks[gating_result.block].code)
 
     def _position(self, sample: Sample, seen: Answer, block: int | None) -> int | None:
         """Where a block that a part saw stands among all the blocks."""
@@ -175,3 +176,17 @@ class CombinedReward(Reward):
         if source in blocks:
             return blocks.index(source)
         return next((at for at, other in enumerate(blocks) if other.code == source.code), None)
+
+
+class _OneBlockSample(Sample):
+    """A view of a sample, sharing its parse, in which rewards see only the block with `code`."""
+
+    def __init__(self, whole: Sample, code: str) -> None:
+        for name in Sample.__slots__:
+            setattr(self, name, getattr(whole, name))
+        self._code = code
+
+    def answer(
+        self, reasoning_tags: TagPairs = DEFAULT_REASONING_TAGS, require_reasoning: bool = False
+    ) -> Answer:
+        return super().answer(reasoning_tags, require_reasoning).keeping((self._code,))

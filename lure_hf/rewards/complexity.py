@@ -7,16 +7,6 @@ from typing import NamedTuple
 from radon.visitors import ComplexityVisitor
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_BRANCHES = frozenset(
-    {ast.If, ast.IfExp, ast.For, ast.AsyncFor, ast.While, ast.Try, ast.Match}
-    | {ast.BoolOp, ast.comprehension}
-)
-_LEAVES = frozenset({ast.Name, ast.Constant, ast.Import, ast.ImportFrom, str, type(None)})
-_NO_CODE_FIELDS = frozenset(
-    {"ctx", "op", "ops", "attr", "arg", "name", "type_comment", "type_ignores"}
-    | {"conversion", "is_async", "simple", "kwd_attrs", "names", "rest", "level", "str"}
-)
-_CODE_FIELDS: dict[type, tuple[str, ...]] = {}
 
 
 class Complexity(NamedTuple):
@@ -28,46 +18,36 @@ class Complexity(NamedTuple):
 
 
 class _BranchCounter(ComplexityVisitor):  # type: ignore[misc]
-    """Applies radon's rules to one node at a time.
+    """Counts by radon's rules, but lists a node's children for the caller to visit.
 
-    Its own walk recurses, so a long sum overflows it, and it skips classes inside functions.
+    radon's own walk recurses, so a long sum overflows it, and it skips classes inside functions.
     """
 
+    def __init__(self, body: list[ast.stmt]) -> None:
+        super().__init__()
+        self.unvisited: list[ast.AST] = list(body)
+
     def visit(self, node: ast.AST) -> None:
-        pass
+        self.unvisited.append(node)
 
 
 def highest_complexity(tree: ast.Module) -> Complexity:
     highest = Complexity(0, "", 0)
     units: list[ast.Module | ast.FunctionDef | ast.AsyncFunctionDef] = [tree]
     for unit in units:
-        counter = _BranchCounter()
-        pending: list[ast.AST] = list(unit.body)
-        while pending:
-            node = pending.pop()
-            kind = type(node)
-            if kind in _LEAVES:
-                continue
+        counter = _BranchCounter(unit.body)
+        while counter.unvisited:
+            node = counter.unvisited.pop()
             if isinstance(node, _FUNCTIONS):
                 units.append(node)
-            elif kind is ast.Assert:
+            elif isinstance(node, ast.Assert):
                 counter.visit_Assert(node)
-            elif kind is not ast.MatchSingleton:
-                if kind in _BRANCHES:
-                    counter.generic_visit(node)
-                for field in _CODE_FIELDS.get(kind) or _code_fields(kind):
-                    child = getattr(node, field)
-                    pending.extend(child) if type(child) is list else pending.append(child)
+            else:
+                counter.generic_visit(node)
         if counter.complexity >= highest.paths:
             name = f"{unit.name}()" if isinstance(unit, _FUNCTIONS) else "the top-level code"
             highest = Complexity(counter.complexity, name, getattr(unit, "lineno", 1))
     return highest
-
-
-def _code_fields(kind: type[ast.AST]) -> tuple[str, ...]:
-    return _CODE_FIELDS.setdefault(
-        kind, tuple(field for field in kind._fields if field not in _NO_CODE_FIELDS)
-    )
 
 
 def computes_something(tree: ast.Module) -> bool:
@@ -87,6 +67,7 @@ def computes_something(tree: ast.Module) -> bool:
 
 
 def _working_parts(node: ast.AST) -> Iterator[ast.AST]:
+    """The children in which a variable would be an operand, and not only be named or passed on."""
     if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
         yield from node.body
     elif isinstance(node, ast.Return | ast.Expr | ast.Assign | ast.AnnAssign | ast.Lambda):

@@ -80,7 +80,7 @@ class Explanation:
 
 
 def printable(text: str) -> str:
-    """The text with everything that could command a terminal, or break an encoder, spelt out."""
+    """The text with its control characters and lone surrogates written as escapes."""
     return "".join(
         char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text
     )

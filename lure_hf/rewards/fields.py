@@ -12,8 +12,8 @@ class RowField:
     Attributes:
         name: The keyword, and the column that is looked for first.
         clean: Checks a value that was given and returns its usual form, raising `TypeError` or
-            `ValueError` with the cure. It must be a named function, so that the reward pickles,
-            and must accept its own result.
+            `ValueError` with a message that says what to change. It must be a named function, so
+            that the reward pickles, and must accept its own result.
         required: Whether a row without it is the user's mistake.
         aliases: Other columns to read where none has the field's name.
         blank_is_missing: Whether a text of nothing but white space means "not given".

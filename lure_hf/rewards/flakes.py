@@ -1,7 +1,6 @@
 """pyflakes on syntax trees that are already built, with its time bounded on any code."""
 
 import ast
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -13,13 +12,8 @@ from lure_hf.parsing.syntax import parse
 
 MAX_WARNINGS = 100
 
-_WORD = re.compile(r"\w+")
-_NOTHING_TO_CHECK = frozenset(
-    kind
-    for family in (ast.expr_context, ast.operator, ast.boolop, ast.unaryop, ast.cmpop)
-    for kind in family.__subclasses__()
-)
-# pyflakes takes quadratic time in the length of these lists.
+# pyflakes takes quadratic time in the number of a dict's keys, a function's parameters and an
+# assignment's targets.
 _WIDEST = 256
 _MAX_ANCESTOR_STEPS_PER_CHARACTER = 4
 
@@ -75,26 +69,19 @@ class _GiveUpError(Exception):
 
 
 class _BoundedChecker(checker.Checker):  # type: ignore[misc]
+    """Stock pyflakes, with a limit on each check that a model's code could make slow."""
+
     def __init__(self, code: str, tree: ast.Module) -> None:
-        # Binding every built-in takes longer than checking a short function. Python normalises
-        # other scripts' letters in names, so only ASCII shows which built-ins the code can mean.
-        self._builtins = checker.builtin_vars
-        if code.isascii():
-            self._builtins = self._builtins.intersection(_WORD.findall(code))
         self._ancestor_steps = _MAX_ANCESTOR_STEPS_PER_CHARACTER * len(code)
         super().__init__(tree, withDoctest=False)
 
     @property
     def builtIns(self) -> Any:
-        return self._builtins
+        return checker.builtin_vars
 
     @builtIns.setter
     def builtIns(self, names: object) -> None:
-        """Ignored, and with it the PYFLAKES_BUILTINS variable, which would change scores."""
-
-    def handleNode(self, node: ast.AST | None, parent: ast.AST) -> None:
-        if type(node) not in _NOTHING_TO_CHECK:
-            super().handleNode(node, parent)
+        """pyflakes sets this from the PYFLAKES_BUILTINS variable, which must not change a score."""
 
     def report(self, *arguments: object) -> None:
         if len(self.messages) >= MAX_WARNINGS:
@@ -110,7 +97,7 @@ class _BoundedChecker(checker.Checker):  # type: ignore[misc]
         return super().getCommonAncestor(left, right, stop)
 
     def handleStringAnnotation(self, text: str, node: ast.AST, *place: int) -> None:
-        """pyflakes' own parse of the text can print warnings and raise."""
+        """Hand pyflakes only text that parses cleanly, as its own parse can warn or raise."""
         tree = parse(text)
         if not isinstance(tree, str):
             with suppress(ValueError):

@@ -162,7 +162,7 @@ def _in_ground_truth(truth: str, tags: TagPairs, code_only: bool, split: _Split)
 
 
 def _in_blocks(blocks: Sequence[Source], split: _Split) -> Set[str]:
-    """Each on its own, so that a string left open in one does not swallow the next."""
+    """Each block is split alone, so that a string left open in one does not run into the next."""
     return set().union(*(split(source.code) for source in blocks))
 
 

@@ -6,18 +6,26 @@ from functools import partial
 from typing import Any
 
 from lure_hf.errors import unknown_name
+from lure_hf.parsing.reasoning import TagPairs
 from lure_hf.rewards.base import Reward, checked_reward, checked_weight
 from lure_hf.rewards.fields import RowField
 
 
 @dataclass(frozen=True)
 class Gate:
+    """The lowest of these components of `part` scales the credit of the part that is gated."""
+
     part: str
     components: tuple[str, ...]
 
 
 class Part:
-    """A reward with its weight multiplied in, and its components sorted by their sign."""
+    """One reward inside a combined one.
+
+    Attributes:
+        credits, penalties: Its components' weights times its own, the positive and the negative.
+        logged_as, lists_as: The combined reward's name for each of its components and lists.
+    """
 
     def __init__(self, name: str, reward: Reward, weight: float) -> None:
         self.name, self.reward, self.weight = name, reward, weight
@@ -116,8 +124,8 @@ def reject_repeats(columns: list[str]) -> None:
             raise ValueError(f"Two things would be logged as {column!r}. Rename one of the parts.")
 
 
-def shared_tags(rewards: Mapping[str, Reward]) -> Any:
-    """Parts that disagreed would pay for code that another takes to be reasoning."""
+def shared_tags(rewards: Mapping[str, Reward]) -> TagPairs:
+    """If the parts' tags differed, one could pay for code that another takes to be reasoning."""
     (first, reward), *others = rewards.items()
     for name, other in others:
         if other.reasoning_tags != reward.reasoning_tags:

@@ -79,7 +79,7 @@ class QualityReward(Reward):
     def measure_blocks(
         self, blocks: Sequence[Source], explanation: str, keywords: Sequence[str]
     ) -> Measurement:
-        simplicity, reason = _judge(blocks)
+        simplicity, reason = _simplicity(blocks)
         overall, coverage, feedback = simplicity or 0.0, 0.0, reason.text
         if keywords:
             covered = sum(_mentions(explanation, keyword) for keyword in keywords)
@@ -99,12 +99,12 @@ class QualityReward(Reward):
             for keyword in sample.fields.get("keywords", ())
         ]
         return {
-            "simplicity": [_judge(answer.blocks)[1]],
+            "simplicity": [_simplicity(answer.blocks)[1]],
             "keyword_coverage": coverage or [Evidence("The row has no keywords.")],
         }
 
 
-def _judge(blocks: Sequence[Source]) -> tuple[float | None, Evidence]:
+def _simplicity(blocks: Sequence[Source]) -> tuple[float | None, Evidence]:
     """The blocks' simplicity, or None where they hold nothing to judge, and the reason."""
     if fault := why_unparsed(blocks):
         return None, Evidence("There is no valid code to judge.", fault.block)
@@ -119,7 +119,7 @@ def _judge(blocks: Sequence[Source]) -> tuple[float | None, Evidence]:
 
 
 def prose_of(answer: Answer) -> str:
-    """The answer's text less its code, whose names and comments explain nothing to the row."""
+    """The answer's text without its code. A keyword in a name or a comment does not count."""
     text = answer.text
     if len(answer.all_blocks) == 1:
         before, code, after = text.partition(answer.all_blocks[0].code)
@@ -138,7 +138,7 @@ def _mentions(text: str, keyword: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _keyword_pattern(keyword: str) -> re.Pattern[str]:
-    """Whole words in any case, with a plain ending. `|` parts alternatives."""
+    """Whole words in any case, with an ending such as -s or -ing. `|` separates alternatives."""
     spellings = filter(None, map(str.strip, keyword.split("|")))
     phrases = [r"[\s-]++".join(map(re.escape, _WORD_GAP.split(words))) for words in spellings]
     either = "|".join(phrases) or re.escape(keyword)

@@ -20,6 +20,9 @@ class Summaries:
             each rate is also given among those that do.
         needs_reasoning: The component that a response with no reasoning cannot earn.
         unfit_alone: Why a policy must not be trained on this reward alone, and what to do instead.
+        headline: The components that `eval` shows for each group of tasks.
+        pass_at_k: The components for which `eval` gives the chance in k answers.
+        to_install: For a flag that says that a library is missing, the list that names it.
     """
 
     flags: Mapping[str, str] = field(default_factory=dict)
@@ -30,6 +33,9 @@ class Summaries:
     has_code: str | None = None
     needs_reasoning: str | None = None
     unfit_alone: str | None = None
+    headline: tuple[str, ...] = ()
+    pass_at_k: tuple[str, ...] = ()
+    to_install: Mapping[str, str] = field(default_factory=dict)
 
     def title(self, name_list: str) -> str | None:
         return self.titles.get(name_list, name_list.replace("_", " ").capitalize())

@@ -73,7 +73,7 @@ class SyntaxReward(Reward):
 
 
 def why_unparsed(blocks: Sequence[Source]) -> Evidence | None:
-    """Why the blocks do not all have a valid tree. Adding a valid one never mends that."""
+    """The first block's syntax error, or that there is no code. None if all is well."""
     for position, source in enumerate(blocks):
         if source.error is not None or source.tree is None:
             return Evidence(f"{source.error or 'The code is too deeply nested'}.", position)

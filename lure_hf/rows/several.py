@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lure_hf.inputs import as_data, parsed_cell, plain
+from lure_hf.inputs import as_data, parsed_cell
 from lure_hf.parsing.api_results import Choice, choices_in
 from lure_hf.parsing.messages import is_message, role_of
 from lure_hf.parsing.stop_reasons import deciding_reason
@@ -25,7 +25,7 @@ def samples_in(
     items = list(map(as_data, value))
     if not (_are_samples(items) or (named_for_many and all(map(_is_whole_answer, items)))):
         return None
-    reasons = parsed_cell(stop_reason) if isinstance(stop_reason, str) else plain(stop_reason)
+    reasons = parsed_cell(stop_reason)
     if not isinstance(reasons, list | tuple):
         reasons = [reasons] * len(items)
     if len(reasons) != len(items):

@@ -1,12 +1,12 @@
+import argparse
 import ast
+import inspect
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
 from radon.complexity import cc_visit_ast
 
-import lure_hf
 from lure_hf import create_quality_reward
 from lure_hf.rewards.complexity import highest_complexity
 
@@ -59,13 +59,15 @@ def test_empty_trivial_or_broken_code_scores_nothing_however_it_is_explained(cod
 
 
 def test_complexity_matches_radon():
-    for path in sorted((Path(lure_hf.__file__).parent / "parsing").glob("*.py")):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.FunctionDef):
-                module = ast.Module([node], [])
-                (function,) = cc_visit_ast(module)
-                counts = [found.complexity for found in (function, *function.closures)]
-                assert highest_complexity(module).paths == max(counts)
+    tree, seen = ast.parse(inspect.getsource(argparse)), set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef):
+            module = ast.Module([node], [])
+            (function,) = cc_visit_ast(module)
+            expected = max(found.complexity for found in (function, *function.closures))
+            assert highest_complexity(module).paths == expected
+            seen.add(expected)
+    assert len(seen) > 10
 
 
 def test_an_expression_too_long_for_radon_is_measured():

@@ -1,14 +1,17 @@
+import argparse
 import ast
+import csv
+import dataclasses
+import inspect
 import pickle
+import textwrap
 import warnings
-from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pyflakes.checker import Checker
 
-import lure_hf
 from lure_hf import create_syntax_reward
 from lure_hf.rewards.flakes import find_flakes
 
@@ -67,15 +70,15 @@ def test_the_environment_cannot_change_a_score(monkeypatch):
     assert reward("print(missing)") == 0.75
 
 
-def test_warnings_match_stock_pyflakes():
-    package = Path(lure_hf.__file__).parent
-    for path in sorted((package / "parsing").glob("*.py")):
-        # Dropping the first imports leaves plenty to warn about.
-        code = path.read_text(encoding="utf-8").replace("import re\n", "import os\n")
-        stock = Checker(ast.parse(code)).messages
-        expected = sorted((found.lineno, found.message % found.message_args) for found in stock)
-        ours = find_flakes([(code, ast.parse(code))])
-        assert [(flake.line, flake.text) for flake in ours] == expected
+@pytest.mark.parametrize("module", [argparse, csv, dataclasses, textwrap])
+def test_warnings_match_stock_pyflakes(module):
+    code = inspect.getsource(module) + "\nimport unused\nprint(undefined)"
+    stock = Checker(ast.parse(code)).messages
+    expected = sorted((found.lineno, found.message % found.message_args) for found in stock)
+    assert {"'unused' imported but unused", "undefined name 'undefined'"} <= {
+        x for _, x in expected
+    }
+    assert [(x.line, x.text) for x in find_flakes([(code, ast.parse(code))])] == expected
 
 
 @pytest.mark.parametrize(
