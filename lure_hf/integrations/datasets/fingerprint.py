@@ -19,7 +19,7 @@ from lure_hf.rewards.base import Reward
 from lure_hf.version import IMPORTED_AT, __version__
 
 PACKAGE = Path(__file__).parents[2]
-_RUNS_CODE = "lure_hf.rewards.execution"
+_SANDBOX = "lure_hf.sandbox"
 
 
 def scorer_state(reward: Reward) -> tuple[str, ...]:
@@ -28,13 +28,13 @@ def scorer_state(reward: Reward) -> tuple[str, ...]:
     finder.dump(reward)
     digest = _package_digest()
     if finder.found or digest is None:
-        # Nothing shows what code is running, or what it imports, so its scores are never reused.
+        # We cannot tell when such code changes, so a random state stops its scores being reused.
         return (uuid4().hex,)
     return (__version__, libraries.index_version(), digest, sys.version, *_installed())
 
 
 def _package_digest() -> str | None:
-    """Our code and index, as installs from git change while the version number stays.
+    """A hash of our files, because an install from git can change without a new version number.
 
     None if they changed under this process, as after an upgrade in a live notebook.
     """
@@ -61,7 +61,7 @@ def _installed() -> list[str]:
 
 
 class _OutsideCodeFinder(pickle.Pickler):
-    """Walks an object for code that is neither ours nor Python's, or that runs such code."""
+    """Pickles an object to see whether it holds a sandbox, or code that is not ours or Python's."""
 
     found = False
 
@@ -70,7 +70,7 @@ class _OutsideCodeFinder(pickle.Pickler):
             module = str(obj.__module__)
             package = module.partition(".")[0]
             is_known = package == "lure_hf" or package in sys.stdlib_module_names
-            if not is_known or module.startswith(_RUNS_CODE):
+            if not is_known or module.startswith(_SANDBOX):
                 self.found = True
-        # Once there is an answer, the rest need not pickle.
+        # After a find, every object is pickled as `int()`, as the user's own may not pickle.
         return (int, ()) if self.found and obj is not int else NotImplemented

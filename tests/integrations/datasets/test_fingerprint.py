@@ -16,6 +16,8 @@ from lure_hf import (
     combine_rewards,
     create_annotator,
     create_library_reward,
+    create_reuse_reward,
+    create_rewrite_reward,
     create_test_reward,
     libraries,
 )
@@ -107,9 +109,11 @@ def test_a_users_own_reward_is_never_cached(saved, monkeypatch):
     assert saved.map(annotator)["lure_reward"] == [0.25]
 
 
-def test_nor_is_one_that_runs_code_which_may_import_anything():
-    annotator = create_annotator(combine_rewards({"tests": create_test_reward()}))
-    assert Hasher.hash(annotator) != Hasher.hash(annotator)
+@pytest.mark.parametrize("create", [create_test_reward, create_reuse_reward, create_rewrite_reward])
+def test_nor_is_one_that_runs_code_which_may_import_anything(create):
+    for reward in create(), combine_rewards({"part": create()}, weights={"part": 1}):
+        annotator = create_annotator(reward)
+        assert Hasher.hash(annotator) != Hasher.hash(annotator)
 
 
 def test_use_changes_neither_the_hash_nor_the_pickle():
