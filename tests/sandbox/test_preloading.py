@@ -1,10 +1,13 @@
 """Any installed library is imported once, confined, and shows only in code that imports it."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
 from lure_hf.sandbox import Limits, Sandbox, read_suite
+from lure_hf.sandbox.guest import first_use
 from lure_hf.sandbox.host import servers
 from lure_hf.sandbox.host.pool import current_pool
 from tests.sandbox.running import is_running, verdicts, wait_until
@@ -108,3 +111,30 @@ def test_the_servers_are_bounded(install, monkeypatch, limit, value):
     pids = [int(evaluate(f"import library{n} as x", "x.PID")) for n in (0, 1, 2, 3, 4, 5, 0)]
     wait_until(lambda: sum(map(is_running, pids)) <= 3)
     assert is_running(pids[-1])
+
+
+@pytest.mark.parametrize("module", first_use._not_yet_done)
+def test_first_use_loads_no_submodule_that_code_would_have_to_import(module):
+    script = f"""
+import sys, {module}
+from lure_hf.sandbox.guest import first_use
+before = set(sys.modules)
+first_use._not_yet_done[{module!r}](sys.modules[{module!r}])
+package = {module.partition(".")[0]!r} + "."
+print([x for x in sys.modules.keys() - before if x.startswith(package) and "._" not in x])"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
+
+
+def test_each_unit_registry_is_new():
+    code = """
+import pint
+first, second = pint.UnitRegistry(), pint.UnitRegistry()
+def knows_hands(): return ["handful" in x for x in (first, second, pint.Quantity(1)._REGISTRY)]
+def define(): first.define("handful = 3 * hand")
+def system(): return pint.UnitRegistry(system="imperial").default_system"""
+    tests = [
+        "assert not any(knows_hands())",
+        "define()\nassert knows_hands() == [True, False, False]",
+    ]
+    for _ in range(2):
+        assert all(verdicts(code, "\n".join([*tests, "assert system() == 'imperial'"])))

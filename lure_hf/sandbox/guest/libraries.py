@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from lure_hf.sandbox.guest.first_use import prepare_loaded_libraries
 from lure_hf.sandbox.guest.process import peak_memory
 from lure_hf.sandbox.wire.arrays import unpatched
 
@@ -27,6 +28,7 @@ def preload(modules: list[str], confined: bool) -> tuple[list[str], int]:
         __import__(package or name, fromlist=[name] if package else [])
         if package:
             _load_lazy_members(sys.modules.get(path))
+    prepare_loaded_libraries()
     _adapt(confined)
     if threading := sys.modules.get("threading"):
         for thread in threading.enumerate():
