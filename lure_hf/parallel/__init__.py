@@ -1,4 +1,8 @@
-"""The one way to measure a batch: in this process, in a pool of processes, or on Ray."""
+"""The one way to measure a batch: in this process, in a pool of processes, or on Ray.
+
+`batch` decides which rows are worth sending, and cuts them into chunks. `pool` (loky) or `cluster`
+(Ray) runs the chunks, and `transport` pickles what goes there and back.
+"""
 
 from lure_hf.parallel.batch import measure_samples
 from lure_hf.parallel.cluster import join_ray_cluster

@@ -21,17 +21,18 @@ from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.batch import thread_count, usable_cores
 from lure_hf.sample import Sample
 
-_LEAST_ROW_SECONDS = 40e-6  # About three times what it costs to send a row and its result.
-_SECONDS_PER_REWARD_BYTE = 2e-8  # The same for the reward, which goes with every chunk.
-# A busy machine makes a few quick rows look slow, and is also slow to wake a worker.
-_FEW_ROWS, _LEAST_SECONDS_OF_FEW_ROWS = 64, 0.1
-_SECONDS_WORTH_A_START = 0.5
+# Work stays in the caller unless it takes a few times as long as handing it over does.
+_LEAST_ROW_SECONDS = 40e-6
+_LEAST_BATCH_SECONDS = 0.025
+_LEAST_SECONDS_TO_START_WORKERS = 0.5
+_LEAST_CHUNK_SECONDS = 0.005
+_SECONDS_PER_REWARD_BYTE = 2e-8  # The pickled reward goes with every chunk.
+
+_LONGEST_CHUNK_SECONDS = 0.1
+_MOST_CHUNKS_PER_WORKER = 64  # Sent at one time, which bounds the memory for their pickles.
+_CALLER_SECONDS = 0.01  # How long the caller measures before it considers workers again.
 _WARM_UP_SECONDS = 0.1  # A reward's first row also pays for imports and tables.
 _ROWS_REMEMBERED = 512
-_CALLER_SECONDS = 0.01  # How long the caller measures before it considers workers again.
-_CHUNK_SECONDS = 0.1
-# For each worker. Several chunks even out slow rows, and a limit bounds the memory for pickles.
-_LEAST_CHUNKS, _MOST_CHUNKS = 2, 32
 
 
 def measure_samples(
@@ -62,9 +63,9 @@ def measure_samples(
 class _History:
     """What earlier rows have shown about one reward."""
 
-    row_seconds: float = 0.0  # The mean of the latest `rows`.
-    rows: int = 0
-    seconds_worth_sending: float = 0.0  # Work that the caller did for want of workers.
+    row_seconds: float = 0.0  # The mean time of the latest rows.
+    rows: int = 0  # How many rows that mean rests on.
+    unsent_seconds: float = 0.0  # Work that the caller did because no worker was ready.
     pickled_bytes: int = 0
     workers_failed: bool = False
 
@@ -108,9 +109,10 @@ class _BatchRun:
                         continue
                 except WorkersUnusableError as error:
                     failure = str(error)
-                history.seconds_worth_sending += min(rows, rows_left) * history.row_seconds
+                history.unsent_seconds += min(rows, rows_left) * history.row_seconds
             self._measure_here(rows)
-        if failure is not None:  # A fault of the reward's own would have been raised by now.
+        # Had the fault been the reward's own, measuring here would have raised it by now.
+        if failure is not None:
             history.workers_failed = True
             warnings.warn(
                 f"Workers cannot run the {self.reward.name} reward, so it is measured in this "
@@ -122,46 +124,50 @@ class _BatchRun:
         return self.done
 
     def _is_worth_sending(self, rows: int) -> bool:
-        least = _LEAST_SECONDS_OF_FEW_ROWS if rows < _FEW_ROWS else self.workers.least_batch_seconds
         return (
             not self.history.workers_failed
             and self.history.row_seconds > _LEAST_ROW_SECONDS
-            and rows * self.history.row_seconds > least
+            and rows * self.history.row_seconds > _LEAST_BATCH_SECONDS
             and rows >= 2 * self._least_chunk_rows()
         )
 
     def _least_chunk_rows(self) -> int:
-        sending = self.history.pickled_bytes * _SECONDS_PER_REWARD_BYTE
-        return max(self.threads, self.history.rows_in(sending))
+        seconds = _LEAST_CHUNK_SECONDS + self.history.pickled_bytes * _SECONDS_PER_REWARD_BYTE
+        return max(self.threads, self.history.rows_in(seconds))
 
     def _offer_to_workers(self, rows_left: int) -> bool:
         """Have workers measure the next rows. False if they are not ready for any."""
-        history = self.history
-        seconds = history.seconds_worth_sending + rows_left * history.row_seconds
-        with self.workers.reserve(may_start=seconds > _SECONDS_WORTH_A_START) as ready:
+        seconds = self.history.unsent_seconds + rows_left * self.history.row_seconds
+        with self.workers.reserve(may_start=seconds > _LEAST_SECONDS_TO_START_WORKERS) as ready:
             if ready:
-                reward, size = pack_reward(self.reward), self.workers.size
-                history.pickled_bytes = len(reward)
-                rows = min(history.rows_in(_CHUNK_SECONDS), ceil(rows_left / size / _LEAST_CHUNKS))
-                rows = max(rows, self._least_chunk_rows())
-                self._send(
-                    reward, rows, len(self.done) + min(rows_left, rows * size * _MOST_CHUNKS)
-                )
+                reward = pack_reward(self.reward)
+                self.history.pickled_bytes = len(reward)
+                self._send(reward, self._next_chunks())
         return ready
 
-    def _send(self, reward: bytes, chunk_rows: int, stop: int) -> None:
-        while len(self.done) < stop:
-            starts = range(len(self.done), stop, chunk_rows)
-            chunks = (pack_chunk(self.samples[start : start + chunk_rows]) for start in starts)
+    def _next_chunks(self) -> list[Sequence[Sample]]:
+        """Chunks shrink towards the end of the batch, so that the workers finish together."""
+        start, size = len(self.done), self.workers.size
+        chunks: list[Sequence[Sample]] = []
+        while start < len(self.samples) and len(chunks) < size * _MOST_CHUNKS_PER_WORKER:
+            half_a_share = (len(self.samples) - start) // (2 * size)
+            rows = min(half_a_share, self.history.rows_in(_LONGEST_CHUNK_SECONDS))
+            chunks.append(self.samples[start : start + max(rows, self._least_chunk_rows())])
+            start += len(chunks[-1])
+        return chunks
+
+    def _send(self, reward: bytes, unanswered: list[Sequence[Sample]]) -> None:
+        while unanswered:
             try:
-                for reply in self.workers.map(reward, chunks):
+                for reply in self.workers.map(reward, map(pack_chunk, unanswered.copy())):
+                    chunk = unanswered.pop(0)
                     if reply is None:
-                        self._measure_here(chunk_rows)
+                        self._measure_here(len(chunk))
                     else:
                         self._keep(*unpack_reply(reply))
             except WorkerDiedError:
                 # Any row of the first unanswered chunk may be the cause, so each runs alone.
-                for _ in range(min(chunk_rows, stop - len(self.done))):
+                for _ in unanswered.pop(0):
                     self._retry_next_row(reward)
 
     def _retry_next_row(self, reward: bytes) -> None:

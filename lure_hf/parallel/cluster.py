@@ -43,7 +43,7 @@ def joined_cluster() -> "Cluster":
 
 @lru_cache(maxsize=1)
 def _cluster(node: str, job: str) -> "Cluster":
-    """One object for each connection, since its tasks mean nothing after `ray.shutdown`."""
+    """The arguments only key the cache: a new connection needs a new `Cluster`."""
     return Cluster(sys.modules["ray"])
 
 
@@ -53,8 +53,6 @@ class Cluster:
     Tasks that the caller gives up on are left to finish. Cancelling one would interrupt a reward,
     or its imports, in a process that Ray uses again.
     """
-
-    least_batch_seconds = 0.05
 
     def __init__(self, ray: Any) -> None:
         self._ray = ray

@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
@@ -45,10 +45,8 @@ def _lock() -> threading.RLock:
 class Pool:
     """`size` processes. Call `map` and `run` only while `reserve` holds them."""
 
-    least_batch_seconds = 0.01  # Less work than this is done before it could be handed over.
-
     # These are set at each start.
-    _first_task: Any
+    _first_task: Any  # It finishes once one of the workers is running.
     _caller_state: CallerState
 
     def __init__(self, size: int) -> None:
@@ -82,7 +80,7 @@ class Pool:
         try:
             submit = self._executor.submit
             for task in [submit(transport.measure_chunk, reward, chunk) for chunk in chunks]:
-                yield task.result()
+                yield self._result(task)
         except BrokenProcessPool as error:
             self.stop(kill=True)
             raise WorkerDiedError(str(error)) from error
@@ -97,7 +95,23 @@ class Pool:
         executor, self._executor = self._executor, None
         if executor is not None:
             self._at_exit.cancel()
+            if kill:
+                _kill_workers(executor)
             executor.shutdown(kill_workers=kill or not self._first_task.done())
+
+    def _result(self, task: Any) -> Any:
+        """Wait for a task, and watch for a death that loky misses.
+
+        If a worker dies in the middle of a reply, loky waits for the rest of it, and so sees no
+        death. Once every worker is dead, the pipe closes and loky reports a broken pool.
+        """
+        from concurrent.futures import wait
+        from multiprocessing.connection import wait as ended
+
+        while not wait([task], _WATCH_SECONDS).done:
+            if ended([each.sentinel for each in self._executor._processes.copy().values()], 0):
+                _kill_workers(self._executor)
+        return task.result()
 
     def _is_ready(self, may_start: bool) -> bool:
         if self._executor is None:
@@ -134,7 +148,7 @@ class Pool:
 
 
 def _started_executor(size: int) -> tuple[Any, Any]:
-    """An executor, and a task that finishes once one of its workers is running."""
+    """An executor with its workers starting, and its first task."""
     # Importing loky takes over the start method "loky", which joblib's own copy of it relies on.
     start_methods = vars(import_module("multiprocessing.context"))["_concrete_contexts"]
     registered = start_methods.copy()
@@ -153,7 +167,15 @@ def _started_executor(size: int) -> tuple[Any, Any]:
             initargs=settings,
             env=variables,
         )
-        return executor, executor.submit(os.getpid)
+        first_task = executor.submit(os.getpid)  # This starts all the workers.
+    executor._result_queue._writer.close()  # The pipe for replies must close when they die.
+    return executor, first_task
+
+
+def _kill_workers(executor: Any) -> None:
+    for pid in executor._processes.copy():
+        with suppress(OSError):  # It has ended, or is too new to lead a process group.
+            os.killpg(pid, signal.SIGKILL)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 from lure_hf.parallel import measure_samples
@@ -35,6 +36,9 @@ class Witness(Reward):
         if text == "die once" and not Path(self.folder, "died").exists():
             Path(self.folder, "died").touch()
             os.kill(os.getpid(), signal.SIGKILL)
+        elif text == "die once while replying" and not Path(self.folder, "died").exists():
+            Path(self.folder, "died").touch()
+            Connection._send = send_half_and_die
         elif text == "die":
             os.kill(os.getpid(), signal.SIGKILL)
         elif text == "raise in a worker":
@@ -43,6 +47,11 @@ class Witness(Reward):
             os.kill(self.caller, int(text.split()[-1]))
             time.sleep(60)
             Path(self.folder, "outlived").touch()
+
+
+def send_half_and_die(connection, message):
+    os.write(connection.fileno(), message[: len(message) // 2])
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 class SlowJaccard(JaccardReward):

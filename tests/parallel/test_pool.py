@@ -130,8 +130,9 @@ def test_no_more_processes_than_cores(reward):
         os.sched_setaffinity(0, cores)
 
 
-def test_a_killed_worker_loses_no_row(reward, tmp_path):
-    responses = [*texts(30), "die once", *texts(30)]
+@pytest.mark.parametrize("death", ["die once", "die once while replying"])
+def test_a_killed_worker_loses_no_row(reward, tmp_path, death):
+    responses = [*texts(30), death, *texts(30)]
     assert lengths(run(reward, responses)) == list(map(len, responses))
     assert (tmp_path / "died").exists()
 
