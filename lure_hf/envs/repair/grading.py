@@ -13,7 +13,7 @@ from lure_hf.rewards.execution.choice import choose_block
 from lure_hf.rewards.execution.reward import TestReward
 from lure_hf.rewards.explanation import printable
 from lure_hf.rewards.quality import create_quality_reward
-from lure_hf.rewards.reuse.credit import Trials, assess, read_reference
+from lure_hf.rewards.reuse.credit import Trials, assess, read_solutions
 from lure_hf.rewards.syntax import create_syntax_reward, why_unparsed
 from lure_hf.sample import Sample
 from lure_hf.sandbox import Sandbox, Suite, TestsError
@@ -107,7 +107,7 @@ class Grader:
         hidden = next(group for group in task.groups if {"hidden", "repeat"} & set(group.roles))
         trials = Trials(self.sandbox, hidden.suite, task.setup)
         assessment = assess(
-            code, tree, read_reference(task.solution or "", task.code, trials), trials
+            code, tree, read_solutions(task.solution or "", task.code, trials), trials
         )
         return None if assessment.reused else assessment.note
 

@@ -1,19 +1,16 @@
 """The row fields that hold tests, in the forms that data sets and typed cells give them."""
 
-import ast
-import json
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
-from lure_hf.inputs import checked_switch, is_blank, plain
+from lure_hf.inputs import checked_switch, is_blank, parsed_cell, plain
 
 _PLURALS = {"input": "inputs", "output": "outputs"}
 
 
 def clean_tests(value: object) -> str | tuple[str, ...] | dict[str, Any]:
     """Python code, or a program's "inputs" and "outputs"."""
-    value = _typed(value) if isinstance(value, str) else value
+    value = parsed_cell(value)  # No test is a bare list or mapping, so such text is a typed cell.
     if isinstance(value, list | tuple) and value and all(isinstance(x, Mapping) for x in value):
         # One mapping for each case, as LiveCodeBench has them.
         keys = {key for case in value for key in case}
@@ -33,8 +30,7 @@ def clean_entry_point(value: object) -> str:
 
 
 def _code(field: str, value: object) -> str | tuple[str, ...]:
-    if isinstance(value, str):
-        value = _typed(value)
+    value = parsed_cell(value)
     if isinstance(value, str):
         return value
     pieces: list[Any] = (
@@ -78,13 +74,3 @@ def _texts(key: str, cases: object) -> tuple[str, ...]:
             )
         texts.append("\n".join(lines))
     return tuple(texts)
-
-
-def _typed(text: str) -> object:
-    """The list or mapping in a CSV cell, or else the text. No test is a bare list or mapping."""
-    stripped = text.strip()
-    if stripped[:1] + stripped[-1:] in ("[]", "{}"):
-        for read in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError):
-                return read(stripped)
-    return text

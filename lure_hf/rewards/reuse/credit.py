@@ -46,7 +46,7 @@ class Trials:
 
 
 @dataclass(frozen=True)
-class Reference:
+class RowSolutions:
     """What a row's `solution` and `by_hand` show about its job.
 
     Attributes:
@@ -102,7 +102,7 @@ class Assessment:
 
 
 @lru_cache(maxsize=4096)
-def read_reference(solution: str, by_hand: str | None, trials: Trials) -> Reference:
+def read_solutions(solution: str, by_hand: str | None, trials: Trials) -> RowSolutions:
     tested = trials.suite.tested_names
     # Guards that the tests need count in an answer, so they must count in the solution too.
     working = working_part(solution, tested, trials.passes, is_usual)
@@ -118,13 +118,13 @@ def read_reference(solution: str, by_hand: str | None, trials: Trials) -> Refere
     special = [each for each in work if each.name not in shared]
     # A job can be `copy.deepcopy`, or a better use of a function that both solutions call.
     used = [each for each in special if not each.is_plumbing] or special or work
-    return Reference(operations, by_hand_operations, frozenset(x.name for x in used), shared)
+    return RowSolutions(operations, by_hand_operations, frozenset(x.name for x in used), shared)
 
 
 def assess(
     code: str,
     whole: ast.Module,
-    reference: Reference,
+    reference: RowSolutions,
     trials: Trials,
     appropriate: Sequence[str] = (),
     *,
@@ -142,7 +142,7 @@ def assess(
 def _assess(
     code: str,
     whole: ast.Module,
-    reference: Reference,
+    reference: RowSolutions,
     trials: Trials,
     appropriate: Sequence[str],
     thorough: bool,
@@ -186,7 +186,7 @@ def _saves_much(operations: int, by_hand: int) -> bool:
 
 
 def _libraries_that_count(
-    reference: Reference, appropriate: Sequence[str], work: Sequence[LibraryWork]
+    reference: RowSolutions, appropriate: Sequence[str], work: Sequence[LibraryWork]
 ) -> set[str]:
     """Whose calls are reuse where the count cannot tell. "" stands for the methods of objects.
 

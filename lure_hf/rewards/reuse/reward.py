@@ -13,7 +13,7 @@ from lure_hf.rewards.base import Measurement
 from lure_hf.rewards.execution.reward import Run, TestReward, suite_of
 from lure_hf.rewards.explanation import Evidence, printable
 from lure_hf.rewards.fields import RowField
-from lure_hf.rewards.reuse.credit import Assessment, Reference, Trials, assess, read_reference
+from lure_hf.rewards.reuse.credit import Assessment, RowSolutions, Trials, assess, read_solutions
 from lure_hf.rewards.reuse.library_work import third_party_imports
 from lure_hf.rewards.summaries import Summaries
 from lure_hf.sample import Sample
@@ -82,6 +82,9 @@ class ReuseReward(TestReward):
         },
         invented=("invented", "invented_names"),
         collapse={"libraries_reused": "top_library_share"},
+        headline=("solved", "reused", "rewrote", "overreached", "invented"),
+        pass_at_k=("solved", "reused"),
+        to_install={"missing_library": "missing_libraries"},
     )
     fields = (
         *TestReward.fields,
@@ -175,10 +178,10 @@ class ReuseReward(TestReward):
             )
         return problems
 
-    def reference(self, sample: Sample) -> Reference:
+    def reference(self, sample: Sample) -> RowSolutions:
         """The counts and library calls of a library task's own solutions."""
         fields = sample.fields
-        return read_reference(fields["solution"], fields.get("by_hand"), self._trials(sample))
+        return read_solutions(fields["solution"], fields.get("by_hand"), self._trials(sample))
 
     def _trials(self, sample: Sample) -> Trials:
         return Trials(self.sandbox, suite_of(sample), sample.fields.get("setup", ""))
@@ -213,7 +216,7 @@ def _invented(run: Run, tree: ast.Module) -> tuple[str, ...]:
     return tuple(sorted({*unknown, *invented_names(tree)}))
 
 
-def _counts(assessment: Assessment, reference: Reference, code: str) -> Iterator[Evidence]:
+def _counts(assessment: Assessment, reference: RowSolutions, code: str) -> Iterator[Evidence]:
     lines = re.split(r"\r\n?|\n", code)
     for line, count in sorted(assessment.lines.items()):
         where = (

@@ -15,10 +15,10 @@ from lure_hf.envs.repair.environment import DEFAULT_EPISODE
 from lure_hf.envs.repair.grading import Grader
 from lure_hf.envs.repair.loading import task_set
 from lure_hf.envs.repair.models import Action, Difficulty, Observation, State, StepResult
+from lure_hf.envs.repair.server.access import AccessCheck
 from lure_hf.envs.repair.server.cookies import UnnamedEpisodes
 from lure_hf.envs.repair.server.episodes import EpisodeId, EpisodeStore, Referee, ResetRequest
 from lure_hf.envs.repair.server.errors import describe_invalid
-from lure_hf.envs.repair.server.guard import Guard
 from lure_hf.envs.repair.server.openenv import DESCRIPTION, NAME, openenv_routes
 from lure_hf.envs.repair.settings import IDLE_SECONDS, MAX_EPISODES, server_token
 from lure_hf.envs.repair.tasks import Task
@@ -105,7 +105,9 @@ def create_app(
     app.include_router(openenv_routes(referee, max_episodes, idle_seconds))
     named = [allowed_hosts] if isinstance(allowed_hosts, str) else list(allowed_hosts)
     space_hosts = os.environ.get("SPACE_HOST", "").split(",")
-    app.add_middleware(Guard, token=token or server_token(), allowed_hosts=named + space_hosts)
+    app.add_middleware(
+        AccessCheck, token=token or server_token(), allowed_hosts=named + space_hosts
+    )
 
     @app.exception_handler(RequestValidationError)
     async def name_the_fault(request: Request, error: RequestValidationError) -> JSONResponse:

@@ -8,7 +8,7 @@ from ipaddress import ip_address
 import uvicorn
 from fastapi import FastAPI
 
-from lure_hf.envs.repair.server.guard import MAX_BODY_SIZE
+from lure_hf.envs.repair.server.access import MAX_BODY_SIZE
 from lure_hf.envs.repair.server.unfinished_requests import protocol_with_deadline
 from lure_hf.envs.repair.settings import TOKEN_VARIABLE, server_token
 

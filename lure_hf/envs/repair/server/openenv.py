@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from lure_hf.envs.repair.environment import Episode
 from lure_hf.envs.repair.models import Action, Observation, Reward, State
+from lure_hf.envs.repair.server.access import MAX_BODY_SIZE
 from lure_hf.envs.repair.server.episodes import Referee, ResetRequest
 from lure_hf.envs.repair.server.errors import describe_invalid
-from lure_hf.envs.repair.server.guard import MAX_BODY_SIZE
 from lure_hf.version import __version__
 
 NAME = "lure-hf-repair"

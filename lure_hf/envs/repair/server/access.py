@@ -19,7 +19,7 @@ _NEED_NO_TOKEN = frozenset(
 )
 
 
-class Guard:
+class AccessCheck:
     """ASGI middleware, for HTTP and WebSockets alike."""
 
     def __init__(self, app: ASGIApp, token: str | None, allowed_hosts: Iterable[str]) -> None:
