@@ -1,5 +1,6 @@
 """The manual's examples run, its links lead somewhere, and it lists every public name."""
 
+import json
 import re
 import sys
 import types
@@ -13,10 +14,16 @@ import lure_hf
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+NOTEBOOKS = [*ROOT.glob("notebooks/*.ipynb")]
+FOLDERS = ("benchmarks", "lure_hf", "metric", "notebooks", "scripts", "spaces")
 
 
 def tokens(page):
-    return MarkdownIt("commonmark").enable("table").parse(page.read_text(encoding="utf-8"))
+    text = page.read_text(encoding="utf-8")
+    if page.suffix == ".ipynb":
+        cells = (cell for cell in json.loads(text)["cells"] if cell["cell_type"] == "markdown")
+        text = "\n\n".join("".join(cell["source"]) for cell in cells)
+    return MarkdownIt("commonmark").enable("table").parse(text)
 
 
 def examples(page):
@@ -41,7 +48,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
         exec(compile(example, f"{page.name}, example {number}", "exec"), vars(module))
 
 
-@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", sorted(PAGES + NOTEBOOKS), ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for token in tokens(page):
         for child in token.children or ():
@@ -51,6 +58,19 @@ def test_links_lead_somewhere(page):
                 target = page.parent / path if path else page
                 assert target.exists(), link
                 assert not anchor or anchor in anchors(target), link
+
+
+def test_pages_that_code_and_cards_name_exist():
+    files = (file for folder in FOLDERS for file in (ROOT / folder).rglob("*"))
+    named = {
+        page
+        for file in files
+        if file.suffix in (".md", ".py", ".toml", ".txt", ".yaml")
+        and "data" not in file.parent.name
+        for page in re.findall(r"docs/[\w-]+\.md", file.read_text("utf-8"))
+    }
+    assert "docs/benchmarks.md" in named
+    assert [page for page in named if not (ROOT / page).exists()] == []
 
 
 def test_every_public_name_and_page_is_listed():

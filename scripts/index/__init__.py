@@ -1,1 +1,1 @@
-"""Rebuilds the tables in lure_hf/libraries/data. docs/library-index.md gives the command."""
+"""Rebuilds the tables in lure_hf/libraries/data. CONTRIBUTING.md gives the command."""
