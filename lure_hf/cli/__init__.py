@@ -19,7 +19,7 @@ from lure_hf.cli.serve import serve
 from lure_hf.rewards.explanation import printable
 from lure_hf.version import __version__
 
-_LONGEST_MESSAGE = 4_000  # It may quote a cell of any size.
+_LONGEST_MESSAGE = 4_000  # An error may quote a cell of any size.
 
 app = typer.Typer(
     help="Measure whether a model reuses libraries instead of rewriting them.",
@@ -54,9 +54,8 @@ def _common_options(
 
 def main() -> None:
     """Run the command. A mistake that the user can mend ends it with a message, not a traceback."""
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # A model's text may not fit the terminal's encoding.
+    # A model's text may not fit the terminal's encoding.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="lure-hf")

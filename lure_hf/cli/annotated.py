@@ -14,15 +14,15 @@ from typing import IO, Any, TextIO, cast
 import pyarrow as pa
 
 from lure_hf.cli.destinations import replacing
-from lure_hf.integrations.datasets import output_columns, output_schema
 from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.rows.results import output_columns, output_schema
 from lure_hf.tables.arrow_rows import ArrowBatch
 from lure_hf.tables.batch import Batch
-from lure_hf.tables.csv_rows import guarded
+from lure_hf.tables.csv_rows import escape_formula
 from lure_hf.tables.sources import SUFFIXES, format_suffix
 
 Columns = dict[str, list[Any]]
-_ARROW_REFUSALS = (pa.ArrowException, OverflowError, UnicodeError)
+_ARROW_ERRORS = (pa.ArrowException, OverflowError, UnicodeError)
 
 
 @contextmanager
@@ -36,20 +36,20 @@ def annotated_file(
             f"--out {path} names no format. End it in one of {', '.join(SUFFIXES)}, "
             "with or without .gz."
         )
-    with TemporaryFile(dir=path.parent) as waiting:
-        rows = _AnnotatedRows(reward, waiting)
+    with TemporaryFile(dir=path.parent) as spool:
+        rows = _AnnotatedRows(reward, spool)
         yield rows.add
         with replacing(path) as file:
-            is_packed = path.suffix.lower() == ".gz"
-            with gzip.GzipFile("", "wb", 6, file) if is_packed else file as target:
+            is_gzipped = path.suffix.lower() == ".gz"
+            with gzip.GzipFile("", "wb", 6, file) if is_gzipped else file as target:
                 rows.write(cast(IO[bytes], target), suffix)
 
 
 class _AnnotatedRows:
-    """Rows wait on disk, because a header or schema needs the columns of even the last one."""
+    """Keeps the rows in a temporary file, because the header depends on every row's columns."""
 
-    def __init__(self, reward: Reward, waiting: IO[bytes]) -> None:
-        self._reward, self._waiting = reward, waiting
+    def __init__(self, reward: Reward, spool: IO[bytes]) -> None:
+        self._reward, self._spool = reward, spool
         self._results = output_schema(reward)
         self._own_names: dict[str, None] = {}
         self._count = 0
@@ -57,12 +57,12 @@ class _AnnotatedRows:
     def add(self, batch: Batch, measurements: list[Measurement]) -> None:
         results = output_columns(self._reward, measurements)
         self._own_names |= dict.fromkeys(name for name in batch.names if name not in results)
-        pickle.dump((batch, results), self._waiting)
+        pickle.dump((batch, results), self._spool)
         self._count += 1
 
     def _batches(self) -> Iterator[tuple[Batch, Columns]]:
-        self._waiting.seek(0)
-        return (pickle.load(self._waiting) for _ in range(self._count))
+        self._spool.seek(0)
+        return (pickle.load(self._spool) for _ in range(self._count))
 
     def _rows(self) -> Iterator[dict[str, Any]]:
         for batch, results in self._batches():
@@ -89,10 +89,11 @@ class _AnnotatedRows:
     def _write_csv(self, text: TextIO, separator: str) -> None:
         # A spreadsheet that splits on another separator must not find a formula inside a cell.
         writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(guarded, [*self._own_names, *self._results.names]))
+        writer.writerow(map(escape_formula, [*self._own_names, *self._results.names]))
         for row in self._rows():
             writer.writerow(
-                x if isinstance(x, int | float | None) else guarded(_text(x)) for x in row.values()
+                x if isinstance(x, int | float | None) else escape_formula(_text(x))
+                for x in row.values()
             )
 
     def _write_parquet(self, file: IO[bytes]) -> None:
@@ -101,8 +102,8 @@ class _AnnotatedRows:
         kinds: dict[str, list[pa.DataType | None]] = {name: [] for name in self._own_names}
         for batch, _ in self._batches():
             for name in kinds.keys() & batch.names:
-                kinds[name].append(_kind(batch, name))
-        common = {name: _common_kind(found) for name, found in kinds.items()}
+                kinds[name].append(_arrow_type(batch, name))
+        common = {name: _common_type(found) for name, found in kinds.items()}
         schema = pa.schema(
             [*((x, kind or pa.json_()) for x, kind in common.items()), *self._results]
         )
@@ -116,18 +117,18 @@ def _cells(batch: Batch, name: str) -> list[Any]:
     return batch.column(name) if name in batch.names else [None] * len(batch)
 
 
-def _kind(batch: Batch, name: str) -> pa.DataType | None:
+def _arrow_type(batch: Batch, name: str) -> pa.DataType | None:
     """The column's Arrow type, or None where it has to be stored as JSON text."""
     if isinstance(batch, ArrowBatch):
         return batch.table[name].type
     try:
         kind = pa.array(batch.column(name)).type
-    except _ARROW_REFUSALS:
+    except _ARROW_ERRORS:
         return None
     return None if "struct<>" in str(kind) else kind  # Parquet cannot hold an empty object.
 
 
-def _common_kind(kinds: list[pa.DataType | None]) -> pa.DataType | None:
+def _common_type(kinds: list[pa.DataType | None]) -> pa.DataType | None:
     if any(kind is None for kind in kinds):
         return None
     if len(distinct := set(kinds)) > 1 and any("arrow.json" in str(kind) for kind in distinct):
@@ -135,7 +136,7 @@ def _common_kind(kinds: list[pa.DataType | None]) -> pa.DataType | None:
     try:
         schemas = [pa.schema([("", kind)]) for kind in kinds]
         return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
-    except _ARROW_REFUSALS:
+    except _ARROW_ERRORS:
         return None
 
 

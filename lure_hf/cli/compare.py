@@ -61,7 +61,7 @@ def compare(
         open_table([after or options.SAMPLE_AFTER], settings.reading) as new,
     ):
         check_destinations({"--html": html}, [*old.inputs, *new.inputs, *settings.option_files])
-        check_first_rows(new, settings, cluster_by, by)  # Not after an hour spent on the other run.
+        check_first_rows(new, settings, cluster_by, by)  # Fail before the first run is scored.
         runs = [score_table(table, settings, scorer, cluster_by, by) for table in (old, new)]
         comparison = compare_runs(*runs)
         if html:

@@ -83,7 +83,7 @@ def evaluate_model(
     reading = replace(settings.reading, response_names=("prompt",))
     rows, version = read_tasks(tasks, settings.reward, reading)
     by = _group_column(rows, by)
-    cast(TestReward, settings.reward).sandbox.check()  # Not after the answers have been paid for.
+    cast(TestReward, settings.reward).sandbox.check()  # Fail before any answer is paid for.
 
     answered = answer_tasks(answerer, rows[:limit], version, samples, path)
     if not answered.rows:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from lure_hf.report.examples import Example
 from lure_hf.rows import find_path
 from lure_hf.tables import open_table
 from lure_hf.tables.api_output import as_response_rows
-from lure_hf.tables.batch import MAX_ROW_CHARACTERS, Batch, Record, RecordBatch, too_large
+from lure_hf.tables.batch import MAX_ROW_CHARACTERS, Batch, TextBatch, TextRow, too_large
 from lure_hf.tables.packed_json import unpacked
 from lure_hf.tables.sample_rows import one_row_per_sample
 from lure_hf.tables.sources import (
@@ -50,9 +51,7 @@ def find_example(
         return BatchRows(response, settings).example(0)
     _refuse_extras(stop_reason, fields)
     with open_table(paths, settings.reading) as table:
-        if row is None and any(
-            len(batch) > 1 or n for n, (batch, _) in enumerate(table.sample_batches())
-        ):
+        if row is None and sum(len(batch) for batch, _ in islice(table.sample_batches(), 2)) > 1:
             raise ValueError(f"{table.name} {_NEEDS_ROW}")
         (example,) = fetch_examples(table, settings, [(row or 1) - 1]).values()
     if row and not example.place.endswith(f" {row:,}"):
@@ -91,12 +90,12 @@ def _decoded(text: str, source: str, settings: Settings) -> Any:
         if is_message(items[0]) and not rest:
             return value
         names = settings.reading.response_names
-        objects = unpacked((Record(1, 0, item) for item in items), names)
+        objects = unpacked((TextRow(1, 0, item) for item in items), names)
         records = list(as_response_rows(objects, names))
         is_row = records and find_path(records[0].cells, *names)
         if is_row or format_suffix(source) == ".json":
             stops = settings.reading.stop_names
-            batch = one_row_per_sample(RecordBatch(records, source), names, stops, 0, [])
+            batch = one_row_per_sample(TextBatch(records, source), names, stops, 0, [])
             if rest or len(batch) > 1:
                 raise ValueError(f"{source} {_NEEDS_ROW}")
             if not len(batch):

@@ -10,7 +10,7 @@ from lure_hf.report.comparison import Comparison
 from lure_hf.report.examples import Example
 from lure_hf.report.page import comparison_page, summary_page
 from lure_hf.report.picking import changed_prompts, rows_of_names, typical_rows
-from lure_hf.report.run import Run
+from lure_hf.report.run import ScoredRun
 from lure_hf.report.summary import Summary
 from lure_hf.tables import Table
 
@@ -40,9 +40,9 @@ def write_comparison_page(
 
 
 def _examples(
-    table: Table, settings: Settings, run: Run, key: str | None, rows: list[int]
+    table: Table, settings: Settings, run: ScoredRun, key: str | None, rows: list[int]
 ) -> dict[int, Example]:
-    """A prompt is shown anyway, so it does not serve as a row's id."""
+    # Each row is tagged with its id. Where the key is the prompt, that is shown already.
     own_id = [key] if key and key != settings.renames.get("prompt", "prompt") else []
     return fetch_examples(table, settings, rows, [*own_id, "id", "task_id"], run.by)
 

@@ -1,18 +1,17 @@
-"""Finds a batch's samples and prompts, and words any mistake for someone at a terminal."""
+"""Reads a batch's samples and prompts. Errors name the file, the line and the option to use."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from lure_hf.cli.settings import Settings
-from lure_hf.errors import RowError, near_misses
 from lure_hf.parsing.messages import assistant_turns, is_message, prompt_of, text_of
 from lure_hf.report.examples import Example
 from lure_hf.report.text import without_middle
 from lure_hf.rewards.base import Reward
-from lure_hf.rows import MissingColumnError, RowReader, find_column, find_path
+from lure_hf.rows import MissingColumnError, RowReader, find_column, find_path, misnamed_columns
 from lure_hf.sample import Sample
 from lure_hf.stats import prompt_key
 from lure_hf.tables import Batch, Table
@@ -28,36 +27,27 @@ class BatchRows:
         except MissingColumnError as error:
             cure = f"Name the right one with --column {error.field}=COLUMN, or a path into one."
             raise ValueError(f"{batch.place(0)}: {error.cause} {cure}") from None
-        self._read = reader.columns
+        self._reader = reader
         cells = {name: batch.column(name) for name in reader.columns}
-        with self._placing_mistakes():
+        with self.batch.placing_errors():
             self._responses = reader.responses(cells)
             if any(response is None for response in self._responses):
-                self._refuse_misplaced(reader.response.column, settings.reading.response_names)
+                self._refuse_mixed_names(reader.response.column, settings.reading.response_names)
             self.samples = reader.build(self._responses, reader.stop_reasons(cells), cells)
-
-    @contextmanager
-    def _placing_mistakes(self) -> Iterator[None]:
-        try:
-            yield
-        except RowError as error:
-            raise ValueError(f"{self.batch.place(error.row)}: {error.cause}") from None
 
     def column(self, *names: str) -> list[Any] | None:
         if (path := find_path(self.batch.names, *names)) is None:
             return None
-        with self._placing_mistakes():
+        with self.batch.placing_errors():
             return list(path.read(self.batch.column(path.column)))
 
     def unread_columns(self) -> list[str]:
         """A note for each column whose name is nearly that of a field that has none."""
-        unread = [name for name in self.batch.names if name not in self._read]
+        reader = self._reader
+        found = misnamed_columns(self._reward, self.batch.names, reader.fields, reader.columns)
         return [
-            f"The column {column!r} is not read. If it holds {field.name}, pass "
-            f"--column {field.name}={column}."
-            for field in self._reward.fields
-            if field.name not in self._renames and not find_column(self._read, field.name)
-            for column in near_misses(field.name, unread)
+            f"The column {column!r} is not read. If it holds {name}, pass --column {name}={column}."
+            for name, column in found
         ]
 
     @cached_property
@@ -79,7 +69,7 @@ class BatchRows:
             tags=tuple(dict.fromkeys(without_middle(tag, 60) for tag in tags if tag)),
         )
 
-    def _refuse_misplaced(self, column: str, usual: Collection[str]) -> None:
+    def _refuse_mixed_names(self, column: str, usual: Collection[str]) -> None:
         """A row whose text is under another usual name must not be scored as empty."""
         for other in self.batch.names:
             if other != column and find_column([other], *usual):

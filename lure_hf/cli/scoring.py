@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from itertools import islice
 from time import monotonic
 
-from lure_hf.cli.progress import Progress
 from lure_hf.cli.rows import BatchRows
 from lure_hf.cli.settings import Settings
 from lure_hf.cli.tally import Tally
 from lure_hf.parallel import checked_workers, join_ray_cluster, measure_samples
-from lure_hf.report.run import Run
+from lure_hf.progress import progress_display
+from lure_hf.report.run import ScoredRun
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.batch import usable_cores
 from lure_hf.sample import Sample
@@ -51,10 +51,11 @@ def score_table(
     cluster_by: str | None,
     by: str | None,
     keep: Callable[[Batch, list[Measurement]], None] | None = None,
-) -> Run:
-    tally = Tally(settings, cluster_by, by)
+) -> ScoredRun:
+    """`keep` is given each batch with its measurements, for `--out`."""
+    tally = Tally(table, settings, cluster_by, by)
     read_before = 0.0
-    with Progress() as progress, _fewer_collections():
+    with progress_display(quiet_seconds=2) as show_progress, _fewer_collections():
         for batch, read in table.sample_batches():
             rows = BatchRows(batch, settings)
             tally.add_rows(rows)
@@ -63,12 +64,12 @@ def score_table(
             for part in scorer.measure(rows.samples):
                 measurements += part
                 share = read_before + (read - read_before) * len(measurements) / len(batch)
-                progress.show(scored + len(measurements), share)
+                show_progress(f"Scored {scored + len(measurements):,} rows", share)
             tally.add_measurements(measurements)
             if keep:
                 keep(batch, measurements)
             read_before = read
-    return tally.finished(table)
+    return tally.finished()
 
 
 def check_first_rows(
@@ -76,12 +77,12 @@ def check_first_rows(
 ) -> None:
     """Raise now what scoring this table would raise at its start."""
     for batch, _ in islice(table.sample_batches(), 1):
-        Tally(settings, cluster_by, by).add_rows(BatchRows(batch, settings))
+        Tally(table, settings, cluster_by, by).add_rows(BatchRows(batch, settings))
 
 
 @contextmanager
 def _fewer_collections() -> Iterator[None]:
-    """Every syntax tree would set off the collector, which then walks the batch that is held."""
+    """Collect garbage less often. Each syntax tree would start a walk over the whole batch."""
     usual = gc.get_threshold()
     gc.set_threshold(50_000)
     try:

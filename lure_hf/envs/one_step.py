@@ -7,12 +7,14 @@ from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
 from lure_hf.envs.rollout_metrics import rollout_metrics
+from lure_hf.errors import in_row
 from lure_hf.inputs import plain
 from lure_hf.parallel import Workers, checked_workers, measure_samples, stop_workers
 from lure_hf.parsing.messages import assistant_turns
 from lure_hf.rewards.base import Reward, checked_reward
 from lure_hf.rows import MissingColumnError, RowReader, checked_renames
 from lure_hf.sample import Sample
+from lure_hf.tokens import opener_ending
 
 MessageLog = Sequence[Mapping[str, Any]]
 _Batch = TypeVar("_Batch", bound=Mapping[str, Any])
@@ -102,9 +104,10 @@ class RewardEnvironment:
                     raise TypeError(f"Its metadata must be a dict, not {type(given).__name__}.")
                 message, prompt = _last_exchange(log)
             except (TypeError, ValueError) as error:
-                raise type(error)(f"Row {row}: {error}") from None
+                raise in_row(row, error) from None
             rows.append({**(given or {}), _MESSAGE: message})
-            lead_ins.append(self._opener_ending(prompt))
+            # These trainers log the rendered prompt, whose template may have opened the reasoning.
+            lead_ins.append(opener_ending(prompt, self.reward.reasoning_tags))
         samples: list[Sample] = []
         for keys, alike in groupby(rows, key=tuple):
             reader, run = self._reader(keys, len(samples)), list(alike)
@@ -125,11 +128,6 @@ class RewardEnvironment:
                 "Give every row one."
             ) from None
 
-    def _opener_ending(self, prompt: object) -> str | None:
-        """These trainers log the rendered prompt, whose template may have opened the reasoning."""
-        end = prompt.rstrip() if isinstance(prompt, str) else ""
-        return next((tag for tag, _ in self.reward.reasoning_tags if end.endswith(tag)), None)
-
 
 def check_paired(**batches: Any) -> None:
     """Check that two named batches are lists of one length."""
@@ -148,18 +146,17 @@ def check_paired(**batches: Any) -> None:
         )
 
 
-def _last_exchange(log: MessageLog) -> tuple[Mapping[str, Any] | None, object]:
-    """The last assistant message, and the content of the message before it."""
+def _last_exchange(log: MessageLog) -> tuple[Mapping[str, Any] | None, str]:
+    """The last assistant message, and the text of the message before it."""
     messages = plain(log)
     if not isinstance(messages, list | tuple):
         raise TypeError(f"A log must be a list of chat messages, not {type(messages).__name__}.")
     for position in reversed(range(len(messages))):
         if assistant_turns([messages[position]]):
             before = messages[position - 1] if position else None
-            return messages[position], before.get("content") if isinstance(
-                before, Mapping
-            ) else None
-    return None, None
+            content = before.get("content") if isinstance(before, Mapping) else None
+            return messages[position], content if isinstance(content, str) else ""
+    return None, ""
 
 
 def _checked_stop_strings(stop_strings: Sequence[str] | None) -> list[str] | None:

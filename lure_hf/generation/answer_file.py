@@ -8,7 +8,7 @@ from typing import IO, Any
 
 Row = dict[str, Any]
 
-# Every row starts so, which tells half of one of ours from anybody else's text.
+# Every row starts with this, so a row that was cut short can be told from someone else's text.
 _ROW_START = b'{"tasks_version": '
 _ALWAYS_THERE = {"id", "sample", "response", "model", "tasks_version"}
 

@@ -2,30 +2,24 @@
 
 import hashlib
 import os
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
-from time import monotonic
-
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from lure_hf.generation.answer_file import Row, open_answers
 from lure_hf.generation.replies import Model, Reply, Request, RequestError, Sampling
 from lure_hf.generation.task_sources import Task
 from lure_hf.generation.urls import public_url
+from lure_hf.progress import progress_display
 
 KEY_VARIABLE = "OPENAI_API_KEY"
-_SECONDS_APART_IN_LOG = 30
 _WEIGHT_FILES = (".safetensors", ".bin", ".gguf")
 
 
 @dataclass(frozen=True)
 class ModelSettings:
-    """Who answers and how. Everything but `batch_size` can change the answers."""
+    """The model and how it is asked. Everything but `batch_size` can change the answers."""
 
     name: str
     base_url: str | None
@@ -68,7 +62,7 @@ class ModelSettings:
 
 @dataclass(frozen=True)
 class Answered:
-    """How a file stands after a run.
+    """The state of the answer file after a run.
 
     Attributes:
         rows: Every answer in it.
@@ -109,20 +103,27 @@ def answer_tasks(
             if (task["id"], sample) not in saved
         ]
 
+        wanted, rows_before = len(tasks) * samples, len(file.rows)
+
         def receive(request: Request, result: Reply | RequestError) -> None:
             if isinstance(result, RequestError):
                 failures.append(f"{request.task_id}: {result}")
             else:
                 settings["temperature"] = result.temperature
                 file.add(by_id[request.task_id] | _answer_columns(request, result) | settings)
-            advance()
+            report_progress()
 
-        wanted, before = len(tasks) * samples, len(file.rows)
+        def report_progress() -> None:
+            done = len(file.rows) - rows_before + len(failures)
+            show(f"Answering: {done:,} of {len(requests):,} done", done / len(requests))
+
         if requests:
             opened = model.open()
-            with _progress(wanted - len(requests), wanted) as advance:
+            with progress_display() as show:
+                report_progress()
                 opened.answer(requests, receive)
-    return Answered(file.rows, settings, wanted, len(requests) - len(file.rows) + before, failures)
+    unanswered = len(requests) - (len(file.rows) - rows_before)
+    return Answered(file.rows, settings, wanted, unanswered, failures)
 
 
 def _answer_columns(request: Request, reply: Reply) -> Row:
@@ -135,29 +136,10 @@ def _answer_columns(request: Request, reply: Reply) -> Row:
 
 
 def _weights_version(folder: Path) -> str:
-    """Training saves new weights under an old name. Old answers must not pass for theirs."""
+    """A hash of the weights, so that a run is not resumed after training has replaced them."""
     digest = hashlib.sha256()
     for path in sorted(folder.iterdir()):
         if path.suffix in _WEIGHT_FILES:
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:12]
-
-
-@contextmanager
-def _progress(done: int, total: int) -> Iterator[Callable[[], None]]:
-    """A bar in a terminal, and a line now and then in a log."""
-    console, due = Console(stderr=True), monotonic()
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, disable=not console.is_interactive) as bar:
-        task = bar.add_task("Answering", total=total, completed=done)
-
-        def advance(steps: int = 1) -> None:
-            nonlocal due
-            bar.advance(task, steps)
-            if bar.disable and monotonic() >= due:
-                print(f"Answering: {bar.tasks[0].completed:,} of {total:,} done", file=sys.stderr)
-                due = monotonic() + _SECONDS_APART_IN_LOG
-
-        advance(0)
-        yield advance

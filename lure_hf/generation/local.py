@@ -9,6 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from lure_hf.generation.replies import Receive, Reply, Request, Sampling
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, tag_pairs
+from lure_hf.tokens import as_ids, opener_ending
 
 
 class LocalModel:
@@ -28,17 +29,16 @@ class LocalModel:
         on_gpu = {"device_map": "auto", "dtype": "auto"}
         placing = on_gpu if torch.accelerator.is_available() else {"dtype": torch.float32}
         self._model = AutoModelForCausalLM.from_pretrained(name, **placing)
-        configured = self._model.generation_config.eos_token_id
-        ends = configured if isinstance(configured, list) else [configured]
-        self._ends = [x for x in (*ends, self._tokenizer.eos_token_id) if x is not None]
+        ends = self._model.generation_config.eos_token_id
+        self._ends = as_ids(ends) + as_ids(self._tokenizer.eos_token_id)
         if self._tokenizer.pad_token_id is None:
             self._tokenizer.pad_token_id = self._ends[0]
 
     def answer(self, requests: Sequence[Request], receive: Receive) -> None:
         render = self._tokenizer.apply_chat_template
         prompts = [render(x.messages, add_generation_prompt=True, tokenize=False) for x in requests]
-        # Prompts of like length need little padding. The longest go first, to run out of memory
-        # at the start if at all.
+        # Prompts of like length need little padding. The longest go first, so that a batch size
+        # that is too large fails at once.
         queue = sorted(zip(requests, prompts, strict=True), key=lambda pair: -len(pair[1]))
         for start in range(0, len(queue), self._batch_size):
             self._answer_batch(queue[start : start + self._batch_size], receive)
@@ -54,8 +54,10 @@ class LocalModel:
         ).to(self._model.device)
 
         def finish(row: int, tokens: list[int], reason: str) -> None:
-            # Special tokens stay, because some models mark their reasoning with them.
-            text = _opened_reasoning(prompts[row]) + self._tokenizer.decode(tokens)
+            # The saved answer must show its reasoning without its prompt. So it starts with any
+            # tag that the template opened, and keeps the special tokens that some models use.
+            opener = opener_ending(prompts[row], tag_pairs(DEFAULT_REASONING_TAGS))
+            text = (opener or "") + self._tokenizer.decode(tokens)
             receive(batch[row][0], Reply(text, reason, sampling.temperature))
 
         if sampling.seed is not None:
@@ -112,9 +114,3 @@ class _AnswerStreamer:
     def end(self) -> None:
         for row, tokens in self._unfinished.items():
             self._finish(row, tokens, "length")
-
-
-def _opened_reasoning(prompt: str) -> str:
-    """The tag with which the template began the reasoning, so that the answer reads on its own."""
-    openers = (opener for opener, _ in tag_pairs(DEFAULT_REASONING_TAGS))
-    return next((opener for opener in openers if prompt.rstrip().endswith(opener)), "")

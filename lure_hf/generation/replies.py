@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 Messages = list[dict[str, Any]]
 
-MOST_FAILURES_IN_A_ROW = 5  # After so many general ones, a server is asked nothing more.
+# After this many errors in a row that are `is_general`, a server is asked nothing more.
+MOST_FAILURES_IN_A_ROW = 5
 
 
 @dataclass(frozen=True)

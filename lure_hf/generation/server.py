@@ -27,7 +27,7 @@ RETRIES = 3
 _FIRST_PAUSE_SECONDS = 0.5
 _TIMEOUT = openai.Timeout(1800, connect=10)  # A long answer may wait behind others on a CPU.
 _LONGEST_REASON = 1000
-# A shorter key may be a word, such as the "EMPTY" in vLLM's examples, that an answer needs.
+# Keys are removed from answers, but a shorter one may be a word, like vLLM's "EMPTY".
 _SHORTEST_REAL_KEY = 12
 _FAULTS_OF_ONE_REQUEST = (400, 413, 422)
 _NOT_TAKEN = re.compile(
@@ -36,7 +36,7 @@ _NOT_TAKEN = re.compile(
 
 
 class ServedModel:
-    """Sends chat requests. `key_name` is the variable that `key` came from, and stands for it."""
+    """Sends chat requests. Messages show `key_name`, the key's variable, in place of `key`."""
 
     def __init__(
         self, name: str, url: str, key: str, key_name: str, sampling: Sampling, at_once: int = 1
@@ -134,7 +134,7 @@ class ServedModel:
         raise ValueError(json.dumps(error) if error else f"it ended the answer with {reason!r}.")
 
     def _notice_ignored_limit(self, body: dict[str, Any]) -> None:
-        """Some servers, such as Ollama, pass over a name that they do not know."""
+        """Switch to `max_tokens` where a server, such as Ollama, ignores the newer name."""
         if ((body.get("usage") or {}).get("completion_tokens") or 0) > self._sampling.max_tokens:
             self._limit_name = "max_tokens"
 

@@ -1,1 +1,1 @@
-"""Thin adapters that reshape a reward for evaluate, datasets and TRL."""
+"""An adapter for each library that calls a reward. None imports another."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lure_hf.report.run import Rows, Run, choose_key, ranked
+from lure_hf.report.run import Rows, ScoredRun, choose_key, ranked
 from lure_hf.report.summary import counts_json, provenance
 from lure_hf.report.warning_signs import comparison_warnings
 from lure_hf.stats import Difference, Floats, Prompts, metric_differences
@@ -49,8 +49,8 @@ class Comparison:
     `with_code` is for the rows that hold Python, where each run has some and some row has none.
     """
 
-    before: Run
-    after: Run
+    before: ScoredRun
+    after: ScoredRun
     key: str | None
     overall: Change
     groups: dict[str, Change]
@@ -81,7 +81,7 @@ class Comparison:
         }
 
 
-def compare_runs(before: Run, after: Run) -> Comparison:
+def compare_runs(before: ScoredRun, after: ScoredRun) -> Comparison:
     key = choose_key(before, after)
     old_groups, new_groups = before.rows_by_group(), after.rows_by_group()
     changes = {
@@ -98,14 +98,12 @@ def compare_runs(before: Run, after: Run) -> Comparison:
     }
     overall = _change(before, after, key, before.all_rows, after.all_rows)
     lone_groups = sorted(old_groups.keys() ^ new_groups.keys())
-    with_code, warnings = (
-        _change_with_code(before, after, key),
-        comparison_warnings(before, after, key),
-    )
+    with_code = _change_with_code(before, after, key)
+    warnings = comparison_warnings(before, after, key)
     return Comparison(before, after, key, overall, groups, lone_groups, names, with_code, warnings)
 
 
-def _change_with_code(before: Run, after: Run, key: str | None) -> Change | None:
+def _change_with_code(before: ScoredRun, after: ScoredRun, key: str | None) -> Change | None:
     old, new = before.rows_with_code, after.rows_with_code
     if old is None or new is None or not (len(old) and len(new)):
         return None
@@ -113,7 +111,9 @@ def _change_with_code(before: Run, after: Run, key: str | None) -> Change | None
     return _change(before, after, key, old, new) if some_lack_it else None
 
 
-def _change(before: Run, after: Run, key: str | None, old_rows: Rows, new_rows: Rows) -> Change:
+def _change(
+    before: ScoredRun, after: ScoredRun, key: str | None, old_rows: Rows, new_rows: Rows
+) -> Change:
     old, new = before.prompts(key, old_rows), after.prompts(key, new_rows)
     shared = len(old.pairing(new)[0])
     values = before.values_of(old_rows), after.values_of(new_rows)
@@ -122,7 +122,10 @@ def _change(before: Run, after: Run, key: str | None, old_rows: Rows, new_rows: 
 
 
 def _row_weights(old: Prompts, new: Prompts) -> list[Floats]:
-    """Names are weighed as the metrics are, or an unshared prompt would seem to bring a library."""
+    """Each row's weight on each side, as in the metrics: 0 for a prompt that the other side lacks.
+
+    Otherwise, a library that only such a prompt uses would look gained or lost.
+    """
     here, there, shares = old.pairing(new)
     weights = []
     for prompts, shared in (old, here), (new, there):

@@ -1,4 +1,4 @@
-"""A row to read, with its evidence laid against its code."""
+"""A row that is shown, with its evidence beside the lines of code that it is about."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -41,7 +41,9 @@ class Example:
         return [
             [
                 CodeLine(
-                    number, printable(text.rstrip("\r")), _fullest(notes.get((block, number), ()))
+                    number,
+                    printable(text.rstrip("\r")),
+                    _without_prefixes(notes.get((block, number), ())),
                 )
                 for number, text in enumerate(code.rstrip().split("\n"), 1)
             ]
@@ -49,6 +51,6 @@ class Example:
         ]
 
 
-def _fullest(sentences: Collection[str]) -> list[str]:
+def _without_prefixes(sentences: Collection[str]) -> list[str]:
     """Those that are not just the start of another, as "imported" is of "imported and used"."""
     return [x for x in sentences if not any(y != x and y.startswith(x) for y in sentences)]

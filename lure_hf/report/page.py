@@ -10,7 +10,7 @@ from lure_hf.report import charts, picking, text, wording
 from lure_hf.report.comparison import Comparison
 from lure_hf.report.examples import Example
 from lure_hf.report.picking import ChangedPrompts
-from lure_hf.report.run import Run
+from lure_hf.report.run import ScoredRun
 from lure_hf.report.summary import Summary, training_curve
 from lure_hf.rewards.explanation import printable
 from lure_hf.stats import Difference, metric_bounds
@@ -60,7 +60,7 @@ def _change_scales(changes: Mapping[str, Difference]) -> dict[str, charts.Scale]
 
 def _render(
     template: str,
-    runs: Mapping[str, Run],
+    runs: Mapping[str, ScoredRun],
     result: Summary | Comparison,
     examples: Mapping[str, Mapping[int, Example]],
     **content: Any,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lure_hf.report.comparison import Comparison
-from lure_hf.report.run import Rows, Run
+from lure_hf.report.run import Rows, ScoredRun
 from lure_hf.rewards.base import Reward
 from lure_hf.stats import Floats
 
@@ -18,16 +18,19 @@ _MOST_PROMPTS_EACH_WAY = 3
 _DOES_NOT_APPLY = 2  # Unlike any value, as those run from 0 to 1.
 
 
-def typical_rows(run: Run) -> dict[int, int]:
+def typical_rows(run: ScoredRun) -> dict[int, int]:
     """A row of each common kind, from the lowest reward up, and how many rows are like it.
 
     The lowest and the highest reward are always among them.
     """
     rewards = run.values["reward"]
     components = [np.nan_to_num(run.values[x], nan=_DOES_NOT_APPLY) for x in run.reward.weights]
+    # Rows are of one kind if their components agree to a tenth. Each row's bytes are its kind.
     tenths = np.column_stack([(values * 10).round().astype(np.uint8) for values in components])
     kinds = tenths.view(f"V{len(components)}").ravel()
-    _, firsts, kind_of, counts = np.unique(kinds, True, True, True)
+    _, firsts, kind_of, counts = np.unique(
+        kinds, return_index=True, return_inverse=True, return_counts=True
+    )
     chosen = {kind_of[row]: row for row in (rewards.argmin(), rewards.argmax())}
     for kind in np.argsort(-counts, kind="stable")[:_MOST_KINDS]:
         if len(chosen) < _MOST_KINDS:
@@ -41,7 +44,7 @@ def most_named_rows(reward: Reward) -> int:
     return 100 if reward.works_in_processes else 400
 
 
-def rows_of_names(run: Run, names: Mapping[str, Iterable[str]], sides: int = 1) -> list[int]:
+def rows_of_names(run: ScoredRun, names: Mapping[str, Iterable[str]], sides: int = 1) -> list[int]:
     """Rows that hold these names: one for each name before any gets a second."""
     summaries = run.reward.summaries
     by_name: list[list[int]] = []
@@ -88,14 +91,14 @@ def changed_prompts(comparison: Comparison) -> dict[str, ChangedPrompts]:
             if gains[at] > 0:
                 old_rows = np.flatnonzero(old.codes == here[at])
                 new_rows = np.flatnonzero(new.codes == there[at])
-                rows = _telling_pair(sign * old_rewards, old_rows, sign * new_rewards, new_rows)
+                rows = _example_pair(sign * old_rewards, old_rows, sign * new_rewards, new_rows)
                 shown.append(ChangedPrompt(float(before[at]), float(after[at]), *rows))
         found[title] = ChangedPrompts(int((gains > 0).sum()), shown)
     return found
 
 
-def _telling_pair(old: Floats, old_rows: Rows, new: Floats, new_rows: Rows) -> tuple[int, int]:
-    """A row from each side that is as near its side's mean as a rise between the two allows."""
+def _example_pair(old: Floats, old_rows: Rows, new: Floats, new_rows: Rows) -> tuple[int, int]:
+    """A row from each side, each near its side's mean, of which the new one scores higher."""
     low = _nearest(old, old_rows[old[old_rows] < new[new_rows].max()], old[old_rows].mean())
     return low, _nearest(new, new_rows[new[new_rows] > old[low]], new[new_rows].mean())
 

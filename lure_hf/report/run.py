@@ -15,7 +15,7 @@ BLANK = "(blank)"
 
 
 @dataclass
-class Run:
+class ScoredRun:
     """Scored rows.
 
     Attributes:
@@ -32,12 +32,12 @@ class Run:
 
     source: str
     reward: Reward
-    values: dict[str, Floats]
-    names: dict[str, list[tuple[str, ...]]]
+    by: str | None
+    values: dict[str, Floats] = field(default_factory=dict)
+    names: dict[str, list[tuple[str, ...]]] = field(default_factory=dict)
     keys: dict[str, list[str | None]] = field(default_factory=dict)
-    by: str | None = None
     groups: list[str] = field(default_factory=list)
-    steps: Floats | None = None
+    steps: list[float] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     first_places: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -74,11 +74,12 @@ class Run:
         return {label: np.array(rows) for label, rows in found.items()}
 
 
-def choose_key(*runs: Run) -> str | None:
+def choose_key(*runs: ScoredRun) -> str | None:
     """The column that tells the prompts apart, in all of these runs.
 
-    It is the preferred one, unless that only numbers the rows: an id that never repeats, beside
-    prompts that do, would make the intervals too narrow. Nor can ids pair runs that share none.
+    A column whose values the runs do not share cannot pair them, so it is passed over. So is an id
+    that never repeats beside prompts that do: it only numbers the rows, and the intervals would be
+    too narrow.
     """
     usable = [key for key in runs[0].keys if all(any(run.keys.get(key, ())) for run in runs)]
     distinct = {key: [set(filter(None, run.keys[key])) for run in runs] for key in usable}
@@ -87,7 +88,7 @@ def choose_key(*runs: Run) -> str | None:
     def repeats(key: str) -> bool:
         filled = (sum(map(bool, run.keys[key])) for run in runs)
         sizes = zip(map(len, distinct[key]), filled, strict=True)
-        # A later choice that has one value for all the rows is only a shared instruction.
+        # A prompt that is the same in every row is a shared instruction, and tells none apart.
         return any(kinds < rows and (kinds > 1 or key == usable[0]) for kinds, rows in sizes)
 
     return next(filter(repeats, usable), usable[0] if usable else None)

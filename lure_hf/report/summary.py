@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lure_hf.report.run import Rows, Run, choose_key, ranked
+from lure_hf.report.run import Rows, ScoredRun, choose_key, ranked
 from lure_hf.report.warning_signs import collapses
 from lure_hf.stats import Interval, metric_intervals
 from lure_hf.version import __version__
@@ -40,7 +40,7 @@ class Summary:
     `with_code` is for the rows that hold Python, where some do and some do not.
     """
 
-    run: Run
+    run: ScoredRun
     key: str | None
     overall: Figures
     groups: dict[str, Figures]
@@ -62,8 +62,11 @@ class Summary:
         }
 
 
-def summarise(run: Run) -> Summary:
-    key, with_code = choose_key(run), run.rows_with_code
+def summarise(run: ScoredRun) -> Summary:
+    key, code_rows = choose_key(run), run.rows_with_code
+    with_code = None
+    if code_rows is not None and 0 < len(code_rows) < len(run):
+        with_code = figures_of(run, key, code_rows)
     groups = {label: figures_of(run, key, rows) for label, rows in run.rows_by_group().items()}
     order = ranked({label: figures.metrics["reward"].mean for label, figures in groups.items()})
     return Summary(
@@ -72,35 +75,32 @@ def summarise(run: Run) -> Summary:
         figures_of(run, key, run.all_rows),
         {label: groups[label] for label in order},
         {kind: _commonest_first(Counter(chain(*names))) for kind, names in run.names.items()},
-        figures_of(run, key, with_code)
-        if with_code is not None and 0 < len(with_code) < len(run)
-        else None,
+        with_code,
         list(collapses(run, key).values()),
     )
 
 
-def figures_of(run: Run, key: str | None, rows: Rows) -> Figures:
+def figures_of(run: ScoredRun, key: str | None, rows: Rows) -> Figures:
     prompts = run.prompts(key, rows)
     return Figures(
         len(rows), len(prompts), metric_intervals(run.reward, run.values_of(rows), prompts)
     )
 
 
-def training_curve(run: Run, key: str | None) -> list[CurvePoint]:
+def training_curve(run: ScoredRun, key: str | None) -> list[CurvePoint]:
     """Empty unless the run has two steps or more."""
-    if run.steps is None:
-        return []
-    steps = np.unique(run.steps[np.isfinite(run.steps)])
+    row_steps = np.array(run.steps)
+    steps = np.unique(row_steps[np.isfinite(row_steps)])
     if len(steps) < 2:
         return []
     points = []
     for span in np.array_split(steps, min(len(steps), _MOST_CURVE_POINTS)):
-        rows = np.flatnonzero((run.steps >= span[0]) & (run.steps <= span[-1]))
+        rows = np.flatnonzero((row_steps >= span[0]) & (row_steps <= span[-1]))
         points.append(CurvePoint(float(span[0]), float(span[-1]), figures_of(run, key, rows)))
     return points
 
 
-def counts_json(run: Run) -> dict[str, Any]:
+def counts_json(run: ScoredRun) -> dict[str, Any]:
     with_code = run.rows_with_code
     without_code = Counter(no_code=0 if with_code is None else len(run) - len(with_code))
     applying = {name: run.rows_that_apply(name) for name in run.reward.weights}
@@ -112,7 +112,7 @@ def counts_json(run: Run) -> dict[str, Any]:
     }
 
 
-def provenance(run: Run) -> dict[str, Any]:
+def provenance(run: ScoredRun) -> dict[str, Any]:
     """What a stored result needs in order to be understood later."""
     reward = run.reward
     return {

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from lure_hf.errors import some_of
 from lure_hf.report import wording
 from lure_hf.report.comparison import Change, Comparison, Shares
-from lure_hf.report.run import Run
+from lure_hf.report.run import ScoredRun
 from lure_hf.report.summary import Figures, Summary
 from lure_hf.report.text import counted, distinct_labels, label
 from lure_hf.report.wording import estimate
@@ -62,13 +62,8 @@ def comparison_text(comparison: Comparison, width: int) -> str:
         *_breakdown(reward, comparison.after.by, comparison.groups, width),
     ]
     if comparison.lone_groups:
-        parts.append(
-            _names(
-                "On one side only",
-                dict.fromkeys(distinct_labels(comparison.lone_groups).values(), ""),
-                width,
-            )
-        )
+        labels = distinct_labels(comparison.lone_groups).values()
+        parts.append(_names("On one side only", dict.fromkeys(labels, ""), width))
     for kind, title in wording.list_titles(reward).items():
         for way, names in comparison.names[kind]._asdict().items():
             shares = {name: _from_to(shares) for name, shares in names.items()}
@@ -100,7 +95,7 @@ def _main_table(
     return f"{_table(header, rows)}\n\n{_table(['', 'with Python'], list(among.items()))}"
 
 
-def _with_scope(table: str, width: int, *runs: Run) -> str:
+def _with_scope(table: str, width: int, *runs: ScoredRun) -> str:
     sentences = [fill(sentence, width) for sentence in wording.scope_notes(*runs)]
     return "\n".join([table, *([""] if sentences else []), *sentences])
 

@@ -22,7 +22,7 @@ def label(text: str, most: int = 40) -> str:
 
 
 def distinct_labels(texts: Iterable[str], most: int = 40) -> dict[str, str]:
-    """A label for each text, with no two alike. Long ones first lose what they all share."""
+    """A label for each text, with no two alike. Long texts lose the start that they share."""
     whole = list(texts)
     words = [_WORDS_AND_GAPS.findall(text) for text in whole]
     if len(whole) > 1 and max(map(len, whole)) > most:
@@ -48,7 +48,7 @@ def without_middle(text: str, most: int) -> str:
 
 
 def excerpt(text: str, most: int) -> str:
-    """The text less its middle if it is long: its end often explains a score."""
+    """A long text loses its middle, because its end often explains a score."""
     if len(text) > most:
         gap = f"\n[... {counted(len(text) - most, 'character')} left out ...]\n"
         text = text[: most // 2] + gap + text[-most // 2 :]

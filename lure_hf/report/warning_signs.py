@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from lure_hf.report.run import Run
+from lure_hf.report.run import ScoredRun
 from lure_hf.report.text import counted, label
 from lure_hf.stats import Floats, Prompts, paired_difference, unpaired_difference
 
@@ -17,7 +17,7 @@ _SHARE_WITH_ONE_NAME = 0.8
 _NAMES_QUOTED = 3
 
 
-def collapses(run: Run, key: str | None) -> dict[Hashable, str]:
+def collapses(run: ScoredRun, key: str | None) -> dict[Hashable, str]:
     """A sentence for each answer or name that the run has collapsed onto."""
     prompts = run.prompts(key, run.all_rows)
     found: dict[Hashable, str] = {}
@@ -54,8 +54,8 @@ def _commonest(
     return None
 
 
-def comparison_warnings(before: Run, after: Run, key: str | None) -> list[str]:
-    """A library that both runs always use says more about the prompts, so it is left out."""
+def comparison_warnings(before: ScoredRun, after: ScoredRun, key: str | None) -> list[str]:
+    """The warnings for both runs, except for a library that both use: the prompts call for it."""
     old, new = collapses(before, key), collapses(after, key)
     found = [
         f"{side}: {sentence}"
@@ -66,7 +66,7 @@ def comparison_warnings(before: Run, after: Run, key: str | None) -> list[str]:
     return found + _rise_in_invention(before, after, key)
 
 
-def _rise_in_invention(before: Run, after: Run, key: str | None) -> list[str]:
+def _rise_in_invention(before: ScoredRun, after: ScoredRun, key: str | None) -> list[str]:
     old, new = (run.prompts(key, run.all_rows) for run in (before, after))
     difference = paired_difference if len(old.pairing(new)[0]) else unpaired_difference
     change = difference(_invents(before), _invents(after), old, new)
@@ -80,13 +80,13 @@ def _rise_in_invention(before: Run, after: Run, key: str | None) -> list[str]:
     ]
 
 
-def _invents(run: Run) -> Floats:
+def _invents(run: ScoredRun) -> Floats:
     rows = np.zeros(len(run), bool)
     for name in run.reward.summaries.invented:
         rows |= run.values[name] > 0 if name in run.values else list(map(bool, run.names[name]))
     return rows.astype(float)
 
 
-def _invented_names(run: Run) -> Counter[str]:
+def _invented_names(run: ScoredRun) -> Counter[str]:
     lists = (run.names.get(kind, ()) for kind in run.reward.summaries.invented)
     return Counter(name for rows in lists for names in rows for name in names)

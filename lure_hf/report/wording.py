@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from lure_hf.report.comparison import Change, Comparison
-from lure_hf.report.run import Run
+from lure_hf.report.run import ScoredRun
 from lure_hf.report.summary import Figures, Summary
 from lure_hf.report.text import counted, label
 from lure_hf.rewards.base import Reward
@@ -68,18 +68,14 @@ def comparison_basis(comparison: Comparison) -> str:
     return f"{counted(change.shared, 'prompt')} paired by {key}. {lone}{left_out}."
 
 
-def scope_notes(*runs: Run) -> list[str]:
+def scope_notes(*runs: ScoredRun) -> list[str]:
     """Which rows each rate is taken over, where that is not all of them."""
     sentences = []
-    with_code = [run.rows_with_code for run in runs]
-    if any(
-        rows is not None and len(rows) < len(run) for rows, run in zip(with_code, runs, strict=True)
-    ):
-        lacking = [
-            f"{len(run) - len(rows):,} of {counted(len(run), 'row')}"
-            for rows, run in zip(with_code, runs, strict=True)
-            if rows is not None
-        ]
+    without_code = [
+        (run, len(run) - len(rows)) for run in runs if (rows := run.rows_with_code) is not None
+    ]
+    if any(count for _, count in without_code):
+        lacking = [f"{count:,} of {counted(len(run), 'row')}" for run, count in without_code]
         sentences.append(f"No Python in {_on_each_side(lacking)}.")
     by_counts: dict[tuple[int, ...], list[str]] = {}
     for name in runs[0].reward.weights:
@@ -105,7 +101,7 @@ def verdict(change: Difference) -> str:
     return f"The reward is {way}" if (way := direction(change)) else "No clear change in reward"
 
 
-def notes(*runs: Run) -> list[str]:
+def notes(*runs: ScoredRun) -> list[str]:
     """What the user should know before trusting the figures."""
     found = list(dict.fromkeys(note for run in runs for note in run.notes))
     summaries = runs[0].reward.summaries
@@ -120,11 +116,11 @@ def notes(*runs: Run) -> list[str]:
             if count := run.counts[flag]:
                 where = f" of {run.source}" if len(runs) > 1 else ""
                 found.append(f"In {counted(count, 'row')}{where}, {ending.rstrip('.')}.")
-        for kind, noun, fate in (
+        for kind, noun, treatment in (
             ("empty", "empty response", "scored as such"),
             ("failed_request", "failed request", "left out"),
         ):
             if count := run.counts[kind]:
                 first = f"The first: {run.first_places[kind]}."
-                found.append(f"{counted(count, noun)}, {fate}. {first}")
+                found.append(f"{counted(count, noun)}, {treatment}. {first}")
     return list(map(printable, found))

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from lure_hf.errors import in_row, unknown_name
-from lure_hf.inputs import parsed_cell, plain
+from lure_hf.errors import in_row
+from lure_hf.inputs import is_blank, parsed_cell, plain
 from lure_hf.parsing.messages import assistant_turns, is_message
 from lure_hf.parsing.stop_reasons import deciding_reason
 from lure_hf.rewards.base import Reward
 from lure_hf.rows.columns import ColumnPath, find_column, find_path
+from lure_hf.rows.fields import field_paths, locate
 from lure_hf.sample import Sample
 
 _LIST_COLUMNS = ("responses", "completions", "messages", "conversations", "conversation")
@@ -41,45 +42,6 @@ def _spelt_conversation(text: str) -> Any:
             if assistant_turns(messages := parsed_cell(text)):
                 return messages
     return text
-
-
-def checked_renames(reward: Reward, columns: Mapping[str, str] | None) -> dict[str, str]:
-    """Check the user's `columns={"tests": "test_list"}` before any data is seen."""
-    if not isinstance(columns, Mapping | None):
-        raise TypeError(
-            f"columns must be a dict such as {{'response': 'output'}}, not {columns!r}."
-        )
-    known = ["response", "stop_reason", *(row_field.name for row_field in reward.fields)]
-    for name, column in (columns or {}).items():
-        if name not in known:
-            raise ValueError(unknown_name("key in columns:", name, known))
-        if not isinstance(column, str):
-            raise TypeError(f"columns[{name!r}] must be a column's name, not {column!r}.")
-    return dict(columns or {})
-
-
-def field_columns(
-    reward: Reward, available: Iterable[str], renames: Mapping[str, str]
-) -> dict[str, str]:
-    """The column for each of the reward's row fields that the table has."""
-    columns = list(available)
-    found = {}
-    for name, path in _field_paths(reward, columns, renames).items():
-        if path.steps:
-            raise MissingColumnError(name, (str(path),), columns)
-        found[name] = path.column
-    return found
-
-
-def _field_paths(
-    reward: Reward, columns: list[str], renames: Mapping[str, str]
-) -> dict[str, ColumnPath]:
-    found = {}
-    for row_field in reward.fields:
-        usual = (row_field.name, *row_field.aliases)
-        if path := _locate(row_field.name, usual, columns, renames, row_field.required):
-            found[row_field.name] = path
-    return found
 
 
 def build_samples(
@@ -116,7 +78,11 @@ def build_samples(
 
 
 class RowReader:
-    """Reads samples for a reward from batches that have the `available` columns."""
+    """Reads samples for a reward from batches that have the `available` columns.
+
+    Attributes:
+        response, fields: Where the response is, and each row field that has a column.
+    """
 
     def __init__(
         self,
@@ -130,26 +96,31 @@ class RowReader:
         # Only in Ollama's rows is `message` known to be the answer, and `thinking` its reasoning.
         from_ollama = find_column(columns, "done_reason") is not None
         usual = (*RESPONSE_COLUMNS, "message") if from_ollama else RESPONSE_COLUMNS
-        self.response = _locate("response", usual, columns, renames, True) or ColumnPath("")
-        self._thinking = find_column(columns, "thinking") if from_ollama else None
+        self.response = locate("response", usual, columns, renames, True) or ColumnPath("")
+        self._reasoning = find_column(columns, "thinking") if from_ollama else None
+        # Only in the files that `eval` saves is `reasoning` known to be the model's own.
+        if find_column(columns, "tasks_version") and "response" not in renames:
+            self._reasoning = find_column(columns, "reasoning")
         if "stop_reason" in renames:
-            stops = [_locate("stop_reason", (), columns, renames, True)]
+            stops = [locate("stop_reason", (), columns, renames, True)]
         else:
             stops = [find_path(columns, name) for name in STOP_COLUMNS]
         self._stops = [path for path in stops if path]
-        self._fields = _field_paths(reward, columns, renames)
+        self.fields = field_paths(reward, columns, renames)
         # TRL's completions tables record how the prompt began each answer.
         self._lead_in = find_column(columns, "lead_in")
 
     @property
     def columns(self) -> list[str]:
         """Every column that is read. The first holds the response."""
-        read = [path.column for path in (self.response, *self._stops, *self._fields.values())]
-        return list(dict.fromkeys(filter(None, [*read, self._thinking, self._lead_in])))
+        read = [path.column for path in (self.response, *self._stops, *self.fields.values())]
+        return list(dict.fromkeys(filter(None, [*read, self._reasoning, self._lead_in])))
 
     def responses(self, batch: Mapping[str, Sequence[Any]], first_row: int = 0) -> Sequence[Any]:
         cells = response_cells(self.response, batch[self.response.column], first_row)
-        return list(map(_with_thinking, cells, batch[self._thinking])) if self._thinking else cells
+        if self._reasoning:
+            return list(map(_with_reasoning, cells, batch[self._reasoning]))
+        return cells
 
     def stop_reasons(
         self, batch: Mapping[str, Sequence[Any]], first_row: int = 0
@@ -173,45 +144,20 @@ class RowReader:
             self.reward,
             responses,
             stop_reasons,
-            {name: x.read(batch[x.column], first_row) for name, x in self._fields.items()},
+            {name: x.read(batch[x.column], first_row) for name, x in self.fields.items()},
             list(map(_lead_in, batch[self._lead_in])) if self._lead_in else None,
             first_row,
             self.every_turn,
         )
 
 
-def _with_thinking(response: object, thinking: object) -> object:
-    if not isinstance(response, str):
+def _with_reasoning(response: object, reasoning: object) -> object:
+    if not isinstance(response, str) or is_blank(plain(reasoning)):
         return response
-    return [{"role": "assistant", "content": response, "thinking": thinking}]
+    return [{"role": "assistant", "content": response, "thinking": reasoning}]
 
 
 def _lead_in(cell: object) -> str | None:
     """An empty text says that the prompt wrote nothing, which is not the same as not knowing."""
     value = plain(cell)
     return value if isinstance(value, str) else None
-
-
-def _locate(
-    name: str, usual: tuple[str, ...], columns: list[str], renames: Mapping[str, str], needed: bool
-) -> ColumnPath | None:
-    wanted = (renames[name],) if name in renames else usual
-    path = find_path(columns, *wanted)
-    if path is None and (needed or name in renames):
-        raise MissingColumnError(name, wanted, columns)
-    return path
-
-
-class MissingColumnError(ValueError):
-    """The table lacks the column for `field`."""
-
-    def __init__(self, field: str, wanted: tuple[str, ...], columns: list[str]) -> None:
-        super().__init__(field, wanted, columns)
-        self.field = field
-        self.cause = (
-            f"No column named {' or '.join(map(repr, wanted))}. "
-            f"The columns are: {', '.join(map(str, columns)) or 'none'}."
-        )
-
-    def __str__(self) -> str:
-        return f"{self.cause} Name the right one with columns={{{self.field!r}: ...}}."

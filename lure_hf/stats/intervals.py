@@ -101,26 +101,28 @@ def difference_of(old: Interval, new: Interval) -> Difference:
 
 
 def _wilson(means: Floats, shares: Floats) -> Bounds:
+    """Wilson's interval for prompts with these means (0 to 1) and these shares of the rows."""
     rate = min(max(float(shares @ means), 0.0), 1.0)
     variance, t = _spread(means, shares)
-    # Both are one over an effective sample size: as seen, and were every prompt all or nothing.
+    # These are two estimates of 1 / n, the effective sample size: from the observed spread, and for
+    # the worst case, in which every prompt scores 0 or 1.
     seen = variance / (rate * (1 - rate)) if 0 < rate < 1 else 0.0
     worst = max(float(shares @ shares), seen)
-    # Student's t pays for having estimated the spread, which the worst case does not need.
-    reach = min(t * t * seen, _Z * _Z * worst)
-    centre = (rate + reach / 2) / (1 + reach)
-    margin = math.sqrt(reach * rate * (1 - rate) + reach * reach / 4) / (1 + reach)
+    # The z² / n of Wilson's formula. An observed spread is uncertain, so it takes t in place of z.
+    z2_over_n = min(t * t * seen, _Z * _Z * worst)
+    centre = (rate + z2_over_n / 2) / (1 + z2_over_n)
+    margin = math.sqrt(z2_over_n * rate * (1 - rate) + z2_over_n * z2_over_n / 4) / (1 + z2_over_n)
     unseen = _unseen_share(shares)
-    return min(centre - margin, rate - unseen * rate), max(
-        centre + margin, rate + unseen * (1 - rate)
-    )
+    low = min(centre - margin, rate - unseen * rate)
+    high = max(centre + margin, rate + unseen * (1 - rate))
+    return low, high
 
 
 def _margin_of_change(changes: Floats, shares: Floats) -> float:
-    """Half the width of a t interval, which says too little where few prompts changed.
+    """Half the width of a t interval on the prompts' changes.
 
-    So the spread is at least what one prompt would give that changed by the most possible, or
-    three like the most unusual one. Neither shrinks as the spread grows.
+    A plain t interval is too narrow where few prompts changed. So the variance is at least that
+    from one prompt that changed by the most possible, and from three like the most unusual one.
     """
     variance, t = _spread(changes, shares)
     most_unusual = float(np.abs(shares * (changes - np.median(changes))).max())
@@ -134,8 +136,8 @@ def _unseen_share(shares: Floats) -> float:
     It is Wilson's bound on a rate that was never seen, about 3.8 / prompts. It does not depend on
     the values, so rows that all agree get a width, and less spread never gives a wider interval.
     """
-    reach = _Z * _Z * float(shares @ shares)
-    return reach / (1 + reach)
+    z2_over_n = _Z * _Z * float(shares @ shares)
+    return z2_over_n / (1 + z2_over_n)
 
 
 def _spread(means: Floats, shares: Floats) -> tuple[float, float]:

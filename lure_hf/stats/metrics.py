@@ -35,9 +35,9 @@ def metric_intervals(
         for name, rows in values.items()
         if _applies(rows)
     }
-    paid = _paid(reward, values)
-    parts = {name: mean_interval(rows, known) for name, rows in paid.items()}
-    means = {name: known.means(rows) for name, rows in paid.items()}
+    weighted = _weighted(reward, values)
+    parts = {name: mean_interval(rows, known) for name, rows in weighted.items()}
+    means = {name: known.means(rows) for name, rows in weighted.items()}
     ends = _widened(reward, found["reward"], parts, means, known.sizes / len(known.codes))
     return found | {"reward": clipped(found["reward"].mean, *ends, metric_bounds(reward, "reward"))}
 
@@ -62,8 +62,8 @@ def metric_differences(
         if old_prompts.positions.keys() & new_prompts.positions.keys():
             bounds = metric_bounds(reward, name)
             found[name] = paired_difference(old_rows, new_rows, old_prompts, new_prompts, bounds)
-    old_paid, new_paid = _paid(reward, before), _paid(reward, after)
-    names = [name for name in reward.weights if name in old_paid or name in new_paid]
+    old_weighted, new_weighted = _weighted(reward, before), _weighted(reward, after)
+    names = [name for name in reward.weights if name in old_weighted or name in new_weighted]
     sides = {x: (np.nan_to_num(before[x]), np.nan_to_num(after[x])) for x in names}
     parts = {name: paired_difference(*rows, old, new) for name, rows in sides.items()}
     changes = {x: new.means(rows[1])[there] - old.means(rows[0])[here] for x, rows in sides.items()}
@@ -97,7 +97,7 @@ def _applicable(rows: Floats, prompts: Prompts) -> tuple[Floats, Prompts]:
     return rows[kept], prompts.among(kept)
 
 
-def _paid(reward: Reward, values: Mapping[str, Floats]) -> dict[str, Floats]:
+def _weighted(reward: Reward, values: Mapping[str, Floats]) -> dict[str, Floats]:
     """The weighted components as they enter the reward, where one that does not apply is 0."""
     return {
         name: np.nan_to_num(values[name])
@@ -115,8 +115,9 @@ def _widened(
 ) -> Bounds:
     """The reward's interval, reaching at least as far as its components' intervals add up to.
 
-    A heavy component that was seldom seen leaves little trace in the spread of the sum, which the
-    lighter ones fill with small differences. Their margins add as correlated errors do (MOVER).
+    A component with a large weight that is seldom earned hardly shows in the spread of the sum, so
+    the sum's own interval is too narrow. The components' margins are added as correlated errors
+    (the MOVER method).
     """
     mean, low, high = total[:3]
     if not by_prompt:

@@ -5,7 +5,7 @@ from typing import Any
 
 from lure_hf.parsing.api_results import choices_in
 from lure_hf.rows import find_column
-from lure_hf.tables.batch import Record
+from lure_hf.tables.batch import TextRow
 
 Row = dict[str, Any]
 
@@ -19,8 +19,10 @@ _BATCH_FILES = (
 _HOLD_ANSWERS = ("choices", "outputs", "output", "candidates", "message", "content", "text")
 
 
-def as_response_rows(records: Iterable[Record], response_names: Sequence[str]) -> Iterator[Record]:
-    """Other rows pass through."""
+def as_response_rows(
+    records: Iterable[TextRow], response_names: Sequence[str]
+) -> Iterator[TextRow]:
+    """The records, with each API result or batch job's line rewritten. Others pass through."""
     if "response" not in response_names:  # The user has said where the response is.
         yield from records
         return
@@ -57,7 +59,7 @@ def _is_result(value: Row) -> bool:
         return False
     try:
         return choices_in(value) is not None
-    except ValueError:  # This is said again, with the row's place, when the row is read.
+    except ValueError:  # A malformed result. Reading the row raises again, with its place.
         return True
 
 

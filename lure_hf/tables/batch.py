@@ -2,8 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any, NamedTuple
+
+from lure_hf.errors import RowError
 
 # About four million tokens, which is far more than any model writes in one response.
 MAX_ROW_CHARACTERS = 16_000_000
@@ -11,7 +14,7 @@ BATCH_ROWS = 2_000
 _BATCH_CHARACTERS = 16_000_000
 
 
-class Record(NamedTuple):
+class TextRow(NamedTuple):
     """A row of a text file, the line that it starts on, and its length there."""
 
     line: int
@@ -33,12 +36,20 @@ class Batch(ABC):
         """Where the user finds a row: "run.jsonl, line 7"."""
         return f"{self._source}, {self._unit} {self._numbers[row]}"
 
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        """Reword an error about one of these rows to say where the user finds it."""
+        try:
+            yield
+        except RowError as error:
+            raise ValueError(f"{self.place(error.row)}: {error.cause}") from None
+
     @abstractmethod
     def column(self, name: str) -> list[Any]: ...
 
 
-class RecordBatch(Batch):
-    def __init__(self, records: list[Record], source: str) -> None:
+class TextBatch(Batch):
+    def __init__(self, records: list[TextRow], source: str) -> None:
         self._rows = [record.cells for record in records]
         names = _unify_spellings(self._rows)
         super().__init__(names, source, "line", [record.line for record in records])
@@ -62,8 +73,8 @@ def _unify_spellings(rows: list[dict[str, Any]]) -> list[str]:
     return names
 
 
-def batched(records: Iterable[Record], source: str) -> Iterator[Batch]:
-    held: list[Record] = []
+def batched(records: Iterable[TextRow], source: str) -> Iterator[Batch]:
+    held: list[TextRow] = []
     size = 0
     for record in records:
         if record.size > MAX_ROW_CHARACTERS:
@@ -71,10 +82,10 @@ def batched(records: Iterable[Record], source: str) -> Iterator[Batch]:
         held.append(record)
         size += record.size
         if len(held) == BATCH_ROWS or size > _BATCH_CHARACTERS:
-            yield RecordBatch(held, source)
+            yield TextBatch(held, source)
             held, size = [], 0
     if held:
-        yield RecordBatch(held, source)
+        yield TextBatch(held, source)
 
 
 def too_large(place: str) -> ValueError:

@@ -11,7 +11,7 @@ from lure_hf.inputs import parsed_cell
 from lure_hf.parsing.api_results import choices_in
 from lure_hf.parsing.messages import is_message
 from lure_hf.rows import find_path
-from lure_hf.tables.batch import MAX_ROW_CHARACTERS, Record, too_large
+from lure_hf.tables.batch import MAX_ROW_CHARACTERS, TextRow, too_large
 
 _SEPARATORS = ",\t;|"
 _MOST_ROWS_ABOVE_HEADER = 20
@@ -20,14 +20,14 @@ _SPELLS_DICT = re.compile(r"""\s*(\[\s*)?\{\s*["']""")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
 
 
-def csv_records(stream: TextIO, source: str, response_names: Sequence[str]) -> Iterator[Record]:
+def csv_records(stream: TextIO, source: str, response_names: Sequence[str]) -> Iterator[TextRow]:
     """The rows under the header, which is the first row that names a response column."""
     csv.field_size_limit(MAX_ROW_CHARACTERS)
     separator, above = _find_header(stream, source, response_names)
     rows = islice(_rows(stream, source, separator), above, None)
     header_line, header = next(rows, (0, []))
     names = _checked_names(header, f"{source}, line {header_line}")
-    is_ours, fewest = "lure_reward" in names, len(_trimmed(header))
+    we_wrote_it, fewest = "lure_reward" in names, len(_trimmed(header))
     gap = 0
     for line, cells in rows:
         # In a table of one column, a quoted empty cell is an empty response.
@@ -47,17 +47,17 @@ def csv_records(stream: TextIO, source: str, response_names: Sequence[str]) -> I
                 f"has {len(cells)}. Put double quotes round text that holds {separator!r} or line "
                 "breaks, and remove any notes under the table."
             )
-        texts = map(_unguarded, cells) if is_ours else cells
+        texts = map(_unescape_formula, cells) if we_wrote_it else cells
         row = {name: _decoded(text) for name, text in zip(names, texts, strict=False) if name}
-        yield Record(line, sum(map(len, cells)), row)
+        yield TextRow(line, sum(map(len, cells)), row)
 
 
-def guarded(text: str) -> str:
+def escape_formula(text: str) -> str:
     """The text with an apostrophe in front, if a spreadsheet would take it for a formula."""
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def _unguarded(text: str) -> str:
+def _unescape_formula(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
@@ -127,15 +127,15 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _decoded(cell: str) -> Any:
-    """Chat messages or an API's result, which a cell can hold only spelt out, or else the text."""
+    """The chat messages or API result that a cell holds as JSON or Python, or else its text."""
     if _SPELLS_DICT.match(cell):
         value = parsed_cell(cell)
         items = value if isinstance(value, list) else [value]
         with suppress(ValueError):  # A model may write any JSON.
-            if all(_names_speaker(item) or choices_in(item) for item in items):
+            if all(_is_whole_message(item) or choices_in(item) for item in items):
                 return value
     return cell or None
 
 
-def _names_speaker(item: Any) -> bool:
+def _is_whole_message(item: Any) -> bool:
     return is_message(item) and bool(item.keys() & {"content", "parts", "value", "summary"})

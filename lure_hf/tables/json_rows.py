@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from lure_hf.tables.batch import MAX_ROW_CHARACTERS, Record, too_large
+from lure_hf.tables.batch import MAX_ROW_CHARACTERS, TextRow, too_large
 
 _CHUNK = 1 << 20
 # Joining files with `cat` leaves byte-order marks between the rows.
@@ -13,7 +13,7 @@ _BETWEEN_ROWS = re.compile(r"[\s,\ufeff]*")
 _decode = json.JSONDecoder().raw_decode
 
 
-def json_records(stream: TextIO, source: str) -> Iterator[Record]:
+def json_records(stream: TextIO, source: str) -> Iterator[TextRow]:
     window = _Window(stream, source)
     in_array = False
     while first := window.next_character():
@@ -50,9 +50,9 @@ class _Window:
             if self.at < len(self.text) or not self._read_more():
                 return self.text[self.at : self.at + 1]
 
-    def record(self) -> Record:
+    def record(self) -> TextRow:
         cells, end = self._object()
-        record = Record(self.line, end - self.at, cells)
+        record = TextRow(self.line, end - self.at, cells)
         self._advance(end)
         return record
 

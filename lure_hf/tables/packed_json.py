@@ -5,13 +5,14 @@ from itertools import chain, islice
 from typing import Any
 
 from lure_hf.rows import find_column, find_path
-from lure_hf.tables.batch import Record
+from lure_hf.tables.batch import TextRow
 
 
-def unpacked(records: Iterator[Record], response_names: Sequence[str]) -> Iterator[Record]:
+def unpacked(records: Iterator[TextRow], response_names: Sequence[str]) -> Iterator[TextRow]:
+    """The rows inside the file's only object, if it holds a table, or else the records."""
     first = list(islice(records, 2))
     if len(first) == 1 and (rows := _rows_in(first[0].cells, response_names)):
-        return (Record(first[0].line, 0, row) for row in rows)
+        return (TextRow(first[0].line, 0, row) for row in rows)
     return chain(first, records)
 
 

@@ -4,7 +4,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import Any
 
-from lure_hf.errors import RowError
 from lure_hf.inputs import parsed_cell, plain
 from lure_hf.parsing.stop_reasons import deciding_reason
 from lure_hf.rows import ColumnPath, find_column, find_path, response_cells, samples_in
@@ -33,13 +32,10 @@ class SampleBatch(Batch):
 
 
 def _kept_whole(response: Any) -> Any:
-    """A model's text that spells a list would be taken for more samples when it is read again."""
-    spells_list = isinstance(response, str) and response.lstrip().startswith("[")
-    return (
-        [{"role": "assistant", "content": response}]
-        if spells_list and parsed_cell(response) != response
-        else response
-    )
+    """Wraps text that spells a list in a message, or the next reader would split it again."""
+    if isinstance(response, str) and isinstance(parsed_cell(response), list):
+        return [{"role": "assistant", "content": response}]
+    return response
 
 
 def one_row_per_sample(
@@ -54,13 +50,11 @@ def one_row_per_sample(
     if path is None:
         return batch
     stop_paths = list(filter(None, (find_path(batch.names, name) for name in stop_names)))
-    try:
+    with batch.placing_errors():
         responses = response_cells(path, batch.column(path.column))
         if all(type(response) is str for response in responses):
             return batch
         stops = [x.read(batch.column(x.column)) for x in stop_paths]
-    except RowError as error:
-        raise ValueError(f"{batch.place(error.row)}: {error.cause}") from None
     error_column = find_column(batch.names, "error")
     errors = batch.column(error_column) if error_column else [None] * len(batch)
     named_for_many = find_column([path.column], "responses", "completions") is not None
@@ -68,11 +62,8 @@ def one_row_per_sample(
     for row, response in enumerate(responses):
         stop = deciding_reason(*(column[row] for column in stops))
         try:
-            found = (
-                []
-                if response is None and plain(errors[row])
-                else samples_in(response, stop, named_for_many)
-            )
+            has_failed = response is None and plain(errors[row])
+            found = [] if has_failed else samples_in(response, stop, named_for_many)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{batch.place(row)}: {error}") from None
         changed = changed or found is not None

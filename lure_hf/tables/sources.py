@@ -35,7 +35,7 @@ _OTHER_FORMATS = {
     b"\xff\xff\xff\xff": "an Arrow file (for a saved dataset, name its folder)",
 }
 
-Part = Callable[[], Iterator[tuple[Batch, float]]]
+_ReadPart = Callable[[], Iterator[tuple[Batch, float]]]
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,12 @@ class Table:
         failed_requests: The places, in the latest reading, of batch requests that got no answer.
     """
 
-    def __init__(self, paths: Sequence[str], options: ReadOptions, held: ExitStack) -> None:
+    def __init__(self, paths: Sequence[str], options: ReadOptions, open_files: ExitStack) -> None:
         names = list(map(shown_name, paths))
         self.name = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
         self.inputs: list[Path] = []
         self.failed_requests: list[str] = []
-        self._options, self._held = options, held
+        self._options, self._open_files = options, open_files
         self._parts = [part for path in paths for part in self._parts_of(path)]
 
     def batches(self) -> Iterator[tuple[Batch, float]]:
@@ -78,10 +78,10 @@ class Table:
                 yield samples, share
             rows += len(batch)
 
-    def _parts_of(self, given: str) -> list[Part]:
+    def _parts_of(self, given: str) -> list[_ReadPart]:
         path = Path(given).expanduser()
         if given == STANDARD_INPUT:
-            with suppress(OSError):  # The shell may have opened a file for it.
+            with suppress(OSError):  # If it is redirected from a file, no output may replace that.
                 self.inputs.append(Path(f"/dev/fd/{sys.stdin.fileno()}").resolve(strict=True))
             return [partial(self._read, self._copy(sys.stdin.buffer), shown_name(given))]
         if not path.exists():
@@ -99,15 +99,15 @@ class Table:
             return [self._dataset(path)]
         return [part for file in _trl_tables(path) for part in self._parts_of(str(file))]
 
-    def _dataset(self, place: Path | str) -> Part:
+    def _dataset(self, place: Path | str) -> _ReadPart:
         from lure_hf.tables.arrow_rows import dataset_batches, load_split
 
         dataset = load_split(place, self._options.subset, self._options.split)
         return partial(dataset_batches, dataset, place)
 
     def _copy(self, stream: IO[bytes]) -> BinaryIO:
-        """Parquet is read from its end, and a report's examples are fetched in a second pass."""
-        copy = self._held.enter_context(TemporaryFile())  # noqa: SIM115
+        """A copy that can seek: Parquet is read from its end, and a report reads a table twice."""
+        copy = self._open_files.enter_context(TemporaryFile())  # noqa: SIM115
         shutil.copyfileobj(stream, copy)
         return copy
 
@@ -118,8 +118,8 @@ class Table:
     def _read(self, file: BinaryIO, source: str) -> Iterator[tuple[Batch, float]]:
         size = file.seek(0, io.SEEK_END)
         try:
-            is_packed = _start_of(file).startswith(b"\x1f\x8b")
-            data = cast(BinaryIO, gzip.GzipFile(fileobj=file, mode="rb")) if is_packed else file
+            is_gzipped = _start_of(file).startswith(b"\x1f\x8b")
+            data = cast(BinaryIO, gzip.GzipFile(fileobj=file, mode="rb")) if is_gzipped else file
             magic = _start_of(data)
             if magic in _OTHER_FORMATS:
                 raise ValueError(
@@ -129,7 +129,7 @@ class Table:
             if magic == b"PAR1":
                 from lure_hf.tables.arrow_rows import parquet_batches
 
-                yield from parquet_batches(self._copy(data) if is_packed else data, source)
+                yield from parquet_batches(self._copy(data) if is_gzipped else data, source)
             else:
                 yield from ((x, file.tell() / size) for x in self._text_batches(data, source))
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
@@ -159,8 +159,8 @@ class Table:
 
 @contextmanager
 def open_table(paths: Sequence[str], options: ReadOptions) -> Iterator[Table]:
-    with ExitStack() as held:
-        yield Table(paths, options, held)
+    with ExitStack() as open_files:
+        yield Table(paths, options, open_files)
 
 
 def shown_name(path: str) -> str:

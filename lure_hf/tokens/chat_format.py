@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from lure_hf.parsing.reasoning import TagPairs
@@ -20,8 +21,15 @@ def text_tokenizer(processing_class: Any) -> Any:
     return getattr(processing_class, "tokenizer", processing_class)
 
 
+def opener_ending(prompt: str, tags: TagPairs) -> str | None:
+    """The opening tag that a rendered prompt ends with, if its template began the reasoning."""
+    return next((opener for opener, _ in tags if prompt.rstrip().endswith(opener)), None)
+
+
 class ChatFormat:
-    """Tells how a prompt began the assistant's turn. With no tokenizer it knows only text prompts.
+    """Finds each prompt's lead-in: the part of the assistant's turn that the prompt wrote.
+
+    With no tokenizer, it can do so only for text prompts.
 
     Attributes:
         header: What starts every assistant turn, up to any reasoning tag; "" if there is none.
@@ -37,7 +45,7 @@ class ChatFormat:
     ) -> None:
         self._processing_class = processing_class
         self._options = {"chat_template": template, **(template_options or {})}
-        self._tags = [tag for pair in tags for tag in pair]
+        self._tags = tags
         self._openers = [opener for opener, _ in tags]
         self.source = str(template or getattr(processing_class, "chat_template", None) or "")
         self.header = ""
@@ -47,7 +55,7 @@ class ChatFormat:
             added = prompted.removeprefix(asked) if prompted.startswith(asked) else ""
             # Some templates start the turn whether or not they are asked to.
             self.usual_lead_in = header = added or prompted.rpartition(_QUESTION)[2]
-            for tag in self._tags:
+            for tag in chain.from_iterable(tags):
                 header = header.partition(tag)[0]
             self.header = header.strip()
         self._may_open = any(opener in self.source + str(self._options) for opener in self._openers)
@@ -62,8 +70,8 @@ class ChatFormat:
 
     def opens_unless_told(self) -> bool:
         """Whether the usual prompt opens reasoning, and a template option can change that."""
-        is_open = (self.usual_lead_in or "").rstrip().endswith(tuple(self._openers))
-        return is_open and _THINKING_OPTION.search(self.source) is not None
+        opener = opener_ending(self.usual_lead_in or "", self._tags)
+        return bool(opener and _THINKING_OPTION.search(self.source))
 
     def after_answer(self) -> str:
         """What the template writes after a finished answer, which holds the end-of-turn token."""

@@ -8,7 +8,7 @@ from lure_hf.parsing.reasoning_styles import GEMMA, GPT_OSS, INKLING, MUSE, TagP
 
 
 class Dialect(NamedTuple):
-    """Reasoning tags that a reward would not see, or would not know."""
+    """Reasoning tags that decoding drops, or that are not among the reward's tags."""
 
     pairs: TagPairs
     tokens: tuple[str, ...]  # The added tokens that spell the tags and the headers.
@@ -29,7 +29,7 @@ _OPENING_WORDS = (("begin", "end"), ("start", "end"), ("BEGIN", "END"), ("START"
 
 
 def find_dialect(added: Mapping[str, bool], reward_tags: TagPairs) -> Dialect:
-    """All that a tokenizer needs. `added` says of each added token whether decoding drops it."""
+    """A tokenizer's dialects as one. `added` says of each added token whether decoding drops it."""
     found = [dialect for dialect in _IRREGULAR if all(token in added for token in dialect.tokens)]
     found += [Dialect((pair,), pair) for pair in _paired_tokens(added) if pair not in reward_tags]
     dropped = [token for token, is_dropped in added.items() if is_dropped]

@@ -7,7 +7,7 @@ from lure_hf.inputs import plain
 from lure_hf.parsing.reasoning import TagPairs
 from lure_hf.tokens.chat_format import ChatFormat, text_tokenizer
 from lure_hf.tokens.dialects import find_dialect
-from lure_hf.tokens.recovery import Recovery, added_tokens
+from lure_hf.tokens.messages import MessageBuilder, added_tokens
 
 
 class CompletionReader:
@@ -20,10 +20,10 @@ class CompletionReader:
         template: The chat template, where it is not the tokenizer's own.
         template_options: What prompts are rendered with.
         parsed: Whether a response template may have split completions into messages.
-        rolls_out: Whether custom code renders the prompts, and may put many turns in a completion.
+        custom_rollout: Whether custom code renders the prompts. A completion may hold many turns.
 
     Attributes:
-        rewrites: Whether responses may differ from the trainer's completions.
+        alters_completions: Whether responses may differ from the trainer's completions.
     """
 
     def __init__(
@@ -35,17 +35,17 @@ class CompletionReader:
         template: str | None = None,
         template_options: Mapping[str, Any] | None = None,
         parsed: bool = False,
-        rolls_out: bool = False,
+        custom_rollout: bool = False,
     ) -> None:
         self.tokenizer = text_tokenizer(processing_class)
         self.dialect = find_dialect(added_tokens(self.tokenizer), reward_tags)
         tags = reward_tags + self.dialect.pairs
         self.format = ChatFormat(processing_class, tags, template, template_options)
         self.stop_ids = frozenset(stop_ids) - {None}
-        self._parsed, self._rolls_out = parsed, rolls_out
-        self.rewrites = bool(parsed or rolls_out or self.dialect.pairs)
-        if self.rewrites:
-            self._recovery = Recovery(self.tokenizer, self.dialect, reward_tags, self.stop_ids)
+        self._parsed, self._custom_rollout = parsed, custom_rollout
+        self.alters_completions = bool(parsed or custom_rollout or self.dialect.pairs)
+        if self.alters_completions:
+            self._builder = MessageBuilder(self.tokenizer, self.dialect, reward_tags, self.stop_ids)
 
     def stop_reasons(self, completion_ids: Sequence[Sequence[int]]) -> list[str]:
         return [
@@ -59,17 +59,19 @@ class CompletionReader:
         """Each completion's response and lead-in."""
         lead_ins: list[str | None] = [None] * len(completions)
         # A custom rollout renders its own prompts, in a way that the trainer is not told.
-        if prompts is not None and not self._rolls_out:
+        if prompts is not None and not self._custom_rollout:
             lead_ins = self.format.lead_ins(prompts)
-        if not self.rewrites:
+        if not self.alters_completions:
             return completions, lead_ins
-        responses = list(map(self._recover, completions, map(plain, ids), lead_ins))
+        responses = list(map(self._as_messages, completions, map(plain, ids), lead_ins))
         # The messages now show whatever the prompt had opened.
         return responses, [None if lead_in is None else "" for lead_in in lead_ins]
 
-    def _recover(self, completion: Any, ids: list[int], lead_in: str | None) -> Any:
-        if self._rolls_out and (turns := self._recovery.from_transcript(ids, self.format.header)):
+    def _as_messages(self, completion: Any, ids: list[int], lead_in: str | None) -> Any:
+        if self._custom_rollout and (
+            turns := self._builder.from_transcript(ids, self.format.header)
+        ):
             return turns
         if self._parsed and not isinstance(completion, str):
-            return self._recovery.from_parsed(completion, ids, lead_in or "")
-        return self._recovery.from_text(completion, ids, lead_in or "")
+            return self._builder.from_parsed(completion, ids, lead_in or "")
+        return self._builder.from_text(completion, ids, lead_in or "")

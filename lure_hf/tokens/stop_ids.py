@@ -4,7 +4,7 @@ from typing import Any
 
 from lure_hf.inputs import plain
 from lure_hf.tokens.chat_format import ChatFormat, text_tokenizer
-from lure_hf.tokens.recovery import added_tokens
+from lure_hf.tokens.messages import added_tokens
 
 
 def tokenizer_stop_ids(processing_class: Any) -> list[int | None]:

@@ -7,8 +7,7 @@ from itertools import count
 
 import pytest
 
-from lure_hf import create_library_reward
-from lure_hf.cli import progress
+from lure_hf import create_library_reward, progress
 from lure_hf.stats import reward_intervals
 from tests.cli.rows import BY_HAND, IMPORTS, REUSES, SAMPLE, answer, chat, mean, save
 

@@ -166,6 +166,12 @@ def test_many_cut_off_answers_bring_advice(cli, command, server):
     assert saved()[0]["reasoning"] == "Let me think"
 
 
+def test_reasoning_that_the_server_sent_apart_counts_when_the_file_is_scored(cli, command, server):
+    server.reply = lambda body: completion("```python\nx = 1\n```", reasoning_content="Plan.")
+    cli.json(*command)
+    assert cli.json("score", "a.jsonl")["metrics"]["correct_format"]["mean"] == 1
+
+
 def test_a_missing_library_is_no_wrong_answer(cli, command, server):
     needy = "```python\nimport tensorflow\ndef middle(xs): return tensorflow.constant(xs)\n```"
     server.reply = lambda body: needy if asks_second(body) else REUSING

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from lure_hf.inputs import checked_switch
-from lure_hf.integrations.datasets.columns import DEFAULT_PREFIX, output_columns, output_schema
 from lure_hf.integrations.datasets.fingerprint import scorer_state
 from lure_hf.integrations.datasets.formats import rows_of
-from lure_hf.integrations.datasets.options import chosen_reward
 from lure_hf.parallel import Workers, checked_workers, measure_samples
 from lure_hf.rewards.base import Reward
+from lure_hf.rewards.by_options import chosen_reward
 from lure_hf.rows import RowReader, checked_renames
+from lure_hf.rows.results import DEFAULT_PREFIX, output_columns, output_schema
 
 
 class Annotator:
@@ -57,9 +57,7 @@ class Annotator:
         return rows.annotated(output_columns(self.reward, measurements, self.prefix), self.schema)
 
     def apply(self, dataset: Any, **map_options: Any) -> Any:
-        """`dataset.map(self, batched=True)`, with the new columns declared where `map` leaves them
-        out: on a split that has no rows, and in an IterableDataset's features.
-        """
+        """A batched `map` that also declares the new columns on an empty split and on a stream."""
         from datasets import Dataset, Features, IterableDataset
 
         if isinstance(dataset, dict):

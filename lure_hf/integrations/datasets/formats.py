@@ -1,21 +1,19 @@
 """The forms in which `map` hands over rows, and the form that each needs back."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from types import FrameType
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from lure_hf.inputs import arrow_cells, as_data, plain
-from lure_hf.integrations.datasets.columns import NAME_LIST, with_columns
+from lure_hf.integrations.datasets import callers
 from lure_hf.parsing.api_results import choices_in
 from lure_hf.parsing.messages import is_message
+from lure_hf.rows.results import NAME_LIST, with_columns
 
 Columns = dict[str, list[Any]]
-
-_DATASET, _STREAM = "datasets.arrow_dataset", "datasets.iterable_dataset"
 
 
 class Rows(Protocol):
@@ -75,7 +73,7 @@ class _FrameRows:
             elif on_arrow:
                 arrays[field.name] = pandas.array(values, pandas.ArrowDtype(NAME_LIST))
             else:
-                cells = map(_typed_names, values) if _calling_map() else values
+                cells = map(_typed_names, values) if callers.enclosing_map() else values
                 arrays[field.name] = np.fromiter(cells, object, len(values))
         return self.frame.assign(**arrays)
 
@@ -111,24 +109,23 @@ class _DictRows:
         self.names = tuple(data)
         self.is_batch = False
         self.fields: Sequence[str] = ()
-        self.caller = _calling_map()
-        self.from_ray = not self.caller and all(isinstance(x, np.ndarray) for x in data.values())
+        self.in_map = callers.enclosing_map()
+        self.from_ray = not self.in_map and all(isinstance(x, np.ndarray) for x in data.values())
 
     def read(self, wanted: Sequence[str]) -> Columns:
         cells = {name: plain(self.data[name]) for name in wanted}
         self.fields = wanted[1:]
-        self.is_batch = self._is_column(wanted[0], cells[wanted[0]])
+        self.is_batch = self._holds_batch(wanted[0], cells[wanted[0]])
         return _as_columns(cells, self.is_batch)
 
     def annotated(self, added: Columns, schema: pa.Schema) -> dict[str, Any]:
-        if self.caller == _DATASET:
+        if self.in_map == callers.DATASET:
             self._refuse_lossy_overwrite(schema)
-        if self.caller:
-            # It keeps the other columns itself. Handing them back would undo `remove_columns`,
-            # and would store the float32 that the numpy format makes of a float64.
-            # A stream infers its features from a few rows, by a route that only arrays get through.
-            inferring = any(frame.f_code.co_name == "_resolve_features" for frame in _callers())
-            return _for_datasets(added, self.is_batch, _typed_names if inferring else _NoNames)
+        if self.in_map:
+            # A stream infers its features with pyarrow, which finds no type in an empty list.
+            empty = _typed_names if callers.stream_is_inferring_types() else _EmptyNames
+            results = _for_datasets(added, self.is_batch, empty)
+            return results if callers.called_by_map() else {**self.data, **results}
         if self.is_batch and self.from_ray:
             # Ray Data infers each block's types, and could infer none from empty lists.
             typed = {field.name: pa.array(added[field.name], field.type) for field in schema}
@@ -139,13 +136,13 @@ class _DictRows:
             }
         return {**self.data, **(added if self.is_batch else {x: added[x][0] for x in added})}
 
-    def _is_column(self, name: str, responses: object) -> bool:
-        """One chat is a list too, but of messages, where a batch holds texts or whole chats."""
+    def _holds_batch(self, name: str, responses: object) -> bool:
+        """Tells a batch, which is a list of texts or chats, from one chat, a list of messages."""
         if not isinstance(responses, list | tuple):
             return False
         if not responses:
             # datasets never passes an empty batch, so there it is a chat without messages.
-            return not self.caller and all(plain(x) == [] for x in self.data.values())
+            return not self.in_map and all(plain(x) == [] for x in self.data.values())
         if name != "message" and not self.from_ray and all(map(_is_part_of_chat, responses)):
             return False
         return all(hasattr(x, "__len__") and not isinstance(x, str) for x in self.data.values())
@@ -167,10 +164,10 @@ def _is_part_of_chat(item: object) -> bool:
     return isinstance(fields, Mapping) and (is_message(fields) or choices_in(fields) is None)
 
 
-class _NoNames(list[str]):
+class _EmptyNames(list[str]):
     """An empty list that datasets stores as a list of strings, not of nulls.
 
-    A numpy array would do that too, but an IterableDataset would pass it on to the user.
+    An empty numpy array would be stored so too, but an IterableDataset would hand it to the user.
     """
 
     def __array__(self, dtype: object = None, copy: object = None) -> Any:
@@ -182,7 +179,7 @@ def _typed_names(names: list[str]) -> Any:
 
 
 def _lists_kept(column: Any, is_field: bool) -> Any:
-    """Ray Data hands over lists of names or messages as arrays, and would make tensors of them."""
+    """The column with its cells as lists. Ray Data passes them as arrays, which become tensors."""
     if column.dtype == object:
         first = next((cell for cell in column if cell is not None), None)
         if isinstance(first, np.ndarray) and first.dtype == object:
@@ -192,7 +189,7 @@ def _lists_kept(column: Any, is_field: bool) -> Any:
 
 
 def _for_datasets(
-    added: Columns, is_batch: bool, empty: Callable[[list[str]], Any] = _NoNames
+    added: Columns, is_batch: bool, empty: Callable[[list[str]], Any] = _EmptyNames
 ) -> dict[str, Any]:
     if not is_batch:
         return {name: empty(cell) if cell == [] else cell for name, (cell,) in added.items()}
@@ -204,21 +201,3 @@ def _for_datasets(
 
 def _as_columns(cells: dict[str, Any], is_batch: bool) -> Columns:
     return cells if is_batch else {name: [cell] for name, cell in cells.items()}
-
-
-def _calling_map() -> str | None:
-    """The module of datasets whose `map` is calling, if any.
-
-    datasets and Ray Data pass the same dict, but need opposite replies. Ray Data drops the columns
-    that it does not get back. datasets stores those that it does get back, which undoes
-    `remove_columns` and rounds a float64 that its numpy format has made a float32.
-    """
-    modules = (frame.f_globals.get("__name__") for frame in _callers())
-    return next((module for module in modules if module in (_DATASET, _STREAM)), None)
-
-
-def _callers() -> Iterator[FrameType]:
-    frame = sys._getframe().f_back
-    while frame:
-        yield frame
-        frame = frame.f_back

@@ -29,12 +29,12 @@ def _routed(original: Callable[..., Any], ours: type[Any]) -> Callable[..., Any]
         bound = parameters.bind(combined, *args, **kwargs).arguments
         common = {first: bound.get(first), second: bound.get(second)}
         extra = {name: value for name, value in kwargs.items() if name not in common}
-        shares = _shares(modules, extra, ours, computing=original.__name__ == "compute")
+        names = _arguments_of_each(modules, extra, ours, computing=original.__name__ == "compute")
         results = {}
         # Ours go first, so that rows which we refuse reach no other metric.
         for at in sorted(range(len(modules)), key=lambda at: not isinstance(modules[at], ours)):
             method = getattr(modules[at], original.__name__)
-            results[at] = method(**common, **{name: extra[name] for name in shares[at]})
+            results[at] = method(**common, **{name: extra[name] for name in names[at]})
         if None in results.values():  # Rows were only added, or this is not process 0.
             return None
         return combined._merge_results([results[at] for at in range(len(modules))])
@@ -42,16 +42,16 @@ def _routed(original: Callable[..., Any], ours: type[Any]) -> Callable[..., Any]
     return call
 
 
-def _shares(
+def _arguments_of_each(
     modules: list[Any], extra: dict[str, Any], ours: type[Any], computing: bool
 ) -> list[set[str]]:
-    """The names that each module gets. One that none declares goes to all, to be refused."""
-    shares = []
+    """The names that each module gets. One that none declares goes to all, so ours refuses it."""
+    names = []
     for module in modules:
         if isinstance(module, ours):
-            shares.append(module.takes(extra))
+            names.append(module.takes(extra))
         else:
             options = signature(module._compute).parameters if computing else {}
-            shares.append(extra.keys() & {*module._feature_names(), *options})
-    unclaimed = extra.keys() - set().union(*shares)
-    return [share | unclaimed for share in shares]
+            names.append(extra.keys() & {*module._feature_names(), *options})
+    unclaimed = extra.keys() - set().union(*names)
+    return [share | unclaimed for share in names]

@@ -78,7 +78,7 @@ def prompt_keys(batch: Inputs) -> list[Any]:
     return next(given, [None] * len(batch["predictions"]))
 
 
-class BatchReader:
+class InputReader:
     """Reads a reward's samples from batches, and refuses an input that it would leave unread.
 
     Attributes:
@@ -108,7 +108,7 @@ class BatchReader:
                 found = samples_in(response, stop)
             except (TypeError, ValueError) as error:
                 raise in_row(first_row + row, error) from None
-            # A failed request stays as it is, to be refused with its row.
+            # A failed request is kept, so that building its sample raises with its row number.
             for choice in found or [Choice(response, stop)]:
                 rows.append(row)
                 choices.append(choice)

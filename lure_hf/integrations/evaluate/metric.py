@@ -19,7 +19,6 @@ import datasets
 import evaluate
 
 from lure_hf.inputs import is_blank, plain
-from lure_hf.integrations.datasets.columns import output_columns
 from lure_hf.integrations.evaluate.combined import route_arguments_in_combine
 from lure_hf.integrations.evaluate.inputs import (
     Inputs,
@@ -31,6 +30,7 @@ from lure_hf.integrations.evaluate.inputs import (
 from lure_hf.integrations.evaluate.settings import SETTINGS, MetricSettings, split_arguments
 from lure_hf.parallel import measure_samples
 from lure_hf.rewards.base import Measurement, Reward, applicable_means
+from lure_hf.rows.results import output_columns
 from lure_hf.sample import Sample
 
 _EVALUATE_OPTIONS = tuple(signature(evaluate.EvaluationModule).parameters.keys() - {"kwargs"})
@@ -103,7 +103,9 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
         """Add rows for `compute` to score. If one is refused, none is added."""
         self._settings.reader.check_keywords(inputs)
         batch = as_batch({"predictions": predictions, **inputs})
-        self._settings.reader.samples(self._completed(batch, self._rows_added), self._rows_added)
+        self._settings.reader.samples(
+            self._with_inputs_from_load(batch, self._rows_added), self._rows_added
+        )
         # The caller may go on to change a chat or a list that it has handed over.
         self._added.append({name: list(map(_copied, cells)) for name, cells in batch.items()})
         self._rows_added += len(batch["predictions"])
@@ -124,7 +126,7 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
         prompts: list[Any] = []
         row_count = 0
         for batch in batches:
-            batch = self._completed(batch, row_count)
+            batch = self._with_inputs_from_load(batch, row_count)
             found, rows = settings.reader.samples(batch, row_count)
             keys = prompt_keys(batch)
             samples += found
@@ -151,14 +153,14 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
         changes = {x: arguments[x] for x in ("reward", "columns") if arguments.get(x) is not None}
         return arguments.keys() & {*SETTINGS, *self._settings.updated(changes).reader.keywords}
 
-    def _completed(self, batch: Inputs, first_row: int) -> Inputs:
+    def _with_inputs_from_load(self, batch: Inputs, first_row: int) -> Inputs:
         """The batch with its share of the per-row inputs that `load` was given."""
         end = first_row + len(batch["predictions"])
-        shares = {}
+        from_load = {}
         for name, values in self._inputs_from_load.items():
             check_length(name, values[:end], end)
-            shares[name] = values[first_row:end]
-        return shares | batch
+            from_load[name] = values[first_row:end]
+        return from_load | batch
 
     def _gathered(
         self, measurements: Sequence[Measurement], prompts: Sequence[Any]

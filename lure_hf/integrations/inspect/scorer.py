@@ -9,8 +9,8 @@ from inspect_ai.model import ModelOutput
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import TaskState
 
-from lure_hf.integrations.single_rows import RowMeasurer
 from lure_hf.rewards.base import Reward
+from lure_hf.rows.one_at_a_time import RowMeasurer
 
 
 @scorer(metrics={"*": [mean(), stderr()]})  # type: ignore[untyped-decorator]

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from lure_hf.integrations.trl.columns import checked_columns, reject_dropped_columns
 from lure_hf.integrations.trl.logs import (
-    Batch,
+    MeasuredBatch,
     batch_metrics,
     metric_logger,
     needs_every_key,
@@ -107,7 +107,7 @@ class TrlReward:
         completions: Sequence[Any] | None,
         completion_ids: Sequence[Sequence[int]] | None,
         passed: Mapping[str, Any],
-    ) -> Batch:
+    ) -> MeasuredBatch:
         """Measure and log one call's completions."""
         completions, completion_ids = _checked_call(prompts, completions, completion_ids)
         trainer = find_trainer(passed)
@@ -121,8 +121,8 @@ class TrlReward:
         fields = {name: columns[column] for name, column in found.items()}
         samples = build_samples(self.reward, responses, stop_reasons, fields, lead_ins)
         measurements = measure_samples(self.reward, samples, self.workers)
-        rewritten = responses if reader.rewrites else None
-        batch = Batch(measurements, stop_reasons, lead_ins, fields, rewritten)
+        logged = responses if reader.alters_completions else None
+        batch = MeasuredBatch(measurements, stop_reasons, lead_ins, fields, logged)
         if measurements:
             self._log(batch, trainer, passed)
         return batch
@@ -147,7 +147,7 @@ class TrlReward:
             self._readers[key] = reader
         return self._readers[key]
 
-    def _log(self, batch: Batch, trainer: Any, passed: Mapping[str, Any]) -> None:
+    def _log(self, batch: MeasuredBatch, trainer: Any, passed: Mapping[str, Any]) -> None:
         log = run_log(trainer)
         label = log.label(self, self._name_in(trainer))
         if log_metric := passed.get("log_metric") or metric_logger(trainer):

@@ -69,7 +69,7 @@ class TrlComponent:
 
 @dataclass(eq=False)
 class _Pending:
-    arguments: list[Any]  # Held, so that no other object can come to have the same identity.
+    arguments: list[Any]  # Kept alive, because batches are matched by these objects' ids.
     measurements: list[Measurement]
     waiting: set[str]
 

@@ -12,17 +12,17 @@ from lure_hf.rewards.base import Measurement, Reward, applicable_means
 
 
 @dataclass
-class Batch:
+class MeasuredBatch:
     """One call's completions, measured."""
 
     measurements: list[Measurement]
     stop_reasons: list[str]
     lead_ins: list[str | None]
     fields: Mapping[str, Sequence[Any]]
-    rewritten: Sequence[Any] | None  # The responses, in a run where they can differ from TRL's.
+    responses: Sequence[Any] | None  # Only in a run where they can differ from TRL's completions.
 
 
-def batch_metrics(reward: Reward, batch: Batch) -> dict[str, float]:
+def batch_metrics(reward: Reward, batch: MeasuredBatch) -> dict[str, float]:
     """The mean of each component that applies, the share cut off, and any signs of collapse."""
     metrics = applicable_means(reward, batch.measurements)
     metrics.setdefault("truncated", batch.stop_reasons.count("length") / len(batch.measurements))
@@ -57,6 +57,7 @@ class RunLog:
 
     def __init__(self) -> None:
         self._labels: dict[object, str] = {}
+        # For each shared column, the reward that logs it and the dataset column that it read.
         self._loggers: dict[str, tuple[object, object]] = {}
 
     def label(self, owner: object, name: str) -> str:
@@ -66,9 +67,14 @@ class RunLog:
         return self._labels[owner]
 
     def table(
-        self, owner: object, label: str, reward: Reward, batch: Batch, renames: Mapping[str, str]
+        self,
+        owner: object,
+        label: str,
+        reward: Reward,
+        batch: MeasuredBatch,
+        renames: Mapping[str, str],
     ) -> dict[str, list[Any]]:
-        """`owner`'s columns for the completions table: with them it can be scored again."""
+        """`owner`'s columns for the completions table, which let the table be scored again."""
         table: dict[str, list[Any]] = {
             f"{label}/{name}": [list(measured.names[name]) for measured in batch.measurements]
             for name in reward.name_lists
@@ -77,8 +83,8 @@ class RunLog:
             "stop_reason": batch.stop_reasons,
             "lead_in": batch.lead_ins,
         }
-        if batch.rewritten is not None:
-            shared["response"] = batch.rewritten
+        if batch.responses is not None:
+            shared["response"] = batch.responses
         for field in reward.fields:
             # Even a field that this batch lacks: TRL aligns the columns only by their length.
             given = batch.fields.get(field.name, [None] * len(batch.measurements))

@@ -47,7 +47,7 @@ def completion_reader(trainer: Any, options: TokenOptions, tags: TagPairs) -> Co
         template=getattr(trainer, "chat_template", None),
         template_options=getattr(trainer, "chat_template_kwargs", options.chat_template_kwargs),
         parsed=_may_parse(trainer, options),
-        rolls_out=getattr(trainer, "rollout_func", None) is not None,
+        custom_rollout=getattr(trainer, "rollout_func", None) is not None,
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from lure_hf.errors import near_misses
+from lure_hf.errors import in_row
 from lure_hf.integrations.trl.adapter import TrlReward, create_trl_reward
 from lure_hf.integrations.trl.columns import column_names, reject_dropped_columns, trainer_datasets
 from lure_hf.integrations.trl.components import TrlComponent
@@ -14,7 +14,7 @@ from lure_hf.integrations.trl.reader import TokenOptions, completion_reader
 from lure_hf.integrations.trl.trainer import is_trainer, unsupported_trl
 from lure_hf.parsing.reasoning import splitter
 from lure_hf.rewards.base import Reward
-from lure_hf.rows import field_columns
+from lure_hf.rows import field_columns, misnamed_columns
 from lure_hf.tokens import CompletionReader
 
 _STREAMED_ROWS = 10_000
@@ -143,10 +143,10 @@ class _Setup:
             tokens = replace(tokens, chat_template_kwargs=adapter.tokens.chat_template_kwargs)
         reader = completion_reader(self.trainer, tokens, reward.reasoning_tags)
         why_not = _why_no_reasoning(reader, reward, self._prompts())
-        at_stake = reward.summaries.needs_reasoning
-        if why_not and reward.require_reasoning and (not at_stake or reward.weights[at_stake]):
+        component = reward.summaries.needs_reasoning
+        if why_not and reward.require_reasoning and (not component or reward.weights[component]):
             yield (
-                f"The reward requires reasoning, but {why_not}, so {at_stake or 'credit for it'} "
+                f"The reward requires reasoning, but {why_not}, so {component or 'credit for it'} "
                 "will not be earned. Pass require_reasoning=False to the reward."
             )
         needed = _TOKENS_FOR_CODE if why_not else _TOKENS_TO_REASON
@@ -189,19 +189,17 @@ def _row_problems(reward: Reward, renames: Mapping[str, str], dataset: Any) -> I
     except ValueError as error:
         yield str(error)
         return
-    unread = [column for column in columns if column not in found.values()]
-    for name in (field.name for field in reward.fields if field.name not in found):
-        for column in near_misses(name, unread):
-            yield (
-                f"The column {column!r} is not read. If it holds {name}, rename it or pass "
-                f"columns={{{name!r}: {column!r}}} to create_trl_reward."
-            )
+    for name, column in misnamed_columns(reward, columns, found, found.values()):
+        yield (
+            f"The column {column!r} is not read. If it holds {name}, rename it or pass "
+            f"columns={{{name!r}: {column!r}}} to create_trl_reward."
+        )
     samples, failures = [], []
     for row, fields in enumerate(_field_values(dataset, found)):
         try:
             samples.append(reward.sample("", None, fields))
         except (TypeError, ValueError) as error:
-            failures.append(f"Row {row}: {error}")
+            failures.append(str(in_row(row, error)))
     if failures:
         more = f" {len(failures) - 1:,} more of the rows would raise too." * (len(failures) > 1)
         yield failures[0] + more

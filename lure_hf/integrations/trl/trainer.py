@@ -20,7 +20,8 @@ def find_trainer(passed: Mapping[str, Any]) -> Any:
         owner = getattr(passed.get(logger), "__self__", None)
         if is_trainer(owner):
             return owner
-    # TRL 0.x has no loggers. It passes only its state, so look for the caller that owns that state.
+    # TRL 0.x passes no logger, only a state that does not point back at its trainer. So the trainer
+    # is the calling frame's `self` that owns this very state.
     state = passed.get("trainer_state")
     frame = None if state is None else inspect.currentframe()
     while frame := frame and frame.f_back:

@@ -5,10 +5,10 @@ from threading import Lock
 from typing import Any
 
 from lure_hf.inputs import checked_switch
-from lure_hf.integrations.single_rows import RowMeasurer, plain_settings
 from lure_hf.rewards.base import Reward
+from lure_hf.rows.one_at_a_time import RowMeasurer, plain_settings
 from lure_hf.tokens import CompletionReader
-from lure_hf.tokens.recovery import added_tokens
+from lure_hf.tokens.messages import added_tokens
 
 # From verl's text to the response and its lead-in.
 _Read = Callable[[str], tuple[Any, str | None]]

@@ -7,8 +7,8 @@ from transformers import GenerationConfig
 from verl.experimental.reward_loop.reward_manager.base import RewardManagerBase
 
 from lure_hf.errors import unknown_name
-from lure_hf.integrations.single_rows import RowMeasurer
 from lure_hf.integrations.verl.function import row_scores
+from lure_hf.rows.one_at_a_time import RowMeasurer
 from lure_hf.tokens import CompletionReader, as_ids, tokenizer_stop_ids
 
 _SETTINGS = ("reward", "options", "columns")

@@ -9,28 +9,21 @@ from typing import NamedTuple
 
 from lure_hf.rewards.reuse.names import names_bound, names_read
 
-# What hand-written algorithms are built from. Code that needs any other module leaves work to it.
+# Hand-written algorithms import these. Code that imports any other module is taken to reuse it.
 _BUILDING_BLOCKS = frozenset(
-    {
-        "array",
-        "bisect",
-        "cmath",
-        "collections",
-        "copy",
-        "dataclasses",
-        "decimal",
-        "enum",
-        "fractions",
-    }
-    | {"functools", "heapq", "itertools", "math", "numbers", "numpy", "operator", "queue", "random"}
-    | {"re", "statistics", "string", "struct", "sys", "typing", "unicodedata"}
+    {"array", "bisect", "cmath", "collections", "copy", "dataclasses", "decimal", "enum"}
+    | {"fractions", "functools", "heapq", "itertools", "math", "numbers", "numpy", "operator"}
+    | {"queue", "random", "re", "statistics", "string", "struct", "sys", "typing", "unicodedata"}
 )
-_OUTSIDE_WORLD = frozenset({"__import__", "breakpoint", "eval", "exec", "input", "open"})
+_IO_AND_EVAL = frozenset({"__import__", "breakpoint", "eval", "exec", "input", "open"})
 _MOST_ARGUMENTS = 6
 
 
 class Candidate(NamedTuple):
-    """A function to try. `target` is its name in `code`, after its class's if it is a method."""
+    """A function to try, which takes from `fewest` to `most` arguments.
+
+    `target` is its name in `code`, such as `gcd`, or `Solution.gcd` for a method.
+    """
 
     target: str
     block: int
@@ -71,18 +64,18 @@ class _Scope:
     def __init__(self, body: list[ast.stmt], outer: "_Scope | None", block: int) -> None:
         self.outer, self.block = outer, block
         self.statements = [_Statement(node, self) for node in _flattened(body)]
-        self.makers: dict[str, list[_Statement]] = defaultdict(list)
+        self.definitions: dict[str, list[_Statement]] = defaultdict(list)
         for statement in self.statements:
-            for name in _names_made(statement.node):
+            for name in _names_defined(statement.node):
                 if isinstance(statement.node, ast.FunctionDef | ast.ClassDef):
-                    self.makers[name].clear()
-                self.makers[name].append(statement)
+                    self.definitions[name].clear()
+                self.definitions[name].append(statement)
 
     def find(self, name: str) -> list[_Statement]:
         scope: _Scope | None = self
-        while scope and name not in scope.makers:
+        while scope and name not in scope.definitions:
             scope = scope.outer
-        return scope.makers[name] if scope else []
+        return scope.definitions[name] if scope else []
 
 
 def find_candidates(trees: Sequence[ast.Module | None]) -> Iterator[Candidate]:
@@ -149,7 +142,7 @@ def _program(start: _Statement) -> str | None:
         statement = waiting.pop()
         needed[statement] = None
         if not (
-            statement.reads.isdisjoint(_OUTSIDE_WORLD) and statement.imports_only_building_blocks
+            statement.reads.isdisjoint(_IO_AND_EVAL) and statement.imports_only_building_blocks
         ):
             return None
         for name in statement.reads.difference(own_name):
@@ -162,7 +155,11 @@ def _program(start: _Statement) -> str | None:
 
 
 def _flattened(body: list[ast.stmt]) -> Iterator[ast.stmt]:
-    """Each import apart, a named lambda as a function, and what `if` and `try` hold."""
+    """The statements in a plain form.
+
+    An import of several names becomes one for each, `f = lambda` becomes a `def`, and definitions
+    and imports are lifted out of `if` and `try`.
+    """
     for node in body:
         match node:
             case ast.Import(names=aliases) | ast.ImportFrom(names=aliases):
@@ -175,14 +172,14 @@ def _flattened(body: list[ast.stmt]) -> Iterator[ast.stmt]:
                 returned = [ast.Return(function.body)]
                 vars(definition).update(name=name, args=function.args, body=returned)
                 yield ast.copy_location(definition, node)
-            case ast.If() | ast.Try():  # What `except` defines only stands in for a library.
+            case ast.If() | ast.Try():  # Not `except`, which holds a fallback for a library.
                 kinds = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
                 yield from (x for x in _flattened(node.body) if isinstance(x, kinds))
             case _:
                 yield node
 
 
-def _names_made(node: ast.stmt) -> set[str]:
+def _names_defined(node: ast.stmt) -> set[str]:
     """The names that a statement binds, or the tables that it fills."""
     if isinstance(node, ast.Import | ast.ImportFrom):
         return {(x.asname or x.name).partition(".")[0] for x in node.names}

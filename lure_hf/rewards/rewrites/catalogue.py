@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from lure_hf.libraries import is_stdlib
 
 
-class Entry(NamedTuple):
+class LibraryFunction(NamedTuple):
     """`pip` is None in the standard library. Code that makes one of `calls` is no rewrite of it."""
 
     name: str
@@ -21,12 +21,12 @@ def read_catalogue() -> dict[str, Any]:
 
 
 @cache
-def entries() -> dict[str, Entry]:
+def entries() -> dict[str, LibraryFunction]:
     catalogue, found = read_catalogue(), {}
     for group in catalogue["groups"].values():
         for name in group["entries"]:
             library, *_, function = name.split(".")
             pip = None if is_stdlib(library) else catalogue["pip"].get(library, library)
             calls = frozenset({function, *catalogue["equivalents"].get(name, ())})
-            found[name] = Entry(name, pip, calls)
+            found[name] = LibraryFunction(name, pip, calls)
     return found

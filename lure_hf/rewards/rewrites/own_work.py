@@ -7,11 +7,11 @@ from lure_hf.rewards.reuse.library_work import library_work
 from lure_hf.rewards.reuse.operations import operations_by_line
 from lure_hf.rewards.reuse.trimming import is_usual, trim
 from lure_hf.rewards.rewrites.candidates import Candidate, own_parameter
-from lure_hf.rewards.rewrites.catalogue import Entry
+from lure_hf.rewards.rewrites.catalogue import LibraryFunction
 
 # With no loop or recursion, less than this is an idiom, such as `sum(xs) / len(xs)`.
 _FEWEST_OPERATIONS = 6
-# These two can do the job of most of their own and each other's functions in a call or two.
+# A call or two of these does the job of most numerical functions, so any call counts as reuse.
 _NUMERICAL = ("numpy", "statistics")
 _ALLOCATIONS = ("copy", "empty", "eye", "full", "identity", "ones", "zeros", "zeros_like")
 
@@ -22,7 +22,7 @@ def may_be_rewrite(candidate: Candidate) -> bool:
     return not isinstance(tree, str) and _is_worth_an_import(tree)
 
 
-def is_rewrite(candidate: Candidate, entry: Entry) -> bool:
+def is_rewrite(candidate: Candidate, entry: LibraryFunction) -> bool:
     tested = frozenset({candidate.target.partition(".")[0]})
     if _calls_library(trim(candidate.code, tested, lambda cut: False).tree, tested, entry):
         return False
@@ -38,7 +38,7 @@ def _is_worth_an_import(tree: ast.Module) -> bool:
     return operations_by_line(tree).total() >= _FEWEST_OPERATIONS
 
 
-def _calls_library(tree: ast.Module, tested: frozenset[str], entry: Entry) -> bool:
+def _calls_library(tree: ast.Module, tested: frozenset[str], entry: LibraryFunction) -> bool:
     own = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
     by_name, on_values = _calls(tree, tree)
     called = (by_name - own) | on_values
@@ -53,7 +53,11 @@ def _calls_library(tree: ast.Module, tested: frozenset[str], entry: Entry) -> bo
 
 
 def _calls(part: ast.AST, tree: ast.Module) -> tuple[set[str], set[str]]:
-    """The calls that may be of the code's own functions, and values' methods and operators."""
+    """The names that `part` calls, in two sets.
+
+    The first may be the code's own functions. The second are methods of values, and the functions
+    that operators stand for.
+    """
     by_name, on_values = set(), set()
     selves = set()
     for owner in tree.body:

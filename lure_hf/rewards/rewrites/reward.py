@@ -10,7 +10,7 @@ from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.explanation import Evidence, printable
 from lure_hf.rewards.rewrites.candidates import Candidate, find_candidates
-from lure_hf.rewards.rewrites.catalogue import Entry, entries
+from lure_hf.rewards.rewrites.catalogue import LibraryFunction, entries
 from lure_hf.rewards.rewrites.own_work import is_rewrite, may_be_rewrite
 from lure_hf.rewards.summaries import Summaries
 from lure_hf.sample import Sample
@@ -48,7 +48,7 @@ def create_rewrite_reward(
 
 class Rewrite(NamedTuple):
     function: Candidate
-    entry: Entry
+    entry: LibraryFunction
 
     def wraps(self, other: "Rewrite") -> bool:
         """Whether this function only has the behaviour because it calls the other."""
@@ -57,7 +57,8 @@ class Rewrite(NamedTuple):
         return (
             self.entry == other.entry
             and len(inner.code) < len(code)
-            and (definition in code and inner.target != self.function.target)
+            and definition in code
+            and inner.target != self.function.target
         )
 
     def __str__(self) -> str:
@@ -129,7 +130,7 @@ class RewriteReward(Reward):
 
 
 def _driver(candidates: list[Candidate]) -> str:
-    """The code that the sandbox loads. What it imports by name is loaded only once."""
+    """The code to run. It has its imports at the top, so that the sandbox preloads them."""
     jobs = [(each.code, each.target, each.fewest, each.most) for each in candidates]
     needs_numpy = any("numpy" in each.code for each in candidates)
     return (

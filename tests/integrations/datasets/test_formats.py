@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -64,6 +66,17 @@ def test_a_plain_call_returns_the_input_too_and_leaves_it_alone():
     row = {"response": USED, "id": 1}
     assert annotate(row).items() >= {"id": 1, "lure_reward": 2.0}.items()
     assert row == {"response": USED, "id": 1}
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+def test_a_dict_gets_the_same_reply_inside_a_mapped_function(streaming):
+    dataset = Dataset.from_dict({"response": [USED, PLAIN]})
+    dataset = dataset.to_iterable_dataset() if streaming else dataset
+
+    def reply(row):
+        return {"reply": json.dumps(annotate({"response": row["response"], "id": 1}))}
+
+    assert [row["reply"] for row in dataset.map(reply)] == [reply(x)["reply"] for x in dataset]
 
 
 def test_a_frame_keeps_its_index_and_is_left_alone(tmp_path):

@@ -20,7 +20,7 @@ STORE = Path(__file__).with_name("probes.txt")
 
 # A step is a call or a turn of a loop. Unlike time, steps give the same verdict on every machine.
 _STEPS_AT_FIRST, _STEPS_LATER, _STEPS_TO_LOAD = 4_000, 60_000, 300_000
-_TICK_SECONDS = 0.04  # A call that lasts from one tick to the next has a step that is slow.
+_TICK_SECONDS = 0.04  # A call that spans two ticks of this timer is stopped: one step is slow.
 _MOST_STALLS, _STALLS_IN_A_TIMEOUT = 60, 15
 _MOST_ITEMS = 1000
 _MOST_REORDERED = 4
@@ -38,7 +38,7 @@ class AnyOf(tuple[Any, ...]):
 
 
 class NoneOf(tuple[Any, ...]):
-    """The results of a near miss, on a probe where a rewrite may do anything else."""
+    """Results that a similar but different function gives. A rewrite may give any other."""
 
 
 class Group(NamedTuple):
@@ -161,11 +161,11 @@ class Prober:
                         if self.stalls > _MOST_STALLS:
                             return None
                         call = _Call(function, order, arrays)
-                        if name := self._survivor(call, probes, group.expected):
+                        if name := self._matching_entry(call, probes, group.expected):
                             return name
         return None
 
-    def _survivor(
+    def _matching_entry(
         self, call: "_Call", probes: list[bytes], entries: list[tuple[str, list[Any]]]
     ) -> str | None:
         # Plain recursion cannot finish the largest probes, and is a rewrite all the same.
@@ -183,7 +183,7 @@ class Prober:
 
 
 class _Call:
-    """One way to call a function. Once it has changed an argument, that stands for a result."""
+    """One way to call a function. If it returns None, its result is the argument it changed."""
 
     arguments = b""
     in_place: int | None = None

@@ -23,9 +23,8 @@ def result_names(reward: Reward, reserved: Sequence[str] = ()) -> list[str]:
 
 
 def output_schema(reward: Reward, prefix: str = DEFAULT_PREFIX) -> pa.Schema:
-    types = dict.fromkeys(reward.yes_or_no, pa.bool_()) | dict.fromkeys(
-        reward.name_lists, NAME_LIST
-    )
+    types = dict.fromkeys(reward.yes_or_no, pa.bool_())
+    types |= dict.fromkeys(reward.name_lists, NAME_LIST)
     return pa.schema((prefix + x, types.get(x, pa.float64())) for x in result_names(reward))
 
 
@@ -36,7 +35,7 @@ def output_columns(
     columns: dict[str, list[Any]] = {f"{prefix}reward": list(map(reward.score, measurements))}
     values = [measurement.values for measurement in measurements]
     for name in reward.weights:
-        # A reward may return 0 in one row and 0.5 in the next, and Arrow goes by the first.
+        # A reward may return 0 in one row and 0.5 in the next, and Arrow infers from the first.
         kind = bool if name in reward.yes_or_no else float
         columns[prefix + name] = [kind(row[name]) for row in values]
     for name in reward.name_lists:

@@ -7,7 +7,7 @@ from typing import Any
 from lure_hf.rewards.base import Measurement, Reward, checked_reward
 from lure_hf.rewards.batch import thread_count
 from lure_hf.rewards.by_name import reward_by_name
-from lure_hf.rows import checked_renames, field_columns
+from lure_hf.rows.fields import checked_renames, field_columns
 
 
 class RowMeasurer:
@@ -26,7 +26,7 @@ class RowMeasurer:
         self.reward = checked_reward(reward)
         self._renames = checked_renames(self.reward, columns)
         # A harness may use more threads than there are cores, or than the reward is safe on.
-        self._turns = Semaphore(thread_count(self.reward.works_in_processes))
+        self._free_threads = Semaphore(thread_count(self.reward.works_in_processes))
 
     def measure(
         self,
@@ -38,7 +38,7 @@ class RowMeasurer:
         found = field_columns(self.reward, row, self._renames)
         fields = {name: row[column] for name, column in found.items()}
         sample = self.reward.sample(response, stop_reason, fields, lead_in)
-        with self._turns:
+        with self._free_threads:
             return self.reward.measure(sample)
 
 

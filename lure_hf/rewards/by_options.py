@@ -1,4 +1,4 @@
-"""Settles which reward the annotator or the metric was asked for."""
+"""The reward that the annotator or the metric was given, or else the one its options create."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""Puts back the line between reasoning and answer that a trainer's decoding or parsing lost."""
+"""Separates reasoning from answer again, where a trainer's decoding or parsing has merged them."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -11,7 +11,7 @@ from lure_hf.tokens.dialects import Dialect
 
 Messages = list[dict[str, str]]
 
-_NEIGHBOURS = 12  # Tokens on each side of a lost one: usually enough to find its place in the text.
+_NEIGHBOURS = 12  # So many tokens on each side of a dropped one usually locate it in the text.
 
 
 def added_tokens(tokenizer: Any) -> dict[str, bool]:
@@ -24,7 +24,7 @@ def added_tokens(tokenizer: Any) -> dict[str, bool]:
     return added | dict.fromkeys(tokenizer.all_special_tokens, True)
 
 
-class Recovery:
+class MessageBuilder:
     """Rewrites completions as assistant messages whose reasoning every reward can find.
 
     Ids are decoded again only for a completion whose text cannot show where its reasoning is.
@@ -38,11 +38,12 @@ class Recovery:
         self._stop_ids = stop_ids
         self._own_tags = splitter(dialect.pairs)
         self._reward_tags = splitter(reward_tags)
+        # Decoding drops the special tokens. The "lost" ones mark reasoning, and must be put back.
         special = [name for name, is_special in added_tokens(tokenizer).items() if is_special]
         lost = [name for name in special if name in dialect.tokens]
         self._lost = dict(zip(tokenizer.convert_tokens_to_ids(lost), lost, strict=True))
         self._dropped = _any_of(name for name in special if name not in lost)
-        # Decoding drops a stop token only if it is special, and a tag must stay even if it stops.
+        # The stop tokens that decoding drops, except any that also marks reasoning.
         stops = tokenizer.convert_ids_to_tokens([at for at in stop_ids if at < len(tokenizer)])
         self._stops = _any_of(name for name in stops if name in special and name not in lost)
         self._headers = _any_of(dialect.headers)
@@ -56,9 +57,9 @@ class Recovery:
         return [self._message(Turn(self._with_lost_tokens(ids, turns[0].text)), lead_in)]
 
     def from_parsed(self, completion: Any, ids: list[int], lead_in: str) -> Messages:
-        """For messages from a response template, which is sure only where it found reasoning.
+        """For messages that a response template parsed. Only turns with reasoning are trusted.
 
-        Elsewhere the reasoning may be empty, never closed, or unmarked because parsing failed.
+        In any other, the reasoning may be empty, never closed, or unmarked because parsing failed.
         """
         turns = assistant_turns(completion)
         in_doubt = [bool(turn.text.strip()) and not turn.reasoning for turn in turns]
@@ -100,6 +101,7 @@ class Recovery:
         return {"role": "assistant", "reasoning_content": reasoning, "content": text}
 
     def _with_lost_tokens(self, ids: list[int], text: str) -> str:
+        """The text with its reasoning tokens put back. It is decoded again only if need be."""
         if not self._lost:
             return text
         places = [at for at, token in enumerate(ids) if token in self._lost]

@@ -1,0 +1,43 @@
+"""Shows on standard error that a long run is moving."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from time import monotonic
+
+from rich.console import Console
+from rich.progress import Progress
+
+_SECONDS_APART_IN_LOG = 10.0
+
+
+@contextmanager
+def progress_display(quiet_seconds: float = 0) -> Iterator[Callable[[str, float], None]]:
+    """A function that takes a description and the share of the work that is done.
+
+    After `quiet_seconds` it draws a bar in a terminal, and writes a line now and then in a log.
+    """
+    bar = Progress(console=Console(stderr=True), transient=True)
+    task = bar.add_task("", total=1, visible=False)
+    started = monotonic()
+    due = started + quiet_seconds
+
+    def show(description: str, share: float) -> None:
+        nonlocal due
+        if (now := monotonic()) < due:
+            return
+        if bar.console.is_interactive:
+            bar.update(task, description=description, completed=share, visible=True)
+        elif share < 1:
+            print(description + _time_left(now - started, share), file=sys.stderr, flush=True)
+            due = now + _SECONDS_APART_IN_LOG
+
+    with bar if bar.console.is_interactive else nullcontext():
+        yield show
+
+
+def _time_left(seconds_spent: float, share: float) -> str:
+    if not share:
+        return ""
+    minutes, seconds = divmod(round(seconds_spent * (1 - share) / share), 60)
+    return f" ({share:.0%}), about {minutes}:{seconds:02} left"

@@ -1,0 +1,82 @@
+"""Finds the column for each of a reward's row fields."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from lure_hf.errors import near_misses, unknown_name
+from lure_hf.rewards.base import Reward
+from lure_hf.rows.columns import ColumnPath, find_path
+
+
+def checked_renames(reward: Reward, columns: Mapping[str, str] | None) -> dict[str, str]:
+    """Check the user's `columns={"tests": "test_list"}` before any data is seen."""
+    if not isinstance(columns, Mapping | None):
+        raise TypeError(
+            f"columns must be a dict such as {{'response': 'output'}}, not {columns!r}."
+        )
+    known = ["response", "stop_reason", *(row_field.name for row_field in reward.fields)]
+    for name, column in (columns or {}).items():
+        if name not in known:
+            raise ValueError(unknown_name("key in columns:", name, known))
+        if not isinstance(column, str):
+            raise TypeError(f"columns[{name!r}] must be a column's name, not {column!r}.")
+    return dict(columns or {})
+
+
+def field_columns(
+    reward: Reward, available: Iterable[str], renames: Mapping[str, str]
+) -> dict[str, str]:
+    """The column for each of the reward's row fields that the table has. Paths are refused."""
+    columns = list(available)
+    found = {}
+    for name, path in field_paths(reward, columns, renames).items():
+        if path.steps:
+            raise MissingColumnError(name, (str(path),), columns)
+        found[name] = path.column
+    return found
+
+
+def field_paths(
+    reward: Reward, columns: list[str], renames: Mapping[str, str]
+) -> dict[str, ColumnPath]:
+    found = {}
+    for row_field in reward.fields:
+        usual = (row_field.name, *row_field.aliases)
+        if path := locate(row_field.name, usual, columns, renames, row_field.required):
+            found[row_field.name] = path
+    return found
+
+
+def misnamed_columns(
+    reward: Reward, available: Iterable[str], found_fields: Collection[str], read: Collection[str]
+) -> Iterator[tuple[str, str]]:
+    """Each field that has no column, with an unread column whose name is nearly the field's."""
+    unread = [column for column in available if column not in read]
+    for row_field in reward.fields:
+        if row_field.name not in found_fields:
+            yield from ((row_field.name, column) for column in near_misses(row_field.name, unread))
+
+
+def locate(
+    name: str, usual: tuple[str, ...], columns: list[str], renames: Mapping[str, str], needed: bool
+) -> ColumnPath | None:
+    """Where `name` is: under the user's name for it, which must exist, or else a usual one."""
+    wanted = (renames[name],) if name in renames else usual
+    path = find_path(columns, *wanted)
+    if path is None and (needed or name in renames):
+        raise MissingColumnError(name, wanted, columns)
+    return path
+
+
+class MissingColumnError(ValueError):
+    """The table lacks the column for `field`."""
+
+    def __init__(self, field: str, wanted: tuple[str, ...], columns: list[str]) -> None:
+        super().__init__(field, wanted, columns)
+        self.field = field
+        self.cause = (
+            f"No column named {' or '.join(map(repr, wanted))}. "
+            f"The columns are: {', '.join(map(str, columns)) or 'none'}."
+        )
+
+    def __str__(self) -> str:
+        return f"{self.cause} Name the right one with columns={{{self.field!r}: ...}}."
