@@ -19,7 +19,7 @@ from pathlib import Path
 from types import ModuleType
 
 from benchmarks.harness import Result, best_seconds, read_answers, read_rows
-from lure_hf.libraries.member_tables import MEMBERS, Table
+from lure_hf.libraries.member_tables import MEMBERS, MemberTable
 from lure_hf.libraries.members import first_unknown
 
 LIBRARIES = (
@@ -143,7 +143,7 @@ def _costs() -> Iterator[Result]:
     size = sum(file.stat().st_size for file in MEMBERS.iterdir())
     yield Result("Members: size in the wheel", f"{size / 1e6:.1f} MB")
     largest = max(MEMBERS.glob("*.gz"), key=lambda file: file.stat().st_size)
-    (seconds,) = best_seconds(lambda: Table(largest)[":1"], clock=time.process_time)
+    (seconds,) = best_seconds(lambda: MemberTable(largest)[":1"], clock=time.process_time)
     yield Result(f"Members: loading the largest, {largest.stem}", f"{seconds * 1e3:.1f} ms")
     paths = [("numpy", "linalg", "solve")] * 100_000
     (seconds,) = best_seconds(lambda: list(map(first_unknown, paths)), clock=time.process_time)

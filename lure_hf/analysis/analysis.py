@@ -10,7 +10,7 @@ from lure_hf.analysis.annotations import annotations_at_work
 from lure_hf.analysis.imports import Import, ImportStatement, import_statements, imported_names
 from lure_hf.analysis.lines import END, Words
 from lure_hf.analysis.nodes import find_nodes
-from lure_hf.analysis.parser import at_any_depth
+from lure_hf.analysis.parser import call_with_enough_stack
 from lure_hf.analysis.references import Reference, Resolver
 from lure_hf.analysis.statements import Walker, walk
 from lure_hf.libraries import is_stdlib
@@ -194,4 +194,4 @@ class Analysis:
                 elif position in self._other_imports:
                     lines = sorted(lines + self._other_imports[position])
                 blocks[position] = tree, lines
-        return at_any_depth(walk, blocks, names, self._statements, self._loaders)
+        return call_with_enough_stack(walk, blocks, names, self._statements, self._loaders)

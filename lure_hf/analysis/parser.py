@@ -15,7 +15,7 @@ def parse_quietly(code: str, file_name: str) -> ast.Module:
     silence_warnings(file_name)
     while True:
         try:
-            return at_any_depth(ast.parse, code, file_name)  # type: ignore[no-any-return]
+            return call_with_enough_stack(ast.parse, code, file_name)  # type: ignore[no-any-return]
         except SystemError as error:
             # Before 3.11.8 and 3.12.2, threads that build trees at once upset a shared counter.
             if "recursion depth mismatch" not in str(error):
@@ -38,7 +38,7 @@ def _ignoring(file_name: str) -> object:
     return "ignore", None, Warning, re.compile(re.escape(file_name)), 0
 
 
-def at_any_depth(work: Callable[..., _Result], *arguments: object) -> _Result:
+def call_with_enough_stack(work: Callable[..., _Result], *arguments: object) -> _Result:
     """Call `work`, again on a new thread's empty stack if the caller's was too deep for it."""
     try:
         return work(*arguments)

@@ -34,14 +34,14 @@ class Project(NamedTuple):
     import_names: tuple[str, ...]
 
 
-def find_libraries(import_name: str) -> list[Library]:
+def libraries_named(import_name: str) -> list[Library]:
     """The libraries imported by this name in any case; the one in this very case, if it exists."""
     libraries = [Library(*row) for row in find_rows("imports", import_name)]
     return [library for library in libraries if library.import_name == import_name] or libraries
 
 
 def _find_exactly(import_name: str) -> Library | None:
-    return next((x for x in find_libraries(import_name) if x.import_name == import_name), None)
+    return next((x for x in libraries_named(import_name) if x.import_name == import_name), None)
 
 
 def find_project(name: str) -> Project | None:

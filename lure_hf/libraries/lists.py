@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from lure_hf.libraries.index import NAMESPACE, find_libraries, find_project, leading_paths
+from lure_hf.libraries.index import NAMESPACE, find_project, leading_paths, libraries_named
 from lure_hf.libraries.stdlib import is_stdlib
 
 _PROJECT_NAME = re.compile(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", re.ASCII)
@@ -48,17 +48,17 @@ def _comparable(path: str) -> str:
 def _as_import(path: str) -> tuple[str, ...]:
     """The path with its top-level name in its true case, if the index has that name."""
     root, dot, rest = path.removesuffix(".py").partition(".")
-    return tuple(library.import_name + dot + rest for library in find_libraries(root))
+    return tuple(library.import_name + dot + rest for library in libraries_named(root))
 
 
 def _guess(name: str) -> tuple[str, ...]:
     """The import name of a project that the index lacks, by convention."""
     root, _, rest = name.partition("-")
     guesses = [name.replace("-", "_")]
-    if rest and any(NAMESPACE in library.flags for library in find_libraries(root)):
+    if rest and any(NAMESPACE in library.flags for library in libraries_named(root)):
         guesses.append(f"{root}.{rest.replace('-', '.')}")
     bare = re.sub(r"(?i)^python-|-(python|py)$", "", name).replace("-", "_")
-    if not find_libraries(bare):
+    if not libraries_named(bare):
         guesses.append(bare)
     return tuple(dict.fromkeys(guesses))
 

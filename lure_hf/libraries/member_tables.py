@@ -31,7 +31,7 @@ OPEN = "o"  # It may have members that are not listed.
 NAMESPACE = "n"  # Separate projects provide its members, listed by their first word.
 
 
-class Scope(NamedTuple):
+class Members(NamedTuple):
     """A module or class, over all releases. `members` maps a name to its `:3,8` part."""
 
     flags: str
@@ -39,13 +39,13 @@ class Scope(NamedTuple):
     exported: frozenset[str]
 
 
-class Table(dict[str, Scope]):
+class MemberTable(dict[str, Members]):
     """One library's scopes by the `:3,8` that refers to them, each parsed when first needed."""
 
     def __init__(self, file: Path) -> None:
         self._rows = gzip.decompress(file.read_bytes()).split(b"\n")
 
-    def __missing__(self, reference: str) -> Scope:
+    def __missing__(self, reference: str) -> Members:
         flags = ""
         members: dict[str, str] = {}
         exported: set[str] = set()
@@ -58,7 +58,7 @@ class Table(dict[str, Scope]):
                 members[name] = target if members.get(name, target) == target else ":"
             flags += row_flags
             exported.update(star)
-        scope = self[reference] = Scope(flags, members, frozenset(exported))
+        scope = self[reference] = Members(flags, members, frozenset(exported))
         return scope
 
 
@@ -84,10 +84,10 @@ def tabled_libraries() -> frozenset[str]:
 
 
 @cache
-def _load(name: str) -> Table:
-    return Table(MEMBERS / f"{name}.gz")
+def _load(name: str) -> MemberTable:
+    return MemberTable(MEMBERS / f"{name}.gz")
 
 
-def find_table(top_level: str) -> Table | None:
+def find_table(top_level: str) -> MemberTable | None:
     name = STANDARD_LIBRARY if is_stdlib(top_level) else top_level
     return _load(name) if name in tabled_libraries() else None

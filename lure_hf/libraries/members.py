@@ -7,7 +7,7 @@ that make up their members, and libraries outside the table are not judged.
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from lure_hf.libraries.member_tables import CALLABLE, CLASS, NAMESPACE, OPEN, Scope, find_table
+from lure_hf.libraries.member_tables import CALLABLE, CLASS, NAMESPACE, OPEN, Members, find_table
 
 # No real name is longer, and comparing longer ones is slow.
 _LONGEST_NAME = 100
@@ -19,7 +19,7 @@ class _Found(NamedTuple):
     `scope` is what the whole path names or, with `unknown`, what lacks the part at that position.
     """
 
-    scope: Scope | None = None
+    scope: Members | None = None
     unknown: int | None = None
     importable: bool = True
 
@@ -49,7 +49,7 @@ def _follow(path: tuple[str, ...]) -> _Found:
     return _Found(scope, importable=CLASS not in scope.flags or CALLABLE in scope.flags)
 
 
-def _module(path: tuple[str, ...]) -> Scope | None:
+def _module(path: tuple[str, ...]) -> Members | None:
     found = _follow(path)
     return found.scope if found.importable else None
 

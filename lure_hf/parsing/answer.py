@@ -6,7 +6,7 @@ from lure_hf.parsing.blocks import find_blocks
 from lure_hf.parsing.messages import Turn
 from lure_hf.parsing.reasoning import TagPairs, may_hold_reasoning, styled_splitter
 from lure_hf.parsing.source import Source
-from lure_hf.parsing.syntax import Budget
+from lure_hf.parsing.syntax import ParseBudget
 
 
 @dataclass(slots=True)
@@ -40,7 +40,7 @@ class Answer:
 
 def code_as_answer(code: str) -> Answer:
     """An answer that is one block, or none if the text parses and does nothing."""
-    source = Source(code.removeprefix("\ufeff"), Budget())
+    source = Source(code.removeprefix("\ufeff"), ParseBudget())
     blocks = () if source.valid and not source.is_code else (source,)
     return Answer("", source.code, False, _found=blocks)
 

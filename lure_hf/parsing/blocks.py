@@ -6,7 +6,7 @@ import re
 from lure_hf.parsing.fences import ScanBudget, dedent, find_fences
 from lure_hf.parsing.marks import END_TOKEN, Mark, find_marks
 from lure_hf.parsing.source import LEADING_COMMENTS, OPENS_WITH_STATEMENT, Source
-from lure_hf.parsing.syntax import Budget
+from lure_hf.parsing.syntax import ParseBudget
 from lure_hf.parsing.unfenced import unfenced_runs
 
 _TRANSCRIPT = re.compile(LEADING_COMMENTS + r"[ \t]*+>>>(?!\S)")
@@ -49,14 +49,14 @@ def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
     marks = find_marks(answer)
     if not marks or OPENS_WITH_STATEMENT.match(answer):
         # Marks in an answer that parses as a whole lie in its strings and comments.
-        bare = read_bare_code(answer, Budget(), truncated)
+        bare = read_bare_code(answer, ParseBudget(), truncated)
         if bare or not marks:
             return (bare,) if bare else _read_between_prose(answer, truncated)
     if len(marks) == 1:
         unfenced = _read_beside_lone_mark(answer, marks[0], truncated)
         return (unfenced,) if unfenced else ()
 
-    budget = Budget()
+    budget = ParseBudget()
     sources = []
     # A bare mark and then a labelled one: the first closes a fence that the prompt opened.
     after_prefill = len(marks) % 2 and marks[1].info and not marks[0].info
@@ -107,7 +107,7 @@ def _read_between_prose(answer: str, truncated: bool) -> tuple[Source, ...]:
     return tuple(sources) if any(source.valid for source in sources) else ()
 
 
-def read_bare_code(text: str, budget: Budget, truncated: bool = False) -> Source | None:
+def read_bare_code(text: str, budget: ParseBudget, truncated: bool = False) -> Source | None:
     """The text as one block, if it is valid code that was written to its end."""
     opener = _WRAPPER_OPENER.search(text) if "<" in text else None
     closer = _WRAPPER_CLOSER.search(text, opener.end()) if opener else None
@@ -119,8 +119,8 @@ def read_bare_code(text: str, budget: Budget, truncated: bool = False) -> Source
 
 def _read_beside_lone_mark(answer: str, mark: Mark, truncated: bool) -> Source | None:
     """One mark makes no fence: it closes the prompt's, or is text in bare code."""
-    before = None if mark.info else _read_valid_code(answer[: mark.start], Budget())
-    return before or read_bare_code(answer, Budget(), truncated)
+    before = None if mark.info else _read_valid_code(answer[: mark.start], ParseBudget())
+    return before or read_bare_code(answer, ParseBudget(), truncated)
 
 
 def _without_end_tokens(text: str) -> str:
@@ -130,7 +130,7 @@ def _without_end_tokens(text: str) -> str:
     return text
 
 
-def _read_valid_code(text: str, budget: Budget) -> Source | None:
+def _read_valid_code(text: str, budget: ParseBudget) -> Source | None:
     if _CANNOT_BE_PYTHON.match(text):
         return None
     text = _without_end_tokens(text)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from lure_hf.parsing.marks import CONTAINERS, LIST_ITEM, Mark
 from lure_hf.parsing.strings import ends_in_string
-from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, Budget, parse
+from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, ParseBudget, parse
 
 _PYTHON_LABEL = re.compile(r"(?:\{\s*+\.?)?(?:python|py)3?(?![^\s:{},])", re.IGNORECASE)
 _LABEL_AFTER_PROSE = re.compile(
@@ -27,7 +27,7 @@ class Fence:
     body: str
 
 
-class ScanBudget(Budget):
+class ScanBudget(ParseBudget):
     """Bounds the second looks at doubtful closers, which could otherwise cost quadratic time."""
 
     scanning = 4 * 1024 * 1024
@@ -37,7 +37,7 @@ class ScanBudget(Budget):
         return self.scanning > 0
 
 
-def find_fences(text: str, marks: list[Mark], allowance: ScanBudget) -> Iterator[Fence]:
+def find_fences(text: str, marks: list[Mark], budget: ScanBudget) -> Iterator[Fence]:
     """The complete blocks that are labelled as Python or not at all, in order."""
     position = previous_end = 0
     while position < len(marks):
@@ -47,7 +47,7 @@ def find_fences(text: str, marks: list[Mark], allowance: ScanBudget) -> Iterator
             text, opener, marks[position : position + 1]
         ):
             continue
-        block = _OpenBlock(text, marks, opener, previous_end, allowance)
+        block = _OpenBlock(text, marks, opener, previous_end, budget)
         closer, position = block.find_closer(position)
         if closer is not None and block.may_be_python:
             yield Fence(opener.line_start, closer.start, opener.info, block.body(closer))
@@ -79,10 +79,10 @@ class _OpenBlock:
     """A block whose opener has been seen, looking for its closer."""
 
     def __init__(
-        self, text: str, marks: list[Mark], opener: Mark, previous_end: int, allowance: ScanBudget
+        self, text: str, marks: list[Mark], opener: Mark, previous_end: int, budget: ScanBudget
     ) -> None:
         self.text, self.marks, self.opener = text, marks, opener
-        self.previous_end, self.allowance = previous_end, allowance
+        self.previous_end, self.budget = previous_end, budget
         self.may_be_python = opener.info in ("", "python") or bool(_PYTHON_LABEL.match(opener.info))
         self.quotes = self.column = 0
         if opener.start > opener.line_start:
@@ -168,7 +168,7 @@ class _OpenBlock:
         """A block in a list item ends with the item, as a flush-left opener shows it did."""
         if self.column < 2 or mark.start > mark.line_start:
             return False
-        if not self.allowance.affords_scan(self.opener.start - self.previous_end):
+        if not self.budget.affords_scan(self.opener.start - self.previous_end):
             return False
         items = LIST_ITEM.findall(self.text, self.previous_end, self.opener.start)
         return any(len(item) <= self.column for item in items)
@@ -178,16 +178,16 @@ class _OpenBlock:
         text, start, end = self.text, self.opener.line_end, mark.start
         if not self.may_be_python or end - start > MAX_BLOCK_SIZE:
             return False
-        if not self.allowance.affords_scan(end - start):
+        if not self.budget.affords_scan(end - start):
             return False
         return ends_in_string(text[start:end])
 
     def _parses(self, closer: Mark) -> bool:
         size = closer.start - self.opener.line_end
-        if not self.may_be_python or size > MAX_BLOCK_SIZE or not self.allowance.affords_scan(size):
+        if not self.may_be_python or size > MAX_BLOCK_SIZE or not self.budget.affords_scan(size):
             return False
         code = self.body(closer)
-        return self.allowance.refusal(code) is None and not isinstance(parse(code), str)
+        return self.budget.refusal(code) is None and not isinstance(parse(code), str)
 
     def _past_open_string(self, position: int) -> int:
         """Move past closers that are text in a string, provided that the longer block parses."""
@@ -195,7 +195,7 @@ class _OpenBlock:
             return position
         for later in range(position + 1, len(self.marks)):
             mark = self.marks[later]
-            if not self.allowance.affords_scan(0):
+            if not self.budget.affords_scan(0):
                 break
             if not mark.info and mark.run.startswith(self.opener.run) and not self._in_string(mark):
                 return later if self._parses(mark) else position

@@ -16,7 +16,7 @@ class LiteralText:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._allowance = ScanBudget()
+        self._budget = ScanBudget()
         self._line_end = -1
         self._span_edges: list[int] = []
         self._origin = -1
@@ -33,7 +33,7 @@ class LiteralText:
         text = self._text
         stale = self._span_edges and self._span_edges[0] < origin
         if offset > self._line_end or (
-            stale and self._allowance.affords_scan(self._line_end - origin)
+            stale and self._budget.affords_scan(self._line_end - origin)
         ):
             line_start = text.rfind("\n", origin, offset) + 1 or origin
             line_end = text.find("\n", offset)
@@ -52,7 +52,7 @@ class LiteralText:
             return False
         code = self._blocks[-1].body
         if code not in self._parses:
-            self._parses[code] = self._allowance.refusal(code) is None and not isinstance(
+            self._parses[code] = self._budget.refusal(code) is None and not isinstance(
                 parse(code), str
             )
         return self._parses[code]
@@ -60,7 +60,7 @@ class LiteralText:
     def _may_be_quoted(self, offset: int, origin: int) -> bool:
         """Python holds a tag only in a string or a comment, which spares most tags the scan."""
         start = max(origin, offset - MAX_BLOCK_SIZE)
-        if not self._allowance.affords_scan((offset - start) // 16):
+        if not self._budget.affords_scan((offset - start) // 16):
             return False
         before = self._text[start:offset]
         line = before[before.rfind("\n") + 1 :]
@@ -68,13 +68,13 @@ class LiteralText:
 
     def _find_blocks(self, origin: int) -> list[Fence]:
         """The blocks after `origin`, last first, with offsets that count from there."""
-        if not self._allowance.affords_scan(2 * (len(self._text) - origin)):
+        if not self._budget.affords_scan(2 * (len(self._text) - origin)):
             return []
         rest = self._text[origin:]
-        if bare := read_bare_code(rest, self._allowance):
+        if bare := read_bare_code(rest, self._budget):
             self._parses[bare.code] = True
             return [Fence(0, len(rest), "", bare.code)]
-        return list(find_fences(rest, find_marks(rest), self._allowance))[::-1]
+        return list(find_fences(rest, find_marks(rest), self._budget))[::-1]
 
 
 def _code_span_edges(text: str, start: int, end: int) -> list[int]:

@@ -13,7 +13,7 @@ from lure_hf.parsing.origins import Origins, checked_policy, is_within, library_
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, tag_pairs
 from lure_hf.parsing.source import Source
 from lure_hf.parsing.stop_reasons import is_truncation
-from lure_hf.parsing.syntax import Budget
+from lure_hf.parsing.syntax import ParseBudget
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def analyse_code(
     """Whether some Python parses, and the libraries that it imports and uses. It is never run."""
     if not isinstance(code, str):
         raise TypeError(f"code must be text, not {type(code).__name__}.")
-    source = Source(code.removeprefix("\ufeff"), Budget())
+    source = Source(code.removeprefix("\ufeff"), ParseBudget())
     return _code_blocks([source], _origins(local_modules, library_policy, known_libraries))[0]
 
 

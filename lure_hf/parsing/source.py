@@ -5,7 +5,7 @@ import re
 
 from lure_hf.analysis.nodes import find_nodes
 from lure_hf.libraries import is_stdlib
-from lure_hf.parsing.syntax import Budget, parse, surely_parses
+from lure_hf.parsing.syntax import ParseBudget, parse, surely_parses
 
 # Here and elsewhere, `(?>(?:...)*)` stands for `(?:...)*+`, which is broken before Python 3.11.5.
 LEADING_COMMENTS = r"(?>(?:[ \t]*+(?:#[^\r\n]*+)?\n)*)"
@@ -32,7 +32,7 @@ class Source:
     def __init__(
         self,
         code: str,
-        budget: Budget,
+        budget: ParseBudget,
         answer: str = "",
         opener: int = 0,
         twin: "Source | None" = None,

@@ -4,7 +4,7 @@ import ast
 import re
 import symtable
 
-from lure_hf.analysis.parser import at_any_depth, parse_quietly, silence_warnings
+from lure_hf.analysis.parser import call_with_enough_stack, parse_quietly, silence_warnings
 
 MAX_BLOCK_SIZE = 64 * 1024
 MAX_RESPONSE_SIZE = 256 * 1024
@@ -18,7 +18,7 @@ _FILE_NAME = "<lure-hf response>"
 _REJECTIONS = (SyntaxError, ValueError, MemoryError, RecursionError)
 
 
-class Budget:
+class ParseBudget:
     """How much more of one response's code may go to the parser."""
 
     left = MAX_RESPONSE_SIZE
@@ -63,7 +63,7 @@ def surely_parses(code: str) -> bool:
     """A quicker yes than `parse`, as it builds no Python objects. A no settles nothing."""
     silence_warnings(_FILE_NAME)
     try:
-        at_any_depth(symtable.symtable, code, _FILE_NAME, "exec")
+        call_with_enough_stack(symtable.symtable, code, _FILE_NAME, "exec")
     except _REJECTIONS:
         return False
     return True

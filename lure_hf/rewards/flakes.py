@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pyflakes import checker, messages
 
-from lure_hf.analysis.parser import at_any_depth
+from lure_hf.analysis.parser import call_with_enough_stack
 from lure_hf.parsing.syntax import parse
 
 MAX_WARNINGS = 100
@@ -34,7 +34,7 @@ def find_flakes(blocks: Sequence[tuple[str, ast.Module]]) -> list[Flake]:
     found: list[tuple[int, Any]] = []
     for position, (code, tree) in enumerate(blocks):
         try:
-            checked = at_any_depth(_BoundedChecker, code, tree)
+            checked = call_with_enough_stack(_BoundedChecker, code, tree)
         except _GiveUpError as error:
             return [Flake(position, 1, str(error), fatal=True)]
         except (RecursionError, MemoryError):

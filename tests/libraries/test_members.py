@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from lure_hf.libraries import index_version
-from lure_hf.libraries.member_tables import MEMBERS, Table, tabled_libraries
+from lure_hf.libraries.member_tables import MEMBERS, MemberTable, tabled_libraries
 from lure_hf.libraries.members import (
     can_import,
     first_unknown,
@@ -122,6 +122,6 @@ def test_the_files_are_those_of_the_recipes_and_make_the_version():
 
 def test_every_row_can_be_read():
     for file in MEMBERS.glob("*.gz"):
-        table = Table(file)
+        table = MemberTable(file)
         for number in range(len(table._rows)):
             assert "" not in table[f":{number}"].members

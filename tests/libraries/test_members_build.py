@@ -7,7 +7,7 @@ from textwrap import dedent
 import pytest
 
 from lure_hf.libraries import members
-from lure_hf.libraries.member_tables import Table
+from lure_hf.libraries.member_tables import MemberTable
 from scripts.members import releases
 from scripts.members.graph import add_path, break_cycles, encode, merge
 from scripts.members.source_names import add_source_names
@@ -77,7 +77,7 @@ def table(tmp_path_factory):
         add_path(graph, "shapes.Shape.from_plugin")
         break_cycles(graph)
         (file := site / "shapes.gz").write_bytes(encode(graph))
-        patch.setattr(members, "find_table", lambda name: Table(file))
+        patch.setattr(members, "find_table", lambda name: MemberTable(file))
         yield
 
 

@@ -6,7 +6,7 @@ import warnings
 from lure_hf import analyse_code
 from lure_hf.analysis import Analysis, analyse
 from lure_hf.parsing.source import Source
-from lure_hf.parsing.syntax import Budget
+from lure_hf.parsing.syntax import ParseBudget
 from tests.properties.programs import LIBRARIES, Writer, libraries_called
 from tests.properties.seeds import generators
 
@@ -43,6 +43,6 @@ def test_skipping_lines_and_names_changes_nothing():
         )
 
     for _, code, _ in compiled_programs(1200):
-        quick = Analysis({0: Source(code, Budget())})
+        quick = Analysis({0: Source(code, ParseBudget())})
         full = analyse(ast.parse(code))._follow_everything()
         assert described(quick.references) == described(full.references), code

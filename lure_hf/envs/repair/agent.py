@@ -17,7 +17,7 @@ from lure_hf.generation.replies import Sampling
 from lure_hf.generation.server import ServedModel
 from lure_hf.generation.urls import checked_url
 from lure_hf.parsing.answer import Answer
-from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, Budget
+from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, ParseBudget
 from lure_hf.rewards.explanation import printable
 from lure_hf.rewards.quality import prose_of
 from lure_hf.sample import Sample
@@ -101,7 +101,7 @@ def play(
             )
         # The server would refuse more than this, and an overlong reply is just a bad attempt.
         action = Action(
-            revised_code="" if Budget().refusal(code) else code,
+            revised_code="" if ParseBudget().refusal(code) else code,
             explanation=prose_of(answer)[: MAX_BLOCK_SIZE // 4],
         )
         reply = server.call("/step", {"action": action.model_dump()} | episode)

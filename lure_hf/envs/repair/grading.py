@@ -8,7 +8,7 @@ from lure_hf.envs.repair.loading import task_set
 from lure_hf.envs.repair.rules import REUSE, RULES
 from lure_hf.envs.repair.tasks import Task, TestGroup
 from lure_hf.parsing.source import Source
-from lure_hf.parsing.syntax import Budget
+from lure_hf.parsing.syntax import ParseBudget
 from lure_hf.rewards.execution.choice import choose_block
 from lure_hf.rewards.execution.reward import TestReward
 from lure_hf.rewards.explanation import printable
@@ -50,7 +50,9 @@ class Grader:
         self._tests = TestReward({"tests_passed": 1.0}, self.sandbox)
 
     def grade(self, task: Task, code: str, explanation: str = "") -> Grades:
-        return self.grade_source(task, Source(code.removeprefix("\ufeff"), Budget()), explanation)
+        return self.grade_source(
+            task, Source(code.removeprefix("\ufeff"), ParseBudget()), explanation
+        )
 
     def grade_source(self, task: Task, source: Source, explanation: str) -> Grades:
         syntax = self._syntax.measure_blocks([source])
@@ -65,7 +67,7 @@ class Grader:
         """The share of tests passed, rules included, and what the agent may be told."""
         if why_unparsed([source]) or source.tree is None:
             return 0.0, "None could be run."
-        probed = Source(f"{source.code}\n{task.probe}", Budget()) if task.probe else source
+        probed = Source(f"{source.code}\n{task.probe}", ParseBudget()) if task.probe else source
         runs = [
             (group, self._tests.run(_submission(probed.code, task, group))) for group in task.groups
         ]

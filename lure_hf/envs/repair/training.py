@@ -12,7 +12,7 @@ from lure_hf.envs.repair.tasks import Task
 from lure_hf.integrations.trl.trainer import trl_older_than
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.source import Source
-from lure_hf.parsing.syntax import Budget
+from lure_hf.parsing.syntax import ParseBudget
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.fields import RowField
 from lure_hf.rewards.quality import prose_of
@@ -84,7 +84,7 @@ class RepairReward(Reward):
     def measure(self, sample: Sample) -> Measurement:
         task, answer = self._task(sample), self.read(sample)
         block = submitted_block(answer.blocks, task.groups[-1].suite)
-        source = Source("", Budget()) if block is None else answer.blocks[block]
+        source = Source("", ParseBudget()) if block is None else answer.blocks[block]
         grades = self._grader.grade_source(task, source, prose_of(answer))
         values = {name: getattr(grades, name) for name in self.weights}
         return Measurement(values, feedback=grades.feedback, block=block)

@@ -18,7 +18,7 @@ from lure_hf.envs.repair.environment import DEFAULT_EPISODE, Episode, EpisodeErr
 from lure_hf.envs.repair.grading import Grader
 from lure_hf.envs.repair.models import Action, Difficulty, StepResult
 from lure_hf.envs.repair.tasks import TaskSet
-from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, Budget
+from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, ParseBudget
 from lure_hf.sandbox import SandboxError, TestsError
 
 _GRADED_AT_ONCE = 256
@@ -56,7 +56,7 @@ class Referee:
         return Episode(task, request.episode_id or DEFAULT_EPISODE)
 
     async def step(self, episode: Episode, action: Action) -> StepResult:
-        if Budget().refusal(action.revised_code):
+        if ParseBudget().refusal(action.revised_code):
             raise HTTPException(413, f"revised_code is over the limit of {MAX_BLOCK_SIZE} bytes.")
         if episode in self._grading:
             raise HTTPException(
