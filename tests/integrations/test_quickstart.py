@@ -8,7 +8,7 @@ CHECKS = """
 assert scored["lure_reward"] == [reward(response) for response in responses] == [2, 1, 0.5, 0.5]
 assert result["reward"] == 1
 assert trainer.state.global_step == 1
-assert logged["rewards/lure/mean"] > 0
+assert logged["rewards/reuse/mean"] > 0
 """
 
 
