@@ -29,10 +29,10 @@ from lure_hf.stats import Interval
 from lure_hf.stats.pass_at_k import pass_at_k
 from lure_hf.tables import ReadOptions, open_table
 
+_REWARD = "reuse"
 _SAMPLING_TEMPERATURE = 0.8
 _MANY_CUT_OFF = 0.1
 _USUAL_K = (1, 5, 10, 100)
-_BY_GROUP = ("reward", "solved", "reused", "rewrote", "overreached", "invented")
 
 
 def evaluate_model(
@@ -78,7 +78,7 @@ def evaluate_model(
     given = tasks if isinstance(tasks, list | tuple) else [tasks]
     named = (Path(x).expanduser() for x in given if isinstance(x, str | os.PathLike))
     inputs = list(filter(Path.exists, named))
-    settings = read_settings("reuse", list(options), False, None, encoding, split, subset)
+    settings = read_settings(_REWARD, list(options), False, None, encoding, split, subset)
     check_destinations({"--out": path, "--html": page}, [*inputs, *settings.option_files])
     reading = replace(settings.reading, response_names=("prompt",))
     rows, version = read_tasks(tasks, settings.reward, reading)
@@ -116,7 +116,8 @@ class Evaluation:
     def text(self, width: int) -> str:
         settings = self.answered.settings
         named = [f"{x} {value}" for x, value in settings.items() if value is not None]
-        groups = {label: _main_figures(each) for label, each in self.summary.groups.items()}
+        shown = ("reward", *self.summary.run.reward.summaries.headline)
+        groups = {name: _only(shown, figures) for name, figures in self.summary.groups.items()}
         passes = [
             "  {:<8}  {:<6}  {:>6} ({})".format(
                 f"pass@{k}", metric, *wording.estimate(self.summary.run.reward, metric, interval)
@@ -157,10 +158,12 @@ class Evaluation:
 
     def commands(self) -> list[str]:
         """How to grade the answers that lack a library. These lines must not be wrapped."""
-        if not self.summary.run.counts["missing_library"]:
+        run = self.summary.run
+        lists = [kind for flag, kind in run.reward.summaries.to_install.items() if run.counts[flag]]
+        missing = [name for kind in lists for name in self.summary.names[kind]]
+        if not missing:
             return []
-        missing = self.summary.names["missing_libraries"]
-        score = ["lure-hf", "score", self.summary.run.source, "--reward", "reuse"]
+        score = ["lure-hf", "score", run.source, "--reward", _REWARD]
         score += [word for option in self.options for word in ("--option", option)]
         return [
             "If you trust these projects, install them and score the same answers again:",
@@ -179,7 +182,7 @@ class Evaluation:
         sizes = [*(k for k in _USUAL_K if k < samples), samples]
         return {
             metric: {k: x for k in sizes if (x := pass_at_k(run.values[metric], tasks, k))}
-            for metric in ("solved", "reused")
+            for metric in run.reward.summaries.pass_at_k
         }
 
 
@@ -225,8 +228,8 @@ def _grade(path: Path, settings: Settings, by: str | None, page: Path | None) ->
     return summary
 
 
-def _main_figures(figures: Figures) -> Figures:
-    return figures._replace(metrics={x: y for x, y in figures.metrics.items() if x in _BY_GROUP})
+def _only(metrics: Sequence[str], figures: Figures) -> Figures:
+    return figures._replace(metrics={x: y for x, y in figures.metrics.items() if x in metrics})
 
 
 def _samples_are_copies(answered: Answered) -> bool:

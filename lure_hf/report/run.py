@@ -56,6 +56,10 @@ class ScoredRun:
         component = self.reward.summaries.has_code
         return None if component is None else np.flatnonzero(self.values[component] > 0)
 
+    @property
+    def count_without_code(self) -> int:
+        return 0 if self.rows_with_code is None else len(self) - len(self.rows_with_code)
+
     def rows_that_apply(self, component: str) -> int:
         return int(np.count_nonzero(~np.isnan(self.values[component])))
 

@@ -101,13 +101,11 @@ def training_curve(run: ScoredRun, key: str | None) -> list[CurvePoint]:
 
 
 def counts_json(run: ScoredRun) -> dict[str, Any]:
-    with_code = run.rows_with_code
-    without_code = Counter(no_code=0 if with_code is None else len(run) - len(with_code))
     applying = {name: run.rows_that_apply(name) for name in run.reward.weights}
     return {
         "source": run.source,
         "rows": len(run),
-        "counts": dict(run.counts + without_code),
+        "counts": dict(run.counts + Counter(no_code=run.count_without_code)),
         "applies_to": {name: rows for name, rows in applying.items() if rows < len(run)},
     }
 

@@ -71,9 +71,7 @@ def comparison_basis(comparison: Comparison) -> str:
 def scope_notes(*runs: ScoredRun) -> list[str]:
     """Which rows each rate is taken over, where that is not all of them."""
     sentences = []
-    without_code = [
-        (run, len(run) - len(rows)) for run in runs if (rows := run.rows_with_code) is not None
-    ]
+    without_code = [(run, run.count_without_code) for run in runs]
     if any(count for _, count in without_code):
         lacking = [f"{count:,} of {counted(len(run), 'row')}" for run, count in without_code]
         sentences.append(f"No Python in {_on_each_side(lacking)}.")

@@ -17,6 +17,7 @@ _SEPARATORS = ",\t;|"
 _MOST_ROWS_ABOVE_HEADER = 20
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _SPELLS_DICT = re.compile(r"""\s*(\[\s*)?\{\s*["']""")
+_TOTALS_LABEL = re.compile(r"\s*((grand |sub)?totals?|sum|average|mean):?\s*", re.IGNORECASE)
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
 
 
@@ -28,7 +29,8 @@ def csv_records(stream: TextIO, source: str, response_names: Sequence[str]) -> I
     header_line, header = next(rows, (0, []))
     names = _checked_names(header, f"{source}, line {header_line}")
     we_wrote_it, fewest = "lure_reward" in names, len(_trimmed(header))
-    gap = 0
+    response = find_path(names, *response_names)
+    gap = totals_line = 0
     for line, cells in rows:
         # In a table of one column, a quoted empty cell is an empty response.
         if not cells or (len(names) > 1 and not any(map(str.strip, cells))):
@@ -49,7 +51,14 @@ def csv_records(stream: TextIO, source: str, response_names: Sequence[str]) -> I
             )
         texts = map(_unescape_formula, cells) if we_wrote_it else cells
         row = {name: _decoded(text) for name, text in zip(names, texts, strict=False) if name}
+        is_unanswered = response is not None and row.get(response.column) is None
+        totals_line = line if is_unanswered and any(map(_TOTALS_LABEL.fullmatch, cells)) else 0
         yield TextRow(line, sum(map(len, cells)), row)
+    if totals_line:
+        raise ValueError(
+            f"{source}, line {totals_line}: the last row looks like a row of totals, and would be "
+            "scored as an empty response. Remove it, or move it up if it is a real row."
+        )
 
 
 def escape_formula(text: str) -> str:

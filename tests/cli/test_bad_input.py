@@ -155,3 +155,12 @@ def test_a_very_long_response_is_scored(cli):
     rows = [{"id": 1, "response": REUSES + "\n" + "word " * 400_000}]
     for name in save("a.jsonl", rows), save("a.csv", as_csv(rows)):
         assert mean(cli.json("score", name)) == 2
+
+
+@pytest.mark.parametrize("label", ["Total", "TOTALS:", " Grand total", "Average"])
+def test_a_row_of_totals_is_not_scored_as_an_empty_response(cli, label):
+    totals = f"{label},,9,,\r\n"
+    assert "looks like a row of totals" in cli.error("score", save("last.csv", CSV + totals))
+    # A task may have such an id, and only the end of a table holds totals.
+    assert cli.json("score", save("first.csv", f"{HEADER}\r\n{totals}{BODY}"))["rows"] == 10
+    assert cli.json("score", save("answered.csv", f"{CSV}{label},,9,x = 1,\r\n"))["rows"] == 10

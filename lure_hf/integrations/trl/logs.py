@@ -89,6 +89,8 @@ class RunLog:
             # Even a field that this batch lacks: TRL aligns the columns only by their length.
             given = batch.fields.get(field.name, [None] * len(batch.measurements))
             shared[field.name] = list(map(plain, given))
+        if label in shared:  # As with "tests": the field replaces TRL's column of these rewards.
+            table[f"{label}/reward"] = list(map(reward.score, batch.measurements))
         for column, values in shared.items():
             source = renames.get(column)
             logger, logged_source = self._loggers.setdefault(column, (owner, source))

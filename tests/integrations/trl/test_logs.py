@@ -6,7 +6,7 @@ import pytest
 from datasets import Dataset
 from typer.testing import CliRunner
 
-from lure_hf import annotate, create_library_reward, create_trl_reward
+from lure_hf import annotate, create_library_reward, create_test_reward, create_trl_reward
 from lure_hf.cli import app
 from tests.integrations.trl import models
 from tests.integrations.trl.models import CALL_LOOKUP, LIBRARY, PLAIN, THOUGHT
@@ -75,6 +75,14 @@ def test_wrapped_rewards_of_one_name_log_apart(tmp_path):
     )
     assert run.table["local_modules"] == [["app"]] * 2
     assert run.table["lure_2/local_modules"] == [["numpy"]] * 2
+
+
+def test_a_reward_named_like_its_row_field_keeps_its_scores_in_the_table(tmp_path):
+    tests = "assert one() == 1\nassert one() == 2"
+    script = f"```python\ndef one(): return 1\n```{EOS}"
+    reward = create_trl_reward(create_test_reward())
+    table = train_step(reward, [script], tmp_path, columns={"tests": [tests]}).table
+    assert (table["tests/reward"], table["tests"]) == ([0.5] * 2, [tests] * 2)
 
 
 def test_evaluation_set_without_the_training_sets_columns(tmp_path):
