@@ -42,13 +42,19 @@ class BatchRows:
             return list(path.read(self.batch.column(path.column)))
 
     def unread_columns(self) -> list[str]:
-        """A note for each column whose name is nearly that of a field that has none."""
+        """A note for each column that the user probably meant the reward to read."""
         reader = self._reader
         found = misnamed_columns(self._reward, self.batch.names, reader.fields, reader.columns)
-        return [
+        notes = [
             f"The column {column!r} is not read. If it holds {name}, pass --column {name}={column}."
             for name, column in found
         ]
+        if reader.from_eval and "tests" not in reader.fields:
+            notes.append(
+                "These answers come from eval, but this reward does not run their tests. "
+                "For the figures that eval gives, pass --reward reuse."
+            )
+        return notes
 
     @cached_property
     def prompts(self) -> list[Any] | None:

@@ -82,6 +82,7 @@ class RowReader:
 
     Attributes:
         response, fields: Where the response is, and each row field that has a column.
+        from_eval: Whether the rows are answers that `lure-hf eval` saved.
     """
 
     def __init__(
@@ -99,7 +100,8 @@ class RowReader:
         self.response = locate("response", usual, columns, renames, True) or ColumnPath("")
         self._reasoning = find_column(columns, "thinking") if from_ollama else None
         # Only in the files that `eval` saves is `reasoning` known to be the model's own.
-        if find_column(columns, "tasks_version") and "response" not in renames:
+        self.from_eval = "tasks_version" in columns
+        if self.from_eval and "response" not in renames:
             self._reasoning = find_column(columns, "reasoning")
         if "stop_reason" in renames:
             stops = [locate("stop_reason", (), columns, renames, True)]

@@ -172,6 +172,13 @@ def test_reasoning_that_the_server_sent_apart_counts_when_the_file_is_scored(cli
     assert cli.json("score", "a.jsonl")["metrics"]["correct_format"]["mean"] == 1
 
 
+def test_scoring_the_answers_without_their_tests_names_the_reward_to_pass(cli, command):
+    cli.json(*command)
+    advice = "pass --reward reuse"
+    assert advice in " ".join(cli("compare", "a.jsonl", "a.jsonl").err.split())
+    assert advice not in " ".join(cli("score", "a.jsonl", "--reward", "reuse").err.split())
+
+
 def test_a_missing_library_is_no_wrong_answer(cli, command, server):
     needy = "```python\nimport tensorflow\ndef middle(xs): return tensorflow.constant(xs)\n```"
     server.reply = lambda body: needy if asks_second(body) else REUSING
