@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from lure_hf.analysis.references import Reference
-from lure_hf.analysis.scopes import Record
+from lure_hf.analysis.scopes import WalkRecord
 
 # For each library, what importing it adds to the frames, arrays or datasets of another.
 ACCESSORS = {
@@ -28,7 +28,7 @@ ACCESSORS = {
 }
 
 
-def accessor_references(record: Record) -> Iterator[Reference]:
+def accessor_references(record: WalkRecord) -> Iterator[Reference]:
     """A reference to its library for each accessor taken, in a walk that read every line."""
     added = {name: each for each in record.imports for name in ACCESSORS.get(each.root, ())}
     if not added:

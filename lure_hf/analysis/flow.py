@@ -6,45 +6,49 @@ from bisect import bisect_left
 from collections.abc import Callable
 from typing import Any
 
-from lure_hf.analysis.constants import (
+from lure_hf.analysis.expressions import ExpressionWalker
+from lure_hf.analysis.scopes import Loop, Role, Scope
+from lure_hf.analysis.static_facts import (
     always_matches,
     cannot_fail,
     only_safe_imports,
     swallows_errors,
     truth,
 )
-from lure_hf.analysis.expressions import ExpressionWalker
-from lure_hf.analysis.scopes import Loop, Role, Scope
 
 
 class FlowWalker(ExpressionWalker, ABC):
+    """The middle layer of the walker. Setting `state` to 0 makes the code that follows dead."""
+
     @abstractmethod
-    def _run(self, body: list[Any]) -> None:
+    def _walk_body(self, body: list[Any]) -> None:
         """Walk some statements in turn."""
 
-    def _look(self, node: Any, role: Role = "passed", scope: Scope | None = None) -> None:
+    def _scan_if_followed(
+        self, node: Any, role: Role = "passed", scope: Scope | None = None
+    ) -> None:
         """Scan an expression, if there is one and its lines hold a followed name."""
         lines = self.lines
         if node and lines[bisect_left(lines, node.lineno)] <= node.end_lineno:
             self.scan(node, role, scope)
 
     def _return(self, node: ast.Return) -> None:
-        self._look(node.value)
+        self._scan_if_followed(node.value)
         self.scope.end |= self.state
         self.state = 0
 
     def _raise(self, node: ast.Raise) -> None:
-        self._look(node.exc, "examined")
-        self._look(node.cause)
-        self.scope.stuck |= self.state
+        self._scan_if_followed(node.exc, "examined")
+        self._scan_if_followed(node.cause)
+        self.scope.never_finishes |= self.state
         self.state = 0
 
     def _assert(self, node: ast.Assert) -> None:
-        self._look(node.test, "examined")
+        self._scan_if_followed(node.test, "examined")
         known, state = truth(node.test), self.state
-        self._look(node.msg, "dead" if known else "passed")
+        self._scan_if_followed(node.msg, "dead" if known else "passed")
         if known is False:
-            self.scope.stuck |= state
+            self.scope.never_finishes |= state
         self.state = 0 if known is False else state
 
     def _break(self, node: ast.Break) -> None:
@@ -60,71 +64,72 @@ class FlowWalker(ExpressionWalker, ABC):
     def _if(self, node: ast.If) -> None:
         after = 0
         while True:  # A long `elif` chain nests too deep to recurse.
-            self._look(node.test, "examined")
+            self._scan_if_followed(node.test, "examined")
             known, state = truth(node.test), self.state
             if known is False:
                 self.state = 0
-            self._run(node.body)
+            self._walk_body(node.body)
             after |= self.state
             self.state = 0 if known else state
             if len(node.orelse) != 1 or type(node.orelse[0]) is not ast.If:
                 break
             node = node.orelse[0]
         if node.orelse:
-            self._run(node.orelse)
+            self._walk_body(node.orelse)
         self.state |= after
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
         if not isinstance(node, ast.While):
-            self._look(node.iter, "examined")
+            self._scan_if_followed(node.iter, "examined")
         first, loop = self.next_bit, Loop(self.loop)
         self.loop = loop
         if isinstance(node, ast.While):
-            self._look(node.test, "examined")
+            self._scan_if_followed(node.test, "examined")
             enters, skipped = truth(node.test), self.state
         else:
             enters, skipped = truth(node.iter), self.state
         if enters is False:
             self.state = 0
-        self._look(getattr(node, "target", None))
-        self._run(node.body)
+        self._scan_if_followed(getattr(node, "target", None))
+        self._walk_body(node.body)
         again = self.state | loop.continues
         loop.carried = again & self.bound_since(first)
         self.loop = loop.outer
         if enters and isinstance(node, ast.While):
-            self.scope.stuck |= again
+            self.scope.never_finishes |= again
             self.state = 0
         else:
             self.state = again | skipped
         if node.orelse:
-            self._run(node.orelse)
+            self._walk_body(node.orelse)
         if loop.breaks:
             self.state |= loop.breaks | loop.carried
 
     def _with(self, node: ast.With | ast.AsyncWith) -> None:
         for item in node.items:
-            self._look(item.context_expr, "examined")
-            self._look(item.optional_vars)
+            self._scan_if_followed(item.context_expr, "examined")
+            self._scan_if_followed(item.optional_vars)
         state, first = self.state, self.next_bit
-        self._run(node.body)
+        self._walk_body(node.body)
         swallowing = [swallows_errors(item.context_expr) for item in node.items]
-        # Code after a `with` that ends by raising says that the manager swallows the error.
+        # Nobody writes code after a `with` that ends by raising, unless the manager swallows the
+        # error. So an unknown manager is then taken to do that.
         expects_it = None in swallowing and not self.state and type(node.body[-1]) is ast.Raise
         if state and (True in swallowing or expects_it):
             self.state |= state | self.bound_since(first)
 
     def _try(self, node: ast.Try | ast.TryStar) -> None:
         state, first = self.state, self.next_bit
-        failed = self._attempt(node.body)
+        failed = self._try_body(node.body)
         if node.orelse:
-            self._run(node.orelse)
+            self._walk_body(node.orelse)
         after = self.state
         for handler in node.handlers:
             self.state = failed
-            self._look(handler.type)
+            self._scan_if_followed(handler.type)
             if handler.name:
                 self.bind(handler.name, handler.lineno)
-            self._run(handler.body)
+            self._walk_body(handler.body)
             if handler.name:
                 self.unbind(handler.name, handler.lineno)
             after |= self.state
@@ -134,7 +139,7 @@ class FlowWalker(ExpressionWalker, ABC):
         if node.finalbody:
             self._finally(node.finalbody, state | self.bound_since(first))
 
-    def _attempt(self, body: list[ast.stmt]) -> int:
+    def _try_body(self, body: list[ast.stmt]) -> int:
         """Walk the body of a `try`, and return the states in which it can raise."""
         start, stop = 0, len(body)
         while start < stop and cannot_fail(body[start]):
@@ -145,18 +150,18 @@ class FlowWalker(ExpressionWalker, ABC):
         if start < stop and isinstance(last, ast.Import | ast.ImportFrom) and len(last.names) == 1:
             stop -= 1  # An import that fails binds nothing.
         if start:
-            self._run(body[:start])
+            self._walk_body(body[:start])
         state, first = self.state, self.next_bit
-        self._run(body[start:stop])
+        self._walk_body(body[start:stop])
         failed = state and state | self.bound_since(first)
         if stop < len(body):
-            self._run(body[stop:])
+            self._walk_body(body[stop:])
         return 0 if start == len(body) and only_safe_imports(body) else failed
 
     def _finally(self, body: list[ast.stmt], any_state: int) -> None:
-        """It runs however the `try` ended, and then that ending carries on."""
+        """Its bindings reach each way out of the `try`: going on, returning or leaving a loop."""
         after, first, self.state = self.state, self.next_bit, any_state
-        self._run(body)
+        self._walk_body(body)
         made = self.state & self.bound_since(first)
         self.state = after and self.state & after | made
         if self.scope.end:
@@ -166,16 +171,16 @@ class FlowWalker(ExpressionWalker, ABC):
             self.loop.continues |= self.loop.continues and made
 
     def _match(self, node: ast.Match) -> None:
-        self._look(node.subject)
+        self._scan_if_followed(node.subject)
         unmatched, after = self.state, 0
         for case in node.cases:
             self.state = unmatched
             self._pattern(case.pattern)
-            self._look(case.guard, "examined")
+            self._scan_if_followed(case.guard, "examined")
             passes = truth(case.guard) if case.guard else True
             if passes is False:
                 self.state = 0
-            self._run(case.body)
+            self._walk_body(case.body)
             after |= self.state
             if passes and always_matches(case.pattern):
                 unmatched = 0
@@ -197,7 +202,7 @@ class FlowWalker(ExpressionWalker, ABC):
 
 
 # Statements that steer the flow, and so matter even where they mention no followed name.
-STEERING: dict[type | None, Callable[[Any, Any], None]] = {
+FLOW_VISITS: dict[type | None, Callable[[Any, Any], None]] = {
     ast.Return: FlowWalker._return,
     ast.Raise: FlowWalker._raise,
     ast.Assert: FlowWalker._assert,

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from lure_hf.analysis.constants import last_name, swallows_errors
-from lure_hf.analysis.expressions import literal_name
-from lure_hf.analysis.nodes import find_nodes
+from lure_hf.analysis.nodes import find_nodes, last_name, literal_name
+from lure_hf.analysis.static_facts import swallows_errors
 
-# What a guard covers is the name of an error, the name of a member after a dot, or one of these.
+# A guard covers an error ("AttributeError"), a member that was tested for (".area"), or one of
+# these.
 ANY_ERROR = "any error"
 VERSION = "version"  # A branch on a version number, or on TYPE_CHECKING.
 FLAG = "flag"  # Any other branch, which may depend on a test for the member that is made elsewhere.
@@ -17,7 +17,7 @@ FLAG = "flag"  # Any other branch, which may depend on a test for the member tha
 _ERRORS = {"Exception": ANY_ERROR, "BaseException": ANY_ERROR, "ModuleNotFoundError": "ImportError"}
 _JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_ADDERS = ("setattr", "register_")
+_MEMBER_ADDERS = ("setattr", "register_")
 _DEEPEST_TEST = 20
 
 _Node = ast.stmt | ast.expr
@@ -33,7 +33,13 @@ class Span(NamedTuple):
 
 
 class Guard(NamedTuple):
-    """`protected` is abandoned if the member is missing, and `fallback` may run instead."""
+    """A `try`, a `suppress` or a test that keeps a missing member from ending the program.
+
+    Attributes:
+        covers: What it is prepared for.
+        protected: The code that is skipped or abandoned if the member is missing.
+        fallback: The handler that runs instead, if the guard catches an error.
+    """
 
     covers: str
     protected: Span
@@ -51,7 +57,9 @@ def guards_around(node: _Node, tree: ast.Module) -> dict[str, Guard]:
         for guard in _guards_of(parent, node):
             if guard.protected.holds(node):
                 guards[guard.covers] = guard
-        parent = next((each for each in _parts(parent) if _span([each]).holds(node)), None)
+        parent = next(
+            (each for each in _placed_children(parent) if _span([each]).holds(node)), None
+        )
     return guards
 
 
@@ -66,26 +74,26 @@ def names_tested_and_added(trees: Iterable[ast.Module]) -> tuple[set[str], set[s
         for node in find_nodes(tree, ast.Call, ast.Compare):
             if name := _tested_name(node):
                 tested.add(name)
-            elif type(node) is ast.Call and last_name(node.func).startswith(_ADDERS):
+            elif type(node) is ast.Call and last_name(node.func).startswith(_MEMBER_ADDERS):
                 added.update(filter(None, map(literal_name, node.args[:2])))
     return tested, added
 
 
-def _parts(node: ast.AST) -> Iterator[Any]:
+def _placed_children(node: ast.AST) -> Iterator[Any]:
     """A node's children, with those that have no place in the text replaced by theirs."""
     for child in ast.iter_child_nodes(node):
         if hasattr(child, "lineno"):
             yield from getattr(child, "decorator_list", ())  # They stand above its first line.
             yield child
         else:
-            yield from _parts(child)
+            yield from _placed_children(child)
 
 
 def _guards_of(node: ast.AST, inner: _Node) -> Iterator[Guard]:
     """The guards that a node makes. Those that start after `inner` may be left out."""
     if isinstance(node, ast.Try | ast.TryStar):
         for handler in node.handlers:
-            if not _gives_up(handler.body[-1]):
+            if not _ends_program(handler.body[-1]):
                 yield from _catching([handler.type], _span(node.body), _span(handler.body))
                 yield Guard(FLAG, _span(node.body))
         if node.orelse:
@@ -110,7 +118,7 @@ def _guards_of(node: ast.AST, inner: _Node) -> Iterator[Guard]:
         for statement in body if isinstance(body, list) else ():
             if statement.lineno > inner.lineno:
                 break
-            if type(statement) is ast.If and _leaves(statement.body[-1]):
+            if type(statement) is ast.If and _leaves_body(statement.body[-1]):
                 yield from _after(statement.test, False, statement, body[-1])  # type: ignore[index]
 
 
@@ -165,15 +173,15 @@ def _tested_name(node: ast.AST) -> str | None:
     return None
 
 
-def _gives_up(statement: ast.stmt) -> bool:
+def _ends_program(statement: ast.stmt) -> bool:
     """Whether a statement ends the program, so that a handler which ends with it saves nothing."""
     call = statement.value if type(statement) is ast.Expr else None
     exits = type(call) is ast.Call and last_name(call.func) in ("exit", "quit", "_exit")
     return exits or type(statement) is ast.Raise
 
 
-def _leaves(statement: ast.stmt) -> bool:
-    return isinstance(statement, _JUMPS) or _gives_up(statement)
+def _leaves_body(statement: ast.stmt) -> bool:
+    return isinstance(statement, _JUMPS) or _ends_program(statement)
 
 
 def _span(nodes: Sequence[_Node]) -> Span:

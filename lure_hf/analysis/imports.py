@@ -5,7 +5,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
 
-from lure_hf.analysis.lines import END, Words
+from lure_hf.analysis.lines import END, WordSearch
 
 ImportStatement = ast.Import | ast.ImportFrom
 
@@ -69,14 +69,14 @@ def imported_by_call(call: ast.Call, gives_root: bool, block: int) -> Import | N
     return Import(root, path, "", stands_for, True, block, call.lineno, call)
 
 
-def import_statements(tree: ast.Module, words: Words | None = None) -> list[ImportStatement]:
-    """Every import statement, dead or alive. The block's words only make the search quicker."""
+def import_statements(tree: ast.Module, words: WordSearch | None = None) -> list[ImportStatement]:
+    """Every import statement, even in dead code. `words` only makes the search quicker."""
     found: list[ImportStatement] = []
     for statement in tree.body:
         if type(statement) is ast.Import or type(statement) is ast.ImportFrom:
             found.append(statement)
-            if words and len(found) == words.imports:
-                return found
+            if words and len(found) == words.import_count:
+                return found  # The text says `import` nowhere else.
     found, lines = [], words.lines_with(["import"]) if words else None
     bodies: list[list[Any]] = [tree.body]
     for body in bodies:
@@ -96,6 +96,6 @@ def import_statements(tree: ast.Module, words: Words | None = None) -> list[Impo
 
 
 def imported_roots(tree: ast.Module) -> set[str]:
-    """The top-level packages that a tree's import statements name, dead or alive."""
+    """The top-level packages that a tree's import statements name, even in dead code."""
     names = (each for node in import_statements(tree) for each in imported_names(node))
     return {each.root for each in names if each.root}

@@ -1,4 +1,8 @@
-"""Checks imports and references against the table of members, and says which still count."""
+"""Checks imports and references against the table of members, and says which still count.
+
+An unguarded invention would crash the code, so its library earns no use at all. A guarded one
+costs only the uses that its guard skips.
+"""
 
 import ast
 from collections import Counter
@@ -17,7 +21,7 @@ from lure_hf.analysis.guards import (
     names_tested_and_added,
 )
 from lure_hf.analysis.imports import Import
-from lure_hf.analysis.references import Path, Reference
+from lure_hf.analysis.references import DottedPath, Reference
 from lure_hf.libraries.members import can_import, first_unknown, is_module
 
 Kind = Literal["missing", "not a module", "called", "indexed"]
@@ -35,7 +39,7 @@ class Invention(NamedTuple):
         place: The import or the reference.
     """
 
-    member: Path
+    member: DottedPath
     kind: Kind
     place: Import | Reference
 
@@ -45,7 +49,7 @@ class Invention(NamedTuple):
         return ".".join(self.member) + _SUFFIXES.get(self.kind, "")
 
 
-class Checked(NamedTuple):
+class MemberCheck(NamedTuple):
     """The imports that work, the references that may earn a use, and the inventions.
 
     Attributes:
@@ -71,7 +75,7 @@ def check_members(
     references: Sequence[Reference],
     trees: Mapping[int, ast.Module],
     is_admitted: Callable[[str], bool] = lambda path: False,
-) -> Checked:
+) -> MemberCheck:
     """Apply the rules for invented members. `is_admitted` vouches for members that are too new."""
     found = []
     for imported in imports:
@@ -83,7 +87,7 @@ def check_members(
     if found:
         found = [each for each in found if each.kind != "missing" or not is_admitted(each.name)]
     if not found:
-        return Checked(imports, references)
+        return MemberCheck(imports, references)
 
     # One bad name fails its whole statement, so nothing else is imported from that library.
     failing = {(x.place.node, x.member[0]) for x in found if isinstance(x.place, Import)}
@@ -97,7 +101,7 @@ def check_members(
     inventions: list[Invention] = []
     guarded: list[Invention] = []
     crashing = set()
-    for invention, guard in _with_guards(_asked_for(found), trees):
+    for invention, guard in _with_guards(_certain_failures(found), trees):
         root, block = invention.member[0], invention.place.block
         if guard is None:
             crashing.add(root)
@@ -109,9 +113,9 @@ def check_members(
             abandoned = {each for each in beside if guard.protected.holds(each.node)}
             real = [each for each in real if each not in abandoned]
             has_fallback = any(guard.fallback and guard.fallback.holds(x.node) for x in beside)
-        is_reported = _is_hidden(invention, guard) and not has_fallback
+        is_reported = _is_swallowed(invention, guard) and not has_fallback
         (inventions if is_reported else guarded).append(invention)
-    return Checked(
+    return MemberCheck(
         [each for each in imports if (each.node, each.root) not in failing],
         [each for each in real if each.parts[0] not in crashing],
         inventions,
@@ -120,7 +124,7 @@ def check_members(
 
 
 @lru_cache(maxsize=1024)
-def _fault_of_import(path: str, must_be_module: bool) -> tuple[Path, Kind] | None:
+def _fault_of_import(path: str, must_be_module: bool) -> tuple[DottedPath, Kind] | None:
     parts = tuple(path.split("."))
     if (position := first_unknown(parts)) is not None:
         return parts[: position + 1], "missing"
@@ -129,7 +133,7 @@ def _fault_of_import(path: str, must_be_module: bool) -> tuple[Path, Kind] | Non
 
 
 @lru_cache(maxsize=2048)
-def _fault_of_reference(parts: Path, role: str) -> tuple[Path, Kind] | None:
+def _fault_of_reference(parts: DottedPath, role: str) -> tuple[DottedPath, Kind] | None:
     if (position := first_unknown(parts)) is not None:
         return parts[: position + 1], "missing"
     if role in _SUFFIXES and is_module(parts):
@@ -154,8 +158,8 @@ def _patches_to_classes(found: list[Invention]) -> list[Reference]:
     ]
 
 
-def _asked_for(found: list[Invention]) -> list[Invention]:
-    """Those that fail where they stand, whichever way the code has run."""
+def _certain_failures(found: list[Invention]) -> list[Invention]:
+    """The inventions that fail where they are written, whichever way the code has run."""
     patched = {each.member for each in found if _is_patch(each)}
     wrong_meanings = Counter(each.place.node for each in found)
     asked = []
@@ -182,14 +186,15 @@ def _with_guards(
         (invention, _direct_guard(invention, guards or {}))
         for invention, guards in zip_longest(inventions, around)
     ]
-    excused = {each.member[-1] for each, guard in pairs if guard and not _is_hidden(each, guard)}
-    if all(guard and not _is_hidden(each, guard) for each, guard in pairs):
+    excused = {each.member[-1] for each, guard in pairs if guard and not _is_swallowed(each, guard)}
+    if all(guard and not _is_swallowed(each, guard) for each, guard in pairs):
         return pairs
+    # A flag is a guard too, if the code tests for the same member somewhere else.
     tested, added = names_tested_and_added(trees.values())
     result = []
     for (invention, guard), guards in zip_longest(pairs, around):
         name = invention.member[-1]
-        is_unexcused = guard is None or _is_hidden(invention, guard)
+        is_unexcused = guard is None or _is_swallowed(invention, guard)
         if is_unexcused and guards and (name in tested or name in excused):
             guard = guards.get(FLAG, guard)
         if name not in added:
@@ -198,6 +203,7 @@ def _with_guards(
 
 
 def _direct_guard(invention: Invention, guards: Mapping[str, Guard]) -> Guard | None:
+    """The guard that is prepared for this very failure, the most specific first."""
     member, kind, place = invention
     error = "AttributeError" if kind == "missing" else "TypeError"
     error = "ImportError" if isinstance(place, Import) else error
@@ -205,6 +211,6 @@ def _direct_guard(invention: Invention, guards: Mapping[str, Guard]) -> Guard | 
     return next((guards[covers] for covers in kinds if covers in guards), None)
 
 
-def _is_hidden(invention: Invention, guard: Guard) -> bool:
-    """Whether a handler for everything hides a reference. Round an import, one is only a habit."""
+def _is_swallowed(invention: Invention, guard: Guard) -> bool:
+    """Whether only a catch-all handler guards a reference. That excuses an import, but no more."""
     return guard.covers == ANY_ERROR and isinstance(invention.place, Reference)

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from itertools import accumulate, repeat
 
-END = sys.maxsize  # Closes each sorted list of lines, so that a search in it always lands.
+END = sys.maxsize  # The last entry of each list of lines, so that there is always a next line.
 
 _ASCII = bytes(range(128))
 _SPACE = ord(" ")
@@ -18,7 +18,7 @@ def _may_be_in_name(character: str) -> bool:
     return f"_{character}".isidentifier()
 
 
-class Words:
+class WordSearch:
     """A block's text as words. A search may report too many lines, but never too few."""
 
     def __init__(self, code: str) -> None:
@@ -30,9 +30,10 @@ class Words:
             # The parser reads full-width letters and their like as plain ones.
             text = f"\n{unicodedata.normalize('NFKC', code)} ".encode(errors="replace")
         self._text = text
-        # No name matches the last byte, so the byte after a match always exists.
+        # All but names and numbers becomes spaces. The final dot is there so that a match always
+        # has a byte after it.
         self._spaced = text.translate(_SPACE_OUT) + b"."
-        self.imports = self._spaced.count(b"import")  # How often that word is written.
+        self.import_count = self._spaced.count(b"import")  # At least the number of imports.
 
     def lines_with(self, names: Iterable[str]) -> list[int]:
         """The sorted lines on which any of the names stands as a whole word, and then `END`."""

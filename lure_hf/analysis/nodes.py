@@ -1,4 +1,4 @@
-"""Searches a whole tree, for the few questions that the followed names cannot answer."""
+"""Small helpers for reading a syntax tree."""
 
 import ast
 from typing import Any
@@ -21,3 +21,25 @@ def find_nodes(root: ast.AST, *kinds: type[ast.AST]) -> list[Any]:
                 if child := getattr(item, field, None):
                     waiting.append(child)
     return found
+
+
+def last_name(node: ast.AST | None) -> str:
+    """`suppress`, from either `suppress` or `contextlib.suppress`. Other nodes give ""."""
+    return node.id if type(node) is ast.Name else node.attr if type(node) is ast.Attribute else ""
+
+
+def literal_name(node: ast.expr) -> str | None:
+    """The text of a string literal that could name an attribute."""
+    text = node.value if type(node) is ast.Constant else None
+    return text if isinstance(text, str) and text.isidentifier() else None
+
+
+def defaults(arguments: ast.arguments) -> list[ast.expr]:
+    return [*arguments.defaults, *filter(None, arguments.kw_defaults)]
+
+
+def parameters(arguments: ast.arguments) -> list[ast.arg]:
+    named = arguments.posonlyargs + arguments.args + arguments.kwonlyargs
+    if arguments.vararg or arguments.kwarg:
+        named += filter(None, (arguments.vararg, arguments.kwarg))
+    return named

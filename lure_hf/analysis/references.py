@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from lure_hf.analysis.constants import BUILTINS
 from lure_hf.analysis.imports import Import
-from lure_hf.analysis.reach import Reach
-from lure_hf.analysis.scopes import Action, Alias, Annotation, Binding, Mention, Record
+from lure_hf.analysis.reach import ReachingBindings
+from lure_hf.analysis.scopes import Action, Alias, Annotation, Binding, Mention, WalkRecord
+from lure_hf.analysis.static_facts import BUILTINS
 from lure_hf.libraries.members import is_module, star_names
 
 # Attributes that describe a module or a class, and do none of its work.
@@ -19,7 +19,7 @@ _MOST_MEANINGS = 8
 _LONGEST_PATH = 16
 _MOST_ROUNDS = 4
 
-Path = tuple[str, ...]
+DottedPath = tuple[str, ...]
 
 
 @dataclass(slots=True, eq=False)
@@ -29,13 +29,15 @@ class Reference:
     Attributes:
         parts: The full path, such as `("numpy", "linalg", "solve")`. It ends at a call or index.
         written: How many of the last parts are written here, and not in an import or an alias.
+            It is 1 in `la.solve` after `la = np.linalg`.
         imported: The import that it starts from.
         role: What the code does with it.
-        meanings: How many things the name may mean here. All that is not imported counts as one.
+        meanings: How many things the name may mean here, after branches that bind it differently.
+            All the values that are not imported count as one.
         node: The name in the tree. A name with several meanings has a reference for each.
     """
 
-    parts: Path
+    parts: DottedPath
     written: int
     imported: Import
     role: Action | Literal["alias", "annotation"]
@@ -54,9 +56,9 @@ class Reference:
     @property
     def does_work(self) -> bool:
         """Whether it puts the import to work. `Analysis.annotations_at_work` judges annotations."""
-        if self.role == "examined":
-            whole = self.imported.is_module and self.path == self.imported.stands_for
-            if whole or is_module(self.parts):
+        if self.role == "examined":  # `print(np.pi)` is a use, and `print(np)` is not.
+            is_imported_module = self.imported.is_module and self.path == self.imported.stands_for
+            if is_imported_module or is_module(self.parts):
                 return False
         elif self.role not in ("called", "indexed", "passed", "stored"):
             return False
@@ -65,34 +67,41 @@ class Reference:
 
 
 class _Meaning(NamedTuple):
-    parts: Path
+    """One thing that a name may stand for."""
+
+    parts: DottedPath
     imported: Import
-    certain: bool = True
+    certain: bool = True  # False if the name may also hold something that is not imported.
     is_whole: bool = True  # False if the name holds more than this, as a tuple of functions does.
 
 
-class Resolver:
+class ReferenceResolver:
     """The references in the record of one walk."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: WalkRecord) -> None:
         self.record = record
-        self.reach = Reach(record)
-        self._aliases: dict[Alias, dict[Path, _Meaning]] = {}
-        self._known: dict[tuple[int, int], list[_Meaning]] = {}  # By the bindings reached.
+        self.reach = ReachingBindings(record)
+        self._aliases: dict[Alias, dict[DottedPath, _Meaning]] = {}
+        self._meanings_by_bindings: dict[tuple[int, int], list[_Meaning]] = {}
         # An import in a class body is reached as `self.np`.
-        self.class_imports: dict[str, _Meaning] = {}
+        self._class_imports: dict[str, _Meaning] = {}
         for binding in record.bindings.values():
             if (
                 binding.scope.kind == "class"
                 and type(value := binding.value) is Import
                 and value.root
             ):
-                self.class_imports[binding.name] = _meaning_of(value, certain=False)
+                self._class_imports[binding.name] = _meaning_of(value, certain=False)
         if record.aliased:
             self._follow_aliases()
         self.references: list[Reference] = []
         self.annotations: list[tuple[Reference, Annotation]] = []
         self._add_references()
+
+    @property
+    def needs_every_name(self) -> bool:
+        """Whether the references turn on names that a walk of only the imported ones skips."""
+        return self.reach.asked_about_calls or bool(self._class_imports)
 
     def bindings(self, bits: int) -> Iterator[Binding]:
         """The bindings in a state, the latest first."""
@@ -115,7 +124,7 @@ class Resolver:
                         is_whole = is_whole and alias.kind in ("same", "choice")
                         meanings[parts] = _Meaning(parts, imported, certain, is_whole)
                         grew = True
-                        self._known.clear()
+                        self._meanings_by_bindings.clear()
             if not grew:
                 break
 
@@ -147,20 +156,21 @@ class Resolver:
         if mention.imported:
             return [_meaning_of(mention.imported)], attributes
         reached, scope = self.reach.resolve(mention.name, mention)
-        # Powers of two have only 61 hashes, so as keys by themselves they would collide.
+        # Python hashes an int modulo 2**61 - 1, so single bits would collide without their length.
         key = reached.bit_length(), reached
-        if (known := self._known.get(key)) is not None:
+        if (known := self._meanings_by_bindings.get(key)) is not None:
             return known, attributes
         if reached & self.record.library_bits:
-            known = self._known[key] = self._meanings_of(reached)
+            known = self._meanings_by_bindings[key] = self._meanings_of(reached)
             return known, attributes
-        if not reached and scope is self.record.module and "*" in self.record.unbound:
+        if not reached and scope is self.record.module and "*" in self.record.followed:
             return self._through_star(mention), attributes
-        if attributes and attributes[0] in self.class_imports:
-            return [self.class_imports[attributes[0]]], attributes[1:]
+        if attributes and attributes[0] in self._class_imports:
+            return [self._class_imports[attributes[0]]], attributes[1:]
         return [], attributes
 
     def _meanings_of(self, reached: int) -> list[_Meaning]:
+        """What a name can mean, given the bindings that may be in force."""
         only = self.record.bindings[reached.bit_length()].value
         if reached.bit_count() == 1 and type(only) is Import and only.root:
             return [_meaning_of(only)]
@@ -190,7 +200,7 @@ class Resolver:
         name = mention.name
         if name in BUILTINS or name.startswith("__"):
             return []
-        stars = []
+        stars = []  # The latest first, each with whether the table says that it has the name.
         reached = self.reach.resolve("*", mention)[0]
         for binding in islice(self.bindings(reached), _MOST_MEANINGS):
             star = binding.value

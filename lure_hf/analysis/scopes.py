@@ -1,53 +1,67 @@
 """The record of a walk: scopes, the bindings made in them, and the mentions of names.
 
-A *state* is an int with a bit for each binding that may be in force at a point in the code. Bit 0
-says that the point can be reached at all, so dead code has state 0 and joining branches is `|`.
-Each followed name also has an "unbound" bit, set until the scope binds it.
+A set of bindings is held as an int, with one bit for each binding. A *state* is the set of those
+that may be in force at one point in the code, with two more kinds of bit:
+
+- Bit 0 says that the point can be reached at all, so dead code has the state 0.
+- Each followed name has an "unbound" bit, which is set until the scope binds that name.
+
+Where two branches meet, their states are joined with `|`. So after
+
+    import numpy as np
+    if small:
+        np = None
+
+the state holds both bindings of `np`, and a mention of it there may mean numpy.
 """
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from lure_hf.analysis.imports import Import
 
 ScopeKind = Literal["module", "function", "class", "comprehension", "type parameters"]
-# What code does with a value. "examined" is a test, an operand or a built-in's argument, all of
-# which do nothing with a module. "idle" does nothing with any value, as a bare `np.mean` does.
-Action = Literal["called", "indexed", "stored", "passed", "examined", "idle", "dead"]
+Action = Literal[
+    "called",  # np.mean(x)
+    "indexed",  # np.r_[1, 2]
+    "stored",  # np.random.seed = x
+    "passed",  # Given to a function, returned, or put in a container.
+    "examined",  # A test, an operand or a built-in's argument, which does nothing with a module.
+    "idle",  # Nothing is done with it, whatever it is, as when `np.mean` is a whole statement.
+    "dead",  # In code that cannot run.
+]
 
 
+@dataclass(slots=True, eq=False)
 class Loop:
-    __slots__ = ("breaks", "carried", "continues", "outer")
-
-    def __init__(self, outer: "Loop | None") -> None:
-        self.outer = outer
-        self.breaks = self.continues = 0
-        self.carried = 0  # The bindings that one pass leaves for the next.
+    outer: "Loop | None"
+    breaks: int = 0  # The states at its `break` statements, joined.
+    continues: int = 0
+    carried: int = 0  # The bindings that one pass leaves for the next.
 
 
 class Scope:
     """A namespace, and where in its parent it was opened."""
 
-    __slots__ = (
-        *("anytime", "bits", "end", "kind", "late", "loop", "outward", "owner", "parent"),
-        *("position", "state", "stuck"),
-    )
-
     def __init__(
-        self, kind: ScopeKind, parent: "Scope | None", state: int, loop: Loop | None, position: int
+        self, kind: ScopeKind, parent: "Scope | None", state: int, loop: Loop | None, mentions: int
     ) -> None:
         self.kind, self.parent = kind, parent
-        self.state, self.loop, self.position = state, loop, position
-        self.late = False  # It may run long after it was opened.
+        self.opened_state, self.opened_loop, self.mentions_before = state, loop, mentions
+        self.runs_later = False  # A function or generator may run long after it is defined.
         # The name that this function or class is bound to. Code must mention it to run the body.
-        self.owner: str | None = None
-        self.bits: dict[str, int] = {}  # Each name that is local here, with its bindings.
-        self.outward: dict[str, bool] = {}  # Names declared global (True) or nonlocal (False).
-        self.anytime = 0  # Bindings that may be in force anywhere, as other scopes make them.
+        # None where the body may run without that, as a lambda or a decorated function may.
+        self.name: str | None = None
+        # Each name that is local here, with all its bindings and its unbound bit.
+        self.bindings_of: dict[str, int] = {}
+        # Names declared global (True) or nonlocal (False).
+        self.declared_outside: dict[str, bool] = {}
+        # Bindings whose moment is unknown, such as those that a function makes through `global`.
+        self.possible_anywhere = 0
         self.end = 0  # The state when it finishes or returns.
-        self.stuck = 0  # The states in which it raises or loops for ever.
+        self.never_finishes = 0  # The states in which it raises or loops for ever.
 
 
 @dataclass(slots=True, eq=False)
@@ -85,6 +99,8 @@ Value = Import | Alias | Literal["constant", "other"]
 
 @dataclass(slots=True, eq=False)
 class Binding:
+    """A place where a followed name gets a value: an import, an assignment, a `def` and so on."""
+
     name: str
     value: Value
     block: int
@@ -94,7 +110,10 @@ class Binding:
 
 @dataclass(slots=True, eq=False)
 class Mention:
-    """A name and the attributes after it. `imported` takes the name's place in a call's import."""
+    """A place where code reads a followed name, with the attributes that come after the name.
+
+    In `import_module("numpy").mean` no name is read, so `name` is "" and `imported` is the import.
+    """
 
     name: str
     attributes: list[str]
@@ -107,16 +126,18 @@ class Mention:
     imported: Import | None = None
 
 
-class Record:
+class WalkRecord:
     """What a walk has found so far about the followed names, and where it now is."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self.unbound: dict[str, int] = {}
-        self.next_bit = 2
+        self.unbound_bit: dict[str, int] = {}
+        self.followed: Container[str] = self.unbound_bit
+        self.next_bit = 2  # Bit 0 is taken.
         for name in names:
-            self.unbound[name] = self.next_bit
+            self.unbound_bit[name] = self.next_bit
             self.next_bit <<= 1
-        self.state = self.entry = self.next_bit - 1
+        # Each scope starts as reachable, with every name unbound.
+        self.state = self.entry_state = self.next_bit - 1
         self.block = 0
         self.loop: Loop | None = None
         self.scope = self.module = Scope("module", None, 0, None, 0)
@@ -125,8 +146,8 @@ class Record:
         # The last link of each chain of attributes that live code takes, with its block.
         self.attributes: list[tuple[ast.Attribute, int]] = []
         self.imports: list[Import] = []  # The live ones.
-        self.bindings: dict[int, Binding] = {}  # By the length of the binding's bit.
-        self.rebound: set[str] = set()  # The names that are not just bound once, in the module.
+        self.bindings: dict[int, Binding] = {}  # By the `bit_length` of the binding's bit.
+        self.rebound: set[str] = set()  # The names bound more than once, or in an inner scope.
         self.library_bits = 0  # The bindings that are imports, or aliases that may be of imports.
         # For each block, the module's state at its end, and the bindings that it made on the way.
         self.block_ends: dict[int, tuple[int, int]] = {}
@@ -136,35 +157,38 @@ class Record:
 
     def declare(self, name: str, scope: Scope) -> None:
         """Make a name local, as even a binding in dead code does."""
-        if name in self.unbound and name not in scope.bits:
-            scope.bits[name] = self.unbound[name]
+        if name in self.followed and name not in scope.bindings_of:
+            scope.bindings_of[name] = self.unbound_bit[name]
             self.rebound.add(name)
 
     def bind(self, name: str, line: int, value: Value = "other", surely: bool = True) -> int:
-        """Bind a name in the running scope, and return the binding's bit if it gets one."""
-        if name not in self.unbound:
+        """Bind a name in the running scope, and return the binding's bit if it gets one.
+
+        `surely` is False for a `:=` that may be skipped, which leaves earlier bindings in force.
+        """
+        if name not in self.followed:
             return 0
         scope = self.scope
-        if name in scope.bits or scope is not self.module:
+        if name in scope.bindings_of or scope is not self.module:
             self.rebound.add(name)
-        earlier = scope.bits.setdefault(name, self.unbound[name])
+        earlier = scope.bindings_of.setdefault(name, self.unbound_bit[name])
         if not self.state:
             return 0
         bit = self.next_bit
         self.next_bit <<= 1
-        scope.bits[name] = earlier | bit
+        scope.bindings_of[name] = earlier | bit
         self.bindings[bit.bit_length()] = Binding(name, value, self.block, line, scope)
         if type(value) is not str:
             self.library_bits |= bit
         if surely:
             self.state = self.state & ~earlier | bit
         else:
-            scope.anytime |= bit
+            scope.possible_anywhere |= bit
         return bit
 
     def unbind(self, name: str, line: int) -> None:
         if bit := self.bind(name, line):
-            self.state = self.state & ~bit | self.unbound[name]
+            self.state = self.state & ~bit | self.unbound_bit[name]
 
     def bound_since(self, next_bit: int) -> int:
         """The bindings made since `self.next_bit` had this value."""

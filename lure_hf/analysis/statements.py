@@ -5,12 +5,12 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from lure_hf.analysis.constants import falls_through
-from lure_hf.analysis.expressions import defaults, parameters
-from lure_hf.analysis.flow import STEERING, FlowWalker
+from lure_hf.analysis.flow import FLOW_VISITS, FlowWalker
 from lure_hf.analysis.imports import Import, ImportStatement, imported_names
 from lure_hf.analysis.lines import END
+from lure_hf.analysis.nodes import defaults, parameters
 from lure_hf.analysis.scopes import Alias, Annotation, Role, Scope, Value
+from lure_hf.analysis.static_facts import falls_through
 
 Blocks = Mapping[int, tuple[ast.Module, list[int]]]
 
@@ -19,61 +19,65 @@ def walk(
     blocks: Blocks,
     names: Iterable[str],
     imports: Mapping[ImportStatement, list[Import]],
-    loaders: Mapping[str, bool],
-) -> "Walker":
+    import_functions: Mapping[str, bool],
+) -> "StatementWalker":
     """Follow the names through some blocks in turn, as a notebook runs its cells.
 
     Each block comes with the lines that hold a followed name. A statement with none of them is
     read only for where it sends the flow, and a function with none is not read at all.
     """
-    walker = Walker(names, loaders)
-    walker.run_blocks(blocks, imports)
+    walker = StatementWalker(names, import_functions)
+    walker.walk_blocks(blocks, imports)
     return walker
 
 
-class Walker(FlowWalker):
-    _readers: Sequence[ast.expr] = ()  # Of the running class's annotations.
+class StatementWalker(FlowWalker):
+    """The top layer of the walker. `_VISITS` gives its method for each kind of statement."""
 
-    def run_blocks(self, blocks: Blocks, imports: Mapping[ImportStatement, list[Import]]) -> None:
+    # The bases and decorators of the class being walked, which get to see its annotations.
+    _readers: Sequence[ast.expr] = ()
+
+    def walk_blocks(self, blocks: Blocks, imports: Mapping[ImportStatement, list[Import]]) -> None:
         self._imports, module = imports, self.module
         for block, (tree, lines) in blocks.items():
             self.block, self.lines = block, lines
-            first, before, module.end, module.stuck = self.next_bit, self.state, 0, 0
-            self._run_scope(module, tree.body)
+            first, before, module.end, module.never_finishes = self.next_bit, self.state, 0, 0
+            self._walk_scope(module, tree.body)
             self.state = module.end or before  # A cell that raises does not stop the next.
             self.block_ends[self.block] = self.state, self.bound_since(first)
-        for function, scope, block in self.waiting:
+        for function, scope, block in self.deferred:  # It grows as inner functions are met.
             self.block, self.lines = block, blocks[block][1]
-            self.scope, self.state = scope, self.entry
+            self.scope, self.state = scope, self.entry_state
             for parameter in parameters(function.args):
-                if parameter.arg in self.unbound:
+                if parameter.arg in self.followed:
                     self.bind(parameter.arg, parameter.lineno)
             if isinstance(function, ast.Lambda):
                 self.scan(function.body)
                 scope.end = self.state
             else:
-                self._run_scope(scope, function.body)
+                self._walk_scope(scope, function.body)
 
-    def _run_scope(self, scope: Scope, body: list[Any]) -> None:
+    def _walk_scope(self, scope: Scope, body: list[Any]) -> None:
         if body:
-            self._run(body, body[-1].end_lineno)
-        scope.end = scope.end | self.state or scope.stuck
+            self._walk_body(body, body[-1].end_lineno)
+        scope.end = scope.end | self.state or scope.never_finishes
 
-    def _run(self, body: list[Any], last_line_of_scope: int = END) -> None:
-        lines, next_line = self.lines, 0
+    def _walk_body(self, body: list[Any], last_line_of_scope: int = END) -> None:
+        """Visit the statements that hold a followed name, and those that may end the flow."""
+        lines, followed_line = self.lines, 0
         for node in body:
             kind = type(node)
-            if node.end_lineno >= next_line:
+            if node.end_lineno >= followed_line:
                 is_decorated = kind in _DEFINITIONS and node.decorator_list
                 first_line = (node.decorator_list[0] if is_decorated else node).lineno
-                if next_line < first_line:
-                    next_line = lines[bisect_left(lines, first_line)]
-                if next_line <= node.end_lineno:
-                    _VISITS.get(kind, Walker.scan)(self, node)
+                if followed_line < first_line:
+                    followed_line = lines[bisect_left(lines, first_line)]
+                if followed_line <= node.end_lineno:
+                    _VISITS.get(kind, StatementWalker.scan)(self, node)
                     continue
-                if next_line > last_line_of_scope:
+                if followed_line > last_line_of_scope:
                     return
-            if kind in STEERING and (self.loop or not falls_through(node)):
+            if kind in FLOW_VISITS and (self.loop or not falls_through(node)):
                 _VISITS[kind](self, node)
 
     def _expression(self, node: ast.Expr) -> None:
@@ -82,7 +86,11 @@ class Walker(FlowWalker):
     def _assign(self, node: ast.Assign | ast.AnnAssign) -> None:
         value: Any = node.value
         targets: list[Any] = node.targets if isinstance(node, ast.Assign) else [node.target]
-        if type(value) is ast.Tuple and len(targets) == 1 and _pairs_up(targets[0], value):
+        if (
+            type(value) is ast.Tuple
+            and len(targets) == 1
+            and _unpacks_one_to_one(targets[0], value)
+        ):
             pairs = zip(targets[0].elts, value.elts, strict=True)
             for target, bound in [(each, self._evaluate(part, [each])) for each, part in pairs]:
                 self._store_in(target, bound)
@@ -94,12 +102,12 @@ class Walker(FlowWalker):
     def _store_in(self, target: ast.expr, value: Value) -> None:
         if type(target) is not ast.Name:
             self.scan(target)
-        elif target.id in self.unbound:
+        elif target.id in self.followed:
             self.bind(target.id, target.lineno, value)
 
     def _evaluate(self, value: ast.expr, targets: list[ast.expr]) -> Value:
         """Scan the value of an assignment, and say what kind of value the targets get."""
-        if type(value) is ast.Call and not self._names_something(value):
+        if type(value) is ast.Call and not self._stands_for_name(value):
             self.scan(value)
             return "other"
         if type(value) is ast.Constant:
@@ -109,16 +117,16 @@ class Walker(FlowWalker):
                 self.scan(default)
             self.defer(value, self.scope, targets[0].id)
             return "other"
-        only_names = type(value) in _MAY_ONLY_NAME and self.scope.kind != "class"
+        only_names = type(value) in _MAY_BE_ALIASED and self.scope.kind != "class"
         alias = _alias(value, targets) if only_names else None
         before = len(self.aliased)
         self.scan(value, alias or "passed")
         return alias if alias and len(self.aliased) > before else "other"
 
     def _augmented(self, node: ast.AugAssign) -> None:
-        if type(node.target) is ast.Name and node.target.id in self.unbound:
+        if type(node.target) is ast.Name and node.target.id in self.followed:
             role: Role = "examined" if self.state else "dead"
-            self.mention(node.target.id, [], role, node.target, self.scope)
+            self._note_mention(node.target.id, [], role, node.target, self.scope)
         self.scan(node.value)
         self.scan(node.target)
 
@@ -139,9 +147,9 @@ class Walker(FlowWalker):
         self.scan(node.value, alias, self._type_parameters(node))
         self.bind(node.name.id, node.lineno, alias)
 
-    def _outward(self, node: ast.Global | ast.Nonlocal) -> None:
+    def _global_or_nonlocal(self, node: ast.Global | ast.Nonlocal) -> None:
         if self.scope is not self.module:
-            self.scope.outward.update(dict.fromkeys(node.names, type(node) is ast.Global))
+            self.scope.declared_outside.update(dict.fromkeys(node.names, type(node) is ast.Global))
 
     def _import(self, node: ImportStatement) -> None:
         names = self._imports.get(node) or imported_names(node, self.block)
@@ -157,7 +165,7 @@ class Walker(FlowWalker):
         if not getattr(node, "type_params", None):
             return self.scope
         scope = self.open("type parameters", self.scope)
-        scope.owner = None if getattr(node, "decorator_list", True) else node.name
+        scope.name = None if getattr(node, "decorator_list", True) else node.name
         for parameter in node.type_params:
             self.declare(parameter.name, scope)
             self.scan(parameter, Annotation(), scope)
@@ -166,38 +174,40 @@ class Walker(FlowWalker):
     def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         readers, annotated = node.decorator_list, []
         for decorator in readers:
-            self._look(decorator, "called")
+            self._scan_if_followed(decorator, "called")
         header = self._type_parameters(node)
         if self.lines[bisect_left(self.lines, node.lineno)] <= node.body[0].lineno:
             for default in defaults(node.args):
-                self._look(default)
+                self._scan_if_followed(default)
             if node.returns:
-                self._look(node.returns, Annotation(readers=readers), header)
+                self._scan_if_followed(node.returns, Annotation(readers=readers), header)
             annotated = [parameter for parameter in parameters(node.args) if parameter.annotation]
         # A decorator may call the function at once.
         scope = self.defer(node, header, None if readers else node.name)
         for parameter in annotated:
-            self._look(parameter.annotation, Annotation(parameter.arg, scope, readers), header)
+            self._scan_if_followed(
+                parameter.annotation, Annotation(parameter.arg, scope, readers), header
+            )
         self.bind(node.name, node.lineno)
 
     def _class(self, node: ast.ClassDef) -> None:
         for decorator in node.decorator_list:
-            self._look(decorator, "called")
+            self._scan_if_followed(decorator, "called")
         header = self._type_parameters(node)
         bases = [*node.bases, *(keyword.value for keyword in node.keywords)]
         for base in bases:
-            self._look(base, "examined", header)
+            self._scan_if_followed(base, "examined", header)
         scope = self.open("class", header)
-        scope.owner = None if node.decorator_list else node.name
+        scope.name = None if node.decorator_list else node.name
         outside = self.scope, self.state, self.loop, self._readers
-        self.scope, self.state, self.loop = scope, self.state and self.entry, None
+        self.scope, self.state, self.loop = scope, self.state and self.entry_state, None
         self._readers = bases + node.decorator_list
-        self._run_scope(scope, node.body)
+        self._walk_scope(scope, node.body)
         self.scope, self.state, self.loop, self._readers = outside
         self.bind(node.name, node.lineno)
 
 
-def _pairs_up(target: ast.expr, value: ast.Tuple) -> bool:
+def _unpacks_one_to_one(target: ast.expr, value: ast.Tuple) -> bool:
     """Whether `a, b = x, y` gives each target one of the values."""
     return (
         type(target) is ast.Tuple
@@ -223,7 +233,7 @@ def _alias(value: ast.expr, targets: list[ast.expr]) -> Alias | None:
 
 
 _DEFINITIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef}
-_MAY_ONLY_NAME = {
+_MAY_BE_ALIASED = {
     ast.Name,
     ast.Attribute,
     ast.Call,
@@ -233,18 +243,18 @@ _MAY_ONLY_NAME = {
     ast.Subscript,
     ast.BinOp,
 }
-_VISITS: dict[type | None, Callable[[Walker, Any], None]] = {
-    **STEERING,
-    ast.Import: Walker._import,
-    ast.ImportFrom: Walker._import,
-    ast.FunctionDef: Walker._function,
-    ast.AsyncFunctionDef: Walker._function,
-    ast.ClassDef: Walker._class,
-    ast.Expr: Walker._expression,
-    ast.Assign: Walker._assign,
-    ast.AugAssign: Walker._augmented,
-    ast.AnnAssign: Walker._annotated,
-    ast.Global: Walker._outward,
-    ast.Nonlocal: Walker._outward,
-    getattr(ast, "TypeAlias", None): Walker._type_alias,
+_VISITS: dict[type | None, Callable[[StatementWalker, Any], None]] = {
+    **FLOW_VISITS,
+    ast.Import: StatementWalker._import,
+    ast.ImportFrom: StatementWalker._import,
+    ast.FunctionDef: StatementWalker._function,
+    ast.AsyncFunctionDef: StatementWalker._function,
+    ast.ClassDef: StatementWalker._class,
+    ast.Expr: StatementWalker._expression,
+    ast.Assign: StatementWalker._assign,
+    ast.AugAssign: StatementWalker._augmented,
+    ast.AnnAssign: StatementWalker._annotated,
+    ast.Global: StatementWalker._global_or_nonlocal,
+    ast.Nonlocal: StatementWalker._global_or_nonlocal,
+    getattr(ast, "TypeAlias", None): StatementWalker._type_alias,
 }

@@ -37,22 +37,18 @@ class Libraries(NamedTuple):
 def find_libraries(sources: Sequence[Source], origins: Origins, stdlib: bool = False) -> Libraries:
     """With `stdlib`, the `analyses` follow the standard library too."""
     files = PresentedFiles(sources)
-    matters = bool if stdlib else origins.is_real
     analyses: list[Analysis] = []
     imports: list[Import] = []
     references: list[Reference] = []
     trees: dict[int, ast.Module] = {}
-    real: set[str] = set()
     for blocks in files.blocks_by_file():
         if stdlib or len(sources) == 1 or any(x.may_import_library for x in blocks.values()):
-            analyses.append(analysis := Analysis(blocks, stdlib, matters))
+            analyses.append(analysis := Analysis(blocks, None if stdlib else origins.is_real))
             imports += analysis.imports
             references += analysis.references
             trees |= analysis.trees
-            real |= analysis.roots
     if stdlib:
         imports = [each for each in imports if not is_stdlib(each.root)]
-        real = set(filter(origins.is_real, real))
     if not imports:
         return Libraries(analyses=analyses)
     own = imports_of_own_code(imports, analyses, sources, files)
@@ -65,7 +61,7 @@ def find_libraries(sources: Sequence[Source], origins: Origins, stdlib: bool = F
     for imported in imports:
         if may_be_local and is_local(imported.path, imported):
             local.append(imported)
-        elif imported.root in real:
+        elif imported.root in roots or origins.is_real(imported.root):
             external.append(imported)
             roots.add(imported.root)
         else:

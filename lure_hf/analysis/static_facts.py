@@ -1,4 +1,4 @@
-"""What is certain about code without running it."""
+"""What is certain about code without running it, such as that `if 0` skips its body."""
 
 import ast
 import builtins
@@ -6,9 +6,10 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from lure_hf.analysis.nodes import last_name
 from lure_hf.libraries import always_importable, is_stdlib
 
-# The same in a notebook, which adds built-ins of its own, and on every platform.
+# This set is the same on every platform, and in a notebook, which adds built-ins of its own.
 BUILTINS = (
     {
         name
@@ -19,7 +20,7 @@ BUILTINS = (
     | {"PythonFinalizationError", "WindowsError", "reveal_type"}
 )
 _DISPLAYS = (ast.Tuple, ast.List, ast.Set)
-_STRAIGHT = {ast.Assign, ast.AugAssign, ast.Expr, ast.Import, ast.ImportFrom}
+_NEVER_JUMP = {ast.Assign, ast.AugAssign, ast.Expr, ast.Import, ast.ImportFrom}
 _NEVER_LITERAL = {ast.Attribute, ast.Call, ast.Name, ast.Subscript}
 _SWALLOWING = ("suppress", "raises", "assertRaises", "assertRaisesRegex")
 _COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
@@ -97,16 +98,17 @@ def _value(node: ast.expr, depth: int) -> Any:
 
 
 def _has_items(certain: list[bool]) -> bool | None:
+    """The truth of a display, given which entries surely add an item, as `*rest` may not."""
     return True if any(certain) else None if certain else False
 
 
 def falls_through(node: Any) -> bool:
-    """A quick yes for most statements after which the next one can run. A no settles nothing."""
+    """True if the next statement can surely run after this one. False means only "perhaps not"."""
     kind = type(node)
     if kind is ast.If:
         return not node.orelse and not truth(node.test)
     if kind is ast.Try:
-        return not (node.orelse or node.finalbody) and _STRAIGHT.issuperset(map(type, node.body))
+        return not (node.orelse or node.finalbody) and _NEVER_JUMP.issuperset(map(type, node.body))
     return kind is ast.For and not node.orelse
 
 
@@ -146,11 +148,6 @@ def swallows_errors(manager: ast.expr) -> bool | None:
     """Whether a context manager carries on after an error, where its name tells."""
     name = last_name(manager.func) if type(manager) is ast.Call else ""
     return True if name in _SWALLOWING else False if name == "open" else None
-
-
-def last_name(node: ast.AST | None) -> str:
-    """`suppress`, from either `suppress` or `contextlib.suppress`. Other nodes give ""."""
-    return node.id if type(node) is ast.Name else node.attr if type(node) is ast.Attribute else ""
 
 
 def always_matches(pattern: ast.pattern) -> bool:
