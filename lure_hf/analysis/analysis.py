@@ -99,6 +99,13 @@ class Analysis:
             roots.update(filter(is_wanted, others - left_out))
             self.imports = [each for each in self.imports if each.root not in left_out]
             self.references = [each for each in self.references if each.parts[0] in roots]
+        self._roots = roots  # The top-level packages whose references were found.
+
+    def references_through_modules(self) -> list[Reference]:
+        """The references that start from `import a`, even where `is_library` rejects `a`."""
+        has_all = all(each.root in self._roots for each in self.imports if each.is_module)
+        references = self.references if has_all else Analysis(self._blocks).references
+        return [each for each in references if each.imported.is_module]
 
     def annotations_at_work(self, is_library: Callable[[Import], bool]) -> list[Reference]:
         """The references in annotations that show a library at work. This reads every line."""

@@ -32,9 +32,11 @@ def imports_of_own_code(
     for imported in imports:
         if not imported.is_module and (name := imported.path.rpartition(".")[2]) in names:
             members[imported] = {name}
-    for reference in (each for analysis in analyses for each in analysis.references):
+    for reference in (
+        each for analysis in analyses for each in analysis.references_through_modules()
+    ):
         name = reference.parts[-1]
-        if name in names and reference.imported.is_module and len(reference.parts) == 2:
+        if name in names and len(reference.parts) == 2:
             members.setdefault(reference.imported, set()).add(name)
     if not members:
         return set()

@@ -77,6 +77,7 @@ def test_a_use_belongs_to_the_block_that_makes_it():
         (OWN, "import slugify\nslugify.slugify(x)"),
         (OWN, "from slugify import slugify\ndef test():\n    assert slugify(x)"),
         (OWN, "from your_module import slugify\nslugify(x)"),
+        (OWN, "import my_text_tools_9\nmy_text_tools_9.slugify(x)"),
         ("from slugify import slugify\nslugify(x)", OWN),
         (OWN + "\nfrom slugify import slugify\nslugify(x)",),
         ("class Arrow: ...", "from arrow import Arrow\nArrow()"),
@@ -86,6 +87,8 @@ def test_a_use_belongs_to_the_block_that_makes_it():
 def test_an_import_of_the_answers_own_code_is_local(blocks):
     parsed = parse_response(answer(*blocks))
     assert not (parsed.external_imports or parsed.unknown_imports or parsed.unknown_members)
+    reward = create_library_reward()
+    assert not any(reward.measure(reward.sample(answer(*blocks))).names.values())
 
 
 @pytest.mark.parametrize(
