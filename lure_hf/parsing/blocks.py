@@ -63,13 +63,16 @@ def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
     if after_prefill and (first := _read_valid_code(answer[: marks[0].start], budget)):
         sources, marks = [first], marks[1:]
     seen: dict[str, Source] = {}
+    after_library = False  # The analysis reads the later blocks too, as they may use the library.
     for fence in find_fences(answer, marks, ScanBudget()):
         body = fence.body
         if not body or _TRANSCRIPT.match(body):
             continue
         is_meant_as_python = fence.info or _OPENS_LIKE_PYTHON.match(body)
         if is_meant_as_python or not _CANNOT_BE_PYTHON.match(body):
-            source = seen[body] = Source(body, budget, answer, fence.start, seen.get(body))
+            source = Source(body, budget, answer, fence.start, seen.get(body), after_library)
+            seen[body] = source
+            after_library = after_library or source.may_import_library
             if source.is_code or (is_meant_as_python and source.error is not None):
                 sources.append(source)
     if not sources and (prose := _outside_other_languages(answer, marks)):

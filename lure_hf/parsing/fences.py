@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from lure_hf.parsing.marks import CONTAINERS, LIST_ITEM, Mark
 from lure_hf.parsing.strings import ends_in_string
-from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, ParseBudget, parse
+from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, ParseBudget
 
 _PYTHON_LABEL = re.compile(r"(?:\{\s*+\.?)?(?:python|py)3?(?![^\s:{},])", re.IGNORECASE)
 _LABEL_AFTER_PROSE = re.compile(
@@ -186,8 +186,7 @@ class _OpenBlock:
         size = closer.start - self.opener.line_end
         if not self.may_be_python or size > MAX_BLOCK_SIZE or not self.budget.affords_scan(size):
             return False
-        code = self.body(closer)
-        return self.budget.refusal(code) is None and not isinstance(parse(code), str)
+        return self.budget.parses(self.body(closer))
 
     def _past_open_string(self, position: int) -> int:
         """Move past closers that are text in a string, provided that the longer block parses."""

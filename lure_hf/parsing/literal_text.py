@@ -6,7 +6,7 @@ from bisect import bisect_right
 from lure_hf.parsing.blocks import read_bare_code
 from lure_hf.parsing.fences import Fence, ScanBudget, find_fences
 from lure_hf.parsing.marks import find_marks
-from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, parse
+from lure_hf.parsing.syntax import MAX_BLOCK_SIZE
 
 _TICKS = re.compile("`+")
 
@@ -52,9 +52,7 @@ class LiteralText:
             return False
         code = self._blocks[-1].body
         if code not in self._parses:
-            self._parses[code] = self._budget.refusal(code) is None and not isinstance(
-                parse(code), str
-            )
+            self._parses[code] = self._budget.parses(code)
         return self._parses[code]
 
     def _may_be_quoted(self, offset: int, origin: int) -> bool:

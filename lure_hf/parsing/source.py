@@ -21,11 +21,24 @@ _NOTEBOOK_LINE = re.compile(
     r"^([ \t]*+(?:\w++ *+= *+)?)(?:!(?!=)|%%?[A-Za-z_])(?>(?:.*\\\n)*).*", re.MULTILINE
 )
 _CAPTION_SIZE = 300
-_INERT_STATEMENTS = {ast.Expr, ast.AnnAssign, ast.Pass, ast.Global, ast.Nonlocal}
+_MAY_DO_NOTHING = {ast.Expr, ast.AnnAssign, ast.Pass, ast.Global, ast.Nonlocal}
 
 
 class Source:
-    """A block's `code`, with the parser's `error` or None, and where its fence opens."""
+    """A block's `code`, and the parser's `error` or None.
+
+    Args:
+        code: The block's text.
+        budget: What may still be parsed of the response.
+        answer: The text that holds the block, for its `caption`.
+        opener: Where in `answer` the block's fence opens.
+        twin: An earlier block with the same code, which saves parsing it again.
+        needs_tree: Whether its `tree` will probably be read. If not, and it imports no library, it
+            is checked in a quicker way, and parsed only when the tree is asked for.
+
+    Attributes:
+        may_import_library: False only if it surely imports nothing but the standard library.
+    """
 
     __slots__ = ("_answer", "_opener", "_tree", "code", "error", "may_import_library")
 
@@ -36,6 +49,7 @@ class Source:
         answer: str = "",
         opener: int = 0,
         twin: "Source | None" = None,
+        needs_tree: bool = False,
     ) -> None:
         self.code = code
         self._answer, self._opener = answer, opener
@@ -49,8 +63,9 @@ class Source:
             self.may_import_library = twin.may_import_library
             return
         self.may_import_library = _may_import_library(code)
-        budget.needs_trees |= self.may_import_library
-        if budget.needs_trees or not (OPENS_WITH_STATEMENT.match(code) and surely_parses(code)):
+        # Without a tree, only its first statement can show that it is code.
+        needs_tree = needs_tree or self.may_import_library or not OPENS_WITH_STATEMENT.match(code)
+        if needs_tree or not surely_parses(code):
             self._parse()
 
     @property
@@ -71,7 +86,7 @@ class Source:
 
     @property
     def tree(self) -> ast.Module | None:
-        """The syntax tree. A notebook cell has one, less its `!` and `%` lines, though invalid."""
+        """The syntax tree. A notebook cell is invalid, but has one without its `!` and `%` lines."""
         if self._tree is None and self.error is None:
             tree = parse(self.code)
             self._tree = None if isinstance(tree, str) else tree
@@ -79,11 +94,11 @@ class Source:
 
     @property
     def is_code(self) -> bool:
-        """Whether it has a tree that does something: `Sorry` and `[1, 2]` parse too."""
-        if self._tree is None:
+        """Whether it parses and does something, which `Sorry` and `[1, 2]` do not."""
+        if self._tree is None:  # A valid block has none only if it opens with a statement.
             return self.error is None
         body = self._tree.body
-        return not _INERT_STATEMENTS.issuperset(map(type, body)) or any(map(_is_active, body))
+        return not _MAY_DO_NOTHING.issuperset(map(type, body)) or any(map(_assigns_or_calls, body))
 
     def _parse(self) -> None:
         tree = parse(self.code)
@@ -100,8 +115,7 @@ def _as_placeholder(notebook_line: re.Match[str]) -> str:
     return notebook_line[1] + "..." + "\n" * notebook_line[0].count("\n")
 
 
-def _is_active(statement: ast.stmt) -> bool:
-    """Whether a statement of an inert kind assigns or calls all the same."""
+def _assigns_or_calls(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.AnnAssign) and statement.value is not None:
         return True
     return bool(find_nodes(statement, ast.Call, ast.NamedExpr))

@@ -10,6 +10,7 @@ MAX_BLOCK_SIZE = 64 * 1024
 MAX_RESPONSE_SIZE = 256 * 1024
 # The parser keeps every prefix of a dotted module name: a gigabyte for one that fills a block.
 MAX_IMPORT_DOTS = 1000
+_LEAST_CHARGE = 32  # Starting the parser takes time too, which adds up over many tiny blocks.
 
 _IMPORT = re.compile(r"(?:^|[\r\n;:])[ \t\f]*+(?:import|from)\b(?:[^\n\\#'\"(;:=]++|\\\r?\n?)*")
 _FILE_NAME = "<lure-hf response>"
@@ -22,25 +23,27 @@ class ParseBudget:
     """How much more of one response's code may go to the parser."""
 
     left = MAX_RESPONSE_SIZE
-    needs_trees = False  # Once a block imports a library, the later ones may use it.
 
     def refusal(self, code: str) -> str | None:
-        """Pay for parsing `code`, or say why it is not parsed."""
+        """Why `code` may not be parsed. If it may, this charges for it and returns None."""
         size = len(code) if code.isascii() else len(code.encode(errors="surrogatepass"))
         if size > MAX_BLOCK_SIZE:
             return f"Not parsed: the block is over the limit of {MAX_BLOCK_SIZE // 1024} KiB"
-        if size > 2 * MAX_IMPORT_DOTS and _has_endless_import(code):
+        if size > 2 * MAX_IMPORT_DOTS and _has_too_many_dots(code):
             return f"Not parsed: an import is over the limit of {MAX_IMPORT_DOTS} dots"
         if size > self.left:
             return (
                 "Not parsed: the response's code is over the limit of "
                 f"{MAX_RESPONSE_SIZE // 1024} KiB"
             )
-        self.left -= size
+        self.left -= max(size, _LEAST_CHARGE)
         return None
 
+    def parses(self, code: str) -> bool:
+        return self.refusal(code) is None and not isinstance(parse(code), str)
 
-def _has_endless_import(code: str) -> bool:
+
+def _has_too_many_dots(code: str) -> bool:
     return code.count(".") > MAX_IMPORT_DOTS and any(
         statement.count(".") > MAX_IMPORT_DOTS for statement in _IMPORT.findall(code)
     )
@@ -60,7 +63,10 @@ def parse(code: str) -> ast.Module | str:
 
 
 def surely_parses(code: str) -> bool:
-    """A quicker yes than `parse`, as it builds no Python objects. A no settles nothing."""
+    """True only if `parse` would succeed. It is quicker, as it makes no objects for the tree.
+
+    False means only "perhaps not", since `symtable` also rejects the likes of `def f(a, a)`.
+    """
     silence_warnings(_FILE_NAME)
     try:
         call_with_enough_stack(symtable.symtable, code, _FILE_NAME, "exec")

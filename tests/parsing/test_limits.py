@@ -29,6 +29,11 @@ def test_blocks_past_the_responses_limit_are_invalid():
     assert "256 KiB" in blocks[-1].error
 
 
+def test_a_tiny_block_counts_as_32_bytes_of_that_limit():
+    blocks = parse_response("```python\nx = 1\n```\n" * 8193).code_blocks
+    assert [block.valid for block in blocks] == [True] * 8192 + [False]
+
+
 @pytest.mark.parametrize("code", ["wait " * 1500, "(" * 500, "x = '\ud800'", "x = 1\x00"])
 def test_what_breaks_the_parser_is_only_invalid(code):
     assert analyse_code(code).error.startswith("SyntaxError")
