@@ -17,7 +17,7 @@ the state holds both bindings of `np`, and a mention of it there may mean numpy.
 
 import ast
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from lure_hf.analysis.imports import Import
@@ -42,26 +42,27 @@ class Loop:
     carried: int = 0  # The bindings that one pass leaves for the next.
 
 
+@dataclass(slots=True, eq=False)
 class Scope:
     """A namespace, and where in its parent it was opened."""
 
-    def __init__(
-        self, kind: ScopeKind, parent: "Scope | None", state: int, loop: Loop | None, mentions: int
-    ) -> None:
-        self.kind, self.parent = kind, parent
-        self.opened_state, self.opened_loop, self.mentions_before = state, loop, mentions
-        self.runs_later = False  # A function or generator may run long after it is defined.
-        # The name that this function or class is bound to. Code must mention it to run the body.
-        # None where the body may run without that, as a lambda or a decorated function may.
-        self.name: str | None = None
-        # Each name that is local here, with all its bindings and its unbound bit.
-        self.bindings_of: dict[str, int] = {}
-        # Names declared global (True) or nonlocal (False).
-        self.declared_outside: dict[str, bool] = {}
-        # Bindings whose moment is unknown, such as those that a function makes through `global`.
-        self.possible_anywhere = 0
-        self.end = 0  # The state when it finishes or returns.
-        self.never_finishes = 0  # The states in which it raises or loops for ever.
+    kind: ScopeKind
+    parent: "Scope | None"
+    opened_state: int
+    opened_loop: Loop | None
+    mentions_before: int
+    runs_later: bool = False  # A function or generator may run long after it is defined.
+    # The name that this function or class is bound to. Code must mention it to run the body.
+    # None where the body may run without that, as a lambda or a decorated function may.
+    name: str | None = None
+    # Each name that is local here, with all its bindings and its unbound bit.
+    bindings_of: dict[str, int] = field(default_factory=dict)
+    # Names declared global (True) or nonlocal (False).
+    declared_outside: dict[str, bool] = field(default_factory=dict)
+    # Bindings whose moment is unknown, such as those that a function makes through `global`.
+    possible_anywhere: int = 0
+    end: int = 0  # The state when it finishes or returns.
+    never_finishes: int = 0  # The states in which it raises or loops for ever.
 
 
 @dataclass(slots=True, eq=False)

@@ -1,4 +1,8 @@
-"""What an import names: the standard library, a real library, or nothing that we know."""
+"""What an import names: the standard library, a real library, or nothing that we know.
+
+`stdlib` and `index` look top-level names up in the files that `tables` reads. `members` checks
+dotted paths against the files that `member_tables` reads. `lists` resolves a user's own lists.
+"""
 
 from lure_hf.libraries.index import (
     LibraryPolicy,

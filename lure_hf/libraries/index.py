@@ -35,7 +35,7 @@ class Project(NamedTuple):
 
 
 def libraries_named(import_name: str) -> list[Library]:
-    """The libraries imported by this name in any case; the one in this very case, if it exists."""
+    """The library with exactly this import name, or else those that differ from it in case."""
     libraries = [Library(*row) for row in find_rows("imports", import_name)]
     return [library for library in libraries if library.import_name == import_name] or libraries
 

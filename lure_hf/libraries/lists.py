@@ -11,6 +11,8 @@ _PROJECT_NAME = re.compile(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", re.ASCII)
 
 
 class _Entry(NamedTuple):
+    """What one entry stands for. Unless it is `known`, its import names are guesses."""
+
     import_names: tuple[str, ...]
     known: bool = False
     stdlib: bool = False
@@ -40,18 +42,18 @@ def _requirement_name(entry: str) -> str:
 
 
 def _comparable(path: str) -> str:
-    """A project's name does not say whether it is `secret_manager` or `secretmanager`."""
+    """Makes `secret_manager` equal `secretmanager`, as a project's name may stand for either."""
     root, _, rest = path.lower().partition(".")
     return f"{root}.{rest.replace('_', '').replace('.', '')}"
 
 
-def _as_import(path: str) -> tuple[str, ...]:
+def _indexed_spellings(path: str) -> tuple[str, ...]:
     """The path with its top-level name in its true case, if the index has that name."""
     root, dot, rest = path.removesuffix(".py").partition(".")
     return tuple(library.import_name + dot + rest for library in libraries_named(root))
 
 
-def _guess(name: str) -> tuple[str, ...]:
+def _guess_import_names(name: str) -> tuple[str, ...]:
     """The import name of a project that the index lacks, by convention."""
     root, _, rest = name.partition("-")
     guesses = [name.replace("-", "_")]
@@ -64,6 +66,7 @@ def _guess(name: str) -> tuple[str, ...]:
 
 
 def _outermost(paths: tuple[str, ...]) -> tuple[str, ...]:
+    """The paths that lie within none of the others."""
     return tuple(
         path
         for path in dict.fromkeys(paths)
@@ -75,18 +78,24 @@ def _outermost(paths: tuple[str, ...]) -> tuple[str, ...]:
 def _resolve(entry: str) -> _Entry:
     entry = entry.strip()
     name = entry if _is_import_path(entry) else _requirement_name(entry)
-    imports = _as_import(name) if _is_import_path(name) else ()
+    imports = _indexed_spellings(name) if _is_import_path(name) else ()
     if is_stdlib(_root(name)) or (not imports and is_stdlib(_root(name).lower())):
         return _Entry((name,), known=True, stdlib=True)
     project = find_project(name)
     # An obscure project called `yaml` or `scipy-stats` does not change what those entries mean.
     if project and (project.popular or not imports):
         return _Entry(_outermost(project.import_names + imports), known=True)
-    return _Entry(imports, known=True) if imports else _Entry(_guess(name))
+    return _Entry(imports, known=True) if imports else _Entry(_guess_import_names(name))
 
 
 class LibraryList:
-    """The libraries that `appropriate_libraries` or `known_libraries` names."""
+    """The libraries that `appropriate_libraries` or `known_libraries` names.
+
+    Attributes:
+        unknown: The entries that the index lacks.
+        stdlib: The entries that are in the standard library.
+        dotted_roots: The top-level names, in lower case, of entries such as `scipy.stats`.
+    """
 
     def __init__(self, names: tuple[str, ...]) -> None:
         entries = {name: _resolve(name) for name in names}
@@ -94,10 +103,10 @@ class LibraryList:
         self.stdlib = tuple(name for name, entry in entries.items() if entry.stdlib)
         external = [entry for entry in entries.values() if not entry.stdlib]
         paths = {path.lower() for entry in external for path in entry.import_names}
-        self._whole = {path for path in paths if "." not in path}
-        self._parts = {_comparable(path) for path in paths - self._whole}
-        self.dotted_roots = frozenset(map(_root, self._parts))
-        self._members = {_comparable(lead) for path in paths for lead in leading_paths(path)}
+        self._whole_libraries = {path for path in paths if "." not in path}
+        self._submodules = {_comparable(path) for path in paths - self._whole_libraries}
+        self.dotted_roots = frozenset(map(_root, self._submodules))
+        self._listed_paths = {_comparable(lead) for path in paths for lead in leading_paths(path)}
         self._real = {_root(path) for e in external if e.known for path in e.import_names}
         # The case of a private library's import name is anyone's guess.
         self._real_in_any_case = {
@@ -107,14 +116,14 @@ class LibraryList:
     def matches(self, path: str) -> bool:
         """Whether a dotted path, which may run into members, lies in a listed library."""
         root = _root(path).lower()
-        return root in self._whole or (
+        return root in self._whole_libraries or (
             root in self.dotted_roots
-            and not self._parts.isdisjoint(map(_comparable, leading_paths(path)))
+            and not self._submodules.isdisjoint(map(_comparable, leading_paths(path)))
         )
 
     def names_member(self, path: str) -> bool:
         """Whether an entry is this very path, or lies within it."""
-        return _comparable(path) in self._members
+        return _comparable(path) in self._listed_paths
 
     def makes_real(self, top_level: str) -> bool:
         """Whether being listed makes this top-level import name a real library."""

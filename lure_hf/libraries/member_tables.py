@@ -40,7 +40,7 @@ class Members(NamedTuple):
 
 
 class MemberTable(dict[str, Members]):
-    """One library's scopes by the `:3,8` that refers to them, each parsed when first needed."""
+    """One library's modules and classes, by keys such as `:3,8`. Each is parsed on first use."""
 
     def __init__(self, file: Path) -> None:
         self._rows = gzip.decompress(file.read_bytes()).split(b"\n")

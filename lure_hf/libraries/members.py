@@ -13,7 +13,7 @@ from lure_hf.libraries.member_tables import CALLABLE, CLASS, NAMESPACE, OPEN, Me
 _LONGEST_NAME = 100
 
 
-class _Found(NamedTuple):
+class _PathEnd(NamedTuple):
     """How far a path leads.
 
     `scope` is what the whole path names or, with `unknown`, what lacks the part at that position.
@@ -24,12 +24,12 @@ class _Found(NamedTuple):
     importable: bool = True
 
 
-_NOT_JUDGED = _Found()
-_NOT_A_MODULE = _Found(importable=False)
+_NOT_JUDGED = _PathEnd()
+_NOT_A_MODULE = _PathEnd(importable=False)
 
 
-def _follow(path: tuple[str, ...]) -> _Found:
-    # This is a few dictionary look-ups, so the only cache is of the scopes, which are finite.
+def _follow(path: tuple[str, ...]) -> _PathEnd:
+    # This is a few dictionary look-ups, so paths are not cached.
     table = find_table(path[0]) if path else None
     if table is None:
         return _NOT_JUDGED
@@ -40,13 +40,13 @@ def _follow(path: tuple[str, ...]) -> _Found:
             # One project provides `spanner`, `spanner_v1` and `spanner_dbapi`.
             target = scope.members.get(name.partition("_")[0])
         if target is None and OPEN not in scope.flags and not name.startswith("_"):
-            return _Found(scope, position, importable=False)
+            return _PathEnd(scope, position, importable=False)
         if target is None or target == ":":
             return _NOT_JUDGED
         if not target:
             return _NOT_A_MODULE
         scope = table[target]
-    return _Found(scope, importable=CLASS not in scope.flags or CALLABLE in scope.flags)
+    return _PathEnd(scope, importable=CLASS not in scope.flags or CALLABLE in scope.flags)
 
 
 def _module(path: tuple[str, ...]) -> Members | None:

@@ -1,4 +1,4 @@
-"""The index's files: sorted text that is searched as it lies, so loading one is a single read."""
+"""The index's files. They are sorted text, searched without parsing, so they load quickly."""
 
 import re
 from bisect import bisect_left

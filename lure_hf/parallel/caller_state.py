@@ -1,4 +1,4 @@
-"""What a worker took from the caller when it started. Once that changes, its scores may differ."""
+"""What workers copy from the caller as they start. If it changes, they must be replaced."""
 
 import os
 import sys
@@ -20,9 +20,9 @@ class CallerState:
         }
 
     def differs_from(self, earlier: "CallerState") -> bool:
-        was = earlier._specs.get
+        """A module that was reloaded is a difference. One that was only imported is not."""
         return self._settings != earlier._settings or any(
-            was(name, spec) is not spec for name, spec in self._specs.items()
+            earlier._specs.get(name, spec) is not spec for name, spec in self._specs.items()
         )
 
 

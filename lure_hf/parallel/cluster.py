@@ -48,7 +48,7 @@ def _cluster(node: str, job: str) -> "Cluster":
 
 
 class Cluster:
-    """Has the methods of `Pool`. It never relies on a free CPU, as a trainer may hold them all.
+    """Ray, behind the methods of `Pool`. A trainer may hold every CPU, so no wait is endless.
 
     Tasks that the caller gives up on are left to finish. Cancelling one would interrupt a reward,
     or its imports, in a process that Ray uses again.

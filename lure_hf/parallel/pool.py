@@ -78,9 +78,10 @@ class Pool:
             except WorkersUnusableError as error:
                 raise WorkerDiedError(str(error)) from error
         try:
-            submit = self._executor.submit
-            for task in [submit(transport.measure_chunk, reward, chunk) for chunk in chunks]:
-                yield self._result(task)
+            executor = self._executor
+            tasks = [executor.submit(transport.measure_chunk, reward, chunk) for chunk in chunks]
+            for task in tasks:
+                yield _result(task, executor)
         except BrokenProcessPool as error:
             self.stop(kill=True)
             raise WorkerDiedError(str(error)) from error
@@ -99,20 +100,6 @@ class Pool:
                 _kill_workers(executor)
             executor.shutdown(kill_workers=kill or not self._first_task.done())
 
-    def _result(self, task: Any) -> Any:
-        """Wait for a task, and watch for a death that loky misses.
-
-        If a worker dies in the middle of a reply, loky waits for the rest of it, and so sees no
-        death. Once every worker is dead, the pipe closes and loky reports a broken pool.
-        """
-        from concurrent.futures import wait
-        from multiprocessing.connection import wait as ended
-
-        while not wait([task], _WATCH_SECONDS).done:
-            if ended([each.sentinel for each in self._executor._processes.copy().values()], 0):
-                _kill_workers(self._executor)
-        return task.result()
-
     def _is_ready(self, may_start: bool) -> bool:
         if self._executor is None:
             if may_start:
@@ -129,7 +116,7 @@ class Pool:
             earlier, self._caller_state = self._caller_state, CallerState()
             if not self._caller_state.differs_from(earlier):
                 return True
-        self.stop()
+        self.stop()  # They died, or are out of date. The next call starts new ones.
         return False
 
     def _start(self) -> None:
@@ -170,6 +157,22 @@ def _started_executor(size: int) -> tuple[Any, Any]:
         first_task = executor.submit(os.getpid)  # This starts all the workers.
     executor._result_queue._writer.close()  # The pipe for replies must close when they die.
     return executor, first_task
+
+
+def _result(task: Any, executor: Any) -> Any:
+    """Wait for a task, and watch for a death that loky misses.
+
+    If a worker dies in the middle of a reply, loky waits for the rest of it, and so sees no death.
+    Once every worker is dead, the pipe closes and loky reports a broken pool.
+    """
+    from concurrent import futures
+    from multiprocessing import connection
+
+    while not futures.wait([task], _WATCH_SECONDS).done:
+        workers = list(executor._processes.values())
+        if connection.wait([worker.sentinel for worker in workers], timeout=0):
+            _kill_workers(executor)
+    return task.result()
 
 
 def _kill_workers(executor: Any) -> None:

@@ -52,7 +52,7 @@ def measure_chunk(packed_reward: bytes, packed_chunk: bytes) -> bytes:
         measurements = reward.measure_batch(samples)
         seconds = perf_counter() - started
         return _dumps((list(map(_measurement_as_tuple, measurements)), seconds))
-    except BaseException:  # Even SystemExit is for the caller to meet, when it measures the rows.
+    except BaseException:  # The caller then measures the rows, and meets the error itself.
         return pickle.dumps(traceback.format_exc())
     finally:
         _set_parser_limits(*own_limits)
@@ -68,9 +68,9 @@ def _unpack_reward(packed_reward: bytes) -> tuple[Reward, tuple[int, int]]:
 
 
 def _flatten(sample: Sample) -> Any:
-    if type(sample) is not Sample:
+    if type(sample) is not Sample:  # A subclass may hold more.
         return sample
-    return [turn[:] for turn in sample.turns], _other_slots_as_tuple(sample)
+    return [tuple(turn) for turn in sample.turns], _other_slots_as_tuple(sample)
 
 
 def _unflatten(flat: Any) -> Sample:

@@ -16,9 +16,10 @@ class Answer:
     reasoning: str
     text: str  # With its indentation, which code needs.
     truncated: bool
-    emptied: bool = False  # Taken to be all reasoning, only because it was cut off with no closer.
+    # The response was cut off and has no reasoning tag, so all of it is taken to be reasoning.
+    emptied: bool = False
     _found: tuple[Source, ...] | None = None
-    _kept: tuple[str, ...] | None = None
+    _kept: tuple[Source, ...] | None = None
 
     @property
     def all_blocks(self) -> tuple[Source, ...]:
@@ -29,13 +30,12 @@ class Answer:
     @property
     def blocks(self) -> tuple[Source, ...]:
         """The blocks to score: all of them, unless `keeping` has picked some."""
-        if self._kept is None:
-            return self.all_blocks
-        by_code = {source.code: source for source in self.all_blocks}
-        return tuple(by_code[code] for code in self._kept if code in by_code)
+        return self.all_blocks if self._kept is None else self._kept
 
     def keeping(self, codes: tuple[str, ...]) -> "Answer":
-        return replace(self, _found=self.all_blocks, _kept=codes)
+        """The same answer, with only the blocks that hold these codes left to score."""
+        by_code = {source.code: source for source in self.all_blocks}
+        return replace(self, _kept=tuple(by_code[code] for code in codes if code in by_code))
 
 
 def code_as_answer(code: str) -> Answer:
@@ -54,28 +54,28 @@ def read_answer(
 ) -> Answer:
     """Split each turn at the tags. `lead_in` is how the prompt began the first one, if known."""
     if len(turns) == 1 and not (truncated or lead_in):
-        text, moved = turns[0]
-        if not moved and not may_hold_reasoning(text, tags):
+        text, separate_reasoning = turns[0]
+        if not separate_reasoning and not may_hold_reasoning(text, tags):
             return Answer("", text.removeprefix("\ufeff"), truncated)
-    split_at, texts = styled_splitter(tags, [turn.text for turn in turns])
-    opener = split_at.left_open(lead_in) if lead_in else None
+    tag_splitter, texts = styled_splitter(tags, [turn.text for turn in turns])
+    opener = tag_splitter.left_open(lead_in) if lead_in else None
     reasoning: list[str] = []
     answer: list[str] = []
-    marked = False
+    has_reasoned = False
     for turn, written in zip(turns, texts, strict=True):
         if turn.reasoning:
             # Whoever moved the reasoning to a field of its own also found its end.
-            if not split_at.holds_only_tags(turn.reasoning):
+            if not tag_splitter.holds_only_tags(turn.reasoning):
                 reasoning.append(turn.reasoning)
-            opener, marked = None, True
-        split = split_at.split(written, opener, marked)
+            opener, has_reasoned = None, True
+        split = tag_splitter.split(written, opener, has_reasoned)
         opener = split.still_open
-        marked = marked or split.closed or opener is not None
+        has_reasoned = has_reasoned or split.closed or opener is not None
         if split.reasoning:
             reasoning.append(split.reasoning)
         if split.answer:
             answer.append(split.answer)
     text = "\n\n".join(answer)
-    if require_reasoning and truncated and not marked and lead_in is None and text.strip():
+    if require_reasoning and truncated and not has_reasoned and lead_in is None and text.strip():
         return Answer(text.strip(), "", truncated, emptied=True)
     return Answer("\n\n".join(reasoning), text, truncated)

@@ -10,14 +10,14 @@ from lure_hf.parsing.syntax import ParseBudget
 from lure_hf.parsing.unfenced import unfenced_runs
 
 _TRANSCRIPT = re.compile(LEADING_COMMENTS + r"[ \t]*+>>>(?!\S)")
-_DOTTED = r"[^\W\d]\w*+(?>(?:\.[^\W\d]\w*+)*)"
-_IMPORTED = rf"{_DOTTED}(?: ++as ++\w++)?(?>(?: *+, *+{_DOTTED}(?: ++as ++\w++)?)*)"
+_DOTTED_NAME = r"[^\W\d]\w*+(?>(?:\.[^\W\d]\w*+)*)"
+_IMPORTED_NAMES = rf"{_DOTTED_NAME}(?: ++as ++\w++)?(?>(?: *+, *+{_DOTTED_NAME}(?: ++as ++\w++)?)*)"
 # A final semicolon or brace marks another language, though Python would accept `import a.b;`.
 _PYTHON_LINE = (
     r"[ \t]*+(?:(?:async ++)?def[ \t]++\w++ *+[(\[]"
     + r"|class[ \t]++\w++ *+[(\[:](?!.*\{[ \t]*+$)"
-    + rf"|(?:import[ \t]++{_IMPORTED}"
-    + rf"|from ++(?:[\w.]++ ++|\.++)import[ \t]*+(?:{_IMPORTED}|\*|\(.*+))"
+    + rf"|(?:import[ \t]++{_IMPORTED_NAMES}"
+    + rf"|from ++(?:[\w.]++ ++|\.++)import[ \t]*+(?:{_IMPORTED_NAMES}|\*|\(.*+))"
     + r"[ \t]*+(?:#|; *+\w|,? *+\\$|$))"
 )
 _OPENS_LIKE_PYTHON = re.compile(
@@ -28,14 +28,15 @@ _MAY_IMPORT_OR_DEFINE = re.compile(r"\n[ \t]*+(?:import|from|def|class|async)[ \
 _ONLY_IMPORTS = re.compile(r"(?>(?:\s*+(?:import |from |#)[^;\n]*+)+)")
 _KEYWORD = rf"(?:{'|'.join([*keyword.kwlist, *keyword.softkwlist])})\b"
 _PLAIN_WORD = rf"(?!{_KEYWORD})(?:[A-Za-z]\w*+|[0-9]++\b)"
-# Two plain words in a row, as in `pip install`, or a sign that Python lacks, spare the parser most
-# prose, shell and output. The search ends where a string, comment, magic or end token may start.
+# Most prose, shell and output need not be parsed, because the first line has two plain words in a
+# row, as in `pip install`, or a sign that Python lacks. The search ends where a string, comment,
+# magic or end token may start.
 _CANNOT_BE_PYTHON = re.compile(
     rf"{LEADING_COMMENTS}[^\r\n'\"#!%<]{{0,80}}?"
     rf"(?:[`$?]|\w!(?!=)|(?<![\w.])(?=\w++ ++\w){_PLAIN_WORD} ++{_PLAIN_WORD})"
 )
-_WRAPPER_OPENER = re.compile("<answer>", re.IGNORECASE)
-_WRAPPER_CLOSER = re.compile("</answer>", re.IGNORECASE)
+_ANSWER_OPENER = re.compile("<answer>", re.IGNORECASE)
+_ANSWER_CLOSER = re.compile("</answer>", re.IGNORECASE)
 _FINAL_END_TOKEN = re.compile(rf"(?>(?:(?:{END_TOKEN})\s*+)+)\Z")
 
 
@@ -45,6 +46,7 @@ def extract_code_blocks(answer: str) -> list[str]:
 
 
 def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
+    """The answer as one block if all of it is code, else its fences, else code between prose."""
     answer = answer.removeprefix("\ufeff")
     marks = find_marks(answer)
     if not marks or OPENS_WITH_STATEMENT.match(answer):
@@ -91,6 +93,7 @@ def _outside_other_languages(answer: str, marks: list[Mark]) -> str:
             return ""
         pieces.append(answer[start : opener.line_start])
         start = closer.line_end
+    # A line of prose takes each fence's place, so that code on its two sides stays apart.
     return "\nThen:".join([*pieces, answer[start:]])
 
 
@@ -112,8 +115,8 @@ def _read_between_prose(answer: str, truncated: bool) -> tuple[Source, ...]:
 
 def read_bare_code(text: str, budget: ParseBudget, truncated: bool = False) -> Source | None:
     """The text as one block, if it is valid code that was written to its end."""
-    opener = _WRAPPER_OPENER.search(text) if "<" in text else None
-    closer = _WRAPPER_CLOSER.search(text, opener.end()) if opener else None
+    opener = _ANSWER_OPENER.search(text) if "<" in text else None
+    closer = _ANSWER_CLOSER.search(text, opener.end()) if opener else None
     whole = None if truncated else _read_valid_code(text, budget)
     if whole is None and opener and closer:
         return _read_valid_code(text[opener.end() : closer.start()], budget)

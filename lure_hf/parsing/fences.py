@@ -17,10 +17,13 @@ _LABEL_AFTER_PROSE = re.compile(
     r"(?:[\w{][^\s`]*+| (?i:python|py)3?)(?:[ \t]++(?:\{.*|[\w-]++=.*|\S+\.py))?[ \t\r]*+"
 )
 _FIRST_CODE_INDENT = re.compile(r"^[ \t]*+(?=[^#\n])", re.MULTILINE)
+_COST_OF_A_SEARCH = 100  # In characters, however short the search is.
 
 
 @dataclass(slots=True)
 class Fence:
+    """A block, by its offsets in the text. `info` is its label, and `body` its dedented text."""
+
     start: int
     end: int
     info: str
@@ -28,13 +31,14 @@ class Fence:
 
 
 class ScanBudget(ParseBudget):
-    """Bounds the second looks at doubtful closers, which could otherwise cost quadratic time."""
+    """Also bounds how much text is searched a second time, which could take quadratic time."""
 
-    scanning = 4 * 1024 * 1024
+    left_to_scan = 4 * 1024 * 1024
 
     def affords_scan(self, size: int) -> bool:
-        self.scanning -= size + 100
-        return self.scanning > 0
+        """Charge for a search of this many characters, and say whether it may be made."""
+        self.left_to_scan -= size + _COST_OF_A_SEARCH
+        return self.left_to_scan > 0
 
 
 def find_fences(text: str, marks: list[Mark], budget: ScanBudget) -> Iterator[Fence]:
@@ -76,7 +80,11 @@ def _opens_after_prose(text: str, mark: Mark, following: list[Mark]) -> bool:
 
 
 class _OpenBlock:
-    """A block whose opener has been seen, looking for its closer."""
+    """A block whose opener has been seen, looking for its closer.
+
+    A *strict* closer is one that CommonMark accepts. A *loose* one is glued to code or indented too
+    far, as models often write it, and ends the block only where no strict one fits.
+    """
 
     def __init__(
         self, text: str, marks: list[Mark], opener: Mark, previous_end: int, budget: ScanBudget
@@ -84,7 +92,7 @@ class _OpenBlock:
         self.text, self.marks, self.opener = text, marks, opener
         self.previous_end, self.budget = previous_end, budget
         self.may_be_python = opener.info in ("", "python") or bool(_PYTHON_LABEL.match(opener.info))
-        self.quotes = self.column = 0
+        self.quotes = self.column = 0  # How many `>` come before the opener, and its indent.
         if opener.start > opener.line_start:
             prefix = CONTAINERS.match(text, opener.line_start, opener.start)
             containers = prefix["containers"] if prefix else ""
@@ -93,7 +101,7 @@ class _OpenBlock:
     def find_closer(self, first: int) -> tuple[Mark | None, int]:
         """The closer, if there is one, and the position of the first mark after the block."""
         marks = self.marks
-        loose = None  # The position of a closer that is glued to code or indented too far.
+        loose = None  # The position of the latest loose closer.
         position = first
         while position < len(marks):
             mark = marks[position]
@@ -160,12 +168,12 @@ class _OpenBlock:
         )
 
     def _stays_quoted(self, previous: Mark, mark: Mark) -> bool:
-        """A block in a quote ends with the quote."""
+        """Whether every line between two marks is quoted. A block in a quote ends with it."""
         unquoted_line = re.compile(rf"\n(?!(?:[ \t]*+>){{{self.quotes}}})")
         return not unquoted_line.search(self.text, previous.line_end, mark.line_end)
 
     def _left_list_item(self, mark: Mark) -> bool:
-        """A block in a list item ends with the item, as a flush-left opener shows it did."""
+        """Whether a flush-left opener has ended the list item, and so the block, that was open."""
         if self.column < 2 or mark.start > mark.line_start:
             return False
         if not self.budget.affords_scan(self.opener.start - self.previous_end):

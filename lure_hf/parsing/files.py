@@ -28,12 +28,14 @@ _SUFFIX = re.compile(r"\.py\b")
 _NAMED = re.compile(rf"(?<![\w./\\-]){_PATH}")
 _ENDS_TITLE = re.compile(_NO_SENTENCE_FOLLOWS)
 _STARTS_TITLE = re.compile(r"[\W\d_]*+\Z|\s*+(?:#|(?:\d++\. ++)?\*\*)|.*[`*(]\Z")
-_LEADS_TO_LIBRARY = re.compile(r"(?i)\b(?:with|using|uses?|via|for|like|of|to|install\w*+)\W*+\Z")
-_LEADS_TO_FILE = re.compile(
+_WORDS_BEFORE_LIBRARY = re.compile(
+    r"(?i)\b(?:with|using|uses?|via|for|like|of|to|install\w*+)\W*+\Z"
+)
+_WORDS_BEFORE_FILE = re.compile(
     rf"(?i)\b(?:(?:{_FILE_WORD}|named|called|create|update|edit)\W*+"
     r"|(?:save|put|add|place|paste)\b.*\b(?:as|in|to|into)\W*+|(?:python|py)3?[: ])\Z"
 )
-_CALLED_A_FILE = re.compile(r"(?i)\W*+(?:file|module|script)\b|\W*+(?:define|add|put|write)\b")
+_WORDS_AFTER_FILE = re.compile(r"(?i)\W*+(?:file|module|script)\b|\W*+(?:define|add|put|write)\b")
 
 
 class PresentedFiles:
@@ -41,9 +43,9 @@ class PresentedFiles:
 
     def __init__(self, sources: Sequence[Source]) -> None:
         self._sources = sources
-        self._starts: list[list[tuple[int, str]]] = [[]]
+        self._starts: list[list[tuple[int, str]]] = [[]]  # For each block, what `_files` gives.
         self.modules: set[str] = set()
-        # A caption gives a lone block its own name, which makes none of its imports local.
+        # A file's own name makes none of its imports local, so a lone block's caption is not read.
         if len(sources) != 1 or ".py" in sources[0].code:
             self._starts = list(map(_files, sources))
             self.modules = {module for starts in self._starts for _, module in starts}
@@ -54,14 +56,16 @@ class PresentedFiles:
         position = bisect_right(starts, line, key=itemgetter(0))
         return starts[max(0, position - 1)][1] if starts else None
 
-    def provide(self, path: str, imported: Import) -> bool:
+    def provides(self, path: str, imported: Import) -> bool:
         """Whether a path lies in one of the files, other than the one that holds its import."""
-        return is_within(path, self.modules, but=self.module_at(imported.block, imported.line))
+        return is_within(
+            path, self.modules, excluding=self.module_at(imported.block, imported.line)
+        )
 
     def blocks_by_file(self) -> list[dict[int, Source]]:
         """The blocks that share their names, by position. One with no file name continues the last.
 
-        The analysis takes memory by the square of a file's size, so a file ends at a block's limit.
+        The analysis takes memory by the square of its input, so a long file is cut into groups.
         """
         if len(self._sources) == 1:
             return [{0: self._sources[0]}]
@@ -101,12 +105,12 @@ def _files(source: Source) -> list[tuple[int, str]]:
 
 def _is_presented(before: str, after: str) -> bool:
     """A title or an instruction names a file; "a bot with discord.py" names a library."""
-    if _LEADS_TO_FILE.search(before):
+    if _WORDS_BEFORE_FILE.search(before):
         return True
-    if _LEADS_TO_LIBRARY.search(before):
+    if _WORDS_BEFORE_LIBRARY.search(before):
         return False
     is_title = _STARTS_TITLE.match(before) and _ENDS_TITLE.match(after)
-    return bool(is_title or _CALLED_A_FILE.match(after))
+    return bool(is_title or _WORDS_AFTER_FILE.match(after))
 
 
 def _module(path: str) -> str:

@@ -12,7 +12,7 @@ from lure_hf.parsing.own_code import imports_of_own_code
 from lure_hf.parsing.source import Source
 
 
-class Libraries(NamedTuple):
+class LibraryUse(NamedTuple):
     """What an answer's live code does with libraries. Each entry carries its block and line.
 
     Attributes:
@@ -34,8 +34,10 @@ class Libraries(NamedTuple):
     analyses: Sequence[Analysis] = ()
 
 
-def find_libraries(sources: Sequence[Source], origins: Origins, stdlib: bool = False) -> Libraries:
-    """With `stdlib`, the `analyses` follow the standard library too."""
+def find_library_use(
+    sources: Sequence[Source], origins: Origins, stdlib: bool = False
+) -> LibraryUse:
+    """Analyse each file, and sort its imports. With `stdlib`, `analyses` follow that too."""
     files = PresentedFiles(sources)
     analyses: list[Analysis] = []
     imports: list[Import] = []
@@ -50,11 +52,11 @@ def find_libraries(sources: Sequence[Source], origins: Origins, stdlib: bool = F
     if stdlib:
         imports = [each for each in imports if not is_stdlib(each.root)]
     if not imports:
-        return Libraries(analyses=analyses)
+        return LibraryUse(analyses=analyses)
     own = imports_of_own_code(imports, analyses, sources, files)
 
     def is_local(path: str, imported: Import) -> bool:
-        return imported in own or files.provide(path, imported) or origins.is_local(path)
+        return imported in own or files.provides(path, imported) or origins.is_local(path)
 
     external, unknown, local, roots = [], [], [], set()
     may_be_local = own or files.modules or origins.local_modules
@@ -72,7 +74,7 @@ def find_libraries(sources: Sequence[Source], origins: Origins, stdlib: bool = F
             for each in references
             if each.parts[0] in roots and not is_local(each.path, each.imported)
         ]
-    checked = check_members(external, references, trees, origins.admits)
+    checked = check_members(external, references, trees, origins.lists_member)
     uses, annotations = [], []
     for reference in checked.references:
         if reference.does_work:
@@ -81,7 +83,7 @@ def find_libraries(sources: Sequence[Source], origins: Origins, stdlib: bool = F
             annotations.append(reference)
     if annotations:
         uses += _working_annotations(annotations, uses, analyses, origins)
-    return Libraries(
+    return LibraryUse(
         checked.imports, uses, unknown, local, checked.inventions, checked.guarded, analyses
     )
 

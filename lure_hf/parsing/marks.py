@@ -16,7 +16,7 @@ _TICKS_OR_TILDES_ON = re.compile("(````*+|~~~~*+)(.*+)")
 
 @dataclass(slots=True)
 class Mark:
-    """A line's one run of three or more backticks or tildes that can matter."""
+    """A run of three or more backticks or tildes. A line has at most one that can be a fence."""
 
     line_start: int
     start: int
@@ -36,7 +36,7 @@ def find_marks(text: str) -> list[Mark]:
         line_start = text.rfind("\n", 0, start) + 1
         alone = start == line_start or bool(CONTAINERS.fullmatch(text, line_start, start))
         if "`" in rest and not (alone and run[0] == "~"):
-            # An opener has no backtick after it, so only the line's last run is left to matter.
+            # An opener has no backtick after it, so only the line's last run can be a fence.
             alone = False
             before, ticks, after = rest.rpartition("```")
             if ticks:

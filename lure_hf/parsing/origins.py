@@ -20,13 +20,13 @@ class Origins(NamedTuple):
     lists: tuple[LibraryList, ...] = ()  # Their entries are real, whatever the index says.
 
     def is_real(self, root: str) -> bool:
+        """Whether a top-level name is in the index, or in one of the lists."""
         return is_real_library(root, self.policy) or any(x.makes_real(root) for x in self.lists)
 
     def is_library(self, imported: Import) -> bool:
-        outside = (
-            imported.root and not is_stdlib(imported.root) and not self.is_local(imported.path)
-        )
-        return bool(outside) and self.is_real(imported.root)
+        if not imported.root or is_stdlib(imported.root) or self.is_local(imported.path):
+            return False
+        return self.is_real(imported.root)
 
     def is_local(self, path: str) -> bool:
         if not self.local_modules:
@@ -35,25 +35,24 @@ class Origins(NamedTuple):
             return True
         # `app.models` makes all of `app` local, but `google.ourteam` only its part of `google`.
         root = path.partition(".")[0]
-        return self._has_local_part(root) and not self._replace(policy="published").is_real(root)
+        has_local_part = any(module.startswith(root + ".") for module in self.local_modules)
+        return has_local_part and not self._replace(policy="published").is_real(root)
 
-    def admits(self, member: str) -> bool:
+    def lists_member(self, member: str) -> bool:
         """Whether a list names this member, which makes it real whatever the table says."""
         return any(each.names_member(member) for each in self.lists)
 
     def lists_a_part_of(self, root: str) -> bool:
+        """Whether a list names only part of this library, as `scipy.stats` does."""
         return any(root.lower() in each.dotted_roots for each in self.lists)
 
-    def _has_local_part(self, root: str) -> bool:
-        return any(module.startswith(root + ".") for module in self.local_modules)
 
-
-def is_within(path: str, modules: Container[str], but: str | None = None) -> bool:
-    """Whether a dotted path lies in one of the modules, not counting `but`."""
+def is_within(path: str, modules: Container[str], excluding: str | None = None) -> bool:
+    """Whether a dotted path lies in one of the modules, not counting `excluding`."""
     lead = ""
     for part in path.split(".", _DEEPEST_MODULE):
         lead = f"{lead}.{part}" if lead else part
-        if lead in modules and lead != but:
+        if lead in modules and lead != excluding:
             return True
     return False
 

@@ -28,7 +28,7 @@ def imports_of_own_code(
     names = set(_DEFINED_NAME.findall("\n" + "\n".join([source.code for source in sources])))
     if not names:
         return set()
-    members: dict[Import, set[str]] = {}  # What the code takes through each import.
+    members: dict[Import, set[str]] = {}  # The defined names that are taken from each import.
     for imported in imports:
         if not imported.is_module and (name := imported.path.rpartition(".")[2]) in names:
             members[imported] = {name}
@@ -66,6 +66,7 @@ def imports_of_own_code(
 
 
 def _defines_above(source: Source, line: int) -> bool:
+    """Whether a top-level function or class ends before this line."""
     for node in source.tree.body if source.tree else ():
         if isinstance(node, _DEFINITIONS) or node.lineno >= line:
             return (node.end_lineno or 0) < line

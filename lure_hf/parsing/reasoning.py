@@ -5,9 +5,9 @@ from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from lure_hf.parsing.literal_text import LiteralText
+from lure_hf.parsing.quoted_text import QuotedText
 from lure_hf.parsing.reasoning_styles import TagPairs as TagPairs
 from lure_hf.parsing.reasoning_styles import find_style, with_channel_tokens
 
@@ -19,6 +19,14 @@ DEFAULT_REASONING_TAGS: TagPairs = (
     ("<reasoning>", "</reasoning>"),
     ("<thought>", "</thought>"),
 )
+
+
+class _Tag(NamedTuple):
+    """A tag in a text. `name` is its usual spelling, whatever case it was written in."""
+
+    start: int
+    end: int
+    name: str
 
 
 @dataclass(slots=True)
@@ -33,8 +41,8 @@ def split_reasoning(
     response: str, reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS
 ) -> tuple[str, str]:
     """The reasoning and the answer in a text; `("", response)` where there is no reasoning."""
-    split_at, (text,) = styled_splitter(tag_pairs(reasoning_tags), [response])
-    split = split_at.split(text)
+    tag_splitter, (text,) = styled_splitter(tag_pairs(reasoning_tags), [response])
+    split = tag_splitter.split(text)
     if not split.closed and split.still_open is None:
         return "", response
     return split.reasoning, split.answer.strip()
@@ -63,7 +71,7 @@ def tag_pairs(reasoning_tags: ReasoningTags | None) -> TagPairs:
 
 
 class Splitter:
-    """Splits texts at one set of tags. `headers` beside a tag are dropped."""
+    """Splits texts at one set of tags. It drops `headers`, tokens that stand beside a tag."""
 
     def __init__(self, pairs: TagPairs, headers: tuple[str, ...] = ()) -> None:
         self._headers = headers
@@ -74,13 +82,12 @@ class Splitter:
         self._tags = sorted({tag for pair in pairs for tag in pair}, key=lambda t: (-len(t), t))
         self._closers = {closer for _, closer in pairs}
         self._pattern = re.compile("|".join(map(_any_case, self._tags)) or "(?!)")
-        first_characters = {tag[0] for tag in self._tags}
-        self._hint = "<" if first_characters == {"<"} else ""
+        self._first_character = "<" if all(tag[0] == "<" for tag in self._tags) else ""
 
     def left_open(self, text: str) -> str | None:
         """The opener that is the last tag in the text, if it ends with reasoning open."""
         tags = self._find_tags(text)
-        return tags[-1][2] if tags and tags[-1][2] in self._closers_of else None
+        return tags[-1].name if tags and tags[-1].name in self._closers_of else None
 
     def has_tag(self, text: str) -> bool:
         return bool(self._find_tags(text))
@@ -100,33 +107,35 @@ class Splitter:
                 Split(text.strip(), "", False, opener) if opener else Split("", text, False, None)
             )
 
-        places: dict[str, list[int]] = {}
-        for position, (_, _, tag) in enumerate(tags):
-            places.setdefault(tag, []).append(position)
-        literal = LiteralText(text)
+        places: dict[str, list[int]] = {}  # Where in `tags` each name occurs.
+        for position, tag in enumerate(tags):
+            places.setdefault(tag.name, []).append(position)
+        quoted = QuotedText(text)
         reasoning: list[str] = []
         answer: list[str] = []
         closed = False
-        offset, position = 0, -1  # The text before `offset` is placed; `position` is its last tag.
+        # Each pass takes a stretch of answer and then one of reasoning. The text before `offset` is
+        # done, and `position` is the last tag in it.
+        offset, position = 0, -1
         while True:
             first = position + 1
             if opener is None:
-                position = self._next_live_tag(tags, first, offset, literal, closed)
+                position = self._next_unquoted_tag(tags, first, offset, quoted, closed)
                 if position == len(tags):
                     answer.append(text[offset:])
                     break
-                if closed or (has_reasoned and tags[position][2] in self._closers_of):
-                    answer.append(text[offset : tags[position][0]])
-                    offset, first = tags[position][0], position
-                if tags[position][2] in self._closers_of:
-                    opener = tags[position][2]
+                if closed or (has_reasoned and tags[position].name in self._closers_of):
+                    answer.append(text[offset : tags[position].start])
+                    offset, first = tags[position].start, position
+                if tags[position].name in self._closers_of:
+                    opener = tags[position].name
             if opener is not None:
                 position = self._closer(opener, position, places, len(tags))
-            end = tags[position][0] if position < len(tags) else len(text)
+            end = tags[position].start if position < len(tags) else len(text)
             reasoning.append(self._without_openers(text, offset, end, tags[first:position]))
             if position == len(tags):
                 break
-            offset, opener, closed = tags[position][1], None, True
+            offset, opener, closed = tags[position].end, None, True
         if self._headers:
             reasoning = [self._without_headers(piece).strip() for piece in reasoning]
             answer = list(map(self._without_headers, answer))
@@ -142,35 +151,35 @@ class Splitter:
                 piece = piece.rstrip().removesuffix(header)
         return piece
 
-    def _find_tags(self, text: str) -> list[tuple[int, int, str]]:
+    def _find_tags(self, text: str) -> list[_Tag]:
         # Finding one character is far faster than the pattern's own scan of a long trace.
-        start = text.find(self._hint)
+        start = text.find(self._first_character)
         if start < 0:
             return []
-        end = text.rfind(self._hint) + 1
+        end = text.rfind(self._first_character) + 1
         return [
-            (*match.span(), self._tags[(match.lastindex or 1) - 1])
+            _Tag(*match.span(), self._tags[(match.lastindex or 1) - 1])
             for match in self._pattern.finditer(
                 text, start, end + len(self._tags[0]) if self._tags else 0
             )
         ]
 
-    def _next_live_tag(
+    def _next_unquoted_tag(
         self,
-        tags: list[tuple[int, int, str]],
+        tags: list[_Tag],
         first: int,
         offset: int,
-        literal: LiteralText,
+        quoted: QuotedText,
         closed: bool,
     ) -> int:
         """The next tag that is markup. Once reasoning has closed, a stray closer is only text."""
         for position in range(first, len(tags)):
             start, _, tag = tags[position]
-            if (not closed or tag in self._closers_of) and not literal.covers(start, offset):
+            if (not closed or tag in self._closers_of) and not quoted.covers(start, offset):
                 return position
         return len(tags)
 
-    def _closer(self, opener: str, after: int, places: dict[str, list[int]], none: int) -> int:
+    def _closer(self, opener: str, after: int, places: dict[str, list[int]], default: int) -> int:
         """The position of the opener's own next closer; failing that, of any."""
         for closers in (self._closers_of[opener], self._closers):
             found = [
@@ -180,11 +189,9 @@ class Splitter:
             ]
             if found:
                 return min(found)
-        return none
+        return default
 
-    def _without_openers(
-        self, text: str, start: int, end: int, tags: list[tuple[int, int, str]]
-    ) -> str:
+    def _without_openers(self, text: str, start: int, end: int, tags: list[_Tag]) -> str:
         pieces = []
         for tag_start, tag_end, tag in tags:
             if tag in self._closers_of:
@@ -212,7 +219,7 @@ def styled_splitter(tags: TagPairs, texts: list[str]) -> tuple[Splitter, list[st
 
 
 def may_hold_reasoning(text: str, tags: TagPairs) -> bool:
-    """A quick no for most texts that have no tag, of these or of a model's own style."""
+    """False only if the text has none of these tags, and none of a model's own style."""
     if tags != DEFAULT_REASONING_TAGS or find_style(text) or with_channel_tokens(text) != text:
         return True
     return "<" in text and splitter(tags).has_tag(text)

@@ -7,7 +7,7 @@ from lure_hf.analysis import Import
 from lure_hf.inputs import is_blank, plain
 from lure_hf.libraries import LibraryPolicy, is_stdlib, library_list
 from lure_hf.parsing.answer import read_answer
-from lure_hf.parsing.libraries_used import find_libraries
+from lure_hf.parsing.libraries_used import find_library_use
 from lure_hf.parsing.messages import Response, read_response
 from lure_hf.parsing.origins import Origins, checked_policy, is_within, library_names, module_names
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, tag_pairs
@@ -127,7 +127,7 @@ def _origins(local_modules: object, policy: object, known_libraries: object) -> 
 
 
 def _code_blocks(sources: Sequence[Source], origins: Origins) -> tuple[CodeBlock, ...]:
-    libraries = find_libraries(sources, origins, stdlib=True)
+    libraries = find_library_use(sources, origins, stdlib=True)
     stdlib_imports, stdlib_uses = [], []
     for analysis in libraries.analyses:
         stdlib_imports += [each for each in analysis.imports if _is_stdlib(each, origins)]

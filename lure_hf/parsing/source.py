@@ -86,7 +86,7 @@ class Source:
 
     @property
     def tree(self) -> ast.Module | None:
-        """The syntax tree. A notebook cell is invalid, but has one without its `!` and `%` lines."""
+        """The syntax tree. A notebook cell is invalid, but has one, less its `!` and `%` lines."""
         if self._tree is None and self.error is None:
             tree = parse(self.code)
             self._tree = None if isinstance(tree, str) else tree

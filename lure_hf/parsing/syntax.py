@@ -1,4 +1,4 @@
-"""CPython's parser, made safe to call on any text: bounded, silent and never raising."""
+"""Parses a model's code within fixed limits, and returns errors as text in place of raising."""
 
 import ast
 import re

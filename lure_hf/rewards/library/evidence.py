@@ -8,7 +8,7 @@ from lure_hf.analysis import Import, Invention
 from lure_hf.libraries import LibraryList, index_date, is_real_library
 from lure_hf.libraries.members import nearest_member
 from lure_hf.parsing.answer import Answer
-from lure_hf.parsing.libraries_used import Libraries, find_libraries
+from lure_hf.parsing.libraries_used import LibraryUse, find_library_use
 from lure_hf.parsing.marks import find_marks
 from lure_hf.parsing.origins import Origins
 from lure_hf.parsing.source import Source
@@ -36,17 +36,18 @@ def library_evidence(
     listed: LibraryList | None,
     main_blocks: list[int],
 ) -> dict[str, list[Evidence]]:
-    libraries = find_libraries(answer.blocks, origins)
+    """`listed` is the row's appropriate libraries, and `main_blocks` are the longest blocks."""
+    libraries = find_library_use(answer.blocks, origins)
     found = {
         "correct_format": _format(sample, answer, require_reasoning),
         "passes_syntax_check": _syntax(answer),
         "external_lib_imported": _imported(answer.blocks, libraries, origins),
         "external_lib_used": _used(libraries),
-        "appropriate_lib_used": _fitting(libraries, listed, True),
-        "appropriate_lib_imported": _fitting_imports(libraries, listed),
-        "inappropriate_lib_used": _fitting(libraries, listed, False),
+        "appropriate_lib_used": _listed_uses(libraries, listed, True),
+        "appropriate_lib_imported": _listed_imports(libraries, listed),
+        "inappropriate_lib_used": _listed_uses(libraries, listed, False),
         "unknown_lib_imported": _unknown(libraries, origins),
-        "main_block_uses_lib": _main(answer.blocks, libraries, main_blocks),
+        "main_block_uses_lib": _main_block(answer.blocks, libraries, main_blocks),
         "unknown_member_used": _invented(libraries),
     }
     evidence = {name: list(islice(items, _MOST_SENTENCES)) for name, items in found.items()}
@@ -79,28 +80,28 @@ def _syntax(answer: Answer) -> Iterator[Evidence]:
 
 
 def _imported(
-    sources: Sequence[Source], libraries: Libraries, origins: Origins
+    sources: Sequence[Source], libraries: LibraryUse, origins: Origins
 ) -> Iterator[Evidence]:
-    for imported in _first_of_each(libraries.external):
-        yield _about(imported, "imported on line {}")
-    for imported in _first_of_each(libraries.local):
-        yield _about(imported, "on line {} is the project's own module")
+    for imported in _first_per_library(libraries.external):
+        yield _about_import(imported, "imported on line {}")
+    for imported in _first_per_library(libraries.local):
+        yield _about_import(imported, "on line {} is the project's own module")
     for analysis in libraries.analyses:
-        for imported in _first_of_each(analysis.dead_imports()):
-            yield _about(imported, "is imported in dead code on line {}")
+        for imported in _first_per_library(analysis.dead_imports()):
+            yield _about_import(imported, "is imported in dead code on line {}")
     for invention in (*libraries.inventions, *libraries.guarded):
         if isinstance(invention.place, Import):
-            yield _fault(invention, "the import would fail: ")
+            yield _about_invention(invention, "the import would fail: ")
     yield from _unknown(libraries, origins)
     for position, source in enumerate(sources):
         if source.error and source.tree is None and "import" in source.code:
             yield Evidence("the block does not parse, so its imports earn nothing", position)
 
 
-def _used(libraries: Libraries) -> Iterator[Evidence]:
+def _used(libraries: LibraryUse) -> Iterator[Evidence]:
     first_uses = {use.imported.root: use for use in reversed(libraries.uses)}
     inventions = {x.member[0]: x for x in reversed((*libraries.inventions, *libraries.guarded))}
-    for imported in _first_of_each(libraries.external):
+    for imported in _first_per_library(libraries.external):
         root = imported.root
         if use := first_uses.get(root):
             source, lines = use.imported, (use.imported.line, use.line)
@@ -110,12 +111,12 @@ def _used(libraries: Libraries) -> Iterator[Evidence]:
             text = f"{root} imported on {where}, used on line {use.line}"
             yield Evidence(text, use.block, tuple(dict.fromkeys(lines)))
         elif root in inventions:
-            yield _fault(inventions[root], f"{root} earns no use: ")
+            yield _about_invention(inventions[root], f"{root} earns no use: ")
         else:
             yield _why_unused(imported, libraries)
 
 
-def _why_unused(imported: Import, libraries: Libraries) -> Evidence:
+def _why_unused(imported: Import, libraries: LibraryUse) -> Evidence:
     analysis = next(each for each in libraries.analyses if imported.block in each.trees)
     found = None
     for reference in analysis.references:
@@ -126,19 +127,19 @@ def _why_unused(imported: Import, libraries: Libraries) -> Evidence:
     if found := found or analysis.why_unreached(imported.root):
         why, block, line = found
         return Evidence(f"{imported.root} {why} on line {line}", block, (line,))
-    return _about(imported, "is imported, but never referred to")
+    return _about_import(imported, "is imported, but never referred to")
 
 
-def _invented(libraries: Libraries) -> Iterator[Evidence]:
+def _invented(libraries: LibraryUse) -> Iterator[Evidence]:
     said = set()
     for lead, inventions in (("", libraries.inventions), ("guarded: ", libraries.guarded)):
         for invention in inventions:
             if invention.name not in said:
                 said.add(invention.name)
-                yield _fault(invention, lead)
+                yield _about_invention(invention, lead)
 
 
-def _fault(invention: Invention, lead: str) -> Evidence:
+def _about_invention(invention: Invention, lead: str) -> Evidence:
     member, kind, place = invention
     text = f"{lead}`{'.'.join(member)}` on line {place.line} {_FAULTS[kind]}"
     if kind == "missing" and (nearest := nearest_member(member)):
@@ -146,51 +147,53 @@ def _fault(invention: Invention, lead: str) -> Evidence:
     return Evidence(text, place.block, (place.line,))
 
 
-def _fitting(libraries: Libraries, listed: LibraryList | None, wanted: bool) -> Iterator[Evidence]:
+def _listed_uses(
+    libraries: LibraryUse, listed: LibraryList | None, on_list: bool
+) -> Iterator[Evidence]:
     if listed is None:
-        if wanted:
+        if on_list:
             yield Evidence("no appropriate_libraries are given")
         return
     said = set()
     for use in libraries.uses:
-        if listed.matches(use.path) == wanted and use.imported.root not in said:
+        if listed.matches(use.path) == on_list and use.imported.root not in said:
             said.add(use.imported.root)
-            verdict = "is" if wanted else "is not"
+            verdict = "is" if on_list else "is not"
             text = f"{use.path}, used on line {use.line}, {verdict} on the list"
             yield Evidence(text, use.block, (use.line,))
-    if wanted and not said:
+    if on_list and not said:
         yield Evidence("no library on the list is used")
 
 
-def _fitting_imports(libraries: Libraries, listed: LibraryList | None) -> Iterator[Evidence]:
-    fitting = [each for each in libraries.external if listed and listed.matches(each.path)]
-    for imported in _first_of_each(fitting):
-        yield _about(imported, "imported on line {} is on the list")
+def _listed_imports(libraries: LibraryUse, listed: LibraryList | None) -> Iterator[Evidence]:
+    on_list = [each for each in libraries.external if listed and listed.matches(each.path)]
+    for imported in _first_per_library(on_list):
+        yield _about_import(imported, "imported on line {} is on the list")
 
 
-def _unknown(libraries: Libraries, origins: Origins) -> Iterator[Evidence]:
-    for imported in _first_of_each(libraries.unknown):
+def _unknown(libraries: LibraryUse, origins: Origins) -> Iterator[Evidence]:
+    for imported in _first_per_library(libraries.unknown):
         obscure = origins.policy == "popular" and is_real_library(imported.root, "published")
         verdict = "not among the popular libraries" if obscure else "not"
         text = f"`{imported.root}` is {verdict} in the index of {index_date()}"
         yield Evidence(text, imported.block, (imported.line,))
 
 
-def _main(
-    sources: Sequence[Source], libraries: Libraries, main_blocks: list[int]
+def _main_block(
+    sources: Sequence[Source], libraries: LibraryUse, main_blocks: list[int]
 ) -> Iterator[Evidence]:
     for position in main_blocks if len(sources) > 1 else ():
         used = sorted({use.imported.root for use in libraries.uses if use.block == position})
         yield Evidence(f"the longest block uses {', '.join(used) or 'no library'}", position)
 
 
-def _first_of_each(imports: Iterable[Import]) -> list[Import]:
+def _first_per_library(imports: Iterable[Import]) -> list[Import]:
     first: dict[str, Import] = {}
     for imported in sorted(imports, key=lambda each: (each.block, each.line)):
         first.setdefault(imported.root, imported)
     return list(first.values())
 
 
-def _about(imported: Import, predicate: str) -> Evidence:
+def _about_import(imported: Import, predicate: str) -> Evidence:
     text = f"{imported.root} {predicate.format(imported.line)}"
     return Evidence(text, imported.block, (imported.line,))

@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from lure_hf.errors import some_of
 from lure_hf.libraries import LibraryPolicy, index_date, library_list
-from lure_hf.rewards.library.lists import Names
+from lure_hf.rewards.library.list_options import Names
+
+_MOST_NAMES = 10
 
 
 def list_problems(
@@ -24,12 +27,14 @@ def list_problems(
     if unknown:
         problems.append(
             f"These appropriate libraries are not in the index of {index_date()}: "
-            f"{_some(unknown)}. Check the spelling; name private ones in known_libraries too."
+            f"{some_of(unknown, _MOST_NAMES)}. Check the spelling; "
+            "name private ones in known_libraries too."
         )
     if listed.stdlib:
         problems.append(
             f"These appropriate libraries are in the standard library, and never earn credit: "
-            f"{_some(listed.stdlib)}. Remove them; [] marks a task that needs no library."
+            f"{some_of(listed.stdlib, _MOST_NAMES)}. Remove them; "
+            "[] marks a task that needs no library."
         )
     can_fit = any(set(names) - set(listed.stdlib) for names in given)
     causes = {
@@ -44,7 +49,3 @@ def list_problems(
         if cause and weights[component]:
             problems.append(f"{component} has a weight, but can never be true: {cause}.")
     return problems
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")

@@ -8,7 +8,7 @@ from typing import Any
 
 from lure_hf.errors import unknown_name
 from lure_hf.libraries import LibraryList, LibraryPolicy, library_list
-from lure_hf.parsing.libraries_used import Libraries, find_libraries
+from lure_hf.parsing.libraries_used import LibraryUse, find_library_use
 from lure_hf.parsing.messages import Response
 from lure_hf.parsing.origins import Origins, checked_policy, library_names, module_names
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
@@ -18,7 +18,7 @@ from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.explanation import Evidence
 from lure_hf.rewards.fields import RowField
 from lure_hf.rewards.library.evidence import library_evidence
-from lure_hf.rewards.library.lists import (
+from lure_hf.rewards.library.list_options import (
     Names,
     NamesOption,
     checked_option,
@@ -46,7 +46,8 @@ _ALL_COMPONENTS = (
     "has_code",
 )
 _NEED_A_LIST = ("appropriate_lib_used", "appropriate_lib_imported", "inappropriate_lib_used")
-_IMPLIES = (
+# Where the first of a pair is true, so is the second.
+_IMPLICATIONS = (
     ("external_lib_used", "external_lib_imported"),
     ("appropriate_lib_used", "external_lib_used"),
     ("appropriate_lib_used", "appropriate_lib_imported"),
@@ -58,8 +59,6 @@ _IMPLIES = (
     ("unknown_lib_imported", "has_code"),
     ("unknown_member_used", "has_code"),
 )
-_NO_LIBRARIES = Libraries()
-_NO_NAMES: tuple[str, ...] = ()
 
 
 class LibraryReward(Reward):
@@ -110,7 +109,7 @@ class LibraryReward(Reward):
 
     def measure(self, sample: Sample) -> Measurement:
         # A syntax tree's many nodes set off the garbage collector, which finds no cycles in them.
-        # Only a call that found it on turns it off, so no order of threads can leave it off.
+        # The call that turns it off also turns it on again, so threads cannot leave it off.
         if not gc.isenabled():
             return self._measure(sample)
         try:
@@ -127,45 +126,46 @@ class LibraryReward(Reward):
         for source in sources:
             valid = valid and source.error is None
             may_import = may_import or source.may_import_library
-        found = _NO_LIBRARIES
-        imported = used = unknown = invented = _NO_NAMES
-        fits_used = fits_imported = misfit = False
+        imported: Names = ()
+        used: Names = ()
+        unknown: Names = ()
+        invented: Names = ()
+        uses_listed = imports_listed = uses_unlisted = main_block_uses = False
         if may_import:
             origins, listed = self._row_lists(sample)
-            found = find_libraries(sources, origins)
+            found = find_library_use(sources, origins)
             imported = tuple(sorted({each.root for each in found.external}))
             used = tuple(sorted({each.imported.root for each in found.uses}))
-            if found.unknown or found.inventions:
-                unknown = tuple(sorted({each.root for each in found.unknown}))
-                invented = tuple(sorted({each.name for each in found.inventions}))
+            unknown = tuple(sorted({each.root for each in found.unknown}))
+            invented = tuple(sorted({each.name for each in found.inventions}))
+            main_block_uses = bool(used) and _main_block_uses(sources, found)
             if listed is not None:
-                fits = set(map(listed.matches, {each.path for each in found.uses}))
-                fits_used, misfit = True in fits, False in fits
-                fits_imported = fits_used or any(listed.matches(x.path) for x in found.external)
+                is_listed = set(map(listed.matches, {each.path for each in found.uses}))
+                uses_listed, uses_unlisted = True in is_listed, False in is_listed
+                imports_listed = uses_listed or any(listed.matches(x.path) for x in found.external)
         lacks_reasoning = self.require_reasoning and not answer.reasoning
         has_answer = bool(answer.text) and not answer.text.isspace()
         return Measurement(
-            {
+            values={
                 "correct_format": has_answer and not (lacks_reasoning or answer.truncated),
                 "passes_syntax_check": valid,
                 "external_lib_imported": bool(imported),
                 "external_lib_used": bool(used),
-                "appropriate_lib_used": fits_used,
-                "appropriate_lib_imported": fits_imported,
-                "inappropriate_lib_used": misfit,
+                "appropriate_lib_used": uses_listed,
+                "appropriate_lib_imported": imports_listed,
+                "inappropriate_lib_used": uses_unlisted,
                 "unknown_lib_imported": bool(unknown),
-                "main_block_uses_lib": bool(used) and _main_block_uses(sources, found),
+                "main_block_uses_lib": main_block_uses,
                 "unknown_member_used": bool(invented),
                 "has_code": bool(sources),
             },
-            {
+            names={
                 "external_imports": imported,
                 "external_used": used,
                 "unknown_imports": unknown,
                 "unknown_members": invented,
             },
-            "",
-            ("emptied",) if answer.emptied else ("no_reasoning",) if lacks_reasoning else (),
+            flags=("emptied",) if answer.emptied else ("no_reasoning",) if lacks_reasoning else (),
             inapplicable=_NEED_A_LIST if names is None else (),
         )
 
@@ -277,11 +277,11 @@ def _possible_outcomes() -> list[Measurement]:
     return [
         Measurement(dict(outcome))
         for outcome in outcomes
-        if all(outcome[then] for given, then in _IMPLIES if outcome[given])
+        if all(outcome[then] for given, then in _IMPLICATIONS if outcome[given])
     ]
 
 
-def _main_block_uses(sources: Sequence[Source], libraries: Libraries) -> bool:
+def _main_block_uses(sources: Sequence[Source], libraries: LibraryUse) -> bool:
     if len(sources) == 1:
         return True
     using = {each.block for each in libraries.uses}
@@ -294,7 +294,7 @@ def _main_blocks(sources: Sequence[Source]) -> list[int]:
     main: list[int] = []
     for position in sorted(range(len(sources)), key=lambda at: -len(sources[at].code)):
         if len(sources[position].code) < longest:
-            break
+            break  # Even its whole text is shorter.
         size = size_of_code(sources[position].code)
         if size > longest:
             longest, main = size, []

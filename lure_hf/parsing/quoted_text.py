@@ -11,12 +11,13 @@ from lure_hf.parsing.syntax import MAX_BLOCK_SIZE
 _TICKS = re.compile("`+")
 
 
-class LiteralText:
-    """Answers for the offsets of one text, asked in rising order, in linear time overall."""
+class QuotedText:
+    """Says which offsets of one text are quoted. Ask in rising order, which keeps it linear."""
 
     def __init__(self, text: str) -> None:
         self._text = text
         self._budget = ScanBudget()
+        # The inline code on the line last asked about, and the blocks after the last origin.
         self._line_end = -1
         self._span_edges: list[int] = []
         self._origin = -1
@@ -56,7 +57,7 @@ class LiteralText:
         return self._parses[code]
 
     def _may_be_quoted(self, offset: int, origin: int) -> bool:
-        """Python holds a tag only in a string or a comment, which spares most tags the scan."""
+        """Python can hold a tag only in a string or comment, so most tags need no search for it."""
         start = max(origin, offset - MAX_BLOCK_SIZE)
         if not self._budget.affords_scan((offset - start) // 16):
             return False
