@@ -64,7 +64,7 @@ class ExpressionWalker(WalkRecord):
                 inner: Role = "dead" if role == "dead" else "examined" if examines else "passed"
                 if node.keywords:
                     arguments = [*arguments, *map(_VALUE, node.keywords)]
-                for argument in arguments[::-1]:
+                for argument in arguments[::-1]:  # Most are constants or other names: skip those.
                     kind = type(argument)
                     if kind is not ast.Constant and (
                         kind is not ast.Name or argument.id in followed
@@ -151,6 +151,7 @@ class ExpressionWalker(WalkRecord):
                 node = node.args[0]
 
     def _store(self, node: ast.Name, role: Role, scope: Scope, surely: bool) -> None:
+        """Bind or delete a name. A comprehension's variable only hides the outer name."""
         if role == "dead" or scope is not self.scope:
             self.declare(node.id, scope)
         elif type(node.ctx) is ast.Del:
@@ -269,6 +270,7 @@ def _compares_with_none(node: ast.Compare) -> bool:
 
 
 def _short_circuit(node: ast.BoolOp, role: Role, scope: Scope, surely: bool) -> list[_Step]:
+    """The operands of `and` or `or`. Those after one that surely decides the result are dead."""
     decisive = type(node.op) is ast.Or
     steps: list[_Step] = []
     for value in node.values:

@@ -45,11 +45,11 @@ class FlowWalker(ExpressionWalker, ABC):
 
     def _assert(self, node: ast.Assert) -> None:
         self._scan_if_followed(node.test, "examined")
-        known, state = truth(node.test), self.state
-        self._scan_if_followed(node.msg, "dead" if known else "passed")
-        if known is False:
+        outcome, state = truth(node.test), self.state
+        self._scan_if_followed(node.msg, "dead" if outcome else "passed")
+        if outcome is False:
             self.scope.never_finishes |= state
-        self.state = 0 if known is False else state
+        self.state = 0 if outcome is False else state
 
     def _break(self, node: ast.Break) -> None:
         if self.loop:
@@ -65,12 +65,12 @@ class FlowWalker(ExpressionWalker, ABC):
         after = 0
         while True:  # A long `elif` chain nests too deep to recurse.
             self._scan_if_followed(node.test, "examined")
-            known, state = truth(node.test), self.state
-            if known is False:
+            outcome, state = truth(node.test), self.state
+            if outcome is False:
                 self.state = 0
             self._walk_body(node.body)
             after |= self.state
-            self.state = 0 if known else state
+            self.state = 0 if outcome else state
             if len(node.orelse) != 1 or type(node.orelse[0]) is not ast.If:
                 break
             node = node.orelse[0]
@@ -81,7 +81,7 @@ class FlowWalker(ExpressionWalker, ABC):
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
         if not isinstance(node, ast.While):
             self._scan_if_followed(node.iter, "examined")
-        first, loop = self.next_bit, Loop(self.loop)
+        first_bit, loop = self.next_bit, Loop(self.loop)
         self.loop = loop
         if isinstance(node, ast.While):
             self._scan_if_followed(node.test, "examined")
@@ -92,10 +92,10 @@ class FlowWalker(ExpressionWalker, ABC):
             self.state = 0
         self._scan_if_followed(getattr(node, "target", None))
         self._walk_body(node.body)
-        again = self.state | loop.continues
-        loop.carried = again & self.bound_since(first)
+        again = self.state | loop.continues  # The state in which another pass would start.
+        loop.carried = again & self.bound_since(first_bit)
         self.loop = loop.outer
-        if enters and isinstance(node, ast.While):
+        if enters and isinstance(node, ast.While):  # Only a `break` leaves `while True`.
             self.scope.never_finishes |= again
             self.state = 0
         else:
@@ -109,17 +109,17 @@ class FlowWalker(ExpressionWalker, ABC):
         for item in node.items:
             self._scan_if_followed(item.context_expr, "examined")
             self._scan_if_followed(item.optional_vars)
-        state, first = self.state, self.next_bit
+        state, first_bit = self.state, self.next_bit
         self._walk_body(node.body)
         swallowing = [swallows_errors(item.context_expr) for item in node.items]
         # Nobody writes code after a `with` that ends by raising, unless the manager swallows the
         # error. So an unknown manager is then taken to do that.
         expects_it = None in swallowing and not self.state and type(node.body[-1]) is ast.Raise
         if state and (True in swallowing or expects_it):
-            self.state |= state | self.bound_since(first)
+            self.state |= state | self.bound_since(first_bit)
 
     def _try(self, node: ast.Try | ast.TryStar) -> None:
-        state, first = self.state, self.next_bit
+        state, first_bit = self.state, self.next_bit
         failed = self._try_body(node.body)
         if node.orelse:
             self._walk_body(node.orelse)
@@ -137,11 +137,11 @@ class FlowWalker(ExpressionWalker, ABC):
                 failed |= self.state
         self.state = after
         if node.finalbody:
-            self._finally(node.finalbody, state | self.bound_since(first))
+            self._finally(node.finalbody, state | self.bound_since(first_bit))
 
     def _try_body(self, body: list[ast.stmt]) -> int:
         """Walk the body of a `try`, and return the states in which it can raise."""
-        start, stop = 0, len(body)
+        start, stop = 0, len(body)  # The statements that can raise lie in `body[start:stop]`.
         while start < stop and cannot_fail(body[start]):
             start += 1
         while start < stop and cannot_fail(body[stop - 1]):
@@ -151,24 +151,26 @@ class FlowWalker(ExpressionWalker, ABC):
             stop -= 1  # An import that fails binds nothing.
         if start:
             self._walk_body(body[:start])
-        state, first = self.state, self.next_bit
+        state, first_bit = self.state, self.next_bit
         self._walk_body(body[start:stop])
-        failed = state and state | self.bound_since(first)
+        # The error may come after any of the body's bindings.
+        failed = state | self.bound_since(first_bit) if state else 0
         if stop < len(body):
             self._walk_body(body[stop:])
         return 0 if start == len(body) and only_safe_imports(body) else failed
 
     def _finally(self, body: list[ast.stmt], any_state: int) -> None:
         """Its bindings reach each way out of the `try`: going on, returning or leaving a loop."""
-        after, first, self.state = self.state, self.next_bit, any_state
+        after, first_bit, self.state = self.state, self.next_bit, any_state
         self._walk_body(body)
-        made = self.state & self.bound_since(first)
-        self.state = after and self.state & after | made
+        made = self.state & self.bound_since(first_bit)
+        self.state = (self.state & after) | made if after else 0
         if self.scope.end:
             self.scope.end |= made
-        if self.loop:
-            self.loop.breaks |= self.loop.breaks and made
-            self.loop.continues |= self.loop.continues and made
+        if self.loop and self.loop.breaks:
+            self.loop.breaks |= made
+        if self.loop and self.loop.continues:
+            self.loop.continues |= made
 
     def _match(self, node: ast.Match) -> None:
         self._scan_if_followed(node.subject)

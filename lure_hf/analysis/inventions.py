@@ -6,7 +6,7 @@ costs only the uses that its guard skips.
 
 import ast
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import zip_longest
 from typing import Literal, NamedTuple
@@ -74,53 +74,61 @@ def check_members(
     imports: Sequence[Import],
     references: Sequence[Reference],
     trees: Mapping[int, ast.Module],
-    is_admitted: Callable[[str], bool] = lambda path: False,
+    is_listed: Callable[[str], bool] = lambda path: False,
 ) -> MemberCheck:
-    """Apply the rules for invented members. `is_admitted` vouches for members that are too new."""
-    found = []
-    for imported in imports:
-        if fault := _fault_of_import(imported.path, imported.is_module):
-            found.append(Invention(*fault, imported))
-    for reference in references:
-        if fault := _fault_of_reference(reference.parts, reference.role):
-            found.append(Invention(*fault, reference))
-    if found:
-        found = [each for each in found if each.kind != "missing" or not is_admitted(each.name)]
+    """Apply the rules for invented members. `is_listed` vouches for members not in the table."""
+    found = [
+        each
+        for each in _find_inventions(imports, references)
+        if each.kind != "missing" or not is_listed(each.name)
+    ]
     if not found:
         return MemberCheck(imports, references)
 
     # One bad name fails its whole statement, so nothing else is imported from that library.
     failing = {(x.place.node, x.member[0]) for x in found if isinstance(x.place, Import)}
     wrong = {each.place for each in found}
-    real = [
+    working = [
         each
         for each in references
         if each not in wrong and (each.imported.node, each.imported.root) not in failing
     ]
-    real += _patches_to_classes(found)
+    working += _patches_to_classes(found)
     inventions: list[Invention] = []
     guarded: list[Invention] = []
-    crashing = set()
+    crashing_roots = set()
     for invention, guard in _with_guards(_certain_failures(found), trees):
         root, block = invention.member[0], invention.place.block
         if guard is None:
-            crashing.add(root)
+            crashing_roots.add(root)
             inventions.append(invention)
             continue
         has_fallback = False
         if guard.covers != FLAG:
-            beside = [each for each in real if each.parts[0] == root and each.block == block]
-            abandoned = {each for each in beside if guard.protected.holds(each.node)}
-            real = [each for each in real if each not in abandoned]
-            has_fallback = any(guard.fallback and guard.fallback.holds(x.node) for x in beside)
-        is_reported = _is_swallowed(invention, guard) and not has_fallback
+            # The guarded code is skipped or abandoned, and the library's uses in it with it.
+            nearby = [each for each in working if each.parts[0] == root and each.block == block]
+            abandoned = {each for each in nearby if guard.protected.holds(each.node)}
+            working = [each for each in working if each not in abandoned]
+            has_fallback = any(guard.fallback and guard.fallback.holds(x.node) for x in nearby)
+        is_reported = not (_excuses(guard, invention) or has_fallback)
         (inventions if is_reported else guarded).append(invention)
     return MemberCheck(
         [each for each in imports if (each.node, each.root) not in failing],
-        [each for each in real if each.parts[0] not in crashing],
+        [each for each in working if each.parts[0] not in crashing_roots],
         inventions,
         guarded,
     )
+
+
+def _find_inventions(
+    imports: Sequence[Import], references: Sequence[Reference]
+) -> Iterator[Invention]:
+    for imported in imports:
+        if fault := _fault_of_import(imported.path, imported.is_module):
+            yield Invention(*fault, imported)
+    for reference in references:
+        if fault := _fault_of_reference(reference.parts, reference.role):
+            yield Invention(*fault, reference)
 
 
 @lru_cache(maxsize=1024)
@@ -186,16 +194,15 @@ def _with_guards(
         (invention, _direct_guard(invention, guards or {}))
         for invention, guards in zip_longest(inventions, around)
     ]
-    excused = {each.member[-1] for each, guard in pairs if guard and not _is_swallowed(each, guard)}
-    if all(guard and not _is_swallowed(each, guard) for each, guard in pairs):
+    excused = {each.member[-1] for each, guard in pairs if _excuses(guard, each)}
+    if all(_excuses(guard, each) for each, guard in pairs):
         return pairs
     # A flag is a guard too, if the code tests for the same member somewhere else.
     tested, added = names_tested_and_added(trees.values())
     result = []
     for (invention, guard), guards in zip_longest(pairs, around):
         name = invention.member[-1]
-        is_unexcused = guard is None or _is_swallowed(invention, guard)
-        if is_unexcused and guards and (name in tested or name in excused):
+        if not _excuses(guard, invention) and guards and (name in tested or name in excused):
             guard = guards.get(FLAG, guard)
         if name not in added:
             result.append((invention, guard))
@@ -211,6 +218,6 @@ def _direct_guard(invention: Invention, guards: Mapping[str, Guard]) -> Guard | 
     return next((guards[covers] for covers in kinds if covers in guards), None)
 
 
-def _is_swallowed(invention: Invention, guard: Guard) -> bool:
-    """Whether only a catch-all handler guards a reference. That excuses an import, but no more."""
-    return guard.covers == ANY_ERROR and isinstance(invention.place, Reference)
+def _excuses(guard: Guard | None, invention: Invention) -> bool:
+    """A handler for every error is usual round an import. Round a reference it only hides a bug."""
+    return guard is not None and (guard.covers != ANY_ERROR or isinstance(invention.place, Import))

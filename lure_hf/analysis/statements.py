@@ -41,10 +41,11 @@ class StatementWalker(FlowWalker):
         self._imports, module = imports, self.module
         for block, (tree, lines) in blocks.items():
             self.block, self.lines = block, lines
-            first, before, module.end, module.never_finishes = self.next_bit, self.state, 0, 0
+            first_bit, before = self.next_bit, self.state
+            module.end = module.never_finishes = 0
             self._walk_scope(module, tree.body)
             self.state = module.end or before  # A cell that raises does not stop the next.
-            self.block_ends[self.block] = self.state, self.bound_since(first)
+            self.block_ends[self.block] = self.state, self.bound_since(first_bit)
         for function, scope, block in self.deferred:  # It grows as inner functions are met.
             self.block, self.lines = block, blocks[block][1]
             self.scope, self.state = scope, self.entry_state
@@ -60,7 +61,8 @@ class StatementWalker(FlowWalker):
     def _walk_scope(self, scope: Scope, body: list[Any]) -> None:
         if body:
             self._walk_body(body, body[-1].end_lineno)
-        scope.end = scope.end | self.state or scope.never_finishes
+        # A scope that never finishes is last seen in the states in which it raises or loops.
+        scope.end = (scope.end | self.state) or scope.never_finishes
 
     def _walk_body(self, body: list[Any], last_line_of_scope: int = END) -> None:
         """Visit the statements that hold a followed name, and those that may end the flow."""
@@ -76,7 +78,7 @@ class StatementWalker(FlowWalker):
                     _VISITS.get(kind, StatementWalker.scan)(self, node)
                     continue
                 if followed_line > last_line_of_scope:
-                    return
+                    return  # Nothing further in this scope mentions a followed name.
             if kind in FLOW_VISITS and (self.loop or not falls_through(node)):
                 _VISITS[kind](self, node)
 
@@ -162,6 +164,7 @@ class StatementWalker(FlowWalker):
                 self.state |= before
 
     def _type_parameters(self, node: Any) -> Scope:
+        """The scope for a definition's annotations and bases, which `def f[T]` makes a new one."""
         if not getattr(node, "type_params", None):
             return self.scope
         scope = self.open("type parameters", self.scope)
@@ -200,7 +203,7 @@ class StatementWalker(FlowWalker):
         scope = self.open("class", header)
         scope.name = None if node.decorator_list else node.name
         outside = self.scope, self.state, self.loop, self._readers
-        self.scope, self.state, self.loop = scope, self.state and self.entry_state, None
+        self.scope, self.state, self.loop = scope, self.entry_state if self.state else 0, None
         self._readers = bases + node.decorator_list
         self._walk_scope(scope, node.body)
         self.scope, self.state, self.loop, self._readers = outside
