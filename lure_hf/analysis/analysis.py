@@ -103,8 +103,10 @@ class Analysis:
 
     def references_through_modules(self) -> list[Reference]:
         """The references that start from `import a`, even where `is_library` rejects `a`."""
-        has_all = all(each.root in self._roots for each in self.imports if each.is_module)
-        references = self.references if has_all else Analysis(self._blocks).references
+        missed = {each.root for each in self.imports if each.is_module} - self._roots
+        references = self.references
+        if missed:
+            references = references + Analysis(self._blocks, missed.__contains__).references
         return [each for each in references if each.imported.is_module]
 
     def annotations_at_work(self, is_library: Callable[[Import], bool]) -> list[Reference]:

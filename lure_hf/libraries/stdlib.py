@@ -1,5 +1,7 @@
 """The standard library, the same on every interpreter."""
 
+from functools import lru_cache
+
 from lure_hf.libraries.tables import DATA, find_rows
 
 _STDLIB = frozenset((DATA / "stdlib.tsv").read_text(encoding="ascii").split())
@@ -10,6 +12,7 @@ def is_stdlib(name: str) -> bool:
     return name in _STDLIB
 
 
+@lru_cache(maxsize=256)
 def _portable_members(module: str) -> frozenset[str] | None:
     for name, *members in find_rows("portable", module):
         if name == module:
