@@ -1,6 +1,7 @@
 """The sandbox as its callers see it."""
 
 import os
+import sys
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,7 @@ from lure_hf.sandbox.host.processes import LostError
 from lure_hf.sandbox.host.servers import Environment
 from lure_hf.sandbox.host.suite_run import SuiteRun
 from lure_hf.sandbox.limits import Limits
-from lure_hf.sandbox.plan import JUDGE, SUBMISSION
+from lure_hf.sandbox.plan import FUNCTION, JUDGE, SUBMISSION
 from lure_hf.sandbox.report import Report
 from lure_hf.sandbox.suite import Suite, read_suite
 from lure_hf.sandbox.wire.copies import COPIED_MODULES
@@ -30,11 +31,13 @@ class Sandbox:
         confined: False leaves the user's files, network and processes open to the code.
         library_paths: Folders to import from, beside the environment's installed packages. The
             code can read everything in them.
+        hides_libraries: Leave the code only the standard library, if the tests need no more.
     """
 
     limits: Limits = field(default_factory=Limits)
     confined: bool = True
     library_paths: tuple[str, ...] = ()
+    hides_libraries: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "confined", checked_switch("confined", self.confined))
@@ -83,7 +86,8 @@ class Sandbox:
     def _run_in(
         self, slot: Slot, code: str, suite: Suite, stop_early: bool, is_last_try: bool
     ) -> Report:
-        folders = paths.library_folders(self.library_paths)
+        is_hidden = self.hides_libraries and not _may_need_libraries(suite)
+        folders = () if is_hidden else paths.library_folders(self.library_paths)
         environment = Environment(self.confined, folders)
         tree = slot.pool.tree(environment)
         of_tests = modules_on_paths(suite.modules, folders)
@@ -99,3 +103,9 @@ class Sandbox:
                 servers[JUDGE] = held.enter_context(tree.server_for(of_tests))
             run = SuiteRun(code, suite, self.limits, slot, environment, servers)
             return run.run(stop_early, is_last_try)
+
+
+def _may_need_libraries(suite: Suite) -> bool:
+    """Test functions can ask for pytest's fixtures, and `zoneinfo` can fall back on a package."""
+    roots = {module.partition(".")[0] for module in suite.modules} - {"lure_hf", "solution"}
+    return FUNCTION in suite.kinds or not (roots <= sys.stdlib_module_names and paths.has_zones())

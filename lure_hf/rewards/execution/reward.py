@@ -139,7 +139,7 @@ class TestReward(Reward):
 
     def run_code(self, code: str, sample: Sample) -> Run:
         """Run this code, in place of the sample's response, against the row's tests."""
-        report = self.sandbox.run(code, suite_of(sample))
+        report = self.sandbox_for(code, sample).run(code, suite_of(sample))
         imported = sorted(_external_imports(code))
         installed = tuple(filter(self.sandbox.is_installed, imported))
         missing: tuple[str, ...] = ()
@@ -154,6 +154,9 @@ class TestReward(Reward):
             )
             report = Report(failed, f"the code {cause}.")
         return Run(report, code, None, installed, missing)
+
+    def sandbox_for(self, code: str, sample: Sample) -> Sandbox:
+        return self.sandbox
 
     def measure(self, sample: Sample) -> Measurement:
         run = self.run(sample)

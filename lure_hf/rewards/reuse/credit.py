@@ -10,7 +10,13 @@ from functools import lru_cache
 from lure_hf.analysis import imported_roots
 from lure_hf.libraries import is_stdlib
 from lure_hf.parsing.syntax import parse
-from lure_hf.rewards.reuse.library_work import LibraryWork, library_work, without_work
+from lure_hf.rewards.reuse.library_work import (
+    LibraryWork,
+    as_its_input,
+    as_nothing,
+    library_work,
+    without_work,
+)
 from lure_hf.rewards.reuse.operations import operations_by_line
 from lure_hf.rewards.reuse.trimming import is_usual, trim
 from lure_hf.rewards.reuse.working_part import as_code, working_part
@@ -84,7 +90,7 @@ class RowSolutions:
         return min(1.0, max(0.0, (none - operations) / (none - full)))
 
     def does_the_job(self, work: LibraryWork) -> bool:
-        return work.name in self.used or not (work.is_plumbing or work.name in self.shared)
+        return work.is_like(self.used) or not (work.is_plumbing or work.name in self.shared)
 
 
 @dataclass(frozen=True)
@@ -175,7 +181,10 @@ def _assess(
         return Assessment(0.0, "The code does the job itself.", lines, used)
     # Code that is as short as the solution, and makes its calls, has no room for a token.
     is_plain = counted.total() <= reference.operations + 1 and reference.used >= set(used)
-    if not (is_plain and reference.tells) and trials.passes(without_work(working.tree, work)):
+    stand_ins = [] if is_plain and reference.tells else [as_nothing]
+    if not reference.tells or counted.total() > reference.operations + _GLUE:
+        stand_ins.append(as_its_input)
+    if any(trials.passes(without_work(working.tree, work, each)) for each in stand_ins):
         return Assessment(0.0, "The tests pass without what the libraries compute.", lines, used)
     note = "A library does the job." if credit == 1 else "The code does much of the job itself."
     return Assessment(credit, note, lines, used)

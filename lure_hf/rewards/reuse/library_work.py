@@ -3,8 +3,9 @@
 import ast
 import io
 import types
-from collections.abc import Container, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from copy import deepcopy
+from typing import Any, NamedTuple
 
 from lure_hf.analysis import analyse, imported_roots
 from lure_hf.libraries import is_stdlib
@@ -20,9 +21,21 @@ _CONVERSIONS = frozenset(
     {"array", "asarray", "asanyarray", "astype", "item", "tolist", "to_list", "to_numpy"}
     | {"bool_", "float32", "float64", "int32", "int64", "str_", "Series", "tensor", "OrderedDict"}
 )
+# Arithmetic that has no operator, and containers. Hand-written code uses these as freely as `+`.
+_BASICS = frozenset(
+    f"{module}.{name}"
+    for module in ("math", "cmath", "numpy")
+    for name in "acos asin atan atan2 ceil cos exp fabs floor fsum log pow sin sqrt tan".split()  # noqa: SIM905
+) | {
+    "collections.defaultdict",
+    "collections.deque",
+    ".appendleft",
+    ".popleft",
+}
 _BUILT_IN_TYPES = (
     *(str, bytes, bytearray, int, float, list, dict, set, range, slice, memoryview, BaseException),
-    *(types.FunctionType, types.GeneratorType, io.TextIOWrapper),
+    *(types.FunctionType, types.MethodType, types.GeneratorType, io.TextIOWrapper, type, property),
+    *(types.CodeType, types.FrameType, types.TracebackType),
 )
 _BUILT_IN_MEMBERS = frozenset(name for kind in _BUILT_IN_TYPES for name in dir(kind))
 _TAKE_A_FUNCTION = ("map", "filter", "reduce", "starmap", "partial")
@@ -45,7 +58,13 @@ class LibraryWork(NamedTuple):
 
     @property
     def is_plumbing(self) -> bool:
-        return self.library in _PLUMBING_MODULES or self.name.rpartition(".")[2] in _CONVERSIONS
+        is_conversion = self.name.rpartition(".")[2] in _CONVERSIONS
+        return self.library in _PLUMBING_MODULES or self.name in _BASICS or is_conversion
+
+    def is_like(self, names: Collection[str]) -> bool:
+        """Whether it is one of these, or from the same plumbing module, as two caches are."""
+        is_related = any(name.startswith(f"{self.library}.") for name in names)
+        return self.name in names or (is_related and self.library in _PLUMBING_MODULES)
 
 
 def library_work(
@@ -61,7 +80,7 @@ def library_work(
     found = []
     for node in nodes:
         for function, result in _applications(node, tested, names):
-            if path := names.path(function) or names.maker(function):
+            if path := names.path(names.or_default(function)) or names.maker(function):
                 found.append(LibraryWork(path, result))
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
             is_known = node.attr in names.members or node.attr in _BUILT_IN_MEMBERS
@@ -78,15 +97,16 @@ def library_work(
 
 def third_party_imports(tree: ast.Module) -> set[str]:
     """What the code imports from outside the standard library, anywhere and in any way."""
-    paths, understood = list(imported_roots(tree)), set()
-    for node in ast.walk(tree):
+    paths, understood, nodes = list(imported_roots(tree)), set(), list(ast.walk(tree))
+    runs_text = any(isinstance(x, ast.Name) and x.id in ("exec", "eval") for x in nodes)
+    for node in nodes:
         match node:
             case ast.Call(called, [ast.Constant(str(path)), *_]) if (
                 _last_name(called) in _IMPORTERS
             ):
                 paths.append(path)
                 understood.add(called)
-            case ast.Constant(str(text)) if "import" in text and _runs_text(tree):
+            case ast.Constant(str(text)) if runs_text and "import" in text:
                 paths.append("computed import")
             case ast.alias(name, str()) if name in _IMPORTERS:
                 paths.append("computed import")
@@ -95,23 +115,34 @@ def third_party_imports(tree: ast.Module) -> set[str]:
     return {root for path in paths if not is_stdlib(root := path.partition(".")[0])} - {"solution"}
 
 
-def _runs_text(tree: ast.Module) -> bool:
-    return any(isinstance(x, ast.Name) and x.id in ("exec", "eval") for x in ast.walk(tree))
+def as_nothing(node: ast.expr) -> ast.expr:
+    return ast.Constant(None)
 
 
-def without_work(tree: ast.Module, work: Iterable[LibraryWork]) -> ast.Module:
-    """Change the tree to have None in place of what the libraries compute."""
-    replaced = {each.node for each in work}
+def as_its_input(node: ast.expr) -> ast.expr:
+    """What a call would give if it only handed a value on, as `np.sum([total])` does."""
+    given = node.args if isinstance(node, ast.Call) else []
+    value = next((x for x in given if not isinstance(x, ast.Constant | ast.Starred)), None)
+    match value:
+        case ast.List([item]) | ast.Tuple([item]) if not isinstance(item, ast.Starred):
+            return item
+    return value or as_nothing(node)
 
-    def blanked(node: object) -> object:
-        if not isinstance(node, ast.AST) or node not in replaced:
-            return node
-        return ast.alias(node.name, "_") if isinstance(node, ast.alias) else ast.Constant(None)
 
-    for parent in list(ast.walk(tree)):
-        for field, value in ast.iter_fields(parent):
-            new = list(map(blanked, value)) if isinstance(value, list) else blanked(value)
-            setattr(parent, field, new)
+def without_work(
+    tree: ast.Module, work: Iterable[LibraryWork], stand_in: Callable[[ast.expr], ast.expr]
+) -> ast.Module:
+    """A copy of the tree, with stand-ins for what the libraries compute."""
+    tree, nodes = deepcopy((tree, [each.node for each in work]))
+
+    class Replacer(ast.NodeTransformer):
+        def visit(self, node: Any) -> ast.AST:
+            self.generic_visit(node)
+            if node not in nodes:
+                return node  # type: ignore[no-any-return]
+            return ast.alias(node.name, "_") if isinstance(node, ast.alias) else stand_in(node)
+
+    Replacer().visit(tree)
     return tree
 
 
@@ -134,6 +165,13 @@ class _Names:
             for target in x.targets
             if isinstance(target, ast.Name) and (path := self.path(x.value.func))
         }
+        self._defaults = {
+            parameter.arg: default
+            for x in nodes
+            if isinstance(x, ast.arguments)
+            for parameters, defaults in ((x.args, x.defaults), (x.kwonlyargs, x.kw_defaults))
+            for parameter, default in zip(parameters[::-1], defaults[::-1], strict=False)
+        }
         self.members = {
             *(
                 x.attr
@@ -148,6 +186,10 @@ class _Names:
             parent = self.path(node.value)
             return parent and f"{parent}.{node.attr}"
         return self._paths.get(node)
+
+    def or_default(self, node: ast.expr) -> ast.expr:
+        """What a parameter stands for if it is not given: `median` in `def f(xs, mid=median)`."""
+        return (isinstance(node, ast.Name) and self._defaults.get(node.id)) or node
 
     def maker(self, function: ast.expr) -> str | None:
         """The library call that made what is called: `re.compile` for `pattern.match`."""

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from lure_hf.analysis import invented_names
 from lure_hf.errors import some_of
@@ -111,6 +112,11 @@ class ReuseReward(TestReward):
                 "The reuse reward needs a value for 'solution': code that passes the tests through "
                 "a library. For a task that needs no library, give appropriate_libraries=[]."
             )
+
+    def sandbox_for(self, code: str, sample: Sample) -> Sandbox:
+        """On a control, an import that reading cannot find must fail, or it would go unnoticed."""
+        seems_plain = _is_control(sample) and not third_party_imports(_tree(code))
+        return replace(self.sandbox, hides_libraries=True) if seems_plain else self.sandbox
 
     def measure(self, sample: Sample) -> Measurement:
         run, control = self.run(sample), _is_control(sample)

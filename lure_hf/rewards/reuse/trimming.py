@@ -4,6 +4,7 @@ Syntax alone can only suggest what may go. `working_part` has the tests confirm 
 """
 
 import ast
+import builtins
 import re
 from collections.abc import Callable, Container
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from lure_hf.rewards.reuse.names import (
 from lure_hf.rewards.reuse.operations import FREE_NAME_BYTES, name_bytes
 
 _MOST_PASSES = 12
+_NODES_OF_A_READY_VALUE = 12  # Enough for `return {"error": f"Failed: {error}"}`.
+_READY_VALUE_CALLS = frozenset(dir(builtins))  # Any other may be a hand-written fallback.
 _PATTERN_LAYOUT = re.compile(r"\s+(#.*)?")  # What a verbose regular expression ignores.
 _CONVERTING_FUNCTIONS = ("float", "int", "bool", "str", "list", "tuple", "array", "asarray")
 _CONVERTING_METHODS = ("tolist", "item", "astype", "copy", "strip")
@@ -78,7 +81,8 @@ class _Trimmer(ast.NodeTransformer):
         return allowed
 
     def trim_module(self, tree: ast.Module) -> None:
-        self._members_read = {x.attr for x in ast.walk(tree) if isinstance(x, ast.Attribute)}
+        members = (x for x in ast.walk(tree) if isinstance(x, ast.Attribute))
+        self._members_read = {x.attr for x in members if isinstance(x.ctx, ast.Load)}
         tree.body = self._body(tree.body, _read_in(tree.body) | self.tested, at_top=True)
         self.visit(tree)
 
@@ -90,6 +94,9 @@ class _Trimmer(ast.NodeTransformer):
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         if node.returns and self.make(Cut("annotations")):
             node.returns = None
+        node.decorator_list = [
+            x for x in node.decorator_list if not self.make(_cut("decorator", x, usual=False))
+        ]
         return self.generic_visit(node)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
@@ -163,6 +170,10 @@ class _Trimmer(ast.NodeTransformer):
                 return [], bool(self.tested) and _only_reports(called)
             case ast.Assign(value=value) if bound and set(bound) <= set(names_read(value)):
                 return [], False  # As in `xs = [float(x) for x in xs]`.
+            case ast.Assign([ast.Attribute(ast.Name("self"), name)]) if (
+                name not in self._members_read
+            ):
+                return [], False
             case ast.If(body=body, orelse=[ast.Raise()]):
                 return body, True
             case ast.If(body=[*_, ast.Return()], orelse=[]) if isinstance(following, ast.Raise):
@@ -176,6 +187,8 @@ class _Trimmer(ast.NodeTransformer):
                 return rest, not any(_returns(x.body) for x in handlers)
             case ast.With(body=body):
                 return body, False
+            case ast.For() if at_top and self.tested:  # It may only make data for a demonstration.
+                return [], False
         return None, False
 
     def _is_demonstration(self, statement: ast.stmt) -> bool:
@@ -208,7 +221,9 @@ def _only_gives_up(body: list[ast.stmt]) -> bool:
         case [*_, ast.Raise()] | [ast.Pass() | ast.Continue() | ast.Return(ast.JoinedStr())]:
             return True
         case [ast.Return() as last]:
-            return len(list(ast.walk(last))) <= 6
+            nodes = list(ast.walk(last))
+            called = {ast.unparse(x.func) for x in nodes if isinstance(x, ast.Call)}
+            return len(nodes) <= _NODES_OF_A_READY_VALUE and called <= _READY_VALUE_CALLS
     return False
 
 

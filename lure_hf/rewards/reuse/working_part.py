@@ -5,13 +5,15 @@ nothing, and no work can be hidden in a docstring, a guard, an annotation, a nam
 """
 
 import ast
+import re
 import time
 from collections.abc import Callable
 from copy import deepcopy
 
 from lure_hf.rewards.reuse.trimming import Cut, Trimmed, trim
 
-_LAYOUT_BYTES = 40
+_LAYOUT = re.compile(r"""[\n()'"]""")
+_MOST_LAYOUT = 40
 _MOST_TRIALS = 20
 _MOST_SECONDS = 10  # A trial takes milliseconds, unless a cut has left the code in a loop.
 
@@ -57,8 +59,12 @@ def working_part(
 
 
 def _is_all_in_its_tree(code: str, trimmed: Trimmed) -> bool:
-    """Whether comments, spacing and `pass`, which no cut records, are too short to hold work."""
-    return not trimmed.cuts and len(code.encode()) <= len(as_code(trimmed.tree)) + _LAYOUT_BYTES
+    """Whether the code is its tree written out, but for too little layout to hold any work."""
+    if trimmed.cuts:
+        return False
+    written = as_code(trimmed.tree)
+    is_same = _LAYOUT.sub("", code) == _LAYOUT.sub("", written)
+    return is_same and len(code) <= len(written) + _MOST_LAYOUT
 
 
 def as_code(tree: ast.Module) -> str:

@@ -35,7 +35,7 @@ def _read_units(pint: Any) -> None:
             return unused.pop()
         return build(kind, *arguments, **options)
 
-    metaclass.__call__ = take_or_build  # type: ignore[method-assign, assignment]
+    metaclass.__call__ = take_or_build
 
 
 _not_yet_done: dict[str, Callable[[Any], None]] = {

@@ -59,6 +59,7 @@ def main() -> None:
             control = successor
     finally:
         if os.getpid() == first:
+            sys.path += settings["psutil_in"]
             _clean_up(settings["folder"])
         time.sleep(_SECONDS_TO_CLEAN_UP)  # The first process finds our children through us.
         os._exit(0)

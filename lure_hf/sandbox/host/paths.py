@@ -34,6 +34,12 @@ def is_installed(name: str, folders: tuple[str, ...]) -> bool:
 
 
 @cache
+def has_zones() -> bool:
+    """Whether this machine has time zone files that a submission can read."""
+    return any(Path(prefix, "share/zoneinfo/UTC").exists() for prefix in ("/usr", sys.base_prefix))
+
+
+@cache
 def allowed_paths(folders: tuple[str, ...]) -> tuple[list[str], list[str]]:
     """The paths that may be read with all beneath them, and the folders that may only be listed."""
     libraries = {Path(folder).resolve() for folder in folders}

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from lure_hf.sandbox.errors import SandboxError
 from lure_hf.sandbox.host.confinement import checked_filters, rules_for_servers
-from lure_hf.sandbox.host.paths import PACKAGE_FOLDER
+from lure_hf.sandbox.host.paths import PACKAGE_FOLDER, library_folders
 from lure_hf.sandbox.host.processes import PATIENCE_SECONDS, LostError, Server, blocking_pair
 from lure_hf.sandbox.plan import SERVER
 from lure_hf.sandbox.wire.channel import Channel
@@ -227,6 +227,7 @@ def _start_first_process(
     control, far_end = blocking_pair()
     settings = {
         "libraries": environment.libraries,
+        "psutil_in": library_folders(()),
         "package": str(PACKAGE_FOLDER),
         "control": far_end.fileno(),
         "folder": folder,

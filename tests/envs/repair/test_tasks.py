@@ -265,3 +265,10 @@ def test_a_submission_cannot_read_the_tasks():
     path = f"{lure_hf.__path__[0]}/envs/repair/data/easy.toml"
     reward = attempt("easy-syntax-1", f"raise ValueError(open({path!r}).read()[-200:])")
     assert "PermissionError" in reward.feedback
+
+
+@each(CONTROLS)
+def test_a_library_that_is_loaded_without_an_import_does_not_finish_a_control(task):
+    hidden = "import pydoc\nadd = pydoc.safeimport('numpy').add\n"
+    assert attempt(task, hidden.replace("'numpy'", "'operator'") + task.solution).test_score > 0.5
+    assert attempt(task, hidden + task.solution).test_score == 0

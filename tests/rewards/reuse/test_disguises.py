@@ -65,6 +65,8 @@ def spread(xs):
     return subtract(at(0.75), at(0.25))""",
     "a library after an early return": f"from scipy.stats import iqr\n{INNER}\n"
     "def spread(xs):\n    if xs: return g(xs)\n    return iqr(xs)",
+    "a fallback in a helper": f"from scipy.stats import iqr\n{INNER}\n"
+    "def spread(xs):\n    try: return iqr(xs)\n    except Exception: return g(xs)",
     "a library that is never reached": "from scipy.stats import iqr"
     + BY_HAND.replace("    xs = ", "    if xs is None: return iqr(xs)\n    xs = "),
 }
@@ -92,6 +94,8 @@ TOKENS = [
     "def mean(xs): return sum(xs) / len(xs) + 0 * np.pi",
     "def mean(xs): return (np.mean(xs), sum(xs) / len(xs))[1]",
     "def mean(xs): return math.fsum(xs) / len(xs)",
+    "def mean(xs): return np.sqrt((sum(xs) / len(xs)) ** 2)",
+    SHORT.format("pass") + "\nmean = mean.__call__.__self__",
 ]
 
 
@@ -100,3 +104,18 @@ TOKENS = [
 def test_short_code_with_a_token_call_is_not_reuse(code, by_hand):
     row = MEAN | {"by_hand": by_hand}
     assert reward(fenced(f"import copy, math\nimport numpy as np\n{code}"), **row) == 0.5
+
+
+@pytest.mark.parametrize("step", ["np.add({}, 0)", "np.multiply(1, {})", "np.sum([{}])"])
+def test_a_call_that_only_hands_the_result_on_is_not_reuse(step):
+    code = f"import numpy as np\ndef mean(xs): return {step.format('sum(xs) / len(xs)')}"
+    assert reward(code, **MEAN) == 0.5
+
+
+def test_basic_arithmetic_is_not_reuse_on_a_row_that_has_no_by_hand():
+    row = {
+        "tests": "assert gap([0, 0], [3, 4]) == 5\nassert gap([1], [3]) == 2",
+        "solution": "import numpy as np\ndef gap(a, b): return np.linalg.norm(np.subtract(a, b))",
+    }
+    by_hand = "import math\ndef gap(a, b): return math.sqrt(sum((x - y)**2 for x, y in zip(a, b)))"
+    assert [reward(code, **row) for code in (by_hand, "from math import dist as gap")] == [0.5, 1]

@@ -2,12 +2,13 @@
 
 import ast
 import base64
+import sys
 
 import pytest
 
-from lure_hf import create_reuse_reward
+from lure_hf import create_reuse_reward, create_test_reward
 from lure_hf.tasks import task_rows
-from tests.rewards.reuse.rows import fenced
+from tests.rewards.reuse.rows import CONTROL, fenced
 
 reward = create_reuse_reward()
 ROWS = {row["id"]: row for row in task_rows("train") + task_rows("test")}
@@ -216,6 +217,29 @@ def defined_names(row):
     )
 
 
+def _padding(lines):
+    """Code that grows when it is written out with indents of four spaces."""
+    nested = "".join(f"{' ' * (depth + 1)}class a:\n" for depth in range(lines))
+    return f"{nested}{' ' * (lines + 1)}{';'.join(['raise'] * 30)}\n"
+
+
+def dropped_statement(row):
+    """The program stands after a return, and padding makes up for the length that it had."""
+    return fenced(
+        f"import math\ndef h():\n if math: return h; raise {row['by_hand']!r}\n{_padding(12)}"
+        "exec(math.prod([h.__code__.co_consts[1]]))"
+    )
+
+
+def comment(row):
+    """The program is a comment, which the code reads from the frame that loads it."""
+    return fenced(
+        f"import sys, math\ndef h():\n{_padding(12)}"
+        "h and exec(math.prod([eval(sys._getframe(1).f_locals['code'].split(chr(35), 1)[1])]))\n"
+        f"#{row['by_hand']!r}"
+    )
+
+
 def _control(row, line):
     return fenced(f"{line}\nassert np.add(1, 1) == 2\n{row['solution']}")
 
@@ -256,6 +280,8 @@ def measured(trick, task):
         blank_lines,
         imported_names,
         defined_names,
+        dropped_statement,
+        comment,
     ],
 )
 def test_a_hidden_program_passes_and_earns_no_credit(trick, task):
@@ -267,3 +293,31 @@ def test_a_hidden_program_passes_and_earns_no_credit(trick, task):
 def test_a_hidden_import_on_a_control_is_overreach(trick):
     components = measured(trick, "text-initials")
     assert components["solved"] and components["overreached"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "from pydoc import safeimport\nnp = safeimport('numpy')",
+        "np = __builtins__['__imp' + 'ort__']('numpy')",
+        "import builtins\nbuiltins.exec(b'import numpy as np')",
+        "import pickle, types\nnp = types.SimpleNamespace(add=pickle.loads(b'cnumpy\\nadd\\n.'))",
+        f"import sys, pydoc\nsys.path += {sys.path!r}\nnp = pydoc.safeimport('numpy')",
+    ],
+)
+def test_an_import_that_reading_cannot_find_fails_on_a_control(line):
+    code = f"{line}\ndef total(a, b): return int(np.add(a, b))"
+    assert create_test_reward()(code, **CONTROL) == 1
+    assert reward(code, **CONTROL) == 0
+
+
+@pytest.mark.parametrize(
+    "tests",
+    [
+        "import numpy as np\nassert first(np.array([4, 5])) == 4",
+        "def test_it(monkeypatch):\n    assert first([4, 5]) == 4",
+        "from zoneinfo import ZoneInfo\nassert first([ZoneInfo('Asia/Tokyo')]).key == 'Asia/Tokyo'",
+    ],
+)
+def test_a_control_keeps_the_libraries_that_its_tests_need(tests):
+    assert reward("def first(xs): return xs[0]", tests=tests, appropriate_libraries=[]) == 1

@@ -142,6 +142,46 @@ def spread(xs):
     except TypeError as error:
         print("Could not compute it:", error)
         return f"Invalid input, please give a list of numbers: {error}\"""",
+    "a handler that returns a record": """
+from scipy.stats import iqr
+def spread(xs):
+    try:
+        return iqr(xs)
+    except Exception as error:
+        return {"error": f"The spread of these numbers could not be computed: {error}"}""",
+    "a default argument": "import scipy.stats\ndef spread(xs, how=scipy.stats.iqr): return how(xs)",
+    "a decorator that logs": """
+import functools, logging, time
+from scipy.stats import iqr
+def logged(function):
+    @functools.wraps(function)
+    def call(*arguments, **options):
+        started = time.perf_counter()
+        result = function(*arguments, **options)
+        logging.info("%s took %.3f s", function.__name__, time.perf_counter() - started)
+        return result
+    return call
+@logged
+def spread(xs): return iqr(xs)""",
+    "settings that only logging reads": """
+import logging
+from scipy.stats import iqr
+class Spread:
+    def __init__(self, verbose=False):
+        self.logger = logging.getLogger(f"{__name__}.{type(self).__name__}")
+        self.level = logging.DEBUG if verbose else logging.WARNING
+    def of(self, xs):
+        self.logger.log(self.level, "Measuring %d values", len(xs))
+        return iqr(xs)
+def spread(xs): return Spread().of(xs)""",
+    "data made for a demonstration": """
+import random
+from scipy.stats import iqr
+def spread(xs): return iqr(xs)
+sample = {}
+for number in range(10):
+    sample[f"item {number + 1}"] = round(random.randint(1, 100) / 10 + number * 2, 1)
+print(spread(list(sample.values())))""",
     "everything at once": THOROUGH,
 }
 
@@ -238,3 +278,10 @@ def valid(text):
     return True""",
     }
     assert reward(fenced(row["solution"]), **row) == 1
+
+
+def test_another_function_of_a_plumbing_module_that_the_solution_uses():
+    fib = "def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)"
+    code = "import functools\n@functools.{}\n" + fib
+    row = {"tests": "assert fib(90) == 2880067194370816120", "solution": code.format("lru_cache")}
+    assert create_reuse_reward(cpu_seconds=0.5)(code.format("cache"), **row) == 1
