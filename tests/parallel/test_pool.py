@@ -65,6 +65,20 @@ def test_order_is_kept_and_the_same_workers_serve_later_batches(reward):
     assert {int(measurement.feedback) for measurement in measurements} <= workers
 
 
+def test_chunks_shrink_towards_the_end_of_a_batch():
+    class NotesChunkSize(Witness):
+        def measure_batch(self, samples):
+            measurements = super().measure_batch(samples)
+            measurements[0].flags = (len(samples),)
+            return measurements
+
+    reward = NotesChunkSize()
+    warm(reward)
+    sizes = [size for each in run(reward, texts(60)) for size in each.flags]
+    assert sum(sizes) == 60
+    assert sizes[0] > 2 * sizes[-1]
+
+
 def test_a_small_batch_stays_here_even_when_workers_are_running(reward):
     assert not workers_in(run(reward, texts(2)))
 
