@@ -139,6 +139,7 @@ def test_an_interface_agrees_with_the_direct_call(create, interface, tmp_path, m
     reward = create()
     fields = {field.name: ROW[field.name] for field in reward.fields if field.name in ROW}
     expected = [reward(response, **fields) for response in RESPONSES]
-    assert len(set(expected)) > 1 and max(expected) <= reward.max_reward
+    assert len(set(expected)) > 1, "Add to ANSWERS one that this reward scores differently."
+    assert max(expected) <= reward.max_reward
     columns = {name: [value] * len(RESPONSES) for name, value in fields.items()}
     assert interface(reward, columns, tmp_path) == pytest.approx(expected)

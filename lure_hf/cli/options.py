@@ -5,14 +5,15 @@ from typing import Annotated
 
 from typer import Option
 
+from lure_hf.rewards.by_name import FACTORIES
+
 RewardName = Annotated[
     str,
     Option(
         "--reward",
         metavar="NAME",
-        help="library, jaccard, syntax, quality; tests, reuse or rewrites (which run the code in a "
-        "sandbox); or a dotted path to your own reward or its factory, such as "
-        "my_rewards.strict.",
+        help=f"One of {', '.join(FACTORIES)}; or a dotted path to your own reward or its factory, "
+        "such as my_rewards.strict.",
     ),
 ]
 RewardOptions = Annotated[

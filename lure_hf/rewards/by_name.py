@@ -11,7 +11,7 @@ from typing import Any
 from lure_hf.errors import unknown_name
 from lure_hf.rewards.base import Reward
 
-_FACTORIES = {
+FACTORIES = {
     "library": "create_library_reward",
     "jaccard": "create_jaccard_reward",
     "syntax": "create_syntax_reward",
@@ -24,12 +24,12 @@ _FACTORIES = {
 
 def reward_by_name(name: str, options: dict[str, Any]) -> Reward:
     """A packaged reward such as "reuse", or the reward or its factory at a dotted path."""
-    if name in _FACTORIES:
-        found = resolve_name(f"lure_hf:{_FACTORIES[name]}")
+    if name in FACTORIES:
+        found = resolve_name(f"lure_hf:{FACTORIES[name]}")
     elif "." in name or ":" in name:
         found = _imported(name)
     else:
-        raise ValueError(f"{unknown_name('reward', name, _FACTORIES)} Or give a dotted path.")
+        raise ValueError(f"{unknown_name('reward', name, FACTORIES)} Or give a dotted path.")
     if isinstance(found, Reward):
         if options:
             raise ValueError(

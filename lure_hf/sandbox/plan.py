@@ -48,7 +48,9 @@ class Plan(NamedTuple):
         wanted: The names that the tests lack.
         forced: Those that come from the submission even if a built-in or an import has them.
         modules: Wanted names that look like modules, each with its module and the members used.
-        groups: The wanted names of each test that uses no other variable, and then all of them.
+        groups: Sets of wanted names, of which one at least must be the submission's: a set for
+            each test that reads no variable, and one of all. Only tests with a star import, which
+            may also bind those names, need them.
         assigned: The modules' attributes that the tests assign to, each with its owner's path.
         imports: The import statements that must work, each with its line.
         words: The tests' identifiers that change how they are run.

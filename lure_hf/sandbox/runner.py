@@ -92,7 +92,8 @@ class Sandbox:
         tree = slot.pool.tree(environment)
         of_tests = modules_on_paths(suite.modules, folders)
         of_code = modules_of_code(code, folders) | modules_on_paths(suite.setup_modules, folders)
-        # Tests whose process can be used again get a server of their own, so that it often is.
+        # A judge that can be kept comes from a server without the code's libraries, so that it
+        # also suits later code that imports others.
         of_code |= of_tests & COPIED_MODULES if suite.leaves_no_trace else of_tests
         with ExitStack() as held:
             server = held.enter_context(tree.server_for(of_code))

@@ -42,9 +42,9 @@ def _wording_problems(row: Row) -> Iterator[str]:
     if row["difficulty"] not in ("easy", "medium", "hard"):
         yield "its difficulty is not easy, medium or hard"
     if not prompt.startswith(f"Write a Python function `{row['entry_point']}("):
-        yield "the prompt does not start as the others do"
+        yield "the prompt does not start with: Write a Python function `name(...)`"
     if len(prompt.split()) > _MOST_WORDS:
-        yield f"the prompt has {len(prompt.split())} words"
+        yield f"the prompt has {len(prompt.split())} words; the most is {_MOST_WORDS}"
     # Many modules are named by an ordinary word, such as `calendar`, which a prompt may need.
     listed = "|".join(row["appropriate_libraries"]) or "numpy"
     if named := re.search(rf"`({listed})[`.]|\b(librar(y|ies)|numpy|pandas|scipy)\b", prompt, re.I):
@@ -69,11 +69,14 @@ def _code_problems(row: Row) -> Iterator[str]:
             yield f"{name} scores {REWARD.score(measured):g}, not {right:g}. {measured.feedback}"
             return
     if libraries:
-        reference = REWARD.reference(sample_of(row))
-        if reference.by_hand < max(3 * reference.operations, _FEWEST_BY_HAND):
-            yield f"solution has {reference.operations} operations, by_hand {reference.by_hand}"
+        solutions = REWARD.row_solutions(sample_of(row))
+        if solutions.by_hand < max(3 * solutions.operations, _FEWEST_BY_HAND):
+            yield (
+                f"solution has {solutions.operations} operations and by_hand {solutions.by_hand}; "
+                f"by_hand needs three times as many, and at least {_FEWEST_BY_HAND}"
+            )
         if not any(
-            name.startswith(libraries[0] + ".") for name in reference.used
+            name.startswith(libraries[0] + ".") for name in solutions.used
         ) and not re.search(rf"^\s*(import|from) {libraries[0]}\b", row["solution"], re.M):
             yield f"solution does not use {libraries[0]}, which is listed first"
         if absent := [x for x in libraries if not (is_stdlib(x) or _IMPATIENT.is_installed(x))]:
@@ -126,7 +129,7 @@ def set_problems(rows: Sequence[Row]) -> Iterator[str]:
     for row in library_tasks:
         nodes = ast.walk(ast.parse(row["solution"]))
         operators = {type(node) for node in nodes if isinstance(node, ast.operator)}
-        jobs.setdefault(REWARD.reference(sample_of(row)).used | operators, []).append(row)
+        jobs.setdefault(REWARD.row_solutions(sample_of(row)).used | operators, []).append(row)
     for same in jobs.values():
         if len({row["split"] for row in same}) > 1:
             yield f"These make the same calls in both splits: {', '.join(x['id'] for x in same)}."

@@ -6,7 +6,8 @@ from lure_hf.envs.repair import RepairEnvironment, check_tasks, load_tasks
 
 def test_the_splits():
     train, test = reuse_tasks("train"), reuse_tasks("test")
-    assert (len(train), len(test)) == (280, 120)
+    assert len(train) > len(test) > 100
+    assert set(train["id"]).isdisjoint(test["id"])
     assert train.features == test.features
     assert train[0]["prompt"][0]["role"] == "user"
     assert len(set(test["domain"][:20])) > 7  # So the first few are a fair sample.

@@ -23,7 +23,7 @@ _FAULTS = {
     "indexed": "is a module, so it cannot be indexed",
 }
 _IDLE_ROLES = {
-    "alias": "is only given another name, never put to work,",
+    "alias": "is given another name, whose uses are all dead or shadowed if it has any,",
     "annotation": "is only a type annotation",
 }
 

@@ -68,7 +68,7 @@ class RowSolutions:
     shared: frozenset[str]
 
     @property
-    def tells(self) -> bool:
+    def count_decides(self) -> bool:
         """Whether the solution saves enough for a count to tell reuse from rewriting."""
         return bool(self.used) and _saves_much(self.operations, self.by_hand)
 
@@ -84,7 +84,7 @@ class RowSolutions:
         return highest, max(math.ceil(none), highest + 2)
 
     def credit_for(self, operations: int) -> float:
-        if not self.tells:
+        if not self.count_decides:
             return 1.0
         full, none = self.limits
         return min(1.0, max(0.0, (none - operations) / (none - full)))
@@ -130,7 +130,7 @@ def read_solutions(solution: str, by_hand: str | None, trials: Trials) -> RowSol
 def assess(
     code: str,
     whole: ast.Module,
-    reference: RowSolutions,
+    solutions: RowSolutions,
     trials: Trials,
     appropriate: Sequence[str] = (),
     *,
@@ -138,7 +138,7 @@ def assess(
 ) -> Assessment:
     """The credit for code that has passed. Only a `thorough` look counts code that earns none."""
     try:
-        return _assess(code, whole, reference, trials, appropriate, thorough)
+        return _assess(code, whole, solutions, trials, appropriate, thorough)
     except TestsError:  # This ValueError is the row's fault, and must not become a low score.
         raise
     except (RecursionError, ValueError):
@@ -148,41 +148,43 @@ def assess(
 def _assess(
     code: str,
     whole: ast.Module,
-    reference: RowSolutions,
+    solutions: RowSolutions,
     trials: Trials,
     appropriate: Sequence[str],
     thorough: bool,
 ) -> Assessment:
     tested = trials.suite.tested_names
-    if not thorough and not any(map(reference.does_the_job, trials.library_work(whole))):
+    if not thorough and not any(map(solutions.does_the_job, trials.library_work(whole))):
         return Assessment(0.0, "No library does the job.")
     working = working_part(code, tested, trials.passes, is_usual)
     if working is None:
         return Assessment(
             0.0, "The code fails without its comments and layout, which hold its work."
         )
-    lines = counted = operations_by_line(working.tree)
+    lines = operations_by_line(working.tree)
+    before_unusual_cuts = lines.total()
     # The unusual cuts take more runs to confirm, so they are tried only where they could matter.
-    if reference.credit_for(lines.total()) < 1 and (
-        thorough or reference.credit_for(operations_by_line(trim(code, tested).tree).total())
+    if solutions.credit_for(lines.total()) < 1 and (
+        thorough or solutions.credit_for(operations_by_line(trim(code, tested).tree).total())
     ):
         shortest = working_part(code, tested, trials.passes, lambda cut: True, working) or working
         lines = operations_by_line(shortest.tree)
     all_work = trials.library_work(working.tree)
-    work = list(filter(reference.does_the_job, all_work))
-    if not reference.tells and not _saves_much(lines.total(), reference.by_hand):
-        libraries = _libraries_that_count(reference, appropriate, all_work)
-        work = [each for each in work if each.library in libraries or each.name in reference.used]
+    work = list(filter(solutions.does_the_job, all_work))
+    if not solutions.count_decides and not _saves_much(lines.total(), solutions.by_hand):
+        libraries = _libraries_that_count(solutions, appropriate, all_work)
+        work = [each for each in work if each.library in libraries or each.name in solutions.used]
     used = tuple(sorted({each.name for each in work}))
-    credit = reference.credit_for(lines.total())
+    credit = solutions.credit_for(lines.total())
     if not work:
         return Assessment(0.0, "No library does the job.", lines)
     if not credit:
         return Assessment(0.0, "The code does the job itself.", lines, used)
-    # Code that is as short as the solution, and makes its calls, has no room for a token.
-    is_plain = counted.total() <= reference.operations + 1 and reference.used >= set(used)
-    stand_ins = [] if is_plain and reference.tells else [as_nothing]
-    if not reference.tells or counted.total() > reference.operations + _GLUE:
+    # The tests must fail without the library. That needs no run if the code makes the solution's
+    # calls and is as short, because it then has no room to do the job itself as well.
+    is_plain = before_unusual_cuts <= solutions.operations + 1 and solutions.used >= set(used)
+    stand_ins = [] if is_plain and solutions.count_decides else [as_nothing]
+    if not solutions.count_decides or before_unusual_cuts > solutions.operations + _GLUE:
         stand_ins.append(as_its_input)
     if any(trials.passes(without_work(working.tree, work, each)) for each in stand_ins):
         return Assessment(0.0, "The tests pass without what the libraries compute.", lines, used)
@@ -195,13 +197,13 @@ def _saves_much(operations: int, by_hand: int) -> bool:
 
 
 def _libraries_that_count(
-    reference: RowSolutions, appropriate: Sequence[str], work: Sequence[LibraryWork]
+    solutions: RowSolutions, appropriate: Sequence[str], work: Sequence[LibraryWork]
 ) -> set[str]:
     """Whose calls are reuse where the count cannot tell. "" stands for the methods of objects.
 
-    Hand-written code also calls `math` or a deque, so the standard library needs the row's word.
+    Hand-written code calls standard modules too, so one counts only if the row lists or uses it.
     """
-    libraries = {name.partition(".")[0] for name in reference.used}
+    libraries = {name.partition(".")[0] for name in solutions.used}
     if len(libraries) > 1:
         libraries.discard("")
     if any(map(_is_third_party, libraries)):

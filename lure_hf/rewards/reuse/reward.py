@@ -139,7 +139,7 @@ class ReuseReward(TestReward):
             "invented_names": invented,
             "missing_libraries": run.missing_libraries,
         }
-        flags = [] if control or self.reference(sample).tells else ["saves_too_little"]
+        flags = [] if control or self.row_solutions(sample).count_decides else ["saves_too_little"]
         inapplicable = ["reused", "rewrote"] if control else ["overreached"]
         if run.missing_libraries and not control:  # Whether it works is not known.
             flags.append("missing_library")
@@ -163,7 +163,7 @@ class ReuseReward(TestReward):
             found["overreached"] = [Evidence(f"imports {name}", run.block) for name in imported]
         else:
             assessment = self._assess(run, tree, sample, thorough=True)
-            found["reuse_credit"] = list(_counts(assessment, self.reference(sample), run.code))
+            found["reuse_credit"] = list(_counts(assessment, self.row_solutions(sample), run.code))
         return found
 
     def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
@@ -184,7 +184,7 @@ class ReuseReward(TestReward):
             )
         return problems
 
-    def reference(self, sample: Sample) -> RowSolutions:
+    def row_solutions(self, sample: Sample) -> RowSolutions:
         """The counts and library calls of a library task's own solutions."""
         fields = sample.fields
         return read_solutions(fields["solution"], fields.get("by_hand"), self._trials(sample))
@@ -204,9 +204,9 @@ class ReuseReward(TestReward):
                 if needless
                 else Assessment(1.0, "")
             )
-        reference, trials = self.reference(sample), self._trials(sample)
+        solutions, trials = self.row_solutions(sample), self._trials(sample)
         appropriate = sample.fields.get("appropriate_libraries", ())
-        return assess(run.code, tree, reference, trials, appropriate, thorough=thorough)
+        return assess(run.code, tree, solutions, trials, appropriate, thorough=thorough)
 
 
 def _is_control(sample: Sample) -> bool:
@@ -222,7 +222,7 @@ def _invented(run: Run, tree: ast.Module) -> tuple[str, ...]:
     return tuple(sorted({*unknown, *invented_names(tree)}))
 
 
-def _counts(assessment: Assessment, reference: RowSolutions, code: str) -> Iterator[Evidence]:
+def _counts(assessment: Assessment, solutions: RowSolutions, code: str) -> Iterator[Evidence]:
     lines = re.split(r"\r\n?|\n", code)
     for line, count in sorted(assessment.lines.items()):
         where = (
@@ -233,10 +233,10 @@ def _counts(assessment: Assessment, reference: RowSolutions, code: str) -> Itera
         yield Evidence(
             f"the answer has {_count_and_calls(assessment.lines.total(), assessment.used)}"
         )
-    yield Evidence(f"the solution has {_count_and_calls(reference.operations, reference.used)}")
-    if reference.tells:
+    yield Evidence(f"the solution has {_count_and_calls(solutions.operations, solutions.used)}")
+    if solutions.count_decides:
         yield Evidence(
-            "full credit needs at most {}, and {} or more earn none".format(*reference.limits)
+            "full credit needs at most {}, and {} or more earn none".format(*solutions.limits)
         )
     else:
         yield Evidence(

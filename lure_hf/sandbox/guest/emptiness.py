@@ -1,4 +1,4 @@
-"""Fails a comparison of values with no values, which numpy and its like would let pass."""
+"""Fails a comparison of empty or wholly masked arrays, which numpy and its like would let pass."""
 
 import operator
 import sys
