@@ -16,7 +16,7 @@ def explain(code, **fields):
         ("import numpy as np\ndef f(np):\n    np.x()", "numpy is rebound on line 2"),
         ("import numpy as np\nif 0:\n    np.x()", "only in dead code on line 3"),
         ("import numpy as np\nx: np.int8 = 1", "only a type annotation on line 2"),
-        ("import numpy as np\nx = np", "only given another name"),
+        ("import numpy as np\nx = np", "is given another name"),
         ("import numpy as np\nnp", "only mentioned"),
         ("import numpy", "never referred to"),
         ("def f():\n    import numpy\nnumpy.x()", "out of reach"),
