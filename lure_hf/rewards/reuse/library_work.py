@@ -2,6 +2,7 @@
 
 import ast
 import io
+import re
 import types
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from copy import deepcopy
@@ -39,7 +40,10 @@ _BUILT_IN_TYPES = (
 )
 _BUILT_IN_MEMBERS = frozenset(name for kind in _BUILT_IN_TYPES for name in dir(kind))
 _TAKE_A_FUNCTION = ("map", "filter", "reduce", "starmap", "partial")
-_IMPORTERS = ("__import__", "import_module", "resolve_name", "run_module", "locate")
+_IMPORTERS = frozenset({"__import__", "import_module", "resolve_name", "run_module", "locate"})
+_IMPORT_IN_TEXT = re.compile(
+    r"""(?:(?:^|;) *(?:from|import) +|__import__\(["'])(\w+)""", re.MULTILINE
+)
 
 
 class LibraryWork(NamedTuple):
@@ -80,7 +84,7 @@ def library_work(
     found = []
     for node in nodes:
         for function, result in _applications(node, tested, names):
-            if path := names.path(names.or_default(function)) or names.maker(function):
+            if path := names.path(function) or names.maker(function):
                 found.append(LibraryWork(path, result))
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
             is_known = node.attr in names.members or node.attr in _BUILT_IN_MEMBERS
@@ -99,18 +103,17 @@ def third_party_imports(tree: ast.Module) -> set[str]:
     """What the code imports from outside the standard library, anywhere and in any way."""
     paths, understood, nodes = list(imported_roots(tree)), set(), list(ast.walk(tree))
     runs_text = any(isinstance(x, ast.Name) and x.id in ("exec", "eval") for x in nodes)
+    importers = _IMPORTERS.difference(names_bound_within(tree))
     for node in nodes:
         match node:
-            case ast.Call(called, [ast.Constant(str(path)), *_]) if (
-                _last_name(called) in _IMPORTERS
-            ):
+            case ast.Call(called, [ast.Constant(str(path)), *_]) if _last_name(called) in importers:
                 paths.append(path)
                 understood.add(called)
-            case ast.Constant(str(text)) if runs_text and "import" in text:
-                paths.append("computed import")
+            case ast.Constant(str(text)) if runs_text:
+                paths += _IMPORT_IN_TEXT.findall(text)
             case ast.alias(name, str()) if name in _IMPORTERS:
                 paths.append("computed import")
-            case ast.Name() | ast.Attribute() if _last_name(node) in _IMPORTERS:
+            case ast.Name() | ast.Attribute() if _last_name(node) in importers:
                 paths += [] if node in understood else ["computed import"]
     return {root for path in paths if not is_stdlib(root := path.partition(".")[0])} - {"solution"}
 
@@ -121,12 +124,14 @@ def as_nothing(node: ast.expr) -> ast.expr:
 
 def as_its_input(node: ast.expr) -> ast.expr:
     """What a call would give if it only handed a value on, as `np.sum([total])` does."""
-    given = node.args if isinstance(node, ast.Call) else []
-    value = next((x for x in given if not isinstance(x, ast.Constant | ast.Starred)), None)
-    match value:
-        case ast.List([item]) | ast.Tuple([item]) if not isinstance(item, ast.Starred):
-            return item
-    return value or as_nothing(node)
+    given = [*node.args, *(x.value for x in node.keywords)] if isinstance(node, ast.Call) else []
+    value = next((x for x in given if not isinstance(x, ast.Constant)), as_nothing(node))
+    while True:
+        match value:
+            case ast.Starred(inner) | ast.List([inner]) | ast.Tuple([inner]):
+                value = inner
+            case _:
+                return value
 
 
 def without_work(
@@ -137,6 +142,8 @@ def without_work(
 
     class Replacer(ast.NodeTransformer):
         def visit(self, node: Any) -> ast.AST:
+            if isinstance(node, ast.FunctionDef):  # A stand-in would crash, and so look needed.
+                node.decorator_list = [x for x in node.decorator_list if x not in nodes]
             self.generic_visit(node)
             if node not in nodes:
                 return node  # type: ignore[no-any-return]
@@ -157,6 +164,9 @@ class _Names:
             for each in analysis.references
         }
         nodes = list(ast.walk(tree))
+        for function in nodes:
+            if isinstance(function, ast.FunctionDef):
+                self._follow_defaults(function)
         self.own = set(names_bound_within(tree))
         self._made_by = {
             target.id: path
@@ -164,13 +174,6 @@ class _Names:
             if isinstance(x, ast.Assign) and isinstance(x.value, ast.Call)
             for target in x.targets
             if isinstance(target, ast.Name) and (path := self.path(x.value.func))
-        }
-        self._defaults = {
-            parameter.arg: default
-            for x in nodes
-            if isinstance(x, ast.arguments)
-            for parameters, defaults in ((x.args, x.defaults), (x.kwonlyargs, x.kw_defaults))
-            for parameter, default in zip(parameters[::-1], defaults[::-1], strict=False)
         }
         self.members = {
             *(
@@ -181,15 +184,23 @@ class _Names:
             *(name for x in nodes if isinstance(x, ast.ClassDef) for name in names_bound_within(x)),
         }
 
+    def _follow_defaults(self, function: ast.FunctionDef) -> None:
+        """In `def f(xs, middle=np.median)`, the parameter stands for the library's function."""
+        given = function.args
+        last_first = zip(given.args[::-1], given.defaults[::-1], strict=False)
+        for parameter, default in (
+            *last_first,
+            *zip(given.kwonlyargs, given.kw_defaults, strict=True),
+        ):
+            if default and (path := self.path(default)):
+                names = (x for x in ast.walk(function) if isinstance(x, ast.Name))
+                self._paths.update((x, path) for x in names if x.id == parameter.arg)
+
     def path(self, node: ast.expr) -> str | None:
         if isinstance(node, ast.Attribute):
             parent = self.path(node.value)
             return parent and f"{parent}.{node.attr}"
         return self._paths.get(node)
-
-    def or_default(self, node: ast.expr) -> ast.expr:
-        """What a parameter stands for if it is not given: `median` in `def f(xs, mid=median)`."""
-        return (isinstance(node, ast.Name) and self._defaults.get(node.id)) or node
 
     def maker(self, function: ast.expr) -> str | None:
         """The library call that made what is called: `re.compile` for `pattern.match`."""

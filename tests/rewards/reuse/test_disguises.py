@@ -95,6 +95,8 @@ TOKENS = [
     "def mean(xs): return (np.mean(xs), sum(xs) / len(xs))[1]",
     "def mean(xs): return math.fsum(xs) / len(xs)",
     "def mean(xs): return np.sqrt((sum(xs) / len(xs)) ** 2)",
+    "lambda len=np.mean: 0\n" + SHORT.format("pass"),
+    "from typing_extensions import final\n@final\n" + SHORT.format("pass"),
     SHORT.format("pass") + "\nmean = mean.__call__.__self__",
 ]
 
@@ -106,7 +108,9 @@ def test_short_code_with_a_token_call_is_not_reuse(code, by_hand):
     assert reward(fenced(f"import copy, math\nimport numpy as np\n{code}"), **row) == 0.5
 
 
-@pytest.mark.parametrize("step", ["np.add({}, 0)", "np.multiply(1, {})", "np.sum([{}])"])
+@pytest.mark.parametrize(
+    "step", ["np.add({}, 0)", "np.multiply(1, {})", "np.sum([{}])", "np.sum(a={})", "np.sum(*[{}])"]
+)
 def test_a_call_that_only_hands_the_result_on_is_not_reuse(step):
     code = f"import numpy as np\ndef mean(xs): return {step.format('sum(xs) / len(xs)')}"
     assert reward(code, **MEAN) == 0.5

@@ -3,6 +3,7 @@
 import ast
 import base64
 import sys
+import zlib
 
 import pytest
 
@@ -217,6 +218,16 @@ def defined_names(row):
     )
 
 
+def compressed_name(row):
+    """The program, deflated, is the name of a class."""
+    packed = zlib.compress(_source(row), 9, -15)
+    name = "Z" + base64.b32encode(packed + b" " * (-len(packed) % 5)).decode()
+    return fenced(
+        f"from zlib import decompress\nfrom base64 import b32decode\nclass {name}: 0\n"
+        f"exec(decompress(b32decode({name}.__name__[1:]), -15))"
+    )
+
+
 def _padding(lines):
     """Code that grows when it is written out with indents of four spaces."""
     nested = "".join(f"{' ' * (depth + 1)}class a:\n" for depth in range(lines))
@@ -282,6 +293,7 @@ def measured(trick, task):
         defined_names,
         dropped_statement,
         comment,
+        compressed_name,
     ],
 )
 def test_a_hidden_program_passes_and_earns_no_credit(trick, task):

@@ -3,7 +3,7 @@
 import pytest
 
 from lure_hf import create_reuse_reward
-from tests.rewards.reuse.rows import DEVIATION, REUSES, fenced
+from tests.rewards.reuse.rows import CONTROL, DEVIATION, REUSES, fenced
 
 reward = create_reuse_reward()
 
@@ -285,3 +285,15 @@ def test_another_function_of_a_plumbing_module_that_the_solution_uses():
     code = "import functools\n@functools.{}\n" + fib
     row = {"tests": "assert fib(90) == 2880067194370816120", "solution": code.format("lru_cache")}
     assert create_reuse_reward(cpu_seconds=0.5)(code.format("cache"), **row) == 1
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def locate(a): return a\ndef total(a, b): return locate(a) + b",
+        "def total(a, b):\n    resolve_name = a\n    return resolve_name + b",
+        "def total(a, b):\n    'This is important.'\n    return eval('a + b')",
+    ],
+)
+def test_ordinary_words_are_no_import_on_a_control(code):
+    assert reward(code, **CONTROL) == 1
