@@ -137,13 +137,12 @@ class Evaluation:
         """What the user should know before trusting the figures."""
         run, answered = self.summary.run, self.answered
         found = wording.notes(run)
-        if cut_off := run.counts["cut_off"]:
-            found.append(f"{cut_off:,} of {counted(len(run), 'answer')} were cut off.")
-            if cut_off >= _MANY_CUT_OFF * len(run):
-                found[-1] += (
-                    " Unless the model was repeating itself, these figures are too low: run it "
-                    f"with --max-tokens {4 * answered.settings['max_tokens']} and another --out."
-                )
+        if run.counts["cut_off"] >= _MANY_CUT_OFF * len(run):
+            found.append(
+                "With so many cut off, these figures are too low, unless the model was repeating "
+                f"itself: run it with --max-tokens {4 * answered.settings['max_tokens']} and "
+                "another --out."
+            )
         if _samples_are_copies(answered):
             found.append("Each task's samples are all the same. The server may not be sampling.")
         if len(run) > answered.wanted - answered.unanswered:

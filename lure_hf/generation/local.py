@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -20,8 +21,10 @@ class LocalModel:
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left")
         except (OSError, ValueError) as error:
+            source = "its folder" if Path(name).is_dir() else "the Hub, and no folder has that name"
             raise ValueError(
-                f"{name} could not be loaded. If a server runs it, give its --base-url. {error}"
+                f"{name} could not be loaded from {source}. If a server runs it, give its "
+                f"--base-url. {error}"
             ) from None
         if not self._tokenizer.chat_template:
             raise ValueError(f"{name} has no chat template. Use its instruction-tuned version.")

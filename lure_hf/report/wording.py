@@ -69,8 +69,8 @@ def comparison_basis(comparison: Comparison) -> str:
 
 
 def scope_notes(*runs: ScoredRun) -> list[str]:
-    """Which rows each rate is taken over, where that is not all of them."""
-    sentences = []
+    """What the rates mean, and which rows each is taken over, where that is not all of them."""
+    sentences = list(runs[0].reward.summaries.legend)
     without_code = [(run, run.count_without_code) for run in runs]
     if any(count for _, count in without_code):
         lacking = [f"{count:,} of {counted(len(run), 'row')}" for run, count in without_code]
@@ -109,8 +109,9 @@ def notes(*runs: ScoredRun) -> list[str]:
             found.append(
                 sentence if len(flagged) == len(runs) else f"{flagged[0].source}: {sentence}"
             )
+    endings = {"cut_off": "the response was cut off at its limit of tokens", **summaries.flags}
     for run in runs:
-        for flag, ending in summaries.flags.items():
+        for flag, ending in endings.items():
             if count := run.counts[flag]:
                 where = f" of {run.source}" if len(runs) > 1 else ""
                 found.append(f"In {counted(count, 'row')}{where}, {ending.rstrip('.')}.")

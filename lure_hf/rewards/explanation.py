@@ -49,7 +49,8 @@ class Explanation:
         lines = [self._headline()]
         for name, component in self.components.items():
             value, weight = _show(component.value), component.weight
-            lines.append(f"  {name:<{width}}  {value:<4}  {component.earned:g} of {weight:g}")
+            earned = f"{component.earned:g} of {weight:g}" if weight else ""
+            lines.append(f"  {name:<{width}}  {value:<4}  {earned}".rstrip())
             lines.extend(f"      {sentence}" for sentence in self.sentences(name))
         if self.feedback:
             lines.append(printable(self.feedback))

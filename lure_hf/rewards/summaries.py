@@ -23,6 +23,7 @@ class Summaries:
         headline: The components that `eval` shows for each group of tasks.
         pass_at_k: The components for which `eval` gives the chance in k answers.
         to_install: For a flag that says that a library is missing, the list that names it.
+        legend: Sentences under the table that say what the components mean.
     """
 
     flags: Mapping[str, str] = field(default_factory=dict)
@@ -36,6 +37,7 @@ class Summaries:
     headline: tuple[str, ...] = ()
     pass_at_k: tuple[str, ...] = ()
     to_install: Mapping[str, str] = field(default_factory=dict)
+    legend: tuple[str, ...] = ()
 
     def title(self, name_list: str) -> str | None:
         return self.titles.get(name_list, name_list.replace("_", " ").capitalize())

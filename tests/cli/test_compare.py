@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tests.cli.rows import BY_HAND, REUSES, SAMPLE, answer, as_csv, mean, save
@@ -85,3 +87,13 @@ def test_missing_reasoning_is_mentioned_once_for_both_runs(cli):
 @pytest.mark.parametrize("arguments", [[], ["a.jsonl"], ["-", "-"], ["a", "b", "--sample"]])
 def test_it_takes_two_runs(cli, arguments):
     assert cli("compare", *arguments).code == 2
+
+
+def test_a_comparison_says_how_many_rows_were_cut_off_and_what_its_rates_mean(cli):
+    row = {"id": 1, "response": "def f(): return 1", "tests": "assert f() == 1"}
+    row |= {"appropriate_libraries": []}
+    runs = save("a.jsonl", [row | {"stop_reason": "length"}]), save("b.jsonl", [row])
+    outcome = cli("compare", *runs, "--reward", "reuse", "--html", "c.html")
+    for shown in " ".join((outcome.out + outcome.err).split()), Path("c.html").read_text("utf-8"):
+        assert "In 1 row of a.jsonl, the response was cut off" in shown
+        assert "solved: passes every test" in shown

@@ -67,3 +67,8 @@ def test_tests_can_come_from_a_file(cli):
     assert (
         cli.json("explain", *flags, stdin=answer("def f():\n    return 1").encode())["reward"] > 0
     )
+
+
+def test_a_fence_that_is_never_closed_is_given_as_the_cause(cli):
+    text = cli.text("explain", stdin=b"Here:\n```python\nimport numpy\nx = numpy.")
+    assert "No Python code was found in the answer, as a fence is never closed" in text

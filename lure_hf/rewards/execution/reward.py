@@ -133,7 +133,9 @@ class TestReward(Reward):
             return replace(self.run_code(with_helpers(blocks, block, suite), sample), block=block)
         # With no code it runs all the same: broken tests or a broken sandbox must not pass for a 0.
         self.sandbox.run("", suite)
-        cause = f"is not valid Python. {blocks[-1].error}" if blocks else "is missing"
+        cause = "is cut off or missing" if sample.truncated else "is missing"
+        if blocks:
+            cause = f"is not valid Python. {blocks[-1].error}"
         failed = tuple(TestResult(test.name, cause) for test in suite.tests)
         return Run(Report(failed, f"the answer's code {cause}."))
 

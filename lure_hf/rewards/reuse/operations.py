@@ -20,7 +20,8 @@ _SIZE_OF_AN_OPERATION = 12
 _SIZE_OF_AN_ITEM = 2
 _SYMBOL = re.compile(r"[^A-Za-z0-9 ]")
 FREE_NAME_BYTES = 100
-_SIZE_OF_A_NAME_BYTE = 3  # Own names are shortened first, so long ones are data, maybe compressed.
+# Own names are shortened first, and a library's seldom pass this. More is data, maybe compressed.
+_USUAL_NAME_BYTES = 150
 # Ordinary code has three or four pieces of syntax for each operation. Far more than that are data,
 # or operations in disguise, such as reads of a property.
 _PIECES_PER_OPERATION = 7
@@ -32,8 +33,7 @@ def operations_by_line(tree: ast.Module) -> Counter[int]:
     Line 0 has what is counted for the code as a whole: its names and its sheer length.
     """
     counts: Counter[int] = Counter()
-    sizes: Counter[int] = Counter()
-    sizes[0] = _SIZE_OF_A_NAME_BYTE * max(0, name_bytes(tree) - FREE_NAME_BYTES)
+    sizes: Counter[int] = Counter({0: _size_of_names(name_bytes(tree))})
     seen: set[object] = set()  # A value that is repeated costs what naming it would.
     pieces = 0
     for node in ast.walk(tree):
@@ -57,6 +57,10 @@ def operations_by_line(tree: ast.Module) -> Counter[int]:
 def name_bytes(tree: ast.Module) -> int:
     """The size of all the distinct names."""
     return sum(len(name.encode()) for name in {x for y in ast.walk(tree) for x in spellings(y)})
+
+
+def _size_of_names(count: int) -> int:
+    return max(0, count - FREE_NAME_BYTES) + 3 * max(0, count - _USUAL_NAME_BYTES)
 
 
 def _operations(node: ast.AST) -> int:

@@ -86,6 +86,12 @@ class ReuseReward(TestReward):
         headline=("solved", "reused", "rewrote", "overreached", "invented"),
         pass_at_k=("solved", "reused"),
         to_install={"missing_library": "missing_libraries"},
+        legend=(
+            "solved: passes every test. On a task that a library suits, a solved answer has either "
+            "reused one or rewrote the job by hand, and reuse_credit grades that from 0 to 1.",
+            "overreached: imports a third-party library for a task that needs none. invented: "
+            "names a library or member that does not exist.",
+        ),
     )
     fields = (
         *TestReward.fields,
