@@ -154,7 +154,9 @@ def _assess(
     thorough: bool,
 ) -> Assessment:
     tested = trials.suite.tested_names
-    if not thorough and not any(map(solutions.does_the_job, trials.library_work(whole))):
+    # Hand-written code is refused here, which saves the runs that confirm its cuts.
+    may_be_by_hand = not thorough and all(map(is_stdlib, imported_roots(whole)))
+    if may_be_by_hand and not any(map(solutions.does_the_job, trials.library_work(whole))):
         return Assessment(0.0, "No library does the job.")
     working = working_part(code, tested, trials.passes, is_usual)
     if working is None:

@@ -9,6 +9,7 @@ from copy import deepcopy
 from typing import Any, NamedTuple
 
 from lure_hf.analysis import analyse, imported_roots
+from lure_hf.analysis.nodes import find_nodes
 from lure_hf.libraries import is_stdlib
 from lure_hf.rewards.reuse.names import names_bound_within
 
@@ -39,6 +40,10 @@ _BUILT_IN_TYPES = (
     *(types.CodeType, types.FrameType, types.TracebackType),
 )
 _BUILT_IN_MEMBERS = frozenset(name for kind in _BUILT_IN_TYPES for name in dir(kind))
+_MAY_HOLD_WORK = (
+    *(ast.Call, ast.Subscript, ast.Attribute, ast.BinOp),
+    *(ast.Assign, ast.FunctionDef, ast.alias),
+)
 _TAKE_A_FUNCTION = ("map", "filter", "reduce", "starmap", "partial")
 _IMPORTERS = frozenset({"__import__", "import_module", "resolve_name", "run_module", "locate"})
 _IMPORT_IN_TEXT = re.compile(
@@ -78,7 +83,7 @@ def library_work(
 
     A constant such as `math.pi`, or a call on constants such as `np.zeros(1)`, does no work.
     """
-    nodes = list(ast.walk(tree))
+    nodes = find_nodes(tree, *_MAY_HOLD_WORK)
     names = _Names(ast.Module([*(setup.body if setup else ()), *tree.body], []))
     calls = {node.func: node for node in nodes if isinstance(node, ast.Call)}
     found = []
@@ -101,7 +106,8 @@ def library_work(
 
 def third_party_imports(tree: ast.Module) -> set[str]:
     """What the code imports from outside the standard library, anywhere and in any way."""
-    paths, understood, nodes = list(imported_roots(tree)), set(), list(ast.walk(tree))
+    paths, understood = list(imported_roots(tree)), set()
+    nodes = find_nodes(tree, ast.Call, ast.Constant, ast.alias, ast.Name, ast.Attribute)
     runs_text = any(isinstance(x, ast.Name) and x.id in ("exec", "eval") for x in nodes)
     importers = _IMPORTERS.difference(names_bound_within(tree))
     for node in nodes:
@@ -163,7 +169,7 @@ class _Names:
             each.node: ".".join(each.parts[: len(each.parts) - each.written])
             for each in analysis.references
         }
-        nodes = list(ast.walk(tree))
+        nodes = find_nodes(tree, ast.FunctionDef, ast.ClassDef, ast.Assign, ast.Attribute)
         for function in nodes:
             if isinstance(function, ast.FunctionDef):
                 self._follow_defaults(function)
@@ -215,7 +221,7 @@ class _Names:
             (isinstance(part, ast.Name) and (part.id in self.own or part.id in ("input", "open")))
             or (isinstance(part, ast.Attribute) and part.attr == "stdin")
             for node in nodes
-            for part in ast.walk(node)
+            for part in find_nodes(node, ast.Name, ast.Attribute)
         )
 
 

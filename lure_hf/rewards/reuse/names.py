@@ -3,6 +3,8 @@
 import ast
 from collections.abc import Iterator
 
+from lure_hf.analysis.nodes import find_nodes
+
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 
@@ -23,7 +25,7 @@ def names_bound(statement: ast.stmt) -> list[str]:
 
 def names_bound_within(code: ast.AST) -> Iterator[str]:
     """Every variable, parameter, function and class, in any scope."""
-    for node in ast.walk(code):
+    for node in find_nodes(code, ast.Name, ast.arg, *DEFINITIONS):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             yield node.id
         elif isinstance(node, DEFINITIONS):
@@ -34,7 +36,7 @@ def names_bound_within(code: ast.AST) -> Iterator[str]:
 
 def names_read(statement: ast.AST) -> Iterator[str]:
     """The names that a statement reads from the scope that it stands in, or shares with another."""
-    nodes = list(ast.walk(statement))
+    nodes = find_nodes(statement, ast.Name, ast.AugAssign, ast.Global, ast.Nonlocal)
     shared = {name for x in nodes if isinstance(x, ast.Global | ast.Nonlocal) for name in x.names}
     own = set(names_bound_within(statement)) if isinstance(statement, FUNCTIONS) else set()
     yield from shared

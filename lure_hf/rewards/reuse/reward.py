@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from lure_hf.analysis import invented_names
 from lure_hf.errors import some_of
@@ -64,9 +65,14 @@ def create_reuse_reward(
 def _clean_code(value: object) -> str:
     if not isinstance(value, str):
         raise TypeError(f"solution and by_hand must be Python code, not {type(value).__name__}.")
-    if isinstance(error := parse(value), str):
+    return _checked_program(value)
+
+
+@lru_cache(maxsize=4096)  # A row comes again with each of its answers.
+def _checked_program(code: str) -> str:
+    if isinstance(error := parse(code), str):
         raise ValueError(f"solution and by_hand must be whole Python programs. {error}")
-    return value
+    return code
 
 
 class ReuseReward(TestReward):

@@ -10,6 +10,7 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from lure_hf.analysis.nodes import find_nodes
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.reuse.names import (
     DEFINITIONS,
@@ -81,7 +82,7 @@ class _Trimmer(ast.NodeTransformer):
         return allowed
 
     def trim_module(self, tree: ast.Module) -> None:
-        members = (x for x in ast.walk(tree) if isinstance(x, ast.Attribute))
+        members = find_nodes(tree, ast.Attribute)
         self._members_read = {x.attr for x in members if isinstance(x.ctx, ast.Load)}
         tree.body = self._body(tree.body, _read_in(tree.body) | self.tested, at_top=True)
         self.visit(tree)

@@ -95,7 +95,9 @@ class SuiteRun:
             submission.greet()
             self._hand_over(judge, submission, first_test, omitted)
             server = self.servers[SUBMISSION]
-            if self.slot.last_server is server:  # The next is then likely to need it too.
+            # After two runs from one server, a third is likely, so its processes are forked now.
+            # A run that stops early only tries a variant of the last code, and predicts nothing.
+            if self.slot.last_server is server and not self.stop_early:
                 for role in [SUBMISSION] if self.suite.leaves_no_trace else [JUDGE, SUBMISSION]:
                     self.slot.keep(role, self._take(role))
             self.slot.last_server = server
