@@ -12,8 +12,9 @@ from copy import deepcopy
 
 from lure_hf.rewards.reuse.trimming import Cut, Trimmed, trim
 
-_LAYOUT = re.compile(r"""[\n()'"]""")
-_MOST_LAYOUT = 40
+# What `ast.unparse` changes in plain code: line breaks, brackets, quotes and lines of comment.
+_LAYOUT = re.compile(r"""[\n()'"]|^ *#.*""", re.MULTILINE)
+_MOST_LAYOUT_CHARACTERS = 40
 _MOST_TRIALS = 20
 _MOST_SECONDS = 10  # A trial takes milliseconds, unless a cut has left the code in a loop.
 
@@ -64,7 +65,7 @@ def _is_all_in_its_tree(code: str, trimmed: Trimmed) -> bool:
         return False
     written = as_code(trimmed.tree)
     is_same = _LAYOUT.sub("", code) == _LAYOUT.sub("", written)
-    return is_same and len(code) <= len(written) + _MOST_LAYOUT
+    return is_same and len(code) <= len(written) + _MOST_LAYOUT_CHARACTERS
 
 
 def as_code(tree: ast.Module) -> str:
