@@ -4,7 +4,6 @@ Syntax alone can only suggest what may go. `working_part` has the tests confirm 
 """
 
 import ast
-import builtins
 import re
 from collections.abc import Callable, Container
 from dataclasses import dataclass
@@ -21,10 +20,10 @@ from lure_hf.rewards.reuse.names import (
     shorten_names,
 )
 from lure_hf.rewards.reuse.operations import FREE_NAME_BYTES, name_bytes
+from lure_hf.sandbox.suite.names import BUILT_INS
 
 _MOST_PASSES = 12
 _NODES_OF_A_READY_VALUE = 12  # Enough for `return {"error": f"Failed: {error}"}`.
-_READY_VALUE_CALLS = frozenset(dir(builtins))  # Any other may be a hand-written fallback.
 _PATTERN_LAYOUT = re.compile(r"\s+(#.*)?")  # What a verbose regular expression ignores.
 _CONVERTING_FUNCTIONS = ("float", "int", "bool", "str", "list", "tuple", "array", "asarray")
 _CONVERTING_METHODS = ("tolist", "item", "astype", "copy", "strip")
@@ -223,8 +222,9 @@ def _only_gives_up(body: list[ast.stmt]) -> bool:
             return True
         case [ast.Return() as last]:
             nodes = list(ast.walk(last))
+            # A call of anything but a built-in may be a hand-written fallback.
             called = {ast.unparse(x.func) for x in nodes if isinstance(x, ast.Call)}
-            return len(nodes) <= _NODES_OF_A_READY_VALUE and called <= _READY_VALUE_CALLS
+            return len(nodes) <= _NODES_OF_A_READY_VALUE and called <= BUILT_INS
     return False
 
 
