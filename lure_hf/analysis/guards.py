@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from lure_hf.analysis.nodes import find_nodes, last_name, literal_name
+from lure_hf.analysis.nodes import FUNCTIONS, find_nodes, last_name, literal_name
 from lure_hf.analysis.static_facts import swallows_errors
 
 # A guard covers an error ("AttributeError"), a member that was tested for (".area"), or one of
@@ -16,7 +16,6 @@ FLAG = "flag"  # Any other branch, which may depend on a test for the member tha
 
 _ERRORS = {"Exception": ANY_ERROR, "BaseException": ANY_ERROR, "ModuleNotFoundError": "ImportError"}
 _JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _MEMBER_ADDERS = ("setattr", "register_")
 _DEEPEST_TEST = 20
 
@@ -51,7 +50,7 @@ def guards_around(node: _Node, tree: ast.Module) -> dict[str, Guard]:
     guards: dict[str, Guard] = {}
     parent: ast.AST | None = tree
     while parent is not None and parent is not node:
-        if isinstance(parent, _FUNCTIONS) and _span(parent.body).holds(node):
+        if isinstance(parent, FUNCTIONS) and _span(parent.body).holds(node):
             # A handler does not catch the errors of a function that its `try` only defines.
             guards = {covers: each for covers, each in guards.items() if not each.fallback}
         for guard in _guards_of(parent, node):

@@ -3,6 +3,8 @@
 import ast
 from typing import Any
 
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 _LEAVES = {ast.Name, ast.Constant, ast.Load}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from lure_hf.analysis.flow import FLOW_VISITS, FlowWalker
 from lure_hf.analysis.imports import Import, ImportStatement, imported_names
 from lure_hf.analysis.lines import END
-from lure_hf.analysis.nodes import defaults, parameters
+from lure_hf.analysis.nodes import DEFINITIONS, defaults, parameters
 from lure_hf.analysis.scopes import Alias, Annotation, Role, Scope, Value
 from lure_hf.analysis.static_facts import falls_through
 
@@ -70,7 +70,7 @@ class StatementWalker(FlowWalker):
         for node in body:
             kind = type(node)
             if node.end_lineno >= followed_line:
-                is_decorated = kind in _DEFINITIONS and node.decorator_list
+                is_decorated = kind in DEFINITIONS and node.decorator_list
                 first_line = (node.decorator_list[0] if is_decorated else node).lineno
                 if followed_line < first_line:
                     followed_line = lines[bisect_left(lines, first_line)]
@@ -235,7 +235,6 @@ def _alias(value: ast.expr, targets: list[ast.expr]) -> Alias | None:
     return Alias(names, "tuple" if type(value) is ast.Tuple else "same")
 
 
-_DEFINITIONS = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef}
 _MAY_BE_ALIASED = {
     ast.Name,
     ast.Attribute,

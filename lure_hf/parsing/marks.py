@@ -47,3 +47,8 @@ def find_marks(text: str) -> list[Mark]:
             info = ""
         marks.append(Mark(line_start, start, line_end, run, info, alone))
     return marks
+
+
+def has_unclosed_fence(text: str) -> bool:
+    """Whether the marks do not pair up. This is a likely cause to give, and decides no score."""
+    return len(find_marks(text)) % 2 == 1

@@ -1,17 +1,16 @@
 """Finds the imports by which an answer's usage example fetches the answer's own function."""
 
-import ast
 import re
 from collections.abc import Sequence
 from operator import attrgetter
 
 from lure_hf.analysis import Analysis, Import
+from lure_hf.analysis.nodes import DEFINITIONS
 from lure_hf.libraries import is_real_library
 from lure_hf.libraries.members import first_unknown
 from lure_hf.parsing.files import PresentedFiles
 from lure_hf.parsing.source import Source
 
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _LINE = attrgetter("line")
 _DEFINED_NAME = re.compile(r"\n(?:async +)?(?:def|class) +(\w+)")
 
@@ -46,7 +45,7 @@ def imports_of_own_code(
     defined: dict[int, set[str]] = {}
     for block, source in enumerate(sources):
         for node in source.tree.body if source.tree else ():
-            if isinstance(node, _DEFINITIONS):
+            if isinstance(node, DEFINITIONS):
                 defined.setdefault(block, set()).add(node.name)
                 # A file with a name is imported by that name, and by no other.
                 if files.module_at(block, node.lineno) is None:
@@ -68,7 +67,7 @@ def imports_of_own_code(
 def _defines_above(source: Source, line: int) -> bool:
     """Whether a top-level function or class ends before this line."""
     for node in source.tree.body if source.tree else ():
-        if isinstance(node, _DEFINITIONS) or node.lineno >= line:
+        if isinstance(node, DEFINITIONS) or node.lineno >= line:
             return (node.end_lineno or 0) < line
     return False
 

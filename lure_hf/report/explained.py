@@ -5,7 +5,7 @@ from typing import Any
 
 from rich.console import Console
 
-from lure_hf.parsing.marks import find_marks
+from lure_hf.parsing.marks import has_unclosed_fence
 from lure_hf.report.examples import Example
 from lure_hf.report.text import excerpt, label
 from lure_hf.rewards.explanation import printable
@@ -31,8 +31,7 @@ def print_example(example: Example) -> None:
             for note in notes:
                 say(f"{'':>{digits + 2}} : {indent}^ {note}", style="cyan")
     if not blocks:
-        is_open = len(find_marks(example.response)) % 2
-        why = ", as a fence is never closed" if is_open else ""
+        why = ", as a fence is never closed" if has_unclosed_fence(example.response) else ""
         say(f"\nNo Python code was found in the answer{why}. The response:", style="bold")
         for text in excerpt(example.response, _MOST_RESPONSE_CHARACTERS).split("\n"):
             say(f"  | {text}".rstrip())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from radon.visitors import ComplexityVisitor
 
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+from lure_hf.analysis.nodes import FUNCTIONS
 
 
 class Complexity(NamedTuple):
@@ -38,14 +38,14 @@ def highest_complexity(tree: ast.Module) -> Complexity:
         counter = _BranchCounter(unit.body)
         while counter.unvisited:
             node = counter.unvisited.pop()
-            if isinstance(node, _FUNCTIONS):
+            if isinstance(node, FUNCTIONS):
                 units.append(node)
             elif isinstance(node, ast.Assert):
                 counter.visit_Assert(node)
             else:
                 counter.generic_visit(node)
         if counter.complexity >= highest.paths:
-            name = f"{unit.name}()" if isinstance(unit, _FUNCTIONS) else "the top-level code"
+            name = f"{unit.name}()" if isinstance(unit, FUNCTIONS) else "the top-level code"
             highest = Complexity(counter.complexity, name, getattr(unit, "lineno", 1))
     return highest
 
@@ -68,7 +68,7 @@ def computes_something(tree: ast.Module) -> bool:
 
 def _working_parts(node: ast.AST) -> Iterator[ast.AST]:
     """The children in which a variable would be an operand, and not only be named or passed on."""
-    if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
+    if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
         yield from node.body
     elif isinstance(node, ast.Return | ast.Expr | ast.Assign | ast.AnnAssign | ast.Lambda):
         value = node.body if isinstance(node, ast.Lambda) else node.value

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from lure_hf.envs.repair.loading import task_set
 from lure_hf.envs.repair.rules import REUSE, RULES
@@ -13,8 +13,7 @@ from lure_hf.rewards.execution.choice import choose_block
 from lure_hf.rewards.execution.reward import TestReward
 from lure_hf.rewards.explanation import printable
 from lure_hf.rewards.quality import create_quality_reward
-from lure_hf.rewards.reuse.credit import Trials, assess, read_solutions
-from lure_hf.rewards.reuse.library_work import third_party_imports
+from lure_hf.rewards.reuse.credit import Trials, assess, control_sandbox, read_solutions
 from lure_hf.rewards.syntax import create_syntax_reward, why_unparsed
 from lure_hf.sample import Sample
 from lure_hf.sandbox import Sandbox, Suite, TestsError
@@ -48,9 +47,6 @@ class Grader:
             raise TypeError(f"sandbox must be a lure_hf.sandbox.Sandbox, not {sandbox!r}.")
         self.sandbox = sandbox or Sandbox()
         self._syntax, self._quality = create_syntax_reward(), create_quality_reward()
-        self._tests = TestReward({"tests_passed": 1.0}, self.sandbox)
-        plain = replace(self.sandbox, hides_libraries=True)
-        self._tests_without_libraries = TestReward({"tests_passed": 1.0}, plain)
 
     def grade(self, task: Task, code: str, explanation: str = "") -> Grades:
         return self.grade_source(
@@ -71,9 +67,9 @@ class Grader:
         if why_unparsed([source]) or source.tree is None:
             return 0.0, "None could be run."
         probed = Source(f"{source.code}\n{task.probe}", ParseBudget()) if task.probe else source
-        # An import that reading cannot find must fail, or it would get past the rule.
-        seems_plain = "no_library" in task.rules and not third_party_imports(source.tree)
-        tests = self._tests_without_libraries if seems_plain else self._tests
+        is_control = "no_library" in task.rules
+        sandbox = control_sandbox(self.sandbox, source.tree) if is_control else self.sandbox
+        tests = TestReward({"tests_passed": 1.0}, sandbox)
         runs = [(group, tests.run(_submission(probed.code, task, group))) for group in task.groups]
         results = [
             (role, test, result)

@@ -4,10 +4,11 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
+from lure_hf.analysis.nodes import DEFINITIONS
 from lure_hf.parsing.source import Source
 from lure_hf.sandbox import Suite
 from lure_hf.sandbox.suite import names
-from lure_hf.sandbox.suite.names import BUILT_INS, DEFINITIONS
+from lure_hf.sandbox.suite.names import BUILT_INS
 
 _READS_INPUT = re.compile(r"\b(?:input\b|stdin\b|fileinput\b|open\(0|read\(0)")
 _FUTURE = re.compile(r"^from __future__ import [\w, ]+", re.MULTILINE)

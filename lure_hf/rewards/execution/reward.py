@@ -10,11 +10,12 @@ from lure_hf.libraries import is_real_library, is_stdlib, library_list, pip_pack
 from lure_hf.parsing.origins import library_names
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.syntax import parse
-from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.rewards.base import Measurement
 from lure_hf.rewards.execution.choice import choose_block, with_helpers
 from lure_hf.rewards.execution.fields import clean_entry_point, clean_setup, clean_tests
 from lure_hf.rewards.explanation import Evidence, printable
 from lure_hf.rewards.fields import RowField
+from lure_hf.rewards.sandboxed import SandboxedReward
 from lure_hf.sample import Sample
 from lure_hf.sandbox import (
     Limits,
@@ -94,13 +95,13 @@ class Run:
     missing_libraries: tuple[str, ...] = ()
 
 
-class TestReward(Reward):
+class TestReward(SandboxedReward):
     """See `create_test_reward`."""
 
     __test__ = False  # For pytest, which would collect it by its name.
 
     name = "tests"
-    works_in_processes = True
+    yes_or_no: tuple[str, ...] = ("missing_library",)
     name_lists: tuple[str, ...] = ("missing_libraries",)
     fields: tuple[RowField, ...] = (
         RowField("tests", clean_tests, required=True),
@@ -108,19 +109,6 @@ class TestReward(Reward):
         RowField("setup", clean_setup),
         RowField("appropriate_libraries", library_names),  # For `setup_problems` alone.
     )
-
-    def __init__(
-        self,
-        weights: Mapping[str, float],
-        sandbox: Sandbox,
-        reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
-        require_reasoning: bool = False,
-    ) -> None:
-        super().__init__(
-            weights, reasoning_tags=reasoning_tags, require_reasoning=require_reasoning
-        )
-        self.sandbox = sandbox
-        self.yes_or_no = tuple(name for name in self.weights if name != "tests_passed")
 
     def check_row(self, sample: Sample) -> None:
         suite_of(sample)  # Tests that cannot be read are refused with their row, before any is run.

@@ -9,7 +9,7 @@ from lure_hf.libraries import LibraryList, index_date, is_real_library
 from lure_hf.libraries.members import nearest_member
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.libraries_used import LibraryUse, find_library_use
-from lure_hf.parsing.marks import find_marks
+from lure_hf.parsing.marks import has_unclosed_fence
 from lure_hf.parsing.origins import Origins
 from lure_hf.parsing.source import Source
 from lure_hf.rewards.explanation import Evidence
@@ -73,7 +73,7 @@ def _syntax(answer: Answer) -> Iterator[Evidence]:
             line = re.search(r"\(line (\d+)\)$", source.error)
             yield Evidence(source.error, position, (int(line[1]),) if line else ())
     if not answer.blocks and answer.text.strip():
-        if len(find_marks(answer.text)) % 2:
+        if has_unclosed_fence(answer.text):
             yield Evidence("a fence is never closed, so its code is ignored")
         else:
             yield Evidence("the answer holds no Python code")

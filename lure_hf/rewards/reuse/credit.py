@@ -4,7 +4,7 @@ import ast
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from lure_hf.analysis import imported_roots
@@ -15,6 +15,7 @@ from lure_hf.rewards.reuse.library_work import (
     as_its_input,
     as_nothing,
     library_work,
+    third_party_imports,
     without_work,
 )
 from lure_hf.rewards.reuse.operations import operations_by_line
@@ -105,6 +106,11 @@ class Assessment:
     @property
     def reused(self) -> bool:
         return self.credit > 0.5
+
+
+def control_sandbox(sandbox: Sandbox, tree: ast.Module) -> Sandbox:
+    """Where to run code that should use no library. An import that reading misses fails there."""
+    return sandbox if third_party_imports(tree) else replace(sandbox, hides_libraries=True)
 
 
 @lru_cache(maxsize=4096)

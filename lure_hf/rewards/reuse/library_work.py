@@ -9,7 +9,7 @@ from copy import deepcopy
 from typing import Any, NamedTuple
 
 from lure_hf.analysis import analyse, imported_roots
-from lure_hf.analysis.nodes import find_nodes
+from lure_hf.analysis.nodes import find_nodes, last_name
 from lure_hf.libraries import is_stdlib
 from lure_hf.rewards.reuse.names import names_bound_within
 
@@ -112,14 +112,14 @@ def third_party_imports(tree: ast.Module) -> set[str]:
     importers = _IMPORTERS.difference(names_bound_within(tree))
     for node in nodes:
         match node:
-            case ast.Call(called, [ast.Constant(str(path)), *_]) if _last_name(called) in importers:
+            case ast.Call(called, [ast.Constant(str(path)), *_]) if last_name(called) in importers:
                 paths.append(path)
                 understood.add(called)
             case ast.Constant(str(text)) if runs_text:
                 paths += _IMPORT_IN_TEXT.findall(text)
             case ast.alias(name, str()) if name in _IMPORTERS:
                 paths.append("computed import")
-            case ast.Name() | ast.Attribute() if _last_name(node) in importers:
+            case ast.Name() | ast.Attribute() if last_name(node) in importers:
                 paths += [] if node in understood else ["computed import"]
     return {root for path in paths if not is_stdlib(root := path.partition(".")[0])} - {"solution"}
 
@@ -144,7 +144,7 @@ def without_work(
     tree: ast.Module, work: Iterable[LibraryWork], stand_in: Callable[[ast.expr], ast.expr]
 ) -> ast.Module:
     """A copy of the tree, with stand-ins for what the libraries compute."""
-    tree, nodes = deepcopy((tree, [each.node for each in work]))
+    tree, nodes = deepcopy((tree, {each.node for each in work}))
 
     class Replacer(ast.NodeTransformer):
         def visit(self, node: Any) -> ast.AST:
@@ -199,7 +199,7 @@ class _Names:
             *zip(given.kwonlyargs, given.kw_defaults, strict=True),
         ):
             if default and (path := self.path(default)):
-                names = (x for x in ast.walk(function) if isinstance(x, ast.Name))
+                names = find_nodes(function, ast.Name)
                 self._paths.update((x, path) for x in names if x.id == parameter.arg)
 
     def path(self, node: ast.expr) -> str | None:
@@ -234,7 +234,7 @@ def _applications(
             if names.varies([*arguments, *keywords]):
                 yield function, node
             passed = [keyword.value for keyword in keywords if keyword.arg == "key"]
-            passed += arguments[:1] if _last_name(function) in _TAKE_A_FUNCTION else []
+            passed += arguments[:1] if last_name(function) in _TAKE_A_FUNCTION else []
             yield from ((each, each) for each in passed)
         case ast.Subscript(value=table, slice=key) if names.varies([key]):
             yield table, node
@@ -242,7 +242,3 @@ def _applications(
             yield value.func if isinstance(value, ast.Call) else value, value
         case ast.FunctionDef(decorator_list=decorators):
             yield from ((x.func if isinstance(x, ast.Call) else x, x) for x in decorators)
-
-
-def _last_name(node: ast.expr) -> str:
-    return getattr(node, "attr", None) or getattr(node, "id", "")

@@ -3,10 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from lure_hf.analysis.nodes import find_nodes
-
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, find_nodes
 
 
 def names_bound(statement: ast.stmt) -> list[str]:

@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 from lure_hf.analysis import invented_names
@@ -15,7 +14,14 @@ from lure_hf.rewards.base import Measurement
 from lure_hf.rewards.execution.reward import Run, TestReward, suite_of
 from lure_hf.rewards.explanation import Evidence, printable
 from lure_hf.rewards.fields import RowField
-from lure_hf.rewards.reuse.credit import Assessment, RowSolutions, Trials, assess, read_solutions
+from lure_hf.rewards.reuse.credit import (
+    Assessment,
+    RowSolutions,
+    Trials,
+    assess,
+    control_sandbox,
+    read_solutions,
+)
 from lure_hf.rewards.reuse.library_work import third_party_imports
 from lure_hf.rewards.summaries import Summaries
 from lure_hf.sample import Sample
@@ -57,6 +63,7 @@ def create_reuse_reward(
     1.0
     """
     weights = {"tests_passed": tests_passed, "reuse_credit": reuse_credit}
+    weights |= dict.fromkeys(ReuseReward.yes_or_no, 0.0)
     limits = Limits(cpu_seconds, wall_seconds, memory_mb, disk_mb)
     sandbox = Sandbox(limits, confined, library_paths)  # type: ignore[arg-type]
     return ReuseReward(weights, sandbox, reasoning_tags, require_reasoning)
@@ -79,6 +86,7 @@ class ReuseReward(TestReward):
     """See `create_reuse_reward`."""
 
     name = "reuse"
+    yes_or_no = ("solved", "reused", "rewrote", "overreached", "invented", "missing_library")
     name_lists = ("libraries_reused", "invented_names", "missing_libraries")
     summaries = Summaries(
         flags={
@@ -105,18 +113,6 @@ class ReuseReward(TestReward):
         RowField("by_hand", _clean_code),
     )
 
-    def __init__(
-        self,
-        weights: Mapping[str, float],
-        sandbox: Sandbox,
-        reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
-        require_reasoning: bool = False,
-    ) -> None:
-        facts = ("solved", "reused", "rewrote", "overreached", "invented", "missing_library")
-        weights = {**weights, **dict.fromkeys(facts, 0.0)}
-        super().__init__(weights, sandbox, reasoning_tags, require_reasoning)
-        self.yes_or_no = facts
-
     def check_row(self, sample: Sample) -> None:
         super().check_row(sample)
         if "solution" not in sample.fields and not _is_control(sample):
@@ -126,14 +122,14 @@ class ReuseReward(TestReward):
             )
 
     def sandbox_for(self, code: str, sample: Sample) -> Sandbox:
-        """On a control, an import that reading cannot find must fail, or it would go unnoticed."""
-        seems_plain = _is_control(sample) and not third_party_imports(_tree(code))
-        return replace(self.sandbox, hides_libraries=True) if seems_plain else self.sandbox
+        return control_sandbox(self.sandbox, _tree(code)) if _is_control(sample) else self.sandbox
 
     def measure(self, sample: Sample) -> Measurement:
         run, control = self.run(sample), _is_control(sample)
         tree, solved = _tree(run.code), run.report.all_passed
-        assessment, invented = self._assess(run, tree, sample), _invented(run, tree)
+        imported = third_party_imports(tree)
+        assessment = self._assess(run, tree, imported, sample)
+        invented = _invented(run, tree, imported)
         reused = assessment.reused and not control
         values = {
             "tests_passed": run.report.share,
@@ -141,7 +137,7 @@ class ReuseReward(TestReward):
             "solved": solved,
             "reused": reused,
             "rewrote": solved and not (reused or control),
-            "overreached": control and bool(third_party_imports(tree)),
+            "overreached": control and bool(imported),
             "invented": bool(invented),
             "missing_library": bool(run.missing_libraries),
         }
@@ -168,13 +164,15 @@ class ReuseReward(TestReward):
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
         run = self.run(sample)
         tree = _tree(run.code)
+        imported = third_party_imports(tree)
         found = dict(super().evidence(sample))
-        found["invented"] = [Evidence(f"{name} does not exist") for name in _invented(run, tree)]
+        found["invented"] = [
+            Evidence(f"{x} does not exist") for x in _invented(run, tree, imported)
+        ]
         if _is_control(sample):
-            imported = sorted(third_party_imports(tree))
-            found["overreached"] = [Evidence(f"imports {name}", run.block) for name in imported]
+            found["overreached"] = [Evidence(f"imports {x}", run.block) for x in sorted(imported)]
         else:
-            assessment = self._assess(run, tree, sample, thorough=True)
+            assessment = self._assess(run, tree, imported, sample, thorough=True)
             found["reuse_credit"] = list(_counts(assessment, self.row_solutions(sample), run.code))
         return found
 
@@ -205,12 +203,12 @@ class ReuseReward(TestReward):
         return Trials(self.sandbox, suite_of(sample), sample.fields.get("setup", ""))
 
     def _assess(
-        self, run: Run, tree: ast.Module, sample: Sample, thorough: bool = False
+        self, run: Run, tree: ast.Module, imported: set[str], sample: Sample, thorough: bool = False
     ) -> Assessment:
         if not run.report.all_passed:
             return Assessment(0.0, "")
         if _is_control(sample):
-            needless = ", ".join(sorted(third_party_imports(tree)))
+            needless = ", ".join(sorted(imported))
             return (
                 Assessment(0.0, f"The job needs no {needless}.")
                 if needless
@@ -225,10 +223,10 @@ def _is_control(sample: Sample) -> bool:
     return bool(sample.fields.get("appropriate_libraries") == ())
 
 
-def _invented(run: Run, tree: ast.Module) -> tuple[str, ...]:
+def _invented(run: Run, tree: ast.Module, imported: set[str]) -> tuple[str, ...]:
     unknown = (
         name
-        for name in third_party_imports(tree).difference(run.libraries)
+        for name in imported.difference(run.libraries)
         if name.isidentifier() and not is_real_library(name, "published")
     )
     return tuple(sorted({*unknown, *invented_names(tree)}))

@@ -9,11 +9,9 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from lure_hf.analysis.nodes import find_nodes
+from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, find_nodes
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.reuse.names import (
-    DEFINITIONS,
-    FUNCTIONS,
     names_bound,
     names_bound_within,
     names_read,

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
-from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.rewards.base import Measurement
 from lure_hf.rewards.explanation import Evidence, printable
 from lure_hf.rewards.rewrites.candidates import Candidate, find_candidates
 from lure_hf.rewards.rewrites.catalogue import LibraryFunction, entries
 from lure_hf.rewards.rewrites.own_work import is_rewrite, may_be_rewrite
+from lure_hf.rewards.sandboxed import SandboxedReward
 from lure_hf.rewards.summaries import Summaries
 from lure_hf.sample import Sample
 from lure_hf.sandbox import Limits, Sandbox, Suite, read_suite
@@ -67,26 +68,13 @@ class Rewrite(NamedTuple):
         return f"{where} behaves like {self.entry.name}. {source}"
 
 
-class RewriteReward(Reward):
+class RewriteReward(SandboxedReward):
     """See `create_rewrite_reward`."""
 
     name = "rewrites"
     yes_or_no = ("rewrote_library",)
     name_lists = ("rewritten",)
     summaries = Summaries(titles={"rewritten": "Rewritten by hand"})
-    works_in_processes = True
-
-    def __init__(
-        self,
-        weights: Mapping[str, float],
-        sandbox: Sandbox,
-        reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
-        require_reasoning: bool = False,
-    ) -> None:
-        super().__init__(
-            weights, reasoning_tags=reasoning_tags, require_reasoning=require_reasoning
-        )
-        self.sandbox = sandbox
 
     def measure(self, sample: Sample) -> Measurement:
         found = self.rewrites(sample)

@@ -4,8 +4,9 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lure_hf.analysis.nodes import FUNCTIONS
 from lure_hf.sandbox.errors import TestsError
-from lure_hf.sandbox.suite.names import FUNCTIONS, names_in, run_at_once, statements
+from lure_hf.sandbox.suite.names import names_in, run_at_once, statements
 
 SOLUTION = "solution"
 

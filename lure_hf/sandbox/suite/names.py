@@ -9,12 +9,11 @@ from collections.abc import Iterable, Iterator
 from types import CodeType
 
 from lure_hf.analysis import Import, import_statements, imported_names
+from lure_hf.analysis.nodes import FUNCTIONS
 from lure_hf.analysis.parser import silence_warnings
 from lure_hf.sandbox.plan import CHECKED_OPERANDS, CHECKED_OPERATOR
 from lure_hf.sandbox.suite.text import FILE_NAME
 
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 _GIVEN_NAMES = {"__file__", CHECKED_OPERANDS, CHECKED_OPERATOR}
 # Not the caller's extras, such as a notebook's `display`.

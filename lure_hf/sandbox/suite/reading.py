@@ -8,12 +8,13 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from lure_hf.analysis.nodes import DEFINITIONS
 from lure_hf.sandbox import plan
 from lure_hf.sandbox.errors import TestsError
 from lure_hf.sandbox.plan import Plan, Step
 from lure_hf.sandbox.suite import layout, names
 from lure_hf.sandbox.suite.emptiness import guard_comparisons
-from lure_hf.sandbox.suite.names import BUILT_INS, DEFINITIONS, names_in, run_at_once
+from lure_hf.sandbox.suite.names import BUILT_INS, names_in, run_at_once
 from lure_hf.sandbox.suite.refusals import check_separable
 from lure_hf.sandbox.suite.suite import Suite, Test, program_suite
 from lure_hf.sandbox.suite.text import FILE_NAME, as_module, compiled, parsed

@@ -2,9 +2,10 @@
 
 import ast
 
+from lure_hf.analysis.nodes import DEFINITIONS
 from lure_hf.sandbox.errors import TestsError
 from lure_hf.sandbox.suite.layout import last_name
-from lure_hf.sandbox.suite.names import DEFINITIONS, names_in, statements
+from lure_hf.sandbox.suite.names import names_in, statements
 
 # Where each way of starting a thread takes the function to run.
 _THREAD_STARTERS = frozenset({"Thread", "Timer", "to_thread", "run_in_executor"})
