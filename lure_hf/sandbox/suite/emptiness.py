@@ -4,8 +4,9 @@ import ast
 import re
 from typing import Any
 
+from lure_hf.analysis.nodes import last_name
 from lure_hf.sandbox.plan import CHECKED_OPERANDS, CHECKED_OPERATOR
-from lure_hf.sandbox.suite.layout import asserts, last_name
+from lure_hf.sandbox.suite.layout import asserts
 
 _COMPARING_FUNCTION = re.compile(
     r"(assert_)?allclose|isclose|array_equiv|assert_(array_)?(almost_equal|equal|less)"

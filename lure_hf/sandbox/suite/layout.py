@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lure_hf.analysis.nodes import FUNCTIONS
+from lure_hf.analysis.nodes import FUNCTIONS, last_name
 from lure_hf.sandbox.errors import TestsError
 from lure_hf.sandbox.suite.names import names_in, run_at_once, statements
 
@@ -174,10 +174,6 @@ def asserts(statement: ast.stmt, helpers: set[str]) -> bool:
             if name in helpers and not isinstance(statement, ast.Assign):
                 return True
     return False
-
-
-def last_name(node: ast.expr) -> str:
-    return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
 
 
 def _is_framework(node: ast.expr) -> bool:

@@ -2,9 +2,8 @@
 
 import ast
 
-from lure_hf.analysis.nodes import DEFINITIONS
+from lure_hf.analysis.nodes import DEFINITIONS, last_name
 from lure_hf.sandbox.errors import TestsError
-from lure_hf.sandbox.suite.layout import last_name
 from lure_hf.sandbox.suite.names import names_in, statements
 
 # Where each way of starting a thread takes the function to run.
