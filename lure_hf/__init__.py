@@ -16,7 +16,7 @@ from lure_hf.sample import Sample
 from lure_hf.version import __version__
 
 if TYPE_CHECKING:
-    from lure_hf.cli.model_evaluation import evaluate_model
+    from lure_hf.evaluation.model_evaluation import evaluate_model
     from lure_hf.integrations.datasets import annotate, create_annotator
     from lure_hf.integrations.evaluate import load_metric
     from lure_hf.integrations.trl import (
@@ -84,7 +84,7 @@ _LOADED_ON_FIRST_USE = {
     "create_test_reward": "rewards.execution",
     "create_trl_components": "integrations.trl",
     "create_trl_reward": "integrations.trl",
-    "evaluate_model": "cli.model_evaluation",
+    "evaluate_model": "evaluation.model_evaluation",
     "load_metric": "integrations.evaluate",
     "reuse_tasks": "tasks",
     "trl_reward": "integrations.trl",

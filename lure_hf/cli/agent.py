@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lure_hf.generation.replies import MOST_FAILURES_IN_A_ROW, RequestError
+from lure_hf.evaluation.generation.replies import MOST_FAILURES_IN_A_ROW, RequestError
 from lure_hf.rewards.explanation import printable
 
 

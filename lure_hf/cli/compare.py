@@ -44,11 +44,12 @@ def compare(
         raise BadParameter("only one of the runs can come from standard input.")
 
     from lure_hf.cli import output
-    from lure_hf.cli.destinations import check_destinations
-    from lure_hf.cli.scoring import Scorer, check_first_rows, score_table
-    from lure_hf.cli.settings import read_settings
+    from lure_hf.evaluation.destinations import check_destinations
+    from lure_hf.evaluation.scoring import Scorer, check_first_rows, score_table
+    from lure_hf.evaluation.settings import read_settings
     from lure_hf.report.comparison import compare_runs
     from lure_hf.report.terminal import comparison_text
+    from lure_hf.report.text import text_width
     from lure_hf.report.wording import notes
     from lure_hf.tables import open_table
 
@@ -65,11 +66,11 @@ def compare(
         runs = [score_table(table, settings, scorer, cluster_by, by) for table in (old, new)]
         comparison = compare_runs(*runs)
         if html:
-            from lure_hf.cli.pages import write_comparison_page
+            from lure_hf.evaluation.pages import write_comparison_page
 
             write_comparison_page(comparison, (old, new), settings, html)
     if as_json:
         output.print_json(comparison.as_json())
     else:
-        print(comparison_text(comparison, output.text_width()))
+        print(comparison_text(comparison, text_width()))
     output.print_remarks(notes(*runs), *([f"Wrote {html}"] if html else []))

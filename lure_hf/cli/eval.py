@@ -66,7 +66,8 @@ def evaluate(
       lure-hf compare base.jsonl tuned.jsonl --reward reuse
     """
     from lure_hf.cli import output
-    from lure_hf.cli.model_evaluation import evaluate_model
+    from lure_hf.evaluation.model_evaluation import evaluate_model
+    from lure_hf.report.text import text_width
 
     evaluation = evaluate_model(
         model,
@@ -91,7 +92,7 @@ def evaluate(
     if as_json:
         output.print_json(evaluation.as_json())
     else:
-        print(evaluation.text(output.text_width()))
+        print(evaluation.text(text_width()))
     output.print_remarks(
         evaluation.notes(), *evaluation.commands(), *([f"Wrote {html}"] if html else [])
     )

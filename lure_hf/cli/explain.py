@@ -60,8 +60,8 @@ def explain(
         raise BadParameter("give a PATH, or pipe a response in.")
 
     from lure_hf.cli import output
-    from lure_hf.cli.one_response import find_example
-    from lure_hf.cli.settings import named_values, read_settings, text_or_file
+    from lure_hf.evaluation.one_response import find_example
+    from lure_hf.evaluation.settings import named_values, read_settings, text_or_file
     from lure_hf.report.explained import example_json, print_example
 
     settings = read_settings(

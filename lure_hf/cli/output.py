@@ -1,17 +1,13 @@
 """Results go to standard output, and remarks about them to standard error."""
 
 import json
-import shutil
 import sys
 from collections.abc import Iterable
 from textwrap import fill
 from typing import Any
 
+from lure_hf.report.text import text_width
 from lure_hf.rewards.explanation import printable
-
-
-def text_width() -> int:
-    return shutil.get_terminal_size((100, 24)).columns
 
 
 def print_json(result: dict[str, Any]) -> None:

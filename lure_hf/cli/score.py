@@ -57,11 +57,12 @@ def score(
     from contextlib import ExitStack
 
     from lure_hf.cli import output
-    from lure_hf.cli.destinations import check_destinations
-    from lure_hf.cli.scoring import Scorer, score_table
-    from lure_hf.cli.settings import read_settings
+    from lure_hf.evaluation.destinations import check_destinations
+    from lure_hf.evaluation.scoring import Scorer, score_table
+    from lure_hf.evaluation.settings import read_settings
     from lure_hf.report.summary import summarise
     from lure_hf.report.terminal import summary_text
+    from lure_hf.report.text import text_width
     from lure_hf.report.wording import notes
     from lure_hf.tables import open_table
 
@@ -74,20 +75,20 @@ def score(
         with ExitStack() as writing:
             keep = None
             if out:
-                from lure_hf.cli.annotated import annotated_file
+                from lure_hf.evaluation.annotated import annotated_file
 
                 keep = writing.enter_context(annotated_file(out, settings.reward))
             run = score_table(table, settings, scorer, cluster_by, by, keep)
         summary = summarise(run)
         if html:
-            from lure_hf.cli.pages import write_summary_page
+            from lure_hf.evaluation.pages import write_summary_page
 
             write_summary_page(summary, table, settings, html)
     remarks = [f"Wrote {path}" for path in (out, html) if path]
     if as_json:
         output.print_json(summary.as_json())
     else:
-        print(summary_text(summary, output.text_width()))
+        print(summary_text(summary, text_width()))
         if (rewards := run.values["reward"]).min() < settings.reward.max_reward:
             command = _explain_command(context, int(rewards.argmin()) + 1)
             remarks.append(f"To see why the lowest row scored {rewards.min():.4g}: {command}")

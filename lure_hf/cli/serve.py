@@ -51,10 +51,10 @@ def serve(
     from lure_hf.envs.repair.settings import require_serve_extra
 
     require_serve_extra("fastapi", "uvicorn", "websockets")
-    from lure_hf.cli.settings import named_values
     from lure_hf.envs.repair import load_tasks
     from lure_hf.envs.repair.server import create_app
     from lure_hf.envs.repair.server.listening import listen, run
+    from lure_hf.evaluation.settings import named_values
     from lure_hf.rows import MissingColumnError
     from lure_hf.sandbox import Sandbox
 

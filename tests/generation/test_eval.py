@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import lure_hf
-from lure_hf.generation.answer_file import open_answers
+from lure_hf.evaluation.generation.answer_file import open_answers
 from lure_hf.stats import Prompts
 from lure_hf.stats.pass_at_k import pass_at_k
 from lure_hf.tasks import task_rows, tasks_version

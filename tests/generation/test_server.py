@@ -1,7 +1,7 @@
 import pytest
 
-from lure_hf.generation.replies import RequestError, Sampling
-from lure_hf.generation.server import RETRIES, ServedModel
+from lure_hf.evaluation.generation.replies import RequestError, Sampling
+from lure_hf.evaluation.generation.server import RETRIES, ServedModel
 from tests.chat_server import as_reasoning_model, completion
 from tests.generation.tasks import REUSING, saved
 

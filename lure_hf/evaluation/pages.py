@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lure_hf.cli.destinations import replacing
-from lure_hf.cli.rows import fetch_examples
-from lure_hf.cli.settings import Settings
+from lure_hf.evaluation.destinations import replacing
+from lure_hf.evaluation.rows import fetch_examples
+from lure_hf.evaluation.settings import Settings
 from lure_hf.report.comparison import Comparison
 from lure_hf.report.examples import Example
 from lure_hf.report.page import comparison_page, summary_page

@@ -13,7 +13,7 @@ from typing import IO, Any, TextIO, cast
 
 import pyarrow as pa
 
-from lure_hf.cli.destinations import replacing
+from lure_hf.evaluation.destinations import replacing
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rows.results import output_columns, output_schema
 from lure_hf.tables.arrow_rows import ArrowBatch

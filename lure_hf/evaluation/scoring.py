@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from itertools import islice
 from time import monotonic
 
-from lure_hf.cli.rows import BatchRows
-from lure_hf.cli.settings import Settings
-from lure_hf.cli.tally import Tally
+from lure_hf.evaluation.rows import BatchRows
+from lure_hf.evaluation.settings import Settings
+from lure_hf.evaluation.tally import Tally
 from lure_hf.parallel import checked_workers, join_ray_cluster, measure_samples
 from lure_hf.progress import progress_display
 from lure_hf.report.run import ScoredRun

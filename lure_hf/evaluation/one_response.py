@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from lure_hf.cli.rows import BatchRows, example_of, fetch_examples
-from lure_hf.cli.settings import Settings
+from lure_hf.evaluation.rows import BatchRows, example_of, fetch_examples
+from lure_hf.evaluation.settings import Settings
 from lure_hf.parsing.messages import is_message
 from lure_hf.report.examples import Example
 from lure_hf.rows import find_path

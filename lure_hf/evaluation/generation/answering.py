@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from lure_hf.generation.answer_file import Row, open_answers
-from lure_hf.generation.replies import Model, Reply, Request, RequestError, Sampling
-from lure_hf.generation.task_sources import Task
-from lure_hf.generation.urls import public_url
+from lure_hf.evaluation.generation.answer_file import Row, open_answers
+from lure_hf.evaluation.generation.replies import Model, Reply, Request, RequestError, Sampling
+from lure_hf.evaluation.generation.urls import public_url
 from lure_hf.progress import progress_display
+from lure_hf.tasks.sources import Task
 
 KEY_VARIABLE = "OPENAI_API_KEY"
 _WEIGHT_FILES = (".safetensors", ".bin", ".gguf")
@@ -49,10 +49,10 @@ class ModelSettings:
                 f'This needs {" and ".join(absent)}. Install the extra: pip install ".[eval]"'
             )
         if self.base_url is None:
-            from lure_hf.generation.local import LocalModel
+            from lure_hf.evaluation.generation.local import LocalModel
 
             return LocalModel(self.name, self.sampling, self.batch_size)
-        from lure_hf.generation.server import ServedModel
+        from lure_hf.evaluation.generation.server import ServedModel
 
         key = os.environ.get(KEY_VARIABLE, "").strip()
         return ServedModel(

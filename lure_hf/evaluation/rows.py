@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from lure_hf.cli.settings import Settings
+from lure_hf.evaluation.settings import Settings
 from lure_hf.parsing.messages import assistant_turns, is_message, prompt_of, text_of
 from lure_hf.report.examples import Example
 from lure_hf.report.text import without_middle

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from lure_hf.generation.replies import Receive, Reply, Request, Sampling
+from lure_hf.evaluation.generation.replies import Receive, Reply, Request, Sampling
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, tag_pairs
 from lure_hf.tokens import as_ids, opener_ending
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import openai
 
-from lure_hf.generation.replies import (
+from lure_hf.evaluation.generation.replies import (
     MOST_FAILURES_IN_A_ROW,
     Messages,
     Receive,
@@ -19,7 +19,7 @@ from lure_hf.generation.replies import (
     RequestError,
     Sampling,
 )
-from lure_hf.generation.urls import public_url
+from lure_hf.evaluation.generation.urls import public_url
 from lure_hf.parsing.messages import assistant_turns
 from lure_hf.rewards.explanation import printable
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lure_hf.cli.rows import BatchRows
-from lure_hf.cli.settings import Settings
 from lure_hf.errors import unknown_name
+from lure_hf.evaluation.rows import BatchRows
+from lure_hf.evaluation.settings import Settings
 from lure_hf.report.run import BLANK, ScoredRun
 from lure_hf.rewards.base import Measurement
 from lure_hf.rows import find_path

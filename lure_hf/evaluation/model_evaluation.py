@@ -9,25 +9,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
-from lure_hf.cli import output
-from lure_hf.cli.destinations import check_destinations
-from lure_hf.cli.scoring import Scorer, score_table
-from lure_hf.cli.settings import Settings, read_settings
 from lure_hf.errors import unknown_name
-from lure_hf.generation.answering import Answered, ModelSettings, answer_tasks
-from lure_hf.generation.replies import Sampling
-from lure_hf.generation.task_sources import Task, TaskSource, read_tasks
-from lure_hf.generation.urls import checked_url
+from lure_hf.evaluation.destinations import check_destinations
+from lure_hf.evaluation.generation.answering import Answered, ModelSettings, answer_tasks
+from lure_hf.evaluation.generation.replies import Sampling
+from lure_hf.evaluation.generation.urls import checked_url
+from lure_hf.evaluation.scoring import Scorer, score_table
+from lure_hf.evaluation.settings import Settings, read_settings
 from lure_hf.libraries import pip_package
 from lure_hf.report import wording
 from lure_hf.report.summary import Figures, Summary, summarise
 from lure_hf.report.terminal import summary_text
-from lure_hf.report.text import counted, label
+from lure_hf.report.text import counted, label, text_width
 from lure_hf.rewards.execution.reward import MissingLibraryWarning, TestReward
 from lure_hf.rows import find_column
 from lure_hf.stats import Interval
 from lure_hf.stats.pass_at_k import pass_at_k
 from lure_hf.tables import ReadOptions, open_table
+from lure_hf.tasks.sources import Task, TaskSource, read_tasks
 
 _REWARD = "reuse"
 _SAMPLING_TEMPERATURE = 0.8
@@ -172,7 +171,7 @@ class Evaluation:
 
     def __repr__(self) -> str:
         notes = [f"Note: {note}" for note in self.notes()]
-        return "\n".join([self.text(output.text_width()), "", *notes, *self.commands()]).rstrip()
+        return "\n".join([self.text(text_width()), "", *notes, *self.commands()]).rstrip()
 
     def _passes(self) -> dict[str, dict[int, Interval]]:
         run = self.summary.run
@@ -221,7 +220,7 @@ def _grade(path: Path, settings: Settings, by: str | None, page: Path | None) ->
         run = score_table(table, settings, Scorer(settings.reward, None), None, by)
         summary = summarise(run)
         if page:
-            from lure_hf.cli.pages import write_summary_page
+            from lure_hf.evaluation.pages import write_summary_page
 
             write_summary_page(summary, table, settings, page)
     return summary

@@ -1,4 +1,7 @@
-"""Reads the tasks to answer: the packaged ones, a user's own, or LibReuseBench's."""
+"""The one loader of tasks: the packaged ones, a user's own, or LibReuseBench's.
+
+`placed_rows` only reads, `checked_task` checks one row, and `read_tasks` does both.
+"""
 
 import hashlib
 import json
@@ -7,33 +10,34 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from lure_hf.generation.libreusebench import from_libreusebench, is_libreusebench
-from lure_hf.generation.replies import Messages
 from lure_hf.inputs import as_data, is_blank, parsed_cell, plain
 from lure_hf.rewards.base import Reward
 from lure_hf.rows import RESPONSE_COLUMNS, STOP_COLUMNS, find_column
 from lure_hf.stats import prompt_key
 from lure_hf.tables import ReadOptions, open_table
+from lure_hf.tasks.libreusebench import from_libreusebench, is_libreusebench
 from lure_hf.tasks.loading import SPLITS, task_rows, tasks_version
 
 Task = dict[str, Any]
 TaskSource = str | os.PathLike[str] | Iterable[Mapping[str, Any]] | Sequence[str]
 
+# A title may stand above a CSV file's header, so the header is found by the name of a column.
+TASK_READING = ReadOptions(response_names=("prompt",))
 # A file of tasks may also hold another model's answers, which must not be taken for the new ones.
 _ANSWER_COLUMNS = (*RESPONSE_COLUMNS, *STOP_COLUMNS, "reasoning", "lead_in")
 
 
-def read_tasks(source: TaskSource, reward: Reward, reading: ReadOptions) -> tuple[list[Task], str]:
-    """Tasks that the reward can grade, each with an `id` and a chat `prompt`, and their version."""
-    if isinstance(source, str | os.PathLike):
-        source = [os.fspath(source)]
-    given: list[Any] = source.to_dict("records") if hasattr(source, "iloc") else list(source)  # type: ignore[union-attr]
-    if len(given) == 1 and _is_split(given[0]):
-        return task_rows(given[0]), tasks_version(given[0])
+def read_tasks(
+    source: TaskSource, reward: Reward, reading: ReadOptions = TASK_READING
+) -> tuple[list[Task], str]:
+    """Every row as a checked task, and a digest of them all. An error says where the row is."""
+    items = _items(source)
+    if len(items) == 1 and _is_split(items[0]):
+        return task_rows(items[0]), tasks_version(items[0])
     tasks: dict[str, Task] = {}
-    for number, (place, row) in enumerate(_placed_rows(given, reading), 1):
+    for number, (place, row) in enumerate(placed_rows(items, reading), 1):
         try:
-            task = _task(row, f"task-{number}", reward)
+            task = checked_task(row, f"task-{number}", reward)
             if tasks.setdefault(task["id"], task) is not task:
                 raise ValueError(f"An earlier task also has the id {task['id']!r}.")
         except (TypeError, ValueError) as error:
@@ -44,25 +48,45 @@ def read_tasks(source: TaskSource, reward: Reward, reading: ReadOptions) -> tupl
     return list(tasks.values()), hashlib.sha256(saved.encode()).hexdigest()[:12]
 
 
-def _is_split(item: object) -> bool:
-    return isinstance(item, str) and item in SPLITS and not Path(item).is_file()
+def placed_rows(
+    source: TaskSource, reading: ReadOptions = TASK_READING
+) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Each row as it stands, after where the user finds it, such as "tasks.csv, line 7".
 
-
-def _placed_rows(given: list[Any], reading: ReadOptions) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    for number, item in enumerate(given):
+    `source` is "train", "test", a file, a Hub dataset's name, a list of those, a `Dataset`, a
+    DataFrame or dicts.
+    """
+    for number, item in enumerate(_items(source)):
         if isinstance(item, Mapping):
             yield f"Row {number}", item
         elif _is_split(item):
             yield from ((row["id"], row) for row in task_rows(item))
-        else:
+        elif isinstance(item, str | os.PathLike):
             with open_table([os.fspath(item)], reading) as table:
                 for batch, _ in table.batches():
                     for row, cells in enumerate(zip(*map(batch.column, batch.names), strict=True)):
                         yield batch.place(row), dict(zip(batch.names, cells, strict=True))
+        else:
+            raise TypeError(f"Each row must be a dict, not {type(item).__name__}.")
 
 
-def _task(row: Mapping[str, Any], spare_id: str, reward: Reward) -> Task:
-    """The columns that we know get their usual names, and the user's others are kept."""
+def _items(source: Any) -> list[Any]:
+    if isinstance(source, str | os.PathLike):
+        return [os.fspath(source)]
+    if isinstance(source, Mapping):
+        raise TypeError("Give the tasks as a list of rows. Of a DatasetDict, give one split.")
+    return list(source.to_dict("records") if hasattr(source, "iloc") else source)
+
+
+def _is_split(item: object) -> bool:
+    return isinstance(item, str) and item in SPLITS and not Path(item).is_file()
+
+
+def checked_task(row: Mapping[str, Any], spare_id: str, reward: Reward) -> Task:
+    """The row with an `id`, a chat `prompt`, the reward's fields and the user's other columns.
+
+    Raises `TypeError` or `ValueError` if the reward could not grade an answer to it.
+    """
     cells = {name: plain(cell) for name, cell in row.items()}
     if is_libreusebench(cells):
         cells = from_libreusebench(cells)
@@ -80,7 +104,7 @@ def _task(row: Mapping[str, Any], spare_id: str, reward: Reward) -> Task:
     return {x: cell for x, cell in (task | others | fields).items() if not is_blank(cell)}
 
 
-def _chat(prompt: Any) -> Messages:
+def _chat(prompt: Any) -> list[dict[str, Any]]:
     messages = parsed_cell(prompt)
     if not (isinstance(messages, list) and messages and all(map(_is_message, messages))):
         if isinstance(prompt, str) and prompt.strip():
