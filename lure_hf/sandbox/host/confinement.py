@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from lure_hf.sandbox.errors import SandboxError
+from lure_hf.sandbox.errors import CannotConfineError
 from lure_hf.sandbox.host.paths import allowed_paths
 from lure_hf.sandbox.host.processes import system_call
 from lure_hf.sandbox.host.system_calls import compiled_filters
@@ -72,8 +72,5 @@ def _rule_set(readable: list[str], listable: list[str], writable: str) -> int:
     return int(rules._fd)
 
 
-def _refusal(cause: str) -> SandboxError:
-    return SandboxError(
-        f"The sandbox cannot confine code on this machine: {cause}. Use a machine that can, or, "
-        "inside a container or virtual machine that you can afford to lose, pass confined=False."
-    )
+def _refusal(cause: str) -> CannotConfineError:
+    return CannotConfineError(f"The sandbox cannot confine code on this machine: {cause}.")
