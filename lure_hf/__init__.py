@@ -16,6 +16,7 @@ from lure_hf.sample import Sample
 from lure_hf.version import __version__
 
 if TYPE_CHECKING:
+    from lure_hf.authoring import check_tasks
     from lure_hf.evaluation.model_evaluation import evaluate_model
     from lure_hf.integrations.datasets import annotate, create_annotator
     from lure_hf.integrations.evaluate import load_metric
@@ -49,6 +50,7 @@ __all__ = [
     "analyse_code",
     "annotate",
     "check_setup",
+    "check_tasks",
     "combine_rewards",
     "create_annotator",
     "create_jaccard_reward",
@@ -74,6 +76,7 @@ __all__ = [
 _LOADED_ON_FIRST_USE = {
     "annotate": "integrations.datasets",
     "check_setup": "integrations.trl",
+    "check_tasks": "authoring",
     "combine_rewards": "rewards.combine",
     "create_annotator": "integrations.datasets",
     "create_jaccard_reward": "rewards.jaccard",

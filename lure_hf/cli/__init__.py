@@ -16,6 +16,7 @@ from lure_hf.cli.eval import evaluate
 from lure_hf.cli.explain import explain
 from lure_hf.cli.score import score
 from lure_hf.cli.serve import serve
+from lure_hf.cli.tasks import tasks
 from lure_hf.rewards.explanation import printable
 from lure_hf.version import __version__
 
@@ -35,6 +36,7 @@ app = typer.Typer(
 app.command("eval")(evaluate)
 for command in score, compare, explain, serve, agent:
     app.command()(command)
+app.add_typer(tasks, name="tasks")
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,1 +1,1 @@
-"""Tools for writing and checking the reuse tasks."""
+"""The house rules for the packaged tasks, on top of `lure-hf tasks check`."""

@@ -1,0 +1,127 @@
+"""Sorts a table of tasks into those that are sound to train on and those that are not."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from lure_hf.authoring.repeats import Jobs
+from lure_hf.authoring.soundness import UnsoundError, check_soundness, filled_tests, read_task
+from lure_hf.progress import progress_display
+from lure_hf.rewards.batch import thread_count
+from lure_hf.rewards.explanation import printable
+from lure_hf.rewards.reuse import ReuseReward, create_reuse_reward
+from lure_hf.tasks.sources import TASK_READING, Task, TaskSource, placed_rows
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+
+@dataclass
+class Verdict:
+    """A row, with its tests filled in if that was possible, and why it is dropped, if it is."""
+
+    task: Task
+    error: UnsoundError | None = None
+
+
+def check_tasks(tasks: TaskSource, *, keep_faulty: bool = False, **options: Any) -> "Dataset":
+    """The rows that are sound to train on, with their bare calls made into assertions.
+
+    It prints why each other row is dropped.
+
+    Args:
+        tasks: A file, a Hub name, a `Dataset`, a DataFrame or dicts, or "train" or "test".
+        keep_faulty: Return every row, with the columns `fault` and `fault_detail`, which are empty
+            for a sound one.
+        options: Those of `create_reuse_reward`, such as `library_paths`.
+    """
+    rows = [row for _, row in placed_rows(tasks, TASK_READING)]
+    verdicts = judge(rows, create_reuse_reward(**options))
+    print_verdicts(verdicts)
+    return as_dataset(rows_of(verdicts, keep_faulty))
+
+
+def judge(rows: Sequence[Mapping[str, Any]], reward: ReuseReward) -> list[Verdict]:
+    """Each row's verdict, in order. Of two sound rows that set one job, the first is kept."""
+    if not rows:
+        raise ValueError("There are no tasks to check.")
+    reward.sandbox.check()
+    verdicts = judge_each(rows, reward)
+    jobs, ids = Jobs(), set()
+    for verdict in (x for x in verdicts if not x.error):
+        try:
+            if verdict.task["id"] in ids:
+                raise UnsoundError("the row cannot be read", "An earlier row has the same id.")
+            jobs.admit(verdict.task)
+            ids.add(verdict.task["id"])
+        except UnsoundError as error:
+            verdict.error = error
+    return verdicts
+
+
+def judge_each(rows: Sequence[Mapping[str, Any]], reward: ReuseReward) -> list[Verdict]:
+    """The same, without comparing the rows with each other."""
+
+    def verdict_on(number: int) -> Verdict:
+        spare_id = f"task-{number + 1}"
+        task = {**rows[number], "id": str(rows[number].get("id") or spare_id)}
+        try:
+            task = read_task(rows[number], spare_id, reward)
+            task["tests"] = filled_tests(task, reward)
+            check_soundness(task, reward)
+        except UnsoundError as error:
+            return Verdict(task, error)
+        except (TypeError, ValueError, RecursionError) as error:
+            return Verdict(task, UnsoundError("the row cannot be read", str(error)))
+        return Verdict(task)
+
+    # Solutions start with their imports, so this order lets the sandbox load each library once.
+    order = sorted(range(len(rows)), key=lambda number: _libraries(rows[number]))
+    verdicts = {}
+    with progress_display(quiet_seconds=2) as show, ThreadPoolExecutor(thread_count(True)) as pool:
+        for number, verdict in zip(order, pool.map(verdict_on, order), strict=True):
+            verdicts[number] = verdict
+            show(f"Checked {len(verdicts):,} of {len(rows):,} tasks", len(verdicts) / len(rows))
+    return [verdicts[number] for number in range(len(rows))]
+
+
+def _libraries(row: Mapping[str, Any]) -> list[str]:
+    return str(row.get("solution")).replace(".", " ").split()[1:3]
+
+
+def print_verdicts(verdicts: Sequence[Verdict]) -> None:
+    errors = {number: x.error for number, x in enumerate(verdicts) if x.error}
+    for number, error in errors.items():
+        print(printable(f"{verdicts[number].task['id']}: {error}"[:1000]))
+    print(f"Kept {len(verdicts) - len(errors):,} of {len(verdicts):,} tasks.")
+    for fault, count in Counter(error.fault for error in errors.values()).most_common():
+        print(f"{count:>6,}  {fault}")
+    sys.stdout.flush()
+
+
+def rows_of(verdicts: Iterable[Verdict], keep_faulty: bool) -> list[Task]:
+    if not keep_faulty:
+        return [x.task for x in verdicts if not x.error]
+    return [
+        x.task
+        | {"fault": x.error.fault if x.error else ""}
+        | {"fault_detail": x.error.detail if x.error else ""}
+        for x in verdicts
+    ]
+
+
+def as_dataset(rows: Sequence[Task]) -> "Dataset":
+    """A column whose cells differ in type holds them as JSON text, which the rewards also read."""
+    from datasets import Dataset
+
+    columns = {name: [row.get(name) for row in rows] for name in {x: 0 for y in rows for x in y}}
+    for name, cells in columns.items():
+        if len({type(cell) for cell in cells} - {type(None)}) > 1 and not all(
+            isinstance(cell, int | float | None) for cell in cells
+        ):
+            columns[name] = [x if isinstance(x, str | None) else json.dumps(x) for x in cells]
+    return Dataset.from_dict(columns)

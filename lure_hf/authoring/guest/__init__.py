@@ -1,0 +1,1 @@
+"""Modules whose source is sent into the sandbox, where `sandboxed.call_guest` calls `main`."""

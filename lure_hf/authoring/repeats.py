@@ -1,0 +1,108 @@
+"""Finds the tasks that set the same job, by reading alone, so their libraries are not needed."""
+
+import ast
+import builtins
+import re
+from collections import defaultdict
+from functools import cache
+
+from lure_hf.authoring.soundness import UnsoundError
+from lure_hf.tasks.loading import FILES, read_file
+from lure_hf.tasks.sources import Task
+
+_SHARED_WORDS = 0.8  # Of the words in two prompts whose solutions make the same calls.
+_PLAIN_METHODS = {"tolist", "item", *dir(str), *dir(list), *dir(dict)}
+
+
+class Jobs:
+    """The jobs that have been set so far."""
+
+    def __init__(self) -> None:
+        self._by_text: dict[str, Task] = {}
+        self._by_calls: dict[frozenset[str], list[Task]] = defaultdict(list)
+
+    def add(self, task: Task) -> None:
+        self._by_text.update(dict.fromkeys(_texts(task), task))
+        if calls := _calls(task):
+            self._by_calls[calls].append(task)
+
+    def like(self, task: Task, shared_words: float) -> Task | None:
+        """A task with the same prompt, the same solution, or the same calls and enough words."""
+        same = [self._by_text[text] for text in _texts(task) if text in self._by_text]
+        words = set(_words(task))
+        for other in self._by_calls.get(_calls(task), ()):
+            theirs = set(_words(other))
+            if len(words & theirs) >= shared_words * len(words | theirs):
+                same.append(other)
+        return next((other for other in same if _job(other) != _job(task)), None)
+
+    def admit(self, task: Task) -> None:
+        """Add the task, or raise `UnsoundError` if it repeats one of these or of our test split."""
+        if other := self.like(task, _SHARED_WORDS):
+            raise UnsoundError("the job repeats another row", f"It is like {other['id']}.")
+        # The same calls are enough here: training on them would give the test task away.
+        if _job(task) not in _test_split()[1] and (other := _test_split()[0].like(task, 0)):
+            detail = f"It has the calls or the prompt of {other['id']}."
+            raise UnsoundError("the job repeats one of the test split", detail)
+        self.add(task)
+
+
+@cache
+def _test_split() -> tuple[Jobs, set[str]]:
+    jobs, rows = Jobs(), [row for x in FILES for row in read_file(x) if row["split"] == "test"]
+    for row in rows:
+        jobs.add(row)
+    return jobs, {row["id"] for row in rows}
+
+
+def _job(task: Task) -> str:
+    """One job in several projects is no repeat."""
+    return str(task.get("job", task["id"]))
+
+
+def _words(task: Task) -> list[str]:
+    prompt = re.sub(r"`\w+\(.*?\)`", "", str(task["prompt"][-1]["content"]))
+    return re.findall(r"\w+|[-+*/<>=]", prompt.lower())
+
+
+def _texts(task: Task) -> tuple[str, str]:
+    """The prompt without the signature, and the solution without its own names or docstrings."""
+    tree, numbers = ast.parse(task["solution"]), {name: name for name in dir(builtins)}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.alias):
+            numbers[node.asname or node.name] = node.name
+    parts = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef) and ast.get_docstring(node):
+            del node.body[0]
+        if isinstance(node, ast.Name | ast.arg):
+            name = node.id if isinstance(node, ast.Name) else node.arg
+            parts.append(numbers.setdefault(name, str(len(numbers))))
+        else:
+            own = (
+                getattr(node, "attr", None),
+                node.value if isinstance(node, ast.Constant) else None,
+            )
+            parts.append(f"{type(node).__name__}{own}")
+    return " ".join(_words(task)), " ".join(parts)
+
+
+def _calls(task: Task) -> frozenset[str]:
+    """The libraries, members and operators in the solution. It is empty for a control."""
+    tree = ast.parse(task["solution"])
+    by_hand = _members(ast.parse(task.get("by_hand", "")))
+    members = _members(tree) - by_hand - _PLAIN_METHODS
+    operators = {type(x).__name__ for x in ast.walk(tree) if isinstance(x, ast.operator)}
+    has_calls = members and task.get("appropriate_libraries") != []
+    return frozenset(members | operators if has_calls else ())
+
+
+def _members(tree: ast.Module) -> set[str]:
+    """Each part of each dotted name, so that `a.b.f` and `from a.b import f` are alike."""
+    names = [
+        getattr(node, field, None) or ""
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute | ast.ImportFrom | ast.alias)
+        for field in ("attr", "module", "name")
+    ]
+    return {part for name in names for part in name.split(".") if part}
