@@ -1,7 +1,6 @@
 """Finds the tasks that set the same job, by reading alone, so their libraries are not needed."""
 
 import ast
-import builtins
 import re
 from collections import defaultdict
 from functools import cache
@@ -10,7 +9,7 @@ from lure_hf.authoring.soundness import UnsoundError
 from lure_hf.tasks.loading import FILES, read_file
 from lure_hf.tasks.sources import Task
 
-_SHARED_WORDS = 0.8  # Of the words in two prompts whose solutions make the same calls.
+_SHARED_WORDS = 0.7  # Of the words in two prompts whose solutions make the same calls.
 _PLAIN_METHODS = {"tolist", "item", *dir(str), *dir(list), *dir(dict)}
 
 
@@ -67,24 +66,19 @@ def _words(task: Task) -> list[str]:
 
 def _texts(task: Task) -> tuple[str, str]:
     """The prompt without the signature, and the solution without its own names or docstrings."""
-    tree, numbers = ast.parse(task["solution"]), {name: name for name in dir(builtins)}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.alias):
-            numbers[node.asname or node.name] = node.name
-    parts = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef) and ast.get_docstring(node):
-            del node.body[0]
-        if isinstance(node, ast.Name | ast.arg):
-            name = node.id if isinstance(node, ast.Name) else node.arg
-            parts.append(numbers.setdefault(name, str(len(numbers))))
-        else:
-            own = (
-                getattr(node, "attr", None),
-                node.value if isinstance(node, ast.Constant) else None,
-            )
-            parts.append(f"{type(node).__name__}{own}")
-    return " ".join(_words(task)), " ".join(parts)
+    tree = ast.parse(task["solution"])
+    nodes = list(ast.walk(tree))
+    stored = {x.id for x in nodes if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store)}
+    numbers: dict[str, str] = {}
+    for node in nodes:
+        if isinstance(node, ast.FunctionDef):
+            node.name, node.returns = numbers.setdefault(node.name, str(len(numbers))), None
+            node.body = node.body[bool(ast.get_docstring(node)) :]
+        elif isinstance(node, ast.arg):
+            node.arg, node.annotation = numbers.setdefault(node.arg, str(len(numbers))), None
+        elif isinstance(node, ast.Name) and (node.id in stored or node.id in numbers):
+            node.id = numbers.setdefault(node.id, str(len(numbers)))
+    return " ".join(_words(task)), ast.dump(tree)
 
 
 def _calls(task: Task) -> frozenset[str]:
