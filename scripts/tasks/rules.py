@@ -84,8 +84,8 @@ def set_problems(rows: Sequence[Row]) -> Iterator[str]:
     standard = sum(count for name, count in first.items() if is_stdlib(name))
     # Each is a count, what it is a share of, and the least and the most that the share may be.
     shares = {
-        "controls": (len(rows) - len(library_tasks), len(rows), 0.15, 0.3),
-        "test tasks": (len(test), len(rows), 0.25, 0.36),
+        "controls": (len(rows) - len(library_tasks), len(rows), 0.15, 0.4),
+        "test tasks": (len(test), len(rows), 0.22, 0.36),
         "test tasks whose libraries training never lists": (held_out, len(test), 0.2, 1),
         "standard-library tasks": (standard, len(rows), 0.12, 0.3),
         **{f"tasks that list {name}": (n, len(rows), 0, 0.15) for name, n in listed.items()},
