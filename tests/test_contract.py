@@ -20,10 +20,14 @@ ANSWERS = [
     "import os\ndef mean(xs):\n    if not xs[1:]:\n        return 0\n    return sum(xs) / len(xs)",
     "def mean(xs):\n    t = 0\n    for x in xs:\n        t += x\n    return t / len(xs)",
     "def mean(xs:",
+    "from shop.totals import average as mean",
+    "import pandas\ndef mean(xs):\n    return pandas.Series(xs).mean()",
 ]
 RESPONSES = [*(f"<think>Plan.</think>\n```python\n{code}\n```" for code in ANSWERS), "Sorry."]
 ROW = {
     "appropriate_libraries": ["numpy"],
+    "dependencies": ["numpy"],
+    "files": [{"path": "shop/totals.py", "content": "def average(xs): return sum(xs) / len(xs)"}],
     "ground_truth": ANSWERS[0],
     "solution": ANSWERS[0],
     "tests": "assert mean([1, 3]) == 2\nassert mean([5]) == 5",

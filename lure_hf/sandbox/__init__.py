@@ -20,12 +20,14 @@ scratch folder, and the processes that wait in it. `runner.Sandbox.run` is the p
 from lure_hf.sandbox.errors import SandboxError, TestsError
 from lure_hf.sandbox.host.pool import shut_down
 from lure_hf.sandbox.limits import Limits
+from lure_hf.sandbox.project import Project
 from lure_hf.sandbox.report import Report, TestResult
 from lure_hf.sandbox.runner import Sandbox
 from lure_hf.sandbox.suite import Suite, Test, read_suite
 
 __all__ = [
     "Limits",
+    "Project",
     "Report",
     "Sandbox",
     "SandboxError",

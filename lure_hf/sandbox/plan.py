@@ -21,12 +21,17 @@ TEST_KINDS = (STATEMENT, COMPARISON, MATCH, FUNCTION, PROGRAM)
 # The functions of `guest.emptiness`, by the names that `suite.emptiness` writes into tests.
 CHECKED_OPERANDS, CHECKED_OPERATOR = "__checked_operands__", "__checked_operator__"
 
+# The file names under which code is compiled. They tell whose code a frame runs.
+SUBMISSION_FILE, TESTS_FILE, PROJECT_FOLDER = "<submission>", "<tests>", "/<project>/"
+
 # Where the judge is, when it is not at a step.
 STARTING, LOADING, FINISHED = -3, -2, -1
 
 # What the judge says. The first is followed by the outcome so far and the next position.
 PROGRESS, BROKEN, MISTAKE, CHANGE_FILE = "progress", "broken", "mistake", "change_file"
+REFUSED = "refused"  # With a name that the submission tried to import and its project lacks.
 ENDED = "ended its process or crashed"
+NEEDS = "needs the library"  # How a test fails once the submission has used a stand-in.
 
 
 class Step(NamedTuple):
@@ -75,6 +80,22 @@ class Plan(NamedTuple):
         return not self.words.isdisjoint(("logging", "Logs", "caplog"))
 
 
+class Imports(NamedTuple):
+    """What a run can import, where that differs from what is installed.
+
+    Attributes:
+        files: The project's modules, as `Project.compiled` has them.
+        allowed: The only top-level names open to the submission beside the standard library.
+        folders: Where libraries are installed.
+        stand_ins: Missing libraries that can be imported, and fail the test that uses them.
+    """
+
+    files: dict[str, tuple[str, bytes]]
+    allowed: frozenset[str] | None
+    folders: tuple[str, ...]
+    stand_ins: tuple[str, ...]
+
+
 class Job(NamedTuple):
     """One attempt. After a hang or a crash, the next starts at `first_test` and omits `omitted`."""
 
@@ -85,6 +106,7 @@ class Job(NamedTuple):
     first_test: int
     omitted: tuple[int, ...]
     stop_early: bool
+    imports: bytes  # The marshalled fields of `Imports`, or empty if there is nothing to say.
 
 
 class Outcome(NamedTuple):

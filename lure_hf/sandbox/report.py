@@ -32,10 +32,17 @@ class TestResult:
 
 @dataclass(frozen=True)
 class Report:
-    """One result for each test, in order. `load_error` says why the code did not load, if so."""
+    """What a run found.
+
+    Attributes:
+        results: One for each test, in order.
+        load_error: Why the code did not load, if it did not.
+        refused_imports: The top-level names that the code tried to import and its project lacks.
+    """
 
     results: tuple[TestResult, ...]
     load_error: str | None = None
+    refused_imports: tuple[str, ...] = ()
 
     @property
     def passed(self) -> int:

@@ -1,8 +1,10 @@
 """The sandbox as its callers see it."""
 
+import marshal
 import os
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,12 +12,13 @@ from lure_hf.inputs import checked_switch
 from lure_hf.sandbox.errors import SandboxError
 from lure_hf.sandbox.host import paths
 from lure_hf.sandbox.host.pool import Slot, current_pool
-from lure_hf.sandbox.host.preload import modules_of_code, modules_on_paths
+from lure_hf.sandbox.host.preload import imported_paths, modules_of_code, modules_on_paths
 from lure_hf.sandbox.host.processes import LostError
 from lure_hf.sandbox.host.servers import Environment
 from lure_hf.sandbox.host.suite_run import SuiteRun
 from lure_hf.sandbox.limits import Limits
-from lure_hf.sandbox.plan import FUNCTION, JUDGE, SUBMISSION
+from lure_hf.sandbox.plan import FUNCTION, JUDGE, SUBMISSION, Imports
+from lure_hf.sandbox.project import Project
 from lure_hf.sandbox.report import Report
 from lure_hf.sandbox.suite import Suite, read_suite
 from lure_hf.sandbox.wire.copies import COPIED_MODULES
@@ -31,13 +34,13 @@ class Sandbox:
         confined: False leaves the user's files, network and processes open to the code.
         library_paths: Folders to import from, beside the environment's installed packages. The
             code can read everything in them.
-        hides_libraries: Leave the code only the standard library, if the tests need no more.
+        project: The dependencies that the code is kept to, and the modules that it is given.
     """
 
     limits: Limits = field(default_factory=Limits)
     confined: bool = True
     library_paths: tuple[str, ...] = ()
-    hides_libraries: bool = field(default=False, kw_only=True)
+    project: Project = field(default=Project(), kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "confined", checked_switch("confined", self.confined))
@@ -49,10 +52,13 @@ class Sandbox:
                 raise ValueError(f"library_paths names {str(folder)!r}, which is not a folder.")
         object.__setattr__(self, "library_paths", tuple(map(str, folders)))
 
-    def run(self, code: str, suite: Suite, *, stop_early: bool = False) -> Report:
+    def run(
+        self, code: str, suite: Suite, *, stop_early: bool = False, stand_ins: tuple[str, ...] = ()
+    ) -> Report:
         """Run the tests on the code. Whatever the code does, it only fails tests.
 
         With `stop_early`, the tests after the first failure are not run, and count as failed.
+        The missing libraries in `stand_ins` can be imported, and fail a test only if it uses them.
 
         Raises:
             TestsError: The tests fail before they come to the code.
@@ -65,7 +71,8 @@ class Sandbox:
             try:
                 with current_pool().slot() as slot:
                     try:
-                        return self._run_in(slot, code, suite, stop_early, attempt == _TRIES)
+                        with self._prepared(slot, code, suite, stand_ins) as run:
+                            return run.run(stop_early, is_last_try=attempt == _TRIES)
                     except LostError as error:
                         cause = error
                         slot.reset()
@@ -83,15 +90,19 @@ class Sandbox:
         """Whether code can import this top-level name from outside the standard library."""
         return paths.is_installed(library, paths.library_folders(self.library_paths))
 
-    def _run_in(
-        self, slot: Slot, code: str, suite: Suite, stop_early: bool, is_last_try: bool
-    ) -> Report:
-        is_hidden = self.hides_libraries and not _may_need_libraries(suite)
+    @contextmanager
+    def _prepared(
+        self, slot: Slot, code: str, suite: Suite, stand_ins: tuple[str, ...]
+    ) -> Iterator[SuiteRun]:
+        """A run, with the servers that suit it held until it ends."""
+        project = self.project
+        is_hidden = project.dependencies == () and not _may_need_libraries(suite, project)
         folders = () if is_hidden else paths.library_folders(self.library_paths)
         environment = Environment(self.confined, folders)
         tree = slot.pool.tree(environment)
-        of_tests = modules_on_paths(suite.modules, folders)
-        of_code = modules_of_code(code, folders) | modules_on_paths(suite.setup_modules, folders)
+        of_tests = modules_on_paths(suite.modules, folders, project)
+        of_code = modules_of_code(code, folders, project)
+        of_code |= modules_on_paths(suite.setup_modules, folders, project)
         # A judge that can be kept comes from a server without the code's libraries, so that it
         # also suits later code that imports others.
         of_code |= of_tests & COPIED_MODULES if suite.leaves_no_trace else of_tests
@@ -102,11 +113,21 @@ class Sandbox:
                 if not suite.is_for_program:  # Most scientific libraries return numpy's values.
                     of_tests |= (of_code & COPIED_MODULES) | (server.loaded & {"numpy"})
                 servers[JUDGE] = held.enter_context(tree.server_for(of_tests))
-            run = SuiteRun(code, suite, self.limits, slot, environment, servers)
-            return run.run(stop_early, is_last_try)
+            imports = _marshalled_imports(project, folders, stand_ins)
+            yield SuiteRun(code, suite, self.limits, slot, environment, servers, imports)
 
 
-def _may_need_libraries(suite: Suite) -> bool:
+def _marshalled_imports(
+    project: Project, folders: tuple[str, ...], stand_ins: tuple[str, ...]
+) -> bytes:
+    if project.dependencies is None and not (project.files or stand_ins):
+        return b""
+    allowed = None if project.dependencies is None else project.modules.union(project.dependencies)
+    return marshal.dumps(tuple(Imports(project.compiled, allowed, folders, stand_ins)))
+
+
+def _may_need_libraries(suite: Suite, project: Project) -> bool:
     """Test functions can ask for pytest's fixtures, and `zoneinfo` can fall back on a package."""
-    roots = {module.partition(".")[0] for module in suite.modules} - {"lure_hf", "solution"}
+    modules = suite.modules.union(*(imported_paths(source) for _, source in project.files))
+    roots = {x.partition(".")[0] for x in modules} - {"lure_hf", "solution"} - project.modules
     return FUNCTION in suite.kinds or not (roots <= sys.stdlib_module_names and paths.has_zones())

@@ -1,9 +1,10 @@
-"""The row fields that hold tests, in the forms that data sets and typed cells give them."""
+"""The row fields that hold tests and projects, in the forms that tables give them."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from lure_hf.inputs import checked_switch, is_blank, parsed_cell, plain
+from lure_hf.inputs import checked_switch, is_blank, parsed_cell, plain, text_list
+from lure_hf.sandbox import Project
 
 _PLURALS = {"input": "inputs", "output": "outputs"}
 
@@ -27,6 +28,42 @@ def clean_entry_point(value: object) -> str:
     if not isinstance(value, str):
         raise TypeError(f"entry_point must be a function's name, not {value!r}.")
     return value.strip()
+
+
+def clean_dependencies(value: object) -> tuple[str, ...] | None:
+    """Import names. An empty list is kept: it leaves the answer only the standard library."""
+    return Project(text_list(value, "dependencies")).dependencies
+
+
+def clean_files(value: object) -> dict[str, str]:
+    """A dict from path to source, also from a list of {"path": ..., "content": ...}."""
+    files = parsed_cell(value)
+    if isinstance(files, Mapping) and files.keys() == {"path", "content"}:
+        # Older releases of datasets hold a list of structs as a struct of lists.
+        pairs = list(zip(plain(files["path"]), plain(files["content"]), strict=True))
+    elif isinstance(files, Mapping):
+        # Arrow gives each row's struct the paths of every row, with None for those that it lacks.
+        pairs = [(path, source) for path, source in files.items() if plain(source) is not None]
+    elif isinstance(files, list | tuple):
+        pairs = [_path_and_source(file) for file in files]
+    else:
+        pairs = [(None, None)]
+    if not all(isinstance(text, str) for pair in pairs for text in pair):
+        raise TypeError(
+            'files must be a dict from path to source, or a list of {"path": ..., "content": ...}, '
+            f"not {value!r:.80}."
+        )
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("files gives one path twice.")
+    return dict(pairs)
+
+
+def _path_and_source(file: object) -> tuple[Any, Any]:
+    match file:
+        # The second form is an entry of an Arrow map.
+        case {"path": path, "content": source} | [path, source]:
+            return path, source
+    return None, None
 
 
 def _code(field: str, value: object) -> str | tuple[str, ...]:

@@ -1,24 +1,29 @@
 """The share of tests passed, and the libraries that the code failed for lack of."""
 
-import sys
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
-from lure_hf.analysis import imported_roots
-from lure_hf.libraries import is_real_library, is_stdlib, library_list, pip_package
+from lure_hf.libraries import is_stdlib, library_list
 from lure_hf.parsing.origins import library_names
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
-from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.base import Measurement
 from lure_hf.rewards.execution.choice import choose_block, with_helpers
-from lure_hf.rewards.execution.fields import clean_entry_point, clean_setup, clean_tests
+from lure_hf.rewards.execution.fields import (
+    clean_dependencies,
+    clean_entry_point,
+    clean_files,
+    clean_setup,
+    clean_tests,
+)
+from lure_hf.rewards.execution.missing import blame_missing_libraries, external_imports
 from lure_hf.rewards.explanation import Evidence, printable
 from lure_hf.rewards.fields import RowField
 from lure_hf.rewards.sandboxed import SandboxedReward
 from lure_hf.sample import Sample
 from lure_hf.sandbox import (
     Limits,
+    Project,
     Report,
     Sandbox,
     SandboxError,
@@ -27,8 +32,6 @@ from lure_hf.sandbox import (
     TestsError,
     read_suite,
 )
-
-_warned_about: set[str] = set()
 
 
 def create_test_reward(
@@ -48,6 +51,8 @@ def create_test_reward(
 
     The row may also give an `entry_point`, for `check(candidate)`, and `setup` code. With
     `tests={"inputs": [...], "outputs": [...]}`, the code runs as a program on each standard input.
+    `dependencies` lists the only libraries that the answer may import, and `files` gives it the
+    modules of a project, as a dict from path to source.
 
     Args:
         tests_passed: The weight for the share of tests passed.
@@ -73,10 +78,6 @@ def create_test_reward(
     return TestReward(weights, sandbox, reasoning_tags, require_reasoning)
 
 
-class MissingLibraryWarning(UserWarning):
-    """An answer failed on a real library that is not installed."""
-
-
 @dataclass(frozen=True)
 class Run:
     """What came of running an answer against its tests.
@@ -86,6 +87,7 @@ class Run:
         block: The position in `Answer.blocks` of the block that defines the tested names.
         libraries: The installed external libraries that the code imports.
         missing_libraries: The real ones that it failed for lack of.
+        refused_imports: The top-level names that it tried to import and the row's project lacks.
     """
 
     report: Report
@@ -93,6 +95,7 @@ class Run:
     block: int | None = None
     libraries: tuple[str, ...] = ()
     missing_libraries: tuple[str, ...] = ()
+    refused_imports: tuple[str, ...] = ()
 
 
 class TestReward(SandboxedReward):
@@ -107,11 +110,15 @@ class TestReward(SandboxedReward):
         RowField("tests", clean_tests, required=True),
         RowField("entry_point", clean_entry_point),
         RowField("setup", clean_setup),
+        RowField("dependencies", clean_dependencies),
+        RowField("files", clean_files),
         RowField("appropriate_libraries", library_names),  # For `setup_problems` alone.
     )
 
     def check_row(self, sample: Sample) -> None:
-        suite_of(sample)  # Tests that cannot be read are refused with their row, before any is run.
+        # A row that cannot be read is refused with its number, before any answer is run.
+        suite_of(sample)
+        project_of(sample)
 
     def run(self, sample: Sample) -> Run:
         """Run the block that defines the tested names, with what it needs from the others."""
@@ -120,7 +127,7 @@ class TestReward(SandboxedReward):
         if block is not None:
             return replace(self.run_code(with_helpers(blocks, block, suite), sample), block=block)
         # With no code it runs all the same: broken tests or a broken sandbox must not pass for a 0.
-        self.sandbox.run("", suite)
+        self.sandbox_for("", sample).run("", suite)
         cause = "is cut off or missing" if sample.truncated else "is missing"
         if blocks:
             cause = f"is not valid Python. {blocks[-1].error}"
@@ -129,24 +136,19 @@ class TestReward(SandboxedReward):
 
     def run_code(self, code: str, sample: Sample) -> Run:
         """Run this code, in place of the sample's response, against the row's tests."""
-        report = self.sandbox_for(code, sample).run(code, suite_of(sample))
-        imported = sorted(_external_imports(code))
-        installed = tuple(filter(self.sandbox.is_installed, imported))
-        missing: tuple[str, ...] = ()
-        if not report.passed or any(result.import_failed for result in report.results):
-            absent = (name for name in imported if name not in installed)
-            missing = tuple(name for name in absent if _is_worth_installing(name))
-        if missing:
-            _warn_once(missing)
-            cause = f"needs {', '.join(missing)}, which is not installed here"
-            failed = tuple(
-                replace(result, reason=result.reason or cause) for result in report.results
-            )
-            report = Report(failed, f"the code {cause}.")
-        return Run(report, code, None, installed, missing)
+        sandbox, suite = self.sandbox_for(code, sample), suite_of(sample)
+        report = sandbox.run(code, suite)
+        imported = external_imports(code) - sandbox.project.modules
+        installed = tuple(sorted(filter(sandbox.is_installed, imported)))
+        missing, report = blame_missing_libraries(code, suite, sandbox, report)
+        return Run(report, code, None, installed, missing, report.refused_imports)
 
     def sandbox_for(self, code: str, sample: Sample) -> Sandbox:
-        return self.sandbox
+        """The sandbox with the row's project."""
+        project = project_of(sample)
+        if project == self.sandbox.project:
+            return self.sandbox
+        return replace(self.sandbox, project=project)
 
     def measure(self, sample: Sample) -> Measurement:
         run = self.run(sample)
@@ -180,6 +182,13 @@ class TestReward(SandboxedReward):
                 f"These appropriate libraries are not installed: {', '.join(absent)}. Answers that "
                 "use them fail their tests, which teaches the model to avoid them. Install them."
             )
+        listed = {x for sample in samples for x in sample.fields.get("dependencies", ())}
+        listed -= {name for sample in samples for name in project_of(sample).modules}
+        if absent := sorted(filterfalse(self._can_import, listed)):
+            problems.append(
+                f"These dependencies cannot be imported: {', '.join(absent)}. Install them, and "
+                "list each by its import name, such as PIL for Pillow."
+            )
         first_rows: dict[str, int] = {}
         tried = set()
         for row, sample in enumerate(samples):
@@ -187,14 +196,17 @@ class TestReward(SandboxedReward):
                 suite = suite_of(sample)
                 if suite.modules not in tried:  # One run shows whether these imports work.
                     tried.add(suite.modules)
-                    self.sandbox.run("", suite)
+                    self.sandbox_for("", sample).run("", suite)
             except TestsError as error:
                 first_rows.setdefault(str(error), row)
         return problems + [f"Row {row}: {error}" for error, row in first_rows.items()][:10]
 
     def _provides(self, entry: str) -> bool:
         roots = [path.partition(".")[0] for path in library_list((entry,)).import_names(entry)]
-        return any(is_stdlib(root) or self.sandbox.is_installed(root) for root in roots)
+        return any(map(self._can_import, roots))
+
+    def _can_import(self, name: str) -> bool:
+        return is_stdlib(name) or self.sandbox.is_installed(name)
 
 
 def suite_of(sample: Sample) -> Suite:
@@ -203,28 +215,10 @@ def suite_of(sample: Sample) -> Suite:
     return read_suite(fields["tests"], fields.get("entry_point"), fields.get("setup"))
 
 
+def project_of(sample: Sample) -> Project:
+    """What the row says that its answer may import."""
+    return Project(sample.fields.get("dependencies"), sample.fields.get("files", ()))
+
+
 def _ending(result: TestResult) -> str:
     return "skipped" if result.skipped else "passed"
-
-
-def _external_imports(code: str) -> set[str]:
-    tree = parse(code) if "import" in code else ""
-    if isinstance(tree, str):
-        return set()
-    return imported_roots(tree) - sys.stdlib_module_names
-
-
-def _is_worth_installing(name: str) -> bool:
-    return not is_stdlib(name) and is_real_library(name, "published")
-
-
-def _warn_once(names: tuple[str, ...]) -> None:
-    for name in names:
-        if name not in _warned_about:
-            _warned_about.add(name)
-            warnings.warn(
-                f"An answer scored 0 because {name} is not installed, which teaches the model to "
-                f"avoid it. If you trust the project, install it: pip install {pip_package(name)}",
-                MissingLibraryWarning,
-                stacklevel=2,
-            )

@@ -21,7 +21,7 @@ from lure_hf.rewards.reuse.library_work import (
 from lure_hf.rewards.reuse.operations import operations_by_line
 from lure_hf.rewards.reuse.trimming import is_usual, trim
 from lure_hf.rewards.reuse.working_part import as_code, working_part
-from lure_hf.sandbox import Sandbox, Suite, TestsError
+from lure_hf.sandbox import Project, Sandbox, Suite, TestsError
 
 # Counts are placed on a logarithmic scale from the solution's (0) to the hand-written one's (1).
 _FULL_CREDIT_UP_TO = 0.5
@@ -110,7 +110,7 @@ class Assessment:
 
 def control_sandbox(sandbox: Sandbox, tree: ast.Module) -> Sandbox:
     """Where to run code that should use no library. An import that reading misses fails there."""
-    return sandbox if third_party_imports(tree) else replace(sandbox, hides_libraries=True)
+    return sandbox if third_party_imports(tree) else replace(sandbox, project=Project(()))
 
 
 @lru_cache(maxsize=4096)

@@ -17,10 +17,11 @@ from typing import Any, NoReturn
 
 from lure_hf.sandbox import plan
 from lure_hf.sandbox.guest import emptiness, files, process
+from lure_hf.sandbox.guest.finders import ProjectFinder
 from lure_hf.sandbox.guest.functions import FunctionRunner, is_skip
 from lure_hf.sandbox.guest.judge_peer import JudgePeer
 from lure_hf.sandbox.guest.replay import Replay
-from lure_hf.sandbox.plan import Job, Outcome, Plan, Step
+from lure_hf.sandbox.plan import Imports, Job, Outcome, Plan, Step
 from lure_hf.sandbox.wire.channel import Channel
 from lure_hf.sandbox.wire.copies import COPIED_MODULES
 from lure_hf.sandbox.wire.objects import OWN_MODULES, TESTS_MODULE, loaded_class
@@ -47,7 +48,9 @@ def serve_as_judge(caller: Channel) -> None:
             return
         with socket.socket(fileno=descriptors[0]) as connection:
             job = Job(*marshal.loads(caller.receive_bytes()))
-            _JobRun(job, caller, Channel(connection)).run(peak_at_start)
+            run = _JobRun(job, caller, Channel(connection))
+            with run.finder.installed():
+                run.run(peak_at_start)
 
 
 class _Undefined:
@@ -74,6 +77,9 @@ class _JobRun:
         self.job, self.caller = job, caller
         self.plan = Plan(*marshal.loads(job.plan))
         self.peer = JudgePeer(submission, self._give_up, self.plan)
+        imports = Imports(*marshal.loads(job.imports)) if job.imports else Imports({}, None, (), ())
+        self.finder, self.peer.stand_ins = ProjectFinder(imports.files), imports.stand_ins
+        self.peer.on_refusal = lambda name: caller.send([plan.REFUSED, name])
         self.module = ModuleType(TESTS_MODULE)
         self.module.__file__ = f"{os.environ['HOME']}/tests.py"
         sys.modules.update(dict.fromkeys(OWN_MODULES, self.module))
@@ -104,7 +110,7 @@ class _JobRun:
                 break
         has_swollen = process.peak_memory() - peak_at_start > _MOST_GROWTH
         has_imported = COPIED_MODULES & sys.modules.keys() != libraries_at_start
-        has_changed = self.peer.touched or has_swollen or has_imported
+        has_changed = self.peer.touched or self.finder.was_used or has_swollen or has_imported
         reusable = self.plan.leaves_no_trace and not has_changed
         self.caller.send([plan.PROGRESS, outcome, plan.FINISHED, reusable])
 
@@ -165,10 +171,9 @@ class _JobRun:
 
     def _load_program(self) -> Outcome:
         job = self.job
+        limits = (job.memory_bytes, job.disk_bytes)
         try:
-            self.peer.request(
-                "load_program", NO_TARGET, job.code, (job.memory_bytes, job.disk_bytes)
-            )
+            self.peer.request("load_program", NO_TARGET, job.code, limits, job.imports)
         except BaseException as error:
             return self._failure(error)
         return Outcome()
@@ -180,8 +185,11 @@ class _JobRun:
         setup = marshal.dumps(self.plan.setup) if self.plan.setup else None
         limits = (job.memory_bytes, job.disk_bytes)
         try:
-            arguments = (job.code, limits, setup, tuple(self.common), wanted, self.plan.reads_logs)
-            found = dict(self.peer.request("load", NO_TARGET, *arguments))
+            arguments = (setup, tuple(self.common), wanted, self.plan.reads_logs)
+            loaded = self.peer.request("load", NO_TARGET, job.code, limits, job.imports, *arguments)
+            found = dict(loaded)
+            if self.peer.violation:
+                return Outcome(self.peer.violation)
             if not found:  # Or a test that asks nothing of the code would be credit for any code.
                 return Outcome(f"does not define {' or '.join(wanted)}")
             for name in wanted:
@@ -229,6 +237,8 @@ class _JobRun:
 
     def _run_program(self, given: str, expected: str, strip: bool) -> Outcome:
         printed = self.peer.request("run_program", NO_TARGET, given)
+        if self.peer.violation:
+            return Outcome(self.peer.violation)
         if _trimmed(printed, strip) == _trimmed(expected, strip):
             return Outcome()
         return Outcome("printed a wrong result", f"got {printed[:_DETAIL_SIZE]!r}")

@@ -21,7 +21,7 @@ from types import (
 from typing import Any, NoReturn
 
 from lure_hf.sandbox.guest import files, output
-from lure_hf.sandbox.plan import CHANGE_FILE, ENDED, Plan
+from lure_hf.sandbox.plan import CHANGE_FILE, ENDED, NEEDS, Plan
 from lure_hf.sandbox.wire.channel import MAX_MESSAGE_MB, Channel, MessageTooLargeError
 from lure_hf.sandbox.wire.copies import ATOMS, form_name
 from lure_hf.sandbox.wire.forms import to_text
@@ -40,6 +40,7 @@ _SIGNATURE_ATTRIBUTES = frozenset(
     f"__{name}__" for name in ("annotations", "code", "defaults", "doc", "func", "kwdefaults")
 )
 _NEVER_LENT = (FrameType, CodeType, TracebackType)
+_LONGEST_NAME = 100
 _READ_AHEAD_AFTER, _MOST_READ_AHEAD = 256, 4096
 
 
@@ -61,7 +62,9 @@ class JudgePeer(Peer):
         self.channel = channel
         self.give_up, self.plan = give_up, plan
         self.before_call: Callable[[], None] = lambda: None
+        self.on_refusal: Callable[[str], None] = lambda name: None
         self.touched = False
+        self.stand_ins: tuple[str, ...] = ()
         self._depth = 0
         self._copied: set[int] = set()
         self._notes: dict[str, Any] = {}
@@ -124,6 +127,11 @@ class JudgePeer(Peer):
 
     def read_notes(self, notes: dict[str, Any]) -> None:
         output.deliver(notes, self.plan.reads_logs)
+        for name in notes.get("refused", ()):
+            self.on_refusal(str(name)[:_LONGEST_NAME])
+        for name in notes.get("needed", ()):
+            if name in self.stand_ins:
+                self.violation = f"{NEEDS} {name}"
 
     def accept_error(self, error: BaseException, line: Any) -> BaseException:
         self.raised.append((error, line if type(line) is int else None))

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from lure_hf.sandbox.guest.dependencies import note_preloaded_libraries
 from lure_hf.sandbox.guest.first_use import prepare_loaded_libraries
 from lure_hf.sandbox.guest.process import peak_memory
 from lure_hf.sandbox.wire.arrays import unpatched
@@ -36,6 +37,7 @@ def preload(modules: list[str], confined: bool) -> tuple[list[str], int]:
                 thread.join(1)
         if threading.active_count() > 1:
             raise RuntimeError("A fork would lack the library's threads")
+    note_preloaded_libraries()
     signal.alarm(0)
     return list(sys.modules), _private_bytes()
 

@@ -9,7 +9,7 @@ from typing import Any
 from lure_hf.sandbox.limits import MAX_OUTPUT_BYTES
 from lure_hf.sandbox.wire.objects import SUBMISSION_MODULE, TESTS_MODULE, loaded_class
 
-_MOST_AT_ONCE = {"warnings": 100, "logs": 10_000}
+_MOST_AT_ONCE = {"warnings": 100, "logs": 10_000, "refused": 100, "needed": 100}
 
 
 class _Stream(io.RawIOBase):
@@ -65,11 +65,16 @@ class Output:
         notes, self._events = self._events, {}
         return notes | {name: text for name, x in self._streams.items() if (text := x.take())}
 
+    def note_name(self, kind: str, name: str) -> None:
+        """Tell the judge of a library that was "refused" or "needed"."""
+        if name not in self._events.get(kind, ()):
+            self._note(kind, name)
+
     def _note_warning(self, message: Any, category: type, *_: Any, **__: Any) -> None:
         lineage = [[str(base.__module__), base.__name__] for base in category.__mro__]
         self._note("warnings", [lineage, str(message)])
 
-    def _note(self, kind: str, event: list[Any]) -> None:
+    def _note(self, kind: str, event: object) -> None:
         events = self._events.setdefault(kind, [])
         if len(events) < _MOST_AT_ONCE[kind]:
             events.append(event)

@@ -14,15 +14,16 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from lure_hf.sandbox.guest import files, process
+from lure_hf.sandbox.guest.dependencies import DependencyGuard
+from lure_hf.sandbox.guest.finders import ProjectFinder, StandInFinder
 from lure_hf.sandbox.guest.output import Output
 from lure_hf.sandbox.guest.program import Program
 from lure_hf.sandbox.meter import count_operations
-from lure_hf.sandbox.plan import CHANGE_FILE
+from lure_hf.sandbox.plan import CHANGE_FILE, SUBMISSION_FILE, Imports
 from lure_hf.sandbox.wire.channel import Channel
 from lure_hf.sandbox.wire.objects import OWN_MODULES, SUBMISSION_MODULE, loaded_class
 from lure_hf.sandbox.wire.peer import NO_TARGET, Peer
 
-_FILE_NAME = "<submission>"
 _SEED = 1
 _exit, _dumps, _loads = os._exit, pickle.dumps, pickle.loads  # A test may patch them.
 _ABSENT = object()
@@ -129,12 +130,13 @@ class Submission(Peer):
         self,
         code: str,
         limits: tuple[int, int],
+        imports: bytes,
         setup: bytes | None,
         common: tuple[str, ...],
         wanted: tuple[str, ...],
         reads_logs: bool,
     ) -> tuple[tuple[str, Any], ...]:
-        process.set_limits(*limits, for_good=True)
+        self._restrict(code, limits, imports)
         if reads_logs:
             self.output.capture_logs()
         namespace = vars(self.module)
@@ -156,9 +158,22 @@ class Submission(Peer):
         prepared.update(found)
         return found
 
-    def do_load_program(self, code: str, limits: tuple[int, int]) -> None:
-        process.set_limits(*limits, for_good=True)
+    def do_load_program(self, code: str, limits: tuple[int, int], imports: bytes) -> None:
+        self._restrict(code, limits, imports)
         self.program = Program(_compile(code), str(self.module.__file__), _SEED)
+
+    def _restrict(self, code: str, limits: tuple[int, int], imports: bytes) -> None:
+        process.set_limits(*limits, for_good=True)
+        if not imports:
+            return
+        files, allowed, folders, stand_ins = Imports(*marshal.loads(imports))
+        if files:
+            sys.meta_path.insert(0, ProjectFinder(files))
+        if stand_ins:
+            sys.meta_path.append(StandInFinder(stand_ins, partial(self.output.note_name, "needed")))
+        if allowed is not None:
+            report = partial(self.output.note_name, "refused")
+            DependencyGuard(allowed, folders, report).install(code)
 
     def do_run_program(self, text: str) -> str:
         return self.program.run(text)
@@ -209,7 +224,7 @@ def _resolve(path: str) -> Any:
 
 
 def _compile(code: str | ast.Module) -> Any:
-    return compile(code, _FILE_NAME, "exec", dont_inherit=True)
+    return compile(code, SUBMISSION_FILE, "exec", dont_inherit=True)
 
 
 def _load_the_rest(code: str, namespace: dict[str, Any], error: BaseException) -> None:
@@ -235,7 +250,7 @@ def _lines_in_traceback(error: BaseException) -> list[int]:
     """The submission's lines that the error passed through, from the outermost."""
     lines, trace = [], error.__traceback__
     while trace:
-        if trace.tb_frame.f_code.co_filename == _FILE_NAME:
+        if trace.tb_frame.f_code.co_filename == SUBMISSION_FILE:
             lines.append(trace.tb_lineno)
         trace = trace.tb_next
     return lines

@@ -5,6 +5,7 @@ import marshal
 import os
 import socket
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 
@@ -35,8 +36,10 @@ class SuiteRun:
         slot: Slot,
         environment: Environment,
         servers: dict[str, Server],
+        imports: bytes,
     ) -> None:
-        self.code, self.suite, self.limits = code, suite, limits
+        self.code, self.suite, self.limits, self.imports = code, suite, limits, imports
+        self.refused: set[str] = set()
         self.slot, self.environment, self.servers = slot, environment, servers
         self.monitor = Monitor(limits, slot.scratch)
         self.outcomes: dict[int, Outcome] = {}
@@ -51,7 +54,7 @@ class SuiteRun:
             self._run_program()
         else:
             self._run_tests()
-        return self._report()
+        return replace(self._report(), refused_imports=tuple(sorted(self.refused)))
 
     def _run_tests(self) -> None:
         stopped: list[int] = []
@@ -121,7 +124,8 @@ class SuiteRun:
         self, judge: Child, submission: Child, first_test: int, omitted: Sequence[int]
     ) -> None:
         limits = (self.limits.memory_bytes, self.limits.disk_bytes)
-        job = Job(self.code, self.suite.plan, *limits, first_test, (*omitted,), self.stop_early)
+        steps = (first_test, tuple(omitted), self.stop_early)
+        job = Job(self.code, self.suite.plan, *limits, *steps, self.imports)
         with submission.channel.connection as theirs:
             try:
                 socket.send_fds(judge.channel.connection, [b"\0"], [theirs.fileno()])
@@ -144,6 +148,8 @@ class SuiteRun:
                     raise TestsError(said[0])
                 if verb == plan.CHANGE_FILE:
                     file_change = said
+                elif verb == plan.REFUSED:
+                    self.refused.add(said[0])
                 elif verb != plan.PROGRESS:
                     return str(said[0])
                 elif self._note_progress(*said) == plan.FINISHED:

@@ -11,8 +11,9 @@ from typing import Any
 
 from lure_hf.analysis.parser import parse_quietly
 from lure_hf.sandbox.errors import TestsError
+from lure_hf.sandbox.plan import TESTS_FILE
 
-FILE_NAME = "<tests>"
+FILE_NAME = TESTS_FILE
 _MOST_DIGITS = 640  # Python may be set to refuse a longer decimal number.
 _LONG_NUMBER = re.compile(rf"(?<![\d_])[\d_]{{{_MOST_DIGITS}}}")
 

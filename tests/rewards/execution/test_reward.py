@@ -95,6 +95,38 @@ def test_a_real_library_that_is_not_installed_is_reported_once():
     assert measure(with_fallback).values == {"tests_passed": 1, "missing_library": False}
 
 
+GUARDED = "try: import cupy\nexcept ImportError: "
+USES = "def add(a, b): return cupy.add(a, b)"
+
+
+@pytest.mark.filterwarnings("ignore::lure_hf.rewards.execution.MissingLibraryWarning")
+@pytest.mark.parametrize(
+    ("code", "missing"),
+    [
+        (f"{GUARDED}pass\ndef add(a, b): return 0", ()),
+        (f"{GUARDED}pass\ndef add(a, b): return undefined", ()),
+        (f"{GUARDED}import numpy as cupy\ndef add(a, b): return cupy.subtract(a, b)", ()),
+        (f"import cupy\n{FLAWED}", ()),
+        (f"from cupy.linalg import norm\ndef unused(x): return norm(x)\n{FLAWED}", ()),
+        ("import cupy\ndef add(a, b): return cupy.add(a, b) if a == 1 else 0", ()),
+        (f"import cupy, made_up_library_xyz\n{USES}", ()),
+        (f"import cupy, cartopy\n{USES}", ("cupy",)),
+        (f"{GUARDED}pass\n{USES}", ("cupy",)),
+        (f"{GUARDED}cupy = None\n{USES}", ("cupy",)),
+        (f"{GUARDED}raise RuntimeError('Install CuPy')\n{USES}", ("cupy",)),
+        ("from cupy import add", ("cupy",)),
+        ("from cupy import *", ("cupy",)),
+        ("import cupy\n@cupy.fuse()\ndef add(a, b): return a + b", ("cupy",)),
+        (
+            "import cupy\ndef add(a, b):\n    try: return cupy.add(a, b)\n    except: pass",
+            ("cupy",),
+        ),
+    ],
+)
+def test_a_library_is_missing_only_where_that_caused_the_failure(code, missing):
+    assert measure(code).names == {"missing_libraries": missing}
+
+
 def test_setup_problems_name_missing_libraries_and_broken_tests():
     fields = {
         "tests": [TESTS, "import not_installed\nassert f()"],
