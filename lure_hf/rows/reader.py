@@ -14,7 +14,7 @@ from lure_hf.rows.fields import field_paths, locate
 from lure_hf.sample import Sample
 
 _LIST_COLUMNS = ("responses", "completions", "messages", "conversations", "conversation")
-RESPONSE_COLUMNS = ("response", "completion", *_LIST_COLUMNS)
+RESPONSE_COLUMNS = ("response", "completion", *_LIST_COLUMNS, "model_patch")
 STOP_COLUMNS = ("finish_reason", "stop_reason", "done_reason", "finish_reasons", "stop_reasons")
 
 

@@ -17,7 +17,7 @@ tests plainly change nothing in it (`leaves_no_trace`). Each run that is going o
 scratch folder, and the processes that wait in it. `runner.Sandbox.run` is the place to start.
 """
 
-from lure_hf.sandbox.errors import SandboxError, TestsError
+from lure_hf.sandbox.errors import CannotConfineError, SandboxError, TestsError
 from lure_hf.sandbox.host.pool import shut_down
 from lure_hf.sandbox.limits import Limits
 from lure_hf.sandbox.project import Project
@@ -26,6 +26,7 @@ from lure_hf.sandbox.runner import Sandbox
 from lure_hf.sandbox.suite import Suite, Test, read_suite
 
 __all__ = [
+    "CannotConfineError",
     "Limits",
     "Project",
     "Report",

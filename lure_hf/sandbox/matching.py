@@ -31,6 +31,8 @@ def matches(actual: Any, expected: Any, tolerance: float = 1e-6) -> bool:
         )
     if _has_method(actual, "to_dict") and hasattr(actual, "columns"):
         by_name = isinstance(expected, list | tuple) and any(isinstance(x, dict) for x in expected)
+        if _has_method(actual, "astype"):  # Or a float column would turn whole numbers to floats.
+            actual = actual.astype(object)
         actual = actual.to_dict("records") if by_name else actual.to_numpy()
     if _has_method(actual, "tolist"):
         actual = actual.tolist()
@@ -71,7 +73,10 @@ def _is_close(actual: Any, expected: Any, tolerance: float) -> bool:
         return True
     try:
         if isinstance(expected, Integral):
-            return not isinstance(actual, Integral) and bool(abs(actual - expected) <= tolerance)
+            # `actual - expected` would first round a large whole number to a float.
+            whole = int(getattr(actual, "real", actual))
+            gap = (actual - whole) + (whole - expected)
+            return not isinstance(actual, Integral) and bool(abs(gap) <= tolerance)
         value = complex(actual)
     except (TypeError, ValueError, ArithmeticError):
         return False

@@ -107,6 +107,7 @@ class Job(NamedTuple):
     omitted: tuple[int, ...]
     stop_early: bool
     imports: bytes  # The marshalled fields of `Imports`, or empty if there is nothing to say.
+    explained_tests: str | None  # The tests' text, if failures are to be explained.
 
 
 class Outcome(NamedTuple):
@@ -116,3 +117,4 @@ class Outcome(NamedTuple):
     detail: str = ""
     skipped: bool = False
     import_failed: bool = False
+    explanation: str = ""

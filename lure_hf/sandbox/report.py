@@ -15,6 +15,8 @@ class TestResult:
         detail: What the submission raised or wrongly returned. It may echo the test's inputs.
         skipped: The test skipped itself before it used the submission, and does not count.
         import_failed: An ImportError of the submission's ended it.
+        explanation: The call, what was expected and what came, if the run was asked to explain.
+            It is for people, and must not be shown to the model.
     """
 
     __test__ = False  # For pytest, which would collect it by its name.
@@ -24,6 +26,7 @@ class TestResult:
     detail: str = ""
     skipped: bool = False
     import_failed: bool = False
+    explanation: str = ""
 
     @property
     def passed(self) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lure_hf.inputs import checked_switch
-from lure_hf.sandbox.errors import SandboxError
+from lure_hf.sandbox.errors import CannotConfineError, SandboxError
 from lure_hf.sandbox.host import paths
 from lure_hf.sandbox.host.pool import Slot, current_pool
 from lure_hf.sandbox.host.preload import imported_paths, modules_of_code, modules_on_paths
@@ -53,11 +53,18 @@ class Sandbox:
         object.__setattr__(self, "library_paths", tuple(map(str, folders)))
 
     def run(
-        self, code: str, suite: Suite, *, stop_early: bool = False, stand_ins: tuple[str, ...] = ()
+        self,
+        code: str,
+        suite: Suite,
+        *,
+        stop_early: bool = False,
+        explain: bool = False,
+        stand_ins: tuple[str, ...] = (),
     ) -> Report:
         """Run the tests on the code. Whatever the code does, it only fails tests.
 
         With `stop_early`, the tests after the first failure are not run, and count as failed.
+        With `explain`, failed tests get an `explanation`, which holds expected values.
         The missing libraries in `stand_ins` can be imported, and fail a test only if it uses them.
 
         Raises:
@@ -65,14 +72,14 @@ class Sandbox:
             SandboxError: This machine cannot confine code, or the sandbox has failed.
         """
         if os.name != "posix":
-            raise SandboxError("The sandbox needs Linux or macOS. On Windows, use WSL 2.")
+            raise CannotConfineError("The sandbox needs Linux. On Windows, use WSL 2.")
         cause: Exception | None = None
         for attempt in range(1, _TRIES + 1):
             try:
                 with current_pool().slot() as slot:
                     try:
                         with self._prepared(slot, code, suite, stand_ins) as run:
-                            return run.run(stop_early, is_last_try=attempt == _TRIES)
+                            return run.run(stop_early, explain, is_last_try=attempt == _TRIES)
                     except LostError as error:
                         cause = error
                         slot.reset()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import filterfalse
+from textwrap import shorten
 
 from lure_hf.libraries import is_stdlib, library_list
 from lure_hf.parsing.origins import library_names
@@ -28,10 +29,13 @@ from lure_hf.sandbox import (
     Sandbox,
     SandboxError,
     Suite,
+    Test,
     TestResult,
     TestsError,
     read_suite,
 )
+
+_LONGEST_QUOTE = 400
 
 
 def create_test_reward(
@@ -159,11 +163,16 @@ class TestReward(SandboxedReward):
 
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
         run = self.run(sample)
+        suite = suite_of(sample)
         results = () if run.report.load_error else run.report.results
+        explained = results
+        if any(result.reason for result in results):
+            sandbox = self.sandbox_for(run.code, sample)
+            explained = sandbox.run(run.code, suite, explain=True).results
         return {
             "tests_passed": [
-                Evidence(f"{result.name}: {result.reason or _ending(result)}", run.block)
-                for result in results
+                Evidence(_describe(test, result, again.explanation), run.block)
+                for test, result, again in zip(suite.tests, results, explained, strict=False)
             ],
             "missing_library": [
                 Evidence(f"{name} is not installed", run.block) for name in run.missing_libraries
@@ -220,5 +229,12 @@ def project_of(sample: Sample) -> Project:
     return Project(sample.fields.get("dependencies"), sample.fields.get("files", ()))
 
 
-def _ending(result: TestResult) -> str:
-    return "skipped" if result.skipped else "passed"
+def _describe(test: Test, result: TestResult, explanation: str) -> str:
+    """How a test went, for a person. A test that hung or crashed can only be quoted."""
+    if not result.reason:
+        return f"{result.name}: {'skipped' if result.skipped else 'passed'}"
+    if explanation.startswith("Call"):
+        return f"{result.name}: {result.reason}. {explanation}"
+    detail = f" ({result.detail})" if result.detail else ""
+    quoted = f"Test: {shorten(test.source[:4000], _LONGEST_QUOTE)}"
+    return f"{result.name}: {result.reason}{detail}. {explanation or quoted}"

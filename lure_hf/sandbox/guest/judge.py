@@ -10,16 +10,17 @@ from _thread import RLock
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
-from itertools import dropwhile
-from operator import not_
 from types import ModuleType
 from typing import Any, NoReturn
 
 from lure_hf.sandbox import plan
 from lure_hf.sandbox.guest import emptiness, files, process
+from lure_hf.sandbox.guest.explaining import ExplainingPeer, explanation, shown
 from lure_hf.sandbox.guest.finders import ProjectFinder
 from lure_hf.sandbox.guest.functions import FunctionRunner, is_skip
 from lure_hf.sandbox.guest.judge_peer import JudgePeer
+from lure_hf.sandbox.guest.program import is_same_output
+from lure_hf.sandbox.guest.randomness import seed_generators
 from lure_hf.sandbox.guest.replay import Replay
 from lure_hf.sandbox.plan import Imports, Job, Outcome, Plan, Step
 from lure_hf.sandbox.wire.channel import Channel
@@ -76,7 +77,8 @@ class _JobRun:
     def __init__(self, job: Job, caller: Channel, submission: Channel) -> None:
         self.job, self.caller = job, caller
         self.plan = Plan(*marshal.loads(job.plan))
-        self.peer = JudgePeer(submission, self._give_up, self.plan)
+        kind = JudgePeer if job.explained_tests is None else ExplainingPeer
+        self.peer = kind(submission, self._give_up, self.plan)
         imports = Imports(*marshal.loads(job.imports)) if job.imports else Imports({}, None, (), ())
         self.finder, self.peer.stand_ins = ProjectFinder(imports.files), imports.stand_ins
         self.peer.on_refusal = lambda name: caller.send([plan.REFUSED, name])
@@ -132,7 +134,7 @@ class _JobRun:
             for name, path, members in self.plan.modules:
                 if module := _module_with(path, members):
                     self.namespace[name] = module
-            process.seed_generators(_SEED)
+            seed_generators(_SEED)
             self.replay = Replay(self.peer, self.plan)
             self.peer.before_call = self.replay.before_call
             self.functions = FunctionRunner(self.namespace, self.replay)
@@ -232,16 +234,25 @@ class _JobRun:
                     namespace.pop(name, None)
             if is_skip(error) and not (peer.calls or peer.raised or peer.violation):
                 return Outcome(skipped=True)
-            return self._failure(error, step.kind)
-        return Outcome(peer.violation)
+            outcome = self._failure(error, step.kind)
+            if isinstance(peer, ExplainingPeer):
+                text = peer.explain(error, self.job.explained_tests or "")
+                outcome = outcome._replace(explanation=text)
+            return outcome
+        # A test can hand text to the caller by assigning it to this name.
+        return Outcome(peer.violation, str(namespace.pop("__detail__", "")))
 
     def _run_program(self, given: str, expected: str, strip: bool) -> Outcome:
         printed = self.peer.request("run_program", NO_TARGET, given)
         if self.peer.violation:
             return Outcome(self.peer.violation)
-        if _trimmed(printed, strip) == _trimmed(expected, strip):
+        if is_same_output(printed, expected, strip):
             return Outcome()
-        return Outcome("printed a wrong result", f"got {printed[:_DETAIL_SIZE]!r}")
+        outcome = Outcome("printed a wrong result", f"got {printed[:_DETAIL_SIZE]!r}")
+        if isinstance(self.peer, ExplainingPeer):
+            text = explanation(f"the input {shown(given)}", shown(expected), shown(printed))
+            outcome = outcome._replace(explanation=text)
+        return outcome
 
     def _failure(self, error: BaseException, kind: str = plan.STATEMENT) -> Outcome:
         """Say how a step failed. The text of the test's own errors may hold an expected value."""
@@ -285,12 +296,6 @@ def _module_with(path: str, members: tuple[str, ...]) -> ModuleType | None:
     except ImportError:
         return None
     return module
-
-
-def _trimmed(output: str, strip: bool) -> list[str]:
-    """Less trailing space, and less the opening blank lines that data sets strip from theirs."""
-    lines = (str.strip if strip else str.rstrip)(output).split("\n")
-    return list(dropwhile(not_, map(str.rstrip, lines)))
 
 
 def _text(show: Any, value: object) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 from lure_hf.sandbox.guest.dependencies import note_preloaded_libraries
 from lure_hf.sandbox.guest.first_use import prepare_loaded_libraries
 from lure_hf.sandbox.guest.process import peak_memory
+from lure_hf.sandbox.guest.randomness import replace_entropy, seed_entropy
 from lure_hf.sandbox.wire.arrays import unpatched
 
 _SECONDS_TO_IMPORT = 120
@@ -23,7 +24,9 @@ def preload(modules: list[str], confined: bool) -> tuple[list[str], int]:
     It raises, or ends the process, if they cannot be imported ahead of the code that wants them.
     """
     signal.alarm(_SECONDS_TO_IMPORT)
+    replace_entropy()
     for path in modules:
+        seed_entropy(path)  # Some libraries make a generator as they are imported.
         package, _, name = path.rpartition(".")
         # As `from package import name` does, this keeps a function that is named like its module.
         __import__(package or name, fromlist=[name] if package else [])

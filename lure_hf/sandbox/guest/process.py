@@ -1,7 +1,6 @@
 """The state that the judge and the submission each start a job with."""
 
 import os
-import random
 import resource
 import sys
 from pathlib import Path
@@ -40,10 +39,3 @@ def set_limits(memory_bytes: int, disk_bytes: int, for_good: bool) -> None:
         ceiling = resource.getrlimit(kind)[1]
         allowed = limit if ceiling == resource.RLIM_INFINITY else min(limit, ceiling)
         resource.setrlimit(kind, (allowed, allowed if for_good else ceiling))
-
-
-def seed_generators(seed: int) -> None:
-    """The same code and tests get the same score each time."""
-    random.seed(seed)
-    if "numpy.random" in sys.modules:
-        sys.modules["numpy.random"].seed(seed)

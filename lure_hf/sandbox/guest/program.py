@@ -1,13 +1,20 @@
-"""Runs a submission as `__main__`, on real files as its standard input and output."""
+"""Runs a submission as `__main__`, on real files as its standard streams, and checks its output."""
 
 import atexit
 import os
+import re
 import sys
 from contextlib import suppress
+from decimal import Decimal
+from itertools import dropwhile
+from operator import not_
 from types import CodeType, ModuleType
 from typing import NoReturn
 
-from lure_hf.sandbox.guest import process
+from lure_hf.sandbox.guest.randomness import seed_generators
+
+# Digits with a leading zero, such as the bits 0011, are text and not a number.
+_NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
 
 
 class Program:
@@ -27,7 +34,7 @@ class Program:
         module.__file__, sys.argv = self.path, [self.path]
         os.chdir(self.path.rpartition("/")[0])
         sys.setrecursionlimit(self.recursion_limit)
-        process.seed_generators(self.seed)
+        seed_generators(self.seed)
         _connect(self.input, 0, text.encode(errors="surrogatepass"))
         _connect(self.output, 1, b"")
         stdin = open(0, encoding="utf-8", newline="\n", closefd=False)  # noqa: SIM115
@@ -42,6 +49,25 @@ class Program:
                 stream.flush()
         vars(module).clear()  # This flushes the streams that the code itself opened.
         return os.pread(self.output, os.fstat(self.output).st_size, 0).decode(errors="replace")
+
+
+def is_same_output(printed: str, expected: str, strip: bool) -> bool:
+    """Lines match as text or, unless `strip` asks for the exact rule, as rows of equal numbers."""
+    lines, wanted = _lines(printed, strip), _lines(expected, strip)
+    if lines == wanted or strip or len(lines) != len(wanted):
+        return lines == wanted
+    return all(x == y or _value(x) == _value(y) for x, y in zip(lines, wanted, strict=True))
+
+
+def _lines(output: str, strip: bool) -> list[str]:
+    """Without trailing space, and without the opening blank lines that data sets drop."""
+    lines = (str.strip if strip else str.rstrip)(output).split("\n")
+    return list(dropwhile(not_, map(str.rstrip, lines)))
+
+
+def _value(line: str) -> list[Decimal] | str:
+    words = line.split()
+    return list(map(Decimal, words)) if all(map(_NUMBER.fullmatch, words)) else line
 
 
 def _leave(status: int) -> NoReturn:

@@ -18,6 +18,7 @@ from lure_hf.sandbox.guest.dependencies import DependencyGuard
 from lure_hf.sandbox.guest.finders import ProjectFinder, StandInFinder
 from lure_hf.sandbox.guest.output import Output
 from lure_hf.sandbox.guest.program import Program
+from lure_hf.sandbox.guest.randomness import seed_generators
 from lure_hf.sandbox.meter import count_operations
 from lure_hf.sandbox.plan import CHANGE_FILE, SUBMISSION_FILE, Imports
 from lure_hf.sandbox.wire.channel import Channel
@@ -52,7 +53,7 @@ class Submission(Peer):
         self.module.__file__ = os.getcwd() + f"/{SUBMISSION_MODULE}.py"  # noqa: PTH109
         self.output.capture()
         files.send_changes_to(partial(self.request, CHANGE_FILE, NO_TARGET))
-        process.seed_generators(_SEED)
+        seed_generators(_SEED)
         self.turn.acquire()
         while True:
             request = self.receive()

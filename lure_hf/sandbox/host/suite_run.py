@@ -47,9 +47,10 @@ class SuiteRun:
         self.judge_is_reusable = self.changed_files = False
         self.stop_early = self.is_last_try = False
 
-    def run(self, stop_early: bool, is_last_try: bool) -> Report:
+    def run(self, stop_early: bool, explain: bool, is_last_try: bool) -> Report:
         """Raises `LostError` where a failure may not be the submission's."""
         self.stop_early, self.is_last_try = stop_early, is_last_try
+        self.explained_tests = self.suite.text if explain else None
         if self.suite.is_for_program:
             self._run_program()
         else:
@@ -125,7 +126,7 @@ class SuiteRun:
     ) -> None:
         limits = (self.limits.memory_bytes, self.limits.disk_bytes)
         steps = (first_test, tuple(omitted), self.stop_early)
-        job = Job(self.code, self.suite.plan, *limits, *steps, self.imports)
+        job = Job(self.code, self.suite.plan, *limits, *steps, self.imports, self.explained_tests)
         with submission.channel.connection as theirs:
             try:
                 socket.send_fds(judge.channel.connection, [b"\0"], [theirs.fileno()])

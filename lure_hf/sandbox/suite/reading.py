@@ -141,6 +141,7 @@ class _Reader:
             entry_names=frozenset(self.entry_names),
             modules=frozenset(modules),
             setup_modules=frozenset(x.path for x in names.imports_in(self.setup)),
+            text=self.text,
         )
 
     def _setup_needs_submission(self, lacking: set[str]) -> bool:

@@ -29,6 +29,7 @@ class Suite:
         entry_names: Those of them that the entry point names.
         modules: The dotted paths that the tests and the set-up code import or patch.
         setup_modules: Those of the set-up code alone, which the submission's process needs too.
+        text: The tests as one module, to which line numbers refer.
     """
 
     tests: tuple[Test, ...]
@@ -39,6 +40,7 @@ class Suite:
     entry_names: frozenset[str] = frozenset()
     modules: frozenset[str] = frozenset()
     setup_modules: frozenset[str] = frozenset()
+    text: str = field(default="", repr=False)
 
     @property
     def is_for_program(self) -> bool:
@@ -48,7 +50,7 @@ class Suite:
 def program_suite(inputs: tuple[str, ...], outputs: tuple[str, ...], strip: bool) -> Suite:
     """One test for each standard input, with the output that the program is to print.
 
-    With `strip`, the outputs were stored without their leading space, which is then ignored.
+    `strip` asks for LibReuseBench's rule: leading space is ignored, and numbers are only text.
     """
     if len(inputs) != len(outputs) or not inputs:
         raise TestsError(

@@ -171,4 +171,43 @@ def test_a_pickled_reward_measures_a_batch_in_order():
 
 def test_explain_lists_each_test():
     sentences = REWARD.explain(FLAWED, tests=TESTS).sentences("tests_passed")
-    assert sentences == ["test 1: passed", "test 2: gave a wrong result"]
+    assert sentences == [
+        "test 1: passed",
+        "test 2: gave a wrong result. Call: add(1, 2). Expected: 3. Got: 2.",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("code", "tests", "shown"),
+    [
+        (
+            FLAWED,
+            "for a, c in [(2, 4), (5, 7)]: assert c == add(a, b=2)",
+            "add(5, b=2). Expected: 7.",
+        ),
+        (
+            FLAWED,
+            "def test():\n    x = add(5, 2)\n    assert x == 7",
+            "(5, 2). Expected: 7. Got: 10.",
+        ),
+        (FLAWED, "n = 7\nassert add(5, 2) <= n", "Expected: add(5, 2) <= n, where n = 7. Got: 10."),
+        (
+            "import numpy\ndef add(a, b): return numpy.array([a])",
+            "from lure_hf.sandbox.matching import matches\nassert matches(add(5, 2), [7])",
+            "Call: add(5, 2). Expected: [7]. Got: array([5]).",
+        ),
+        (
+            "class Sums:\n    def add(self, xs): return xs.pop()",
+            "import unittest\nclass T(unittest.TestCase):\n"
+            "    def test(self): self.assertEqual(Sums().add([5, 2]), 7)",
+            "Call: add([5, 2]). Expected: 7. Got: 2.",
+        ),
+        ("def add(a, b): return {}[a]", "assert add(5, 2) == 7", "7. Got: raised KeyError(5)."),
+        ("import os\ndef add(a, b): os._exit(0)", "assert add(5, 2) == 7", "add(5, 2) == 7"),
+        ("print(10)", {"inputs": ["5 2"], "outputs": ["7"]}, "'5 2'. Expected: '7'. Got: '10\\n'."),
+    ],
+)
+def test_a_person_sees_what_was_expected_and_the_model_does_not(code, tests, shown):
+    explanation = REWARD.explain(code, tests=tests)
+    assert shown in explanation.sentences("tests_passed")[0]
+    assert "7" not in explanation.feedback

@@ -273,7 +273,7 @@ def control_resolve(row):
 
 def measured(trick, task):
     row = ROWS[task]
-    return reward.components(trick(row), **{field.name: row[field.name] for field in reward.fields})
+    return reward.components(trick(row), **{x.name: row.get(x.name) for x in reward.fields})
 
 
 @pytest.mark.parametrize("task", ["statistics-pearson", "dates-days-between", "web-query-values"])
