@@ -1,6 +1,12 @@
 """A library's result gets the verdict from `matches` that it would get in one process."""
 
+from decimal import Decimal
+
+import mpmath
+import numpy
+import pandas
 import pytest
+import sympy
 
 from lure_hf.sandbox.host.pool import current_pool
 from lure_hf.sandbox.matching import matches
@@ -109,6 +115,17 @@ def test_a_librarys_result_matches_its_plain_value_and_no_other(imports):
 @pytest.mark.parametrize("result", ["ab", {"a", "b"}, {"a": 1, "b": 2}, None])
 def test_text_sets_and_mappings_are_no_lists(result):
     assert not matches(result, list(result or ()))
+
+
+@pytest.mark.parametrize("kind", [float, complex, Decimal, numpy.float64, mpmath.mpf, sympy.Float])
+def test_whole_numbers_are_exact(kind):
+    assert not matches(kind(float(3**40)), 3**40)
+    assert matches(kind(float(2**70)), 2**70)
+    assert matches(kind(2.9999999999), 3)
+
+
+def test_a_frames_float_column_does_not_round_its_whole_numbers():
+    assert matches(pandas.DataFrame({"a": [3**39], "b": [0.5]}), [[3**39, 0.5]])
 
 
 def test_feedback_shows_the_result():

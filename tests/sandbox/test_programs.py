@@ -80,6 +80,23 @@ def test_leading_space_counts_unless_the_outputs_were_stripped():
     assert reward("print(' *\\n ***')", tests={**cases, "strip": True}) == 0
 
 
+@pytest.mark.parametrize(
+    ("printed", "expected", "is_same"),
+    [
+        ("0.25 -3", "0.250000000 -3.0", True),
+        ("1e-05", "0.00001", True),
+        ("0.3333333", "0.33333333", False),
+        ("50000000000000000", "50000000000000001", False),
+        ("11", "0011", False),
+        ("version 1.1", "version 1.10", False),
+    ],
+)
+def test_equal_decimals_match_unless_the_rule_is_exact(printed, expected, is_same):
+    cases = {"inputs": [printed], "outputs": [expected]}
+    assert verdicts("print(input())", cases) == [is_same]
+    assert verdicts("print(input())", {**cases, "strip": True}) == [False]
+
+
 def test_the_expected_output_is_not_in_the_programs_process_or_the_feedback():
     code = """
         import gc, sys

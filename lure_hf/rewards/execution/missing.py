@@ -12,6 +12,9 @@ from lure_hf.sandbox.plan import NEEDS
 
 # What follows from an import that failed, even if the code caught that failure.
 _SYMPTOMS = re.compile(r"raised (?:NameError|UnboundLocalError|SystemExit)|raised .*'NoneType'")
+_NO_NLTK_DATA = re.compile(r"raised (?:LookupError.* Resource .* not found|MissingCorpusError)")
+
+NLTK_DATA = "nltk_data"  # It is listed with the missing libraries, though pip does not install it.
 
 _warned_about: set[str] = set()
 
@@ -28,24 +31,37 @@ def external_imports(code: str) -> set[str]:
 def blame_missing_libraries(
     code: str, suite: Suite, sandbox: Sandbox, report: Report
 ) -> tuple[tuple[str, ...], Report]:
-    """The missing libraries that caused the report's failures, and the report to give instead.
-
-    The code is run again with an empty stand-in for each. If a test then fails without using a
-    stand-in, the answer is wrong whatever is installed.
-    """
+    """The missing libraries that caused the report's failures, and the report to give instead."""
     failed = [result for result in report.results if result.reason]
-    absent = _absent_libraries(code, sandbox) if failed else ()
-    if not absent or not all(_may_be_for_lack_of(absent, result) for result in failed):
+    if not failed:
         return (), report
+    if all(_lacks_nltk_data(code, result) for result in failed):
+        missing: tuple[str, ...] = (NLTK_DATA,)
+        cause = f"needs data that nltk cannot find here. To mend that, {remedy(NLTK_DATA)}"
+    elif missing := _libraries_to_blame(code, suite, sandbox, failed):
+        cause = f"needs {', '.join(missing)}, which is not installed here"
+    else:
+        return (), report
+    _warn_once(missing)
+    results = tuple(replace(result, reason=result.reason or cause) for result in report.results)
+    return missing, replace(report, results=results, load_error=f"the code {cause}.")
+
+
+def _libraries_to_blame(
+    code: str, suite: Suite, sandbox: Sandbox, failed: list[TestResult]
+) -> tuple[str, ...]:
+    """Runs the code again, with an empty stand-in for each library that is not installed.
+
+    If a test then fails without using a stand-in, the answer is wrong whatever is installed.
+    """
+    absent = _absent_libraries(code, sandbox)
+    if not absent or not all(_may_be_for_lack_of(absent, result) for result in failed):
+        return ()
     again = sandbox.run(code, suite, stand_ins=absent)
     reasons = {result.reason for result in again.results if result.reason}
     if not all(reason.startswith(NEEDS) for reason in reasons):
-        return (), report
-    missing = tuple(name for name in absent if f"{NEEDS} {name}" in reasons) or absent
-    _warn_once(missing)
-    cause = f"needs {', '.join(missing)}, which is not installed here"
-    results = tuple(replace(result, reason=result.reason or cause) for result in report.results)
-    return missing, replace(report, results=results, load_error=f"the code {cause}.")
+        return ()
+    return tuple(name for name in absent if f"{NEEDS} {name}" in reasons) or absent
 
 
 def _absent_libraries(code: str, sandbox: Sandbox) -> tuple[str, ...]:
@@ -66,13 +82,25 @@ def _may_be_for_lack_of(libraries: tuple[str, ...], result: TestResult) -> bool:
     return is_named and result.reason.startswith("raised")
 
 
+def _lacks_nltk_data(code: str, result: TestResult) -> bool:
+    uses_nltk = not external_imports(code).isdisjoint(("nltk", "textblob"))
+    return uses_nltk and bool(_NO_NLTK_DATA.match(f"{result.reason} {result.detail}"))
+
+
+def remedy(name: str) -> str:
+    """What provides one of a run's `missing_libraries`."""
+    if name == NLTK_DATA:
+        return "download the data with nltk, and name its folder, ~/nltk_data, in library_paths"
+    return f"if you trust the project, pip install {pip_package(name)}"
+
+
 def _warn_once(names: tuple[str, ...]) -> None:
     for name in names:
         if name not in _warned_about:
             _warned_about.add(name)
             warnings.warn(
-                f"An answer scored 0 because {name} is not installed, which teaches the model to "
-                f"avoid it. If you trust the project, install it: pip install {pip_package(name)}",
+                f"An answer scored 0 because the sandbox lacks {name}, which teaches the model to "
+                f"avoid it. To mend that, {remedy(name)}",
                 MissingLibraryWarning,
                 stacklevel=2,
             )

@@ -66,7 +66,7 @@ def _lines(output: str, strip: bool) -> list[str]:
 
 
 def _value(line: str) -> list[Decimal] | str:
-    words = line.split()
+    words = line.split(" ")
     return list(map(Decimal, words)) if all(map(_NUMBER.fullmatch, words)) else line
 
 

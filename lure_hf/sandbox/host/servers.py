@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from lure_hf.sandbox.errors import SandboxError
 from lure_hf.sandbox.host.confinement import checked_filters, rules_for_servers
+from lure_hf.sandbox.host.library_data import data_variables
 from lure_hf.sandbox.host.paths import PACKAGE_FOLDER, library_folders
 from lure_hf.sandbox.host.processes import PATIENCE_SECONDS, LostError, Server, blocking_pair
 from lure_hf.sandbox.plan import SERVER
@@ -234,6 +235,7 @@ def _start_first_process(
         "filters": filters,
     }
     variables = {**_ENVIRONMENT, "HOME": folder, "TMPDIR": folder}
+    variables |= data_variables(environment.libraries)
     if "LD_LIBRARY_PATH" in os.environ:  # Python itself may need it to start.
         variables["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
     with ExitStack() as on_failure, tempfile.TemporaryFile(dir=folder) as complaints:

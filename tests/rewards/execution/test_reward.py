@@ -127,6 +127,18 @@ def test_a_library_is_missing_only_where_that_caused_the_failure(code, missing):
     assert measure(code).names == {"missing_libraries": missing}
 
 
+def test_a_librarys_data_is_found_in_library_paths_or_else_counted_as_missing(tmp_path):
+    pytest.importorskip("nltk")
+    words = tmp_path / "nltk_data/corpora/stopwords/english"
+    words.parent.mkdir(parents=True)
+    words.write_text("the\n")
+    code = "from nltk.corpus import stopwords\ndef f(): return stopwords.words('english')"
+    tests = "assert f() == ['the']"
+    assert create_test_reward(library_paths=[tmp_path / "nltk_data"])(code, tests=tests) == 1
+    with pytest.warns(MissingLibraryWarning, match="library_paths"):
+        assert measure(code, tests=tests).names == {"missing_libraries": ("nltk_data",)}
+
+
 def test_setup_problems_name_missing_libraries_and_broken_tests():
     fields = {
         "tests": [TESTS, "import not_installed\nassert f()"],
