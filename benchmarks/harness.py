@@ -34,7 +34,7 @@ def read_answers(data: Path, *names: str) -> list[str]:
 
 def task_answers(tasks: int) -> list[dict[str, Any]]:
     """Two rows for each of some training tasks: its solution, and the one written by hand."""
-    rows = task_rows("train")
+    rows = task_rows("train", "unstated")
     return [
         {**row, "response": f"```python\n{row[column]}\n```"}
         for row in rows[:: len(rows) // tasks][:tasks]

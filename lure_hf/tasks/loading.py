@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lure_hf.errors import unknown_name
+from lure_hf.tasks.projects import project_rows
+from lure_hf.tasks.projects.words import summaries
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -16,24 +18,39 @@ FILES = sorted((Path(__file__).parent / "data").glob("*.toml"))
 _TESTS_HEADER = "from lure_hf.sandbox.matching import matches\n"
 
 
-def reuse_tasks(split: str) -> "Dataset":
-    """The "train" or "test" tasks, with a chat `prompt` and the fields of the reuse reward."""
+def reuse_tasks(split: str, project: str | None = None, seed: int = 0) -> "Dataset":
+    """The "train" or "test" tasks, with a chat `prompt` and the fields of the reuse reward.
+
+    Args:
+        project: "has_library", "has_helper" or "has_neither" gives each job that can be in such a
+            project, and "unstated" every job with no project. By default, "train" has each job
+            once, in an even mix of the three stated kinds, and "test" has each job in every kind.
+        seed: Each seed gives other names, decoys, orders and wordings.
+    """
     from datasets import Dataset
 
-    return Dataset.from_list(task_rows(split), split=split)
+    return Dataset.from_list(task_rows(split, project, seed), split=split)
 
 
-def task_rows(split: str) -> list[dict[str, Any]]:
+def task_rows(split: str, project: str | None = None, seed: int = 0) -> list[dict[str, Any]]:
     """The same rows as plain dicts, in a mixed order, so that the first few are a fair sample."""
-    if split not in SPLITS:
-        raise ValueError(unknown_name("split", split, SPLITS))
-    rows = [row for path in FILES for row in read_file(path) if row.pop("split") == split]
+    kinds = project or "unstated"
+    rows = project_rows(job_rows(split), kinds, seed)
     return sorted(rows, key=lambda row: hashlib.sha256(row["id"].encode()).digest())
 
 
-def tasks_version(split: str) -> str:
-    """A short digest that changes whenever a task of the split does."""
-    return hashlib.sha256(json.dumps(task_rows(split)).encode()).hexdigest()[:12]
+def job_rows(split: str) -> list[dict[str, Any]]:
+    """The split's jobs, each with the `helper` line that describes it in a project's outline."""
+    if split not in SPLITS:
+        raise ValueError(unknown_name("split", split, SPLITS))
+    lines = summaries()
+    rows = [row for path in FILES for row in read_file(path) if row.pop("split") == split]
+    return [row | {"helper": lines.get(row["id"])} for row in rows]
+
+
+def tasks_version(split: str, project: str | None = None, seed: int = 0) -> str:
+    """A short digest that changes whenever one of these rows does."""
+    return hashlib.sha256(json.dumps(task_rows(split, project, seed)).encode()).hexdigest()[:12]
 
 
 def read_file(path: Path) -> list[dict[str, Any]]:

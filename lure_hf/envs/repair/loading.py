@@ -120,7 +120,7 @@ def load_tasks(
 
 def _placed_rows(source: Any, header: Sequence[str]) -> Iterator[tuple[str, Mapping[str, Any]]]:
     if isinstance(source, str) and source in SPLITS and not Path(source).is_file():
-        source = task_rows(source)
+        source = task_rows(source, "unstated")
     if isinstance(source, str | os.PathLike):
         yield from _file_rows(str(source), header)
         return

@@ -147,7 +147,7 @@ def test_a_near_miss_is_no_rewrite(code):
 
 
 def test_no_control_task_is_a_rewrite():
-    controls = [x for x in task_rows("train") if not x["appropriate_libraries"]]
+    controls = [x for x in task_rows("train", "unstated") if not x["appropriate_libraries"]]
     assert controls and [x["id"] for x in controls if found(x["solution"])] == []
 
 
