@@ -12,6 +12,7 @@ import builtins
 import dis
 import importlib.util
 import os
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -31,17 +32,22 @@ _SANDBOX_FOLDER = __file__.removesuffix("guest/dependencies.py")
 # zoneinfo reads the tzdata package on a machine that has no zone files.
 _TRUSTED_FILES = (PROJECT_FOLDER, TESTS_FILE, _SANDBOX_FOLDER, f"{_STANDARD_FOLDER}zoneinfo/")
 _ALWAYS_ALLOWED = sys.stdlib_module_names | {*OWN_MODULES}
+_namespace_of = vars(ModuleType)["__dict__"].__get__
+_WORD = re.compile(r"[A-Za-z_]\w*")
 _IMPORT_NAME = dis.opmap["IMPORT_NAME"]
 
-_preloaded: dict[str, list[ModuleType]] = {}
+# By top-level name, the libraries' modules: first the main ones, and then the inner ones.
+_preloaded: dict[str, tuple[list[ModuleType], list[ModuleType]]] = {}
 
 
 def note_preloaded_libraries() -> None:
     """Call in a server, so that its children need not each search `sys.modules`."""
     _preloaded.clear()
     for module in list(sys.modules.values()):
-        if (root := _root_of(module)) and root not in _ALWAYS_ALLOWED and root != "lure_hf":
-            _preloaded.setdefault(root, []).append(module)
+        root, _, rest = _name_of(module).partition(".")
+        if root not in _ALWAYS_ALLOWED and root not in ("", "lure_hf"):
+            is_inner = rest.startswith("_") or "." in rest
+            _preloaded.setdefault(root, ([], []))[is_inner].append(module)
 
 
 class DependencyGuard:
@@ -65,10 +71,15 @@ class DependencyGuard:
         builtins.__import__ = self._import  # type: ignore[assignment]
         _bootstrap._find_and_load = self._find_and_load
         importlib.util.find_spec = self._find_spec
-        if "getattr" in code:  # Replacing it slows the libraries, so it is done only if needed.
+        self.words = {*_WORD.findall(code)}
+        if (
+            "getattr" in self.words
+        ):  # Replacing it slows the libraries, so it is done only if needed.
             builtins.getattr = self._getattr  # type: ignore[assignment]
         for root in _preloaded.keys() - self.allowed:
-            for module in _preloaded[root]:
+            main, inner = _preloaded[root]
+            # The inner ones are too many to close for code that does not look in `sys.modules`.
+            for module in main + inner if "modules" in self.words else main:
                 self._close(module)
         if self.folders:
             sys.addaudithook(self._audit)
@@ -135,7 +146,8 @@ class DependencyGuard:
         is_compiled = caller.f_globals is not vars(_bootstrap) and caller.f_globals is not globals()
         self._check(name, caller, is_compiled)
         module = _for_a_library(_find_and_load, name, importer)
-        self._close(module)
+        if self._lacks(_name_of(module).partition(".")[0]):
+            self._close(module)
         return module
 
     def _check(self, name: str, caller: FrameType, is_compiled: bool) -> None:
@@ -177,27 +189,37 @@ class DependencyGuard:
 
     # Modules that are already loaded.
 
-    def _close(self, module: Any) -> None:
-        """Give the module a class that checks who reads its attributes."""
+    def _close(self, module: ModuleType) -> None:
+        """Give the module a class that checks who reads the attributes that the code names.
+
+        Checking every attribute would make a library such as scikit-learn several times slower.
+        """
         kind = type(module)
-        if kind in self._closed_classes.values() or not self._lacks(_root_of(module)):
-            return
-        read = kind.__getattribute__
-
-        def read_checked(module: ModuleType, name: str) -> Any:
-            caller = _frame(1)
-            # A library's compiled code also reads attributes from within the submission's frame.
-            if name == "__dict__" or (
-                name in caller.f_code.co_names and _name_read(caller.f_code, caller.f_lasti) == name
-            ):
-                self._check_read(module, caller)
-            return read(module, name)
-
         with suppress(TypeError):  # Some compiled classes cannot be subclassed or replaced.
             if kind not in self._closed_classes:
-                body = {"__getattribute__": read_checked, "__slots__": ()}
-                self._closed_classes[kind] = type(kind.__name__, (kind,), body)
+                names = (x for x in self.words if not (x.startswith("__") or hasattr(kind, x)))
+                body = {name: self._checked_attribute(name) for name in (*names, "__dict__")}
+                closed = type(kind.__name__, (kind,), {**body, "__slots__": ()})
+                self._closed_classes |= {kind: closed, closed: closed}
             object.__setattr__(module, "__class__", self._closed_classes[kind])
+
+    def _checked_attribute(self, name: str) -> property:
+        def read(module: ModuleType) -> Any:
+            caller, namespace = _frame(1), _namespace_of(module)
+            # A library's compiled code also reads attributes from within the submission's frame.
+            if not caller.f_code.co_filename.startswith(self.folders) and (
+                name == "__dict__" or _name_read(caller.f_code, caller.f_lasti) == name
+            ):
+                self._check_read(module, caller)
+            if name != "__dict__" and name not in namespace:
+                raise AttributeError(name)  # Python then tries the module's own __getattr__.
+            return namespace if name == "__dict__" else namespace[name]
+
+        return property(
+            read,
+            lambda module, value: _namespace_of(module).update({name: value}),
+            lambda module: _namespace_of(module).pop(name, None),
+        )
 
     def _getattr(self, owner: Any, name: str, /, *default: Any) -> Any:
         if type(owner) in self._closed_classes.values():
@@ -206,7 +228,7 @@ class DependencyGuard:
 
     def _check_read(self, module: ModuleType, caller: FrameType) -> None:
         if self._is_submission(caller) and not self._is_standard(caller):
-            self._refuse(_root_of(module))
+            self._refuse(_name_of(module).partition(".")[0])
 
 
 def _for_a_library(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -214,11 +236,10 @@ def _for_a_library(function: Callable[..., Any], *arguments: Any) -> Any:
     return function(*arguments)
 
 
-def _root_of(module: Any) -> str:
-    """A module's own top-level name. Its key in `sys.modules` may be an alias."""
-    if not issubclass(type(module), ModuleType):
-        return ""
-    return str(object.__getattribute__(module, "__dict__").get("__name__", "")).partition(".")[0]
+def _name_of(module: Any) -> str:
+    """A module's own name. Its key in `sys.modules` may be an alias."""
+    is_module = issubclass(type(module), ModuleType)
+    return str(_namespace_of(module).get("__name__", "")) if is_module else ""
 
 
 @cache
