@@ -132,12 +132,13 @@ class Job:
         else:
             text = _OPENING.sub("", self.messages[-1]["content"])
             text = re.sub(rf"`{re.escape(self.row['entry_point'])}\b", "`f", text)
+            text = text[:1].upper() + text[1:]
         # A helper's parameter must not hide a name that the nested module uses.
         taken = {*symtable.symtable(self.by_hand, "", "exec").get_identifiers(), *dir(builtins)}
         for each in taken.intersection(parameters):
             text = text.replace(f"`{each}`", f"`{each}_`")
         safe = tuple(f"{each}_" if each in taken else each for each in parameters)
-        return Summary(name, safe, " ".join((text[:1].upper() + text[1:]).split()))
+        return Summary(name, safe, " ".join(text.split()))
 
     @cached_property
     def examples(self) -> list[tuple[list[Any], Any]]:
