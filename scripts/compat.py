@@ -9,14 +9,17 @@ import hashlib
 import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 _TRANSFORMERS_4 = "transformers==4.56.2 huggingface-hub==0.36.2 tokenizers==0.22.2"
 _RELEASES = "tests/integrations/trl/test_releases.py"
 _CONTRACT = "tests/test_contract.py"
+_EXTRAS = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
+_TASK_FLOORS = " ".join(name.replace(">=", "==") for name in _EXTRAS["tasks"] if ">=" in name)
 
-# For each name, the packages and then pytest's arguments.
+# For each name, the packages and then pytest's arguments, or Python's if they start with -m.
 CHECKS = {
     "plain-floor": (
         "cloudpickle==3.0.0 datasets==4.0.0 evaluate==0.4.6 huggingface-hub==0.36.2 jinja2==3.1.0 "
@@ -35,6 +38,11 @@ CHECKS = {
     "episodes-floor": (
         "trl==1.8.0 kernels<0.13 huggingface-hub==1.33.0 tokenizers==0.22.2 transformers==5.2.0",
         "tests/envs/repair/test_training.py",
+    ),
+    "tasks-floor": (
+        # The others are releases that work with the oldest numpy.
+        f"{_TASK_FLOORS} numpy==1.26.0 contourpy==1.3.1 pyarrow==19.0.0 tifffile==2024.12.12",
+        "-m scripts.tasks check",
     ),
     "ray-floor": ("ray==2.55.0", "tests/parallel/test_ray.py"),
     "inspect": (
@@ -55,7 +63,8 @@ CHECKS = {
 
 def installed(packages: str, parent: Path) -> Path:
     """The folder that holds these packages. It is filled on the first run."""
-    folder = parent / hashlib.sha256(packages.encode()).hexdigest()[:16]
+    # The sandbox imports only from folders with this name.
+    folder = parent / hashlib.sha256(packages.encode()).hexdigest()[:16] / "site-packages"
     if not (folder / "installed").exists():
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
         subprocess.run([*pip, "--upgrade", "--target", folder, *packages.split()], check=True)
@@ -72,7 +81,8 @@ def passes(name: str, parent: Path) -> bool:
         # A hidden newer release may register a pytest plugin that the older one does not have.
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     }
-    command = [sys.executable, "-m", "pytest", "-q", "-rfEs", "--tb=short", *tests.split()]
+    pytest = [] if tests.startswith("-m ") else ["-m", "pytest", "-q", "-rfEs", "--tb=short"]
+    command = [sys.executable, *pytest, *tests.split()]
     return subprocess.call(command, cwd=ROOT, env=os.environ | variables) == 0
 
 
