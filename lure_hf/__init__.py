@@ -16,7 +16,7 @@ from lure_hf.sample import Sample
 from lure_hf.version import __version__
 
 if TYPE_CHECKING:
-    from lure_hf.authoring import check_tasks
+    from lure_hf.authoring import check_tasks, write_tasks
     from lure_hf.evaluation.model_evaluation import evaluate_model
     from lure_hf.integrations.datasets import annotate, create_annotator
     from lure_hf.integrations.evaluate import load_metric
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from lure_hf.rewards.reuse import create_reuse_reward
     from lure_hf.rewards.rewrites import create_rewrite_reward
     from lure_hf.rewards.syntax import create_syntax_reward
-    from lure_hf.tasks import reuse_tasks
+    from lure_hf.tasks import in_projects, reuse_tasks
 
 __all__ = [
     "COMPONENTS",
@@ -64,6 +64,7 @@ __all__ = [
     "create_trl_reward",
     "evaluate_model",
     "extract_code_blocks",
+    "in_projects",
     "load_metric",
     "parse_response",
     "pip_package",
@@ -71,6 +72,7 @@ __all__ = [
     "split_reasoning",
     "trl_reward",
     "trl_reward_no_reasoning",
+    "write_tasks",
 ]
 
 _LOADED_ON_FIRST_USE = {
@@ -88,10 +90,12 @@ _LOADED_ON_FIRST_USE = {
     "create_trl_components": "integrations.trl",
     "create_trl_reward": "integrations.trl",
     "evaluate_model": "evaluation.model_evaluation",
+    "in_projects": "tasks",
     "load_metric": "integrations.evaluate",
     "reuse_tasks": "tasks",
     "trl_reward": "integrations.trl",
     "trl_reward_no_reasoning": "integrations.trl",
+    "write_tasks": "authoring",
 }
 
 

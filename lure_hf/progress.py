@@ -1,14 +1,18 @@
 """Shows on standard error that a long run is moving."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from time import monotonic
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import Progress
 
 _SECONDS_APART_IN_LOG = 10.0
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 @contextmanager
@@ -34,6 +38,18 @@ def progress_display(quiet_seconds: float = 0) -> Iterator[Callable[[str, float]
 
     with bar if bar.console.is_interactive else nullcontext():
         yield show
+
+
+def map_with_progress(
+    work: Callable[[_Item], _Result], items: Sequence[_Item], doing: str, threads: int
+) -> list[_Result]:
+    """Each item's result, in order. `doing` opens the progress line, as in "Checking tasks"."""
+    results: list[_Result] = []
+    with progress_display(quiet_seconds=2) as show, ThreadPoolExecutor(threads) as pool:
+        for result in pool.map(work, items):
+            results.append(result)
+            show(f"{doing}: {len(results):,} of {len(items):,} done", len(results) / len(items))
+    return results
 
 
 def _time_left(seconds_spent: float, share: float) -> str:

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lure_hf.parsing.syntax import parse
 
@@ -56,7 +56,7 @@ def with_blanks(tests: str, solution: str, tolerance: object = None) -> str:
     return header + replaced(tests, edits)
 
 
-def replaced(text: str, edits: dict[ast.stmt, str] | dict[ast.expr, str]) -> str:
+def replaced(text: str, edits: dict[Any, str]) -> str:
     """The code with each of these nodes, which are in order, written as its new text."""
     lines = text.encode().splitlines(keepends=True)  # A node's columns count bytes.
     for node, new in reversed(edits.items()):

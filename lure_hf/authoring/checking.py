@@ -4,17 +4,16 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from lure_hf.authoring.repeats import Jobs
 from lure_hf.authoring.soundness import UnsoundError, check_soundness, filled_tests, read_task
-from lure_hf.progress import progress_display
+from lure_hf.progress import map_with_progress
 from lure_hf.rewards.batch import thread_count
 from lure_hf.rewards.explanation import printable
 from lure_hf.rewards.reuse import ReuseReward, create_reuse_reward
-from lure_hf.tasks.sources import TASK_READING, Task, TaskSource, placed_rows
+from lure_hf.tasks.sources import Task, TaskSource, placed_rows
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -28,7 +27,9 @@ class Verdict:
     error: UnsoundError | None = None
 
 
-def check_tasks(tasks: TaskSource, *, keep_faulty: bool = False, **options: Any) -> "Dataset":
+def check_tasks(
+    tasks: TaskSource, *, keep_faulty: bool = False, reward: ReuseReward | None = None
+) -> "Dataset":
     """The rows that are sound to train on, with their bare calls made into assertions.
 
     It prints why each other row is dropped.
@@ -37,29 +38,32 @@ def check_tasks(tasks: TaskSource, *, keep_faulty: bool = False, **options: Any)
         tasks: A file, a Hub name, a `Dataset`, a DataFrame or dicts, or "train" or "test".
         keep_faulty: Return every row, with the columns `fault` and `fault_detail`, which are empty
             for a sound one.
-        options: Those of `create_reuse_reward`, such as `library_paths`.
+        reward: The reuse reward that you will train with, if it has options such as
+            `library_paths`.
     """
-    rows = [row for _, row in placed_rows(tasks, TASK_READING)]
-    verdicts = judge(rows, create_reuse_reward(**options))
+    rows = [row for _, row in placed_rows(tasks)]
+    verdicts = judge(rows, reuse_reward(reward))
     print_verdicts(verdicts)
     return as_dataset(rows_of(verdicts, keep_faulty))
+
+
+def reuse_reward(given: object) -> ReuseReward:
+    if not isinstance(given, ReuseReward | None):
+        raise TypeError(f"reward must come from create_reuse_reward(), and is {given!r}.")
+    return given or create_reuse_reward()
 
 
 def judge(rows: Sequence[Mapping[str, Any]], reward: ReuseReward) -> list[Verdict]:
     """Each row's verdict, in order. Of two sound rows that set one job, the first is kept."""
     if not rows:
         raise ValueError("There are no tasks to check.")
-    reward.sandbox.check()
     verdicts = judge_each(rows, reward)
     jobs, ids = Jobs(), set()
     for verdict in (x for x in verdicts if not x.error):
-        try:
-            if verdict.task["id"] in ids:
-                raise UnsoundError("the row cannot be read", "An earlier row has the same id.")
-            jobs.admit(verdict.task)
-            ids.add(verdict.task["id"])
-        except UnsoundError as error:
-            verdict.error = error
+        verdict.error = jobs.admit(verdict.task)
+        if not verdict.error and verdict.task["id"] in ids:
+            verdict.error = UnsoundError("the row cannot be read", "An earlier row has its id.")
+        ids.add(verdict.task["id"])
     return verdicts
 
 
@@ -79,13 +83,10 @@ def judge_each(rows: Sequence[Mapping[str, Any]], reward: ReuseReward) -> list[V
             return Verdict(task, UnsoundError("the row cannot be read", str(error)))
         return Verdict(task)
 
-    # Solutions start with their imports, so this order lets the sandbox load each library once.
+    # Solutions start with their imports, so in this order the sandbox loads each library once.
     order = sorted(range(len(rows)), key=lambda number: _libraries(rows[number]))
-    verdicts = {}
-    with progress_display(quiet_seconds=2) as show, ThreadPoolExecutor(thread_count(True)) as pool:
-        for number, verdict in zip(order, pool.map(verdict_on, order), strict=True):
-            verdicts[number] = verdict
-            show(f"Checked {len(verdicts):,} of {len(rows):,} tasks", len(verdicts) / len(rows))
+    found = map_with_progress(verdict_on, order, "Checking tasks", thread_count(True))
+    verdicts = dict(zip(order, found, strict=True))
     return [verdicts[number] for number in range(len(rows))]
 
 

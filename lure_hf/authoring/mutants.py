@@ -41,8 +41,9 @@ def mutants(code: str, most: int) -> Iterator[tuple[str, str]]:
         node = list(ast.walk(tree))[place]
         before = ast.unparse(node)
         _mutate(node)
-        line = getattr(node, "lineno", 0)
-        yield ast.unparse(tree), f"line {line}: {before[:50]} -> {ast.unparse(node)[:50]}"
+        line = code.splitlines()[getattr(node, "lineno", 1) - 1].strip()
+        change = f"{before:.50} -> {ast.unparse(node):.50} in `{line:.80}`"
+        yield ast.unparse(tree), change
 
 
 def _mutate(node: ast.AST) -> bool:

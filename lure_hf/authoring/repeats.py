@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cache
 
 from lure_hf.authoring.soundness import UnsoundError
-from lure_hf.tasks.loading import FILES, read_file
+from lure_hf.tasks.loading import job_rows
 from lure_hf.tasks.sources import Task
 
 _SHARED_WORDS = 0.7  # Of the words in two prompts whose solutions make the same calls.
@@ -35,20 +35,21 @@ class Jobs:
                 same.append(other)
         return next((other for other in same if _job(other) != _job(task)), None)
 
-    def admit(self, task: Task) -> None:
-        """Add the task, or raise `UnsoundError` if it repeats one of these or of our test split."""
+    def admit(self, task: Task) -> UnsoundError | None:
+        """Add the task, or say that it repeats one of these or one of our test split."""
         if other := self.like(task, _SHARED_WORDS):
-            raise UnsoundError("the job repeats another row", f"It is like {other['id']}.")
+            return UnsoundError("the job repeats another row", f"It is like {other['id']}.")
         # The same calls are enough here: training on them would give the test task away.
         if _job(task) not in _test_split()[1] and (other := _test_split()[0].like(task, 0)):
             detail = f"It has the calls or the prompt of {other['id']}."
-            raise UnsoundError("the job repeats one of the test split", detail)
+            return UnsoundError("the job repeats one of the test split", detail)
         self.add(task)
+        return None
 
 
 @cache
 def _test_split() -> tuple[Jobs, set[str]]:
-    jobs, rows = Jobs(), [row for x in FILES for row in read_file(x) if row["split"] == "test"]
+    jobs, rows = Jobs(), job_rows("test")
     for row in rows:
         jobs.add(row)
     return jobs, {row["id"] for row in rows}

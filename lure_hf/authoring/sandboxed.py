@@ -16,20 +16,16 @@ def call_guest(
     Raises `ValueError` with the sandbox's feedback if that fails.
     """
     caller = f"""
-def _guest_piece(number, _kept=[]):
-    if not _kept:
-        scope = {{}}
-        exec({inspect.getsource(guest)!r}, scope)
-        _kept.append(__import__("json").dumps(scope["main"](globals(), {argument!r})))
-    raise LookupError(f"{{len(_kept[0])}}:{{_kept[0][number * 90:][:90].encode().hex()}}")
+def _call_guest():
+    scope = {{}}
+    exec({inspect.getsource(guest)!r}, scope)
+    return __import__("json").dumps(scope["main"](globals(), {argument!r}))
 """
-    count = 16
-    while True:
-        tests = [f"assert _guest_piece({n})" for n in range(count)]
-        report = sandbox.run(f"{code}\n{caller}", read_suite(tests, None, setup))
-        if not report.results[0].reason.startswith("raised LookupError"):
-            raise ValueError(report.load_error or f"the code {report.results[0].reason}.")
-        sizes, pieces = zip(*(x.detail.split(":") for x in report.results), strict=True)
-        if int(sizes[0]) <= count * 90:
-            return json.loads(bytes.fromhex("".join(pieces)))
-        count = int(sizes[0]) // 90 + 8
+    # The sandbox hands back whatever text a test leaves in `__detail__`.
+    suite = read_suite("assert (__detail__ := _call_guest())", None, setup)
+    report = sandbox.run(f"{code}\n{caller}", suite)
+    [result] = report.results
+    if not result.passed:
+        detail = f" ({result.detail})" if result.detail else ""
+        raise ValueError(report.load_error or f"the code {result.reason}{detail}.")
+    return json.loads(result.detail)

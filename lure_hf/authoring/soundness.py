@@ -12,6 +12,7 @@ from lure_hf.authoring.cases import Case, read_cases, replaced, with_blanks
 from lure_hf.authoring.guest import values
 from lure_hf.authoring.mutants import mutants
 from lure_hf.authoring.sandboxed import call_guest
+from lure_hf.inputs import plain
 from lure_hf.libraries import is_stdlib
 from lure_hf.rewards.execution.fields import clean_tests
 from lure_hf.rewards.execution.reward import suite_of
@@ -51,11 +52,13 @@ def read_task(row: Mapping[str, Any], spare_id: str, reward: ReuseReward) -> Tas
         tests = clean_tests(cells[column])
         if not isinstance(tests, dict):
             text = tests if isinstance(tests, str) else "\n".join(tests)
-            cells[column] = with_blanks(text, solution, cells.get("tolerance") or None)
+            cells[column] = with_blanks(text, solution, plain(cells.get("tolerance")) or None)
     task = checked_task(cells, spare_id, reward)
     if "solution" not in task:
         raise ValueError("A task needs a 'solution', which shows that its tests can be passed.")
-    return task
+    # A list that was typed into a cell becomes a real one.
+    fields = sample_of(task, reward).fields
+    return task | {name: list(x) for name, x in fields.items() if isinstance(x, tuple)}
 
 
 def filled_tests(task: Task, reward: ReuseReward) -> Any:
@@ -100,7 +103,7 @@ def check_soundness(task: Task, reward: ReuseReward) -> None:
     _check_count(sample)
     _check_solutions(task, sample, reward)
     _check_constants(sample, cases, reward)
-    _check_mutants(task.get("by_hand", task["solution"]), sample, reward)
+    _check_mutants(task.get("by_hand") or task["solution"], sample, reward)
 
 
 def _check_prompt(task: Task, sample: Sample) -> None:
@@ -129,7 +132,7 @@ def _check_count(sample: Sample) -> None:
     tests = suite_of(sample).tests
     count = len({test.source for test in tests})
     if count < _FEWEST_TESTS:
-        detail = f"There are {count} different ones, and {_FEWEST_TESTS} are needed."
+        detail = f"It needs {_FEWEST_TESTS} different ones, and has {count}."
         raise UnsoundError("the tests are few", detail)
 
 
@@ -147,7 +150,7 @@ def _check_solutions(task: Task, sample: Sample, reward: ReuseReward) -> None:
         raise UnsoundError("the solution saves too little", detail)
     if measured.values["reuse_credit"] < 1:
         raise UnsoundError("the solution does not earn full marks", measured.feedback)
-    if (by_hand := task.get("by_hand", solution)) != solution:
+    if (by_hand := task.get("by_hand") or solution) != solution:
         measured = reward.measure(Sample.from_code(by_hand, sample.fields))
         if not measured.values["solved"]:
             raise UnsoundError("by_hand fails", measured.feedback)
@@ -158,6 +161,8 @@ def _check_solutions(task: Task, sample: Sample, reward: ReuseReward) -> None:
 def _check_constants(sample: Sample, cases: list[Case], reward: ReuseReward) -> None:
     suite = suite_of(sample)
     passed = Counter(ast.unparse(case.expected) for case in cases if case.expected)
+    if suite.is_for_program:
+        passed.update(map(repr, sample.fields["tests"]["outputs"]))
     if passed.total() < len(suite.tests):  # Some expected values cannot be read, so try a few.
         for constant in (*_CONSTANTS, *(x for x, _ in passed.most_common(1))):
             code = "\n".join(f"def {x}(*a, **k): return {constant}" for x in suite.tested_names)

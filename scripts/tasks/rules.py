@@ -11,8 +11,9 @@ from lure_hf.analysis import imported_roots
 from lure_hf.authoring.cases import read_cases
 from lure_hf.authoring.checking import judge_each
 from lure_hf.authoring.repeats import Jobs
-from lure_hf.authoring.soundness import UnsoundError, sample_of
+from lure_hf.authoring.soundness import sample_of
 from lure_hf.libraries import is_stdlib
+from lure_hf.parsing.syntax import parse
 
 Row = dict[str, Any]
 
@@ -101,7 +102,7 @@ def set_problems(rows: Sequence[Row]) -> Iterator[str]:
                 yield f"{count} tasks have the {column} {value}."
     jobs = Jobs()
     for row in rows:
-        try:
-            jobs.admit(row)
-        except (UnsoundError, SyntaxError) as error:
+        if not isinstance(parse(row["solution"] + row["by_hand"]), str) and (
+            error := jobs.admit(row)
+        ):
             yield f"{row['id']}: {error}"

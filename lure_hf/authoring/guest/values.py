@@ -8,7 +8,7 @@ from itertools import islice
 from numbers import Integral
 from typing import Any
 
-_MOST_ITEMS = 10_000
+_LONGEST = 20_000
 
 
 def main(scope: dict[str, Any], steps: list[tuple[str, bool]]) -> list[list[tuple[str, str]]]:
@@ -24,7 +24,10 @@ def main(scope: dict[str, Any], steps: list[tuple[str, bool]]) -> list[list[tupl
                 exec(source, scope)
                 continue
             try:
-                results.append((_literal(eval(f"({source})", scope)), ""))
+                literal = _literal(eval(f"({source})", scope))
+                if len(literal) > _LONGEST:
+                    raise ValueError(f"its result takes over {_LONGEST:,} characters to write")
+                results.append((literal, ""))
             except Exception as error:
                 results.append(("", f"{type(error).__name__}: {error}"[:300]))
         rounds.append(results)
@@ -47,7 +50,7 @@ def _literal(value: Any, exact: bool = False) -> str:
     if isinstance(value, Set):
         return "{" + ", ".join(sorted(_literal(x, True) for x in value)) + "}" if value else "set()"
     if isinstance(value, Iterable):
-        items = [_literal(x, exact) for x in islice(value, _MOST_ITEMS)]
+        items = [_literal(x, exact) for x in islice(value, _LONGEST)]
         is_tuple = isinstance(value, tuple)
         return (f"({{}}{',' * (len(items) == 1)})" if is_tuple else "[{}]").format(", ".join(items))
     if isinstance(value, Integral):
