@@ -19,6 +19,7 @@ from lure_hf.rewards.execution.reward import suite_of
 from lure_hf.rewards.reuse import ReuseReward
 from lure_hf.rows import find_column
 from lure_hf.sample import Sample
+from lure_hf.sandbox.suite.text import as_module
 from lure_hf.tasks.sources import Task, checked_task
 
 _FEWEST_TESTS = 4
@@ -51,8 +52,8 @@ def read_task(row: Mapping[str, Any], spare_id: str, reward: ReuseReward) -> Tas
     if column and cells[column] is not None and isinstance(solution, str):
         tests = clean_tests(cells[column])
         if not isinstance(tests, dict):
-            text = tests if isinstance(tests, str) else "\n".join(tests)
-            cells[column] = with_blanks(text, solution, plain(cells.get("tolerance")) or None)
+            tolerance = plain(cells.get("tolerance")) or None
+            cells[column] = with_blanks(as_module(tests), solution, tolerance)
     task = checked_task(cells, spare_id, reward)
     if "solution" not in task:
         raise ValueError("A task needs a 'solution', which shows that its tests can be passed.")
