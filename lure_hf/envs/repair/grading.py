@@ -1,8 +1,7 @@
 """Grades one submission on syntax, tests and quality, by the same formula for every task."""
 
-import ast
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lure_hf.envs.repair.loading import task_set
 from lure_hf.envs.repair.rules import REUSE, RULES
@@ -13,10 +12,11 @@ from lure_hf.rewards.execution.choice import choose_block
 from lure_hf.rewards.execution.reward import TestReward
 from lure_hf.rewards.explanation import printable
 from lure_hf.rewards.quality import create_quality_reward
-from lure_hf.rewards.reuse.credit import Trials, assess, control_sandbox, read_solutions
+from lure_hf.rewards.reuse import ReuseReward
+from lure_hf.rewards.reuse.overreach import third_party_imports
 from lure_hf.rewards.syntax import create_syntax_reward, why_unparsed
 from lure_hf.sample import Sample
-from lure_hf.sandbox import Sandbox, Suite, TestsError
+from lure_hf.sandbox import Project, Sandbox, Suite, TestsError
 
 WEIGHTS = {"syntax": 0.3, "tests": 0.5, "quality": 0.2}
 
@@ -67,8 +67,9 @@ class Grader:
         if why_unparsed([source]) or source.tree is None:
             return 0.0, "None could be run."
         probed = Source(f"{source.code}\n{task.probe}", ParseBudget()) if task.probe else source
-        is_control = "no_library" in task.rules
-        sandbox = control_sandbox(self.sandbox, source.tree) if is_control else self.sandbox
+        sandbox = self.sandbox
+        if "no_library" in task.rules:
+            sandbox = replace(sandbox, project=Project(third_party_imports(source.tree)))
         tests = TestReward({"tests_passed": 1.0}, sandbox)
         runs = [(group, tests.run(_submission(probed.code, task, group))) for group in task.groups]
         results = [
@@ -96,22 +97,21 @@ class Grader:
         if passed:  # Code that does nothing breaks no rule, and should earn nothing by that.
             for rule in task.rules:
                 if rule == REUSE:
-                    fault = self._reuse_fault(task, source.code, source.tree, not failed)
+                    fault = self._reuse_fault(task, source.code, not failed)
                 else:
                     fault = RULES[rule](source.code, source.tree, task.code)
                 passed += fault is None
                 notes += [fault] if fault else []
         return passed / max(total, 1), " ".join([f"{passed} of {total} passed.", *notes])
 
-    def _reuse_fault(self, task: Task, code: str, tree: ast.Module, passes: bool) -> str | None:
+    def _reuse_fault(self, task: Task, code: str, passes: bool) -> str | None:
         if not passes:
             return "A library counts only once the other tests pass."
         hidden = next(group for group in task.groups if {"hidden", "repeat"} & set(group.roles))
-        trials = Trials(self.sandbox, hidden.suite, task.setup)
-        assessment = assess(
-            code, tree, read_solutions(task.solution or "", task.code, trials), trials
-        )
-        return None if assessment.reused else assessment.note
+        fields = {**_submission(code, task, hidden).fields, "solution": task.solution}
+        sample = Sample.from_code(code, {**fields, "by_hand": task.code})
+        measured = ReuseReward({}, self.sandbox).measure(sample)
+        return None if measured.values["reused"] else "The job is written by hand."
 
 
 def _submission(code: str, task: Task, group: TestGroup) -> Sample:

@@ -13,9 +13,9 @@ import pycodestyle
 
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.flakes import find_flakes
-from lure_hf.rewards.reuse.library_work import third_party_imports
 from lure_hf.rewards.reuse.operations import operations_by_line
-from lure_hf.rewards.reuse.trimming import is_usual, trim
+from lure_hf.rewards.reuse.overreach import third_party_imports
+from lure_hf.rewards.reuse.trimming import without_documentation
 
 REUSE = "reuse"  # Named like a rule, but it runs the code, as the reuse reward does.
 LARGEST_SHARE_OF_STARTER = 0.7
@@ -125,7 +125,7 @@ def _names(tree: ast.Module) -> set[str]:
 def _size(code: str, tree: ast.Module) -> int:
     """The count of operations, less the docstrings and checks that a short version may add."""
     defined = frozenset(x.name for x in tree.body if isinstance(x, ast.FunctionDef | ast.ClassDef))
-    return operations_by_line(trim(code, defined, is_usual).tree).total()
+    return operations_by_line(without_documentation(code, defined)).total()
 
 
 RULES: dict[str, Callable[[str, ast.Module, str], str | None]] = {

@@ -3,8 +3,9 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from types import EllipsisType
 
-from lure_hf.analysis.nodes import DEFINITIONS
+from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, find_nodes, last_name
 from lure_hf.parsing.source import Source
 from lure_hf.sandbox import Suite
 from lure_hf.sandbox.suite import names
@@ -19,27 +20,60 @@ def choose_block(blocks: Sequence[Source], suite: Suite) -> int | None:
     """The position of the last valid block that defines the most of the tested names.
 
     A block that only imports them, as an example of use does, comes after one that writes them.
-    A program is the last block that reads input and prints.
+    A stub defines nothing. A program is the last block that reads input and prints.
     """
     valid = [position for position, source in enumerate(blocks) if source.valid]
     if len(valid) < 2:
         return valid[0] if valid else None
+    return max(valid, key=lambda position: (*_fitness(blocks[position], suite), position))
 
-    def rank(position: int) -> tuple[int, ...]:
-        if suite.is_for_program:
-            code = blocks[position].code
-            reads, prints = bool(_READS_INPUT.search(code)), bool(_PRINTS.search(code))
-            return reads + prints, prints, position
-        written, imported = _defined_names(blocks[position].tree)
-        return (
-            len(suite.entry_names & (written | imported)),
-            len(suite.entry_names & written),
-            len(suite.tested_names & written),
-            len(suite.tested_names & imported),
-            position,
-        )
 
-    return max(valid, key=rank)
+def other_versions(blocks: Sequence[Source], chosen: int | None, suite: Suite) -> list[str]:
+    """The code of each other block that offers all that the chosen one does, less any repeats."""
+    if chosen is None or len(blocks) < 2:
+        return []
+
+    def offered(source: Source) -> set[str] | tuple[int, ...]:
+        if suite.is_for_program or source.tree is None:
+            return _fitness(source, suite)
+        renamed = {x.asname for x in find_nodes(source.tree, ast.alias)}
+        wanted = suite.entry_names or suite.tested_names
+        return set(wanted & (_written_in_full(source.tree) | renamed))
+
+    wanted = offered(blocks[chosen])
+    found = (at for at, x in enumerate(blocks) if x.valid and wanted and offered(x) == wanted)
+    versions = {with_helpers(blocks, at, suite): None for at in found}
+    versions.pop(with_helpers(blocks, chosen, suite), None)
+    return list(versions)
+
+
+def _fitness(source: Source, suite: Suite) -> tuple[int, ...]:
+    if suite.is_for_program or source.tree is None:
+        reads, prints = bool(_READS_INPUT.search(source.code)), bool(_PRINTS.search(source.code))
+        return reads + prints, prints
+    written, imported = _written_in_full(source.tree), _defined_names(source.tree)[1]
+    return (
+        len(suite.entry_names & (written | imported)),
+        len(suite.entry_names & written),
+        len(suite.tested_names & written),
+        len(suite.tested_names & imported),
+    )
+
+
+def _written_in_full(tree: ast.Module) -> set[str]:
+    return _defined_names(ast.Module([x for x in tree.body if not _is_stub(x)], []))[0]
+
+
+def _is_stub(statement: ast.stmt) -> bool:
+    """Whether it holds nothing but docstrings, `...`, `pass` or `raise NotImplementedError`."""
+    match statement:
+        case ast.Pass() | ast.Expr(ast.Constant()) | ast.Return(ast.Constant(EllipsisType())):
+            return True
+        case ast.Raise(ast.Call(error) | error):
+            return last_name(error) == "NotImplementedError"
+        case ast.ClassDef() if not find_nodes(statement, *FUNCTIONS):
+            return False  # An empty class can be all that is asked for.
+    return isinstance(statement, DEFINITIONS) and all(map(_is_stub, statement.body))
 
 
 def with_helpers(blocks: Sequence[Source], chosen: int, suite: Suite) -> str:

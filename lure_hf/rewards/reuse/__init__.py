@@ -1,4 +1,7 @@
-"""The reuse reward: credit for passing the tests with little code of one's own."""
+"""The reuse reward: credit for passing the tests with little code of one's own.
+
+`reward` runs an answer's tests, and `judge` then decides who did the job. Start reading there.
+"""
 
 from lure_hf.rewards.reuse.reward import ReuseReward, create_reuse_reward
 

@@ -2,16 +2,14 @@
 
 import ast
 import io
-import re
 import types
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
-from copy import deepcopy
-from typing import Any, NamedTuple
+from collections.abc import Collection, Container, Iterable, Iterator
+from typing import NamedTuple
 
-from lure_hf.analysis import analyse, imported_roots
+from lure_hf.analysis import analyse
 from lure_hf.analysis.nodes import find_nodes, last_name
-from lure_hf.libraries import is_stdlib
 from lure_hf.rewards.reuse.names import names_bound_within
+from lure_hf.rewards.reuse.trials import Place, place_of
 
 # Modules that stand in for Python's own syntax, or only connect code to its surroundings.
 _PLUMBING_MODULES = frozenset(
@@ -19,9 +17,10 @@ _PLUMBING_MODULES = frozenset(
     | {"importlib", "io", "logging", "operator", "sys", "types", "typing", "warnings"}
 )
 # Calls that only change the type of a value, whichever library they come from.
-_CONVERSIONS = frozenset(
+CONVERSIONS = frozenset(
     {"array", "asarray", "asanyarray", "astype", "item", "tolist", "to_list", "to_numpy"}
     | {"bool_", "float32", "float64", "int32", "int64", "str_", "Series", "tensor", "OrderedDict"}
+    | {"bool", "copy", "float", "int", "list", "str", "strip", "tuple"}
 )
 # Arithmetic that has no operator, and containers. Hand-written code uses these as freely as `+`.
 _BASICS = frozenset(
@@ -45,20 +44,19 @@ _MAY_HOLD_WORK = (
     *(ast.Assign, ast.FunctionDef, ast.alias),
 )
 _TAKE_A_FUNCTION = ("map", "filter", "reduce", "starmap", "partial")
-_IMPORTERS = frozenset({"__import__", "import_module", "resolve_name", "run_module", "locate"})
-_IMPORT_IN_TEXT = re.compile(
-    r"""(?:(?:^|;) *(?:from|import) +|__import__\(["'])(\w+)""", re.MULTILINE
-)
 
 
 class LibraryWork(NamedTuple):
     """Something that a library computes.
 
-    `name` is a dotted path such as `numpy.mean`, or `.groupby` for a member of an object.
+    Attributes:
+        name: A dotted path such as `numpy.mean`, or `.groupby` for a member of an object.
+        place: Where its result is or, for a function that is handed on, the function itself.
     """
 
     name: str
-    node: ast.expr | ast.alias
+    place: Place
+    is_handed_on: bool = False
 
     @property
     def library(self) -> str:
@@ -67,7 +65,7 @@ class LibraryWork(NamedTuple):
 
     @property
     def is_plumbing(self) -> bool:
-        is_conversion = self.name.rpartition(".")[2] in _CONVERSIONS
+        is_conversion = self.name.rpartition(".")[2] in CONVERSIONS
         return self.library in _PLUMBING_MODULES or self.name in _BASICS or is_conversion
 
     def is_like(self, names: Collection[str]) -> bool:
@@ -90,73 +88,19 @@ def library_work(
     for node in nodes:
         for function, result in _applications(node, tested, names):
             if path := names.path(function) or names.maker(function):
-                found.append(LibraryWork(path, result))
+                is_handed_on = result is function or not isinstance(node, ast.Call | ast.Subscript)
+                found.append(LibraryWork(path, place_of(result), is_handed_on))
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
             is_known = node.attr in names.members or node.attr in _BUILT_IN_MEMBERS
             if not is_known and not names.path(node):
-                found.append(LibraryWork(f".{node.attr}", calls.get(node, node)))
+                found.append(LibraryWork(f".{node.attr}", place_of(calls.get(node, node))))
         elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.MatMult):
-            found.append(LibraryWork(".__matmul__", node))
+            found.append(LibraryWork(".__matmul__", place_of(node)))
         elif isinstance(node, ast.alias) and (name := node.asname or node.name) in tested:
             # `from statistics import median` is a whole answer.
             paths = [each.stands_for for each in names.imports if each.name == name]
-            found += [LibraryWork(path, node) for path in paths if name not in names.own]
+            found += [LibraryWork(x, place_of(node), True) for x in paths if name not in names.own]
     return found
-
-
-def third_party_imports(tree: ast.Module) -> set[str]:
-    """What the code imports from outside the standard library, anywhere and in any way."""
-    paths, understood = list(imported_roots(tree)), set()
-    nodes = find_nodes(tree, ast.Call, ast.Constant, ast.alias, ast.Name, ast.Attribute)
-    runs_text = any(isinstance(x, ast.Name) and x.id in ("exec", "eval") for x in nodes)
-    importers = _IMPORTERS.difference(names_bound_within(tree))
-    for node in nodes:
-        match node:
-            case ast.Call(called, [ast.Constant(str(path)), *_]) if last_name(called) in importers:
-                paths.append(path)
-                understood.add(called)
-            case ast.Constant(str(text)) if runs_text:
-                paths += _IMPORT_IN_TEXT.findall(text)
-            case ast.alias(name, str()) if name in _IMPORTERS:
-                paths.append("computed import")
-            case ast.Name() | ast.Attribute() if last_name(node) in importers:
-                paths += [] if node in understood else ["computed import"]
-    return {root for path in paths if not is_stdlib(root := path.partition(".")[0])} - {"solution"}
-
-
-def as_nothing(node: ast.expr) -> ast.expr:
-    return ast.Constant(None)
-
-
-def as_its_input(node: ast.expr) -> ast.expr:
-    """What a call would give if it only handed a value on, as `np.sum([total])` does."""
-    given = [*node.args, *(x.value for x in node.keywords)] if isinstance(node, ast.Call) else []
-    value = next((x for x in given if not isinstance(x, ast.Constant)), as_nothing(node))
-    while True:
-        match value:
-            case ast.Starred(inner) | ast.List([inner]) | ast.Tuple([inner]):
-                value = inner
-            case _:
-                return value
-
-
-def without_work(
-    tree: ast.Module, work: Iterable[LibraryWork], stand_in: Callable[[ast.expr], ast.expr]
-) -> ast.Module:
-    """A copy of the tree, with stand-ins for what the libraries compute."""
-    tree, nodes = deepcopy((tree, {each.node for each in work}))
-
-    class Replacer(ast.NodeTransformer):
-        def visit(self, node: Any) -> ast.AST:
-            if isinstance(node, ast.FunctionDef):  # A stand-in would crash, and so look needed.
-                node.decorator_list = [x for x in node.decorator_list if x not in nodes]
-            self.generic_visit(node)
-            if node not in nodes:
-                return node  # type: ignore[no-any-return]
-            return ast.alias(node.name, "_") if isinstance(node, ast.alias) else stand_in(node)
-
-    Replacer().visit(tree)
-    return tree
 
 
 class _Names:

@@ -1,7 +1,7 @@
 """The names that code binds, reads and spells out."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, find_nodes
 
@@ -44,6 +44,43 @@ def names_read(statement: ast.AST) -> Iterator[str]:
             continue
         if isinstance(node, ast.Name) and node.id not in own:
             yield node.id
+
+
+def names_in_use(body: list[ast.stmt], wanted: Iterable[str] = ()) -> set[str]:
+    """The names that a scope reads, less those read only to make something that nothing uses."""
+    waiting, used = list(wanted), set()
+    needs: dict[str, list[str]] = {}
+    statements = list(body)
+    for statement in statements:
+        if bound := names_bound(statement):
+            read = list(names_read(statement))
+            for name in bound:
+                needs.setdefault(name, []).extend(read)
+        elif inner := list(bodies_of(statement)):
+            statements += (x for owner, field in inner for x in getattr(owner, field))
+            waiting += (name for part in _header(statement) for name in names_read(part))
+        else:
+            waiting += names_read(statement)
+    for name in waiting:
+        if name not in used:
+            used.add(name)
+            waiting += needs.get(name, ())
+    return used
+
+
+def bodies_of(statement: ast.AST) -> Iterator[tuple[ast.AST, str]]:
+    """Each list of statements that stands directly in a statement, as its owner and field."""
+    clauses = [*getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
+    for owner in (statement, *clauses):
+        yield from ((owner, x) for x in ("body", "orelse", "finalbody") if getattr(owner, x, None))
+
+
+def _header(node: ast.AST) -> Iterator[ast.AST]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.ExceptHandler | ast.match_case):
+            yield from _header(child)
+        elif not isinstance(child, ast.stmt):
+            yield child
 
 
 def spellings(node: ast.AST) -> Iterator[str]:

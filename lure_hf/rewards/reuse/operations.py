@@ -14,20 +14,21 @@ _ONE_EACH = (
 _DISPLAYS = (ast.List, ast.Tuple, ast.Set)
 _MARKERS = (ast.expr_context, ast.operator, ast.unaryop, ast.boolop, ast.cmpop)
 
-# Literals and names can hold a table, a pattern or a program, so they count by size. Golfed code
-# has about one operation in this many units, where a letter is one and a punctuation mark three.
+# Literals and names can hold a table, a pattern or a program, so they count by their size, in
+# which a letter is 1 and a punctuation mark 3. Very terse code has an operation in about every 12.
 _SIZE_OF_AN_OPERATION = 12
 _SIZE_OF_AN_ITEM = 2
 _SYMBOL = re.compile(r"[^A-Za-z0-9 ]")
 FREE_NAME_BYTES = 100
-# Own names are shortened first, and a library's seldom pass this. More is data, maybe compressed.
+# The code's own names are shortened before they are counted, and a library's seldom add up to this
+# much. Longer names probably hold data, which may be compressed, so they cost four times as much.
 _USUAL_NAME_BYTES = 150
 # Ordinary code has three or four pieces of syntax for each operation. Far more than that are data,
 # or operations in disguise, such as reads of a property.
 _PIECES_PER_OPERATION = 7
 
 
-def operations_by_line(tree: ast.Module) -> Counter[int]:
+def operations_by_line(tree: ast.AST) -> Counter[int]:
     """Calls, operators, comparisons, subscripts, branches, loops and literals, for each line.
 
     Line 0 has what is counted for the code as a whole: its names and its sheer length.
@@ -54,7 +55,11 @@ def operations_by_line(tree: ast.Module) -> Counter[int]:
     return +counts
 
 
-def name_bytes(tree: ast.Module) -> int:
+def count_operations(tree: ast.AST) -> int:
+    return operations_by_line(tree).total()
+
+
+def name_bytes(tree: ast.AST) -> int:
     """The size of all the distinct names."""
     return sum(len(name.encode()) for name in {x for y in ast.walk(tree) for x in spellings(y)})
 

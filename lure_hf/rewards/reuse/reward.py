@@ -1,33 +1,38 @@
 """Pays for passing the tests, and as much again for letting a library do the job."""
 
 import ast
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
-from lure_hf.analysis import invented_names
+from lure_hf.analysis import imported_roots, invented_names
 from lure_hf.errors import some_of
-from lure_hf.libraries import is_real_library
+from lure_hf.libraries import is_real_library, is_stdlib
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.base import Measurement
-from lure_hf.rewards.execution.reward import Run, TestReward, suite_of
+from lure_hf.rewards.execution.choice import other_versions
+from lure_hf.rewards.execution.reward import Run, TestReward, project_of, suite_of
 from lure_hf.rewards.explanation import Evidence, printable
 from lure_hf.rewards.fields import RowField
-from lure_hf.rewards.reuse.credit import (
-    Assessment,
-    RowSolutions,
-    Trials,
-    assess,
-    control_sandbox,
-    read_solutions,
-)
-from lure_hf.rewards.reuse.library_work import third_party_imports
+from lure_hf.rewards.reuse.code import Code
+from lure_hf.rewards.reuse.evidence import reasons
+from lure_hf.rewards.reuse.judge import HEDGE_CREDIT, MOST_VERSIONS, Kind, Verdict, judge_answer
+from lure_hf.rewards.reuse.overreach import only_beside_the_job, third_party_imports
+from lure_hf.rewards.reuse.solutions import RowSolutions, read_solutions
+from lure_hf.rewards.reuse.trials import Trials
 from lure_hf.rewards.summaries import Summaries
 from lure_hf.sample import Sample
-from lure_hf.sandbox import Limits, Sandbox
+from lure_hf.sandbox import Limits, Project, Sandbox
 
 _ROWS_NAMED = 20
+_KINDS = ("reused", "hedged", "rewrote")
+# The rates that leave out a row with each flag, because they are not known for it.
+_LEFT_OUT = {
+    "cannot_tell": ("reuse_credit", *_KINDS),
+    "missing_library": ("tests_passed", "reuse_credit", "solved", *_KINDS),
+    "no_code": ("overreached", "invented"),
+}
 
 
 def create_reuse_reward(
@@ -46,7 +51,8 @@ def create_reuse_reward(
     """A reward for passing the row's `tests` with little code of one's own.
 
     The row gives a `solution` that reuses a library. It may also give `by_hand`, `entry_point`,
-    `setup` and `appropriate_libraries`, where an empty list marks a task that needs no library.
+    `setup`, a project's `dependencies` and `files`, and `appropriate_libraries`, where an empty
+    list marks a task that needs no library.
 
     Args:
         tests_passed: The weight for the share of tests passed.
@@ -86,25 +92,28 @@ class ReuseReward(TestReward):
     """See `create_reuse_reward`."""
 
     name = "reuse"
-    yes_or_no = ("solved", "reused", "rewrote", "overreached", "invented", "missing_library")
+    yes_or_no = ("solved", *_KINDS, "overreached", "invented", "missing_library")
     name_lists = ("libraries_reused", "invented_names", "missing_libraries")
     summaries = Summaries(
         flags={
             "saves_too_little": "the solution saves too little for a count of operations to tell, "
             "so any real use of a library counts as reuse",
+            "cannot_tell": "there is no by_hand, and the answer's calls differ from the "
+            "solution's, so it earns no credit and is left out of reused, hedged and rewrote",
             "missing_library": "the answer needs a real library that is not installed, so it is "
-            "left out of solved, reused and rewrote",
+            "left out of solved, reused, hedged and rewrote",
         },
         invented=("invented", "invented_names"),
         collapse={"libraries_reused": "top_library_share"},
-        headline=("solved", "reused", "rewrote", "overreached", "invented"),
+        headline=("solved", *_KINDS, "overreached", "invented"),
         pass_at_k=("solved", "reused"),
         to_install={"missing_library": "missing_libraries"},
         legend=(
-            "solved: passes every test. On a task that a library suits, a solved answer has either "
-            "reused one or rewrote the job by hand, and reuse_credit grades that from 0 to 1.",
-            "overreached: imports a third-party library for a task that needs none. invented: "
-            "names a library or member that does not exist.",
+            "solved: passes every test. Where a library or the project has the job, a solved "
+            "answer reused that, rewrote it by hand, or hedged by offering both. reuse_credit "
+            "grades this from 0 to 1.",
+            "overreached: imports a library that the project lacks, or that the task does not "
+            "need. invented: names a library or member that does not exist.",
         ),
     )
     fields = (
@@ -115,65 +124,75 @@ class ReuseReward(TestReward):
 
     def check_row(self, sample: Sample) -> None:
         super().check_row(sample)
-        if "solution" not in sample.fields and not _is_control(sample):
+        if _is_control(sample):
+            return
+        remedy = "For a task that needs no library, give appropriate_libraries=[]."
+        if "solution" not in sample.fields:
             raise ValueError(
                 "The reuse reward needs a value for 'solution': code that passes the tests through "
-                "a library. For a task that needs no library, give appropriate_libraries=[]."
+                f"a library. {remedy}"
             )
+        if not _uses_library(sample.fields["solution"], self._trials(sample)):
+            raise ValueError(f"The solution uses no library, so no answer can reuse one. {remedy}")
 
     def sandbox_for(self, code: str, sample: Sample) -> Sandbox:
-        return control_sandbox(self.sandbox, _tree(code)) if _is_control(sample) else self.sandbox
+        """On a control, code may import only what it visibly imports, so none can be hidden."""
+        sandbox = super().sandbox_for(code, sample)
+        if not _is_control(sample) or sandbox.project.dependencies is not None:
+            return sandbox
+        visible = third_party_imports(_tree(code))
+        return replace(sandbox, project=Project(visible, sandbox.project.files))
 
     def measure(self, sample: Sample) -> Measurement:
         run, control = self.run(sample), _is_control(sample)
-        tree, solved = _tree(run.code), run.report.all_passed
-        imported = third_party_imports(tree)
-        assessment = self._assess(run, tree, imported, sample)
-        invented = _invented(run, tree, imported)
-        reused = assessment.reused and not control
+        overreach, verdict = self._judge(run, sample)
+        kind = verdict.kind if verdict and not control else None
+        invented = _invented(run, sample)
         values = {
             "tests_passed": run.report.share,
-            "reuse_credit": assessment.credit,
-            "solved": solved,
-            "reused": reused,
-            "rewrote": solved and not (reused or control),
-            "overreached": control and bool(imported),
+            "reuse_credit": verdict.credit if verdict else 0.0,
+            "solved": run.report.all_passed,
+            **{name: kind == name for name in _KINDS},
+            "overreached": bool(overreach),
             "invented": bool(invented),
             "missing_library": bool(run.missing_libraries),
         }
-        libraries = {name.partition(".")[0] for name in assessment.used if reused} - {""}
+        used = verdict.used if verdict and kind in (Kind.REUSED, Kind.HEDGED) else ()
         names = {
-            "libraries_reused": tuple(sorted(libraries)),
+            "libraries_reused": tuple(sorted({name.partition(".")[0] for name in used} - {""})),
             "invented_names": invented,
             "missing_libraries": run.missing_libraries,
         }
-        flags = [] if control or self.row_solutions(sample).count_decides else ["saves_too_little"]
-        inapplicable = ["reused", "rewrote"] if control else ["overreached"]
-        if run.missing_libraries and not control:  # Whether it works is not known.
-            flags.append("missing_library")
-            inapplicable += ["tests_passed", "reuse_credit", "solved", "reused", "rewrote"]
+        facts = {
+            "saves_too_little": not control and _saves_too_little(self.row_solutions(sample)),
+            "cannot_tell": kind is Kind.UNKNOWN,
+            "missing_library": bool(run.missing_libraries) and not control,
+            "no_code": not self.read(sample).blocks,
+        }
+        flags = tuple(flag for flag, holds in facts.items() if holds)
+        inapplicable = [name for flag in flags for name in _LEFT_OUT.get(flag, ())]
+        if control:
+            inapplicable += _KINDS
+        elif "dependencies" not in sample.fields:
+            inapplicable.append("overreached")
+        feedback = f"{run.report.feedback(details=True)} {verdict.note if verdict else ''}"
         return Measurement(
             values,
             names,
-            printable(f"{run.report.feedback(details=True)} {assessment.note}".strip()),
-            flags=tuple(flags),
+            printable(feedback.strip()),
+            flags=flags,
             block=run.block,
-            inapplicable=tuple(inapplicable),
+            inapplicable=tuple(dict.fromkeys(inapplicable)),
         )
 
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
         run = self.run(sample)
-        tree = _tree(run.code)
-        imported = third_party_imports(tree)
+        overreach, verdict = self._judge(run, sample)
         found = dict(super().evidence(sample))
-        found["invented"] = [
-            Evidence(f"{x} does not exist") for x in _invented(run, tree, imported)
-        ]
-        if _is_control(sample):
-            found["overreached"] = [Evidence(f"imports {x}", run.block) for x in sorted(imported)]
-        else:
-            assessment = self._assess(run, tree, imported, sample, thorough=True)
-            found["reuse_credit"] = list(_counts(assessment, self.row_solutions(sample), run.code))
+        found["invented"] = [Evidence(f"{x} does not exist") for x in _invented(run, sample)]
+        found["overreached"] = [Evidence(f"imports {x}", run.block) for x in sorted(overreach)]
+        if not _is_control(sample):
+            found["reuse_credit"] = reasons(verdict, self.row_solutions(sample), run.code)
         return found
 
     def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
@@ -192,71 +211,94 @@ class ReuseReward(TestReward):
                 f"These are unfit to train on: {_rows(unfit)}. The solution saves too little "
                 "beside by_hand, so a trivial library call would be paid as reuse."
             )
+        jobs = {row: self.row_solutions(x) for row, x in rows.items() if not _is_control(x)}
+        if unsure := [row for row, x in jobs.items() if not (x.has_by_hand or x.calls_own_project)]:
+            problems.append(
+                f"There is no by_hand in {_rows(unsure)}, so an answer that uses other library "
+                "calls than the solution may earn no credit. Add one before you train on them."
+            )
         return problems
 
     def row_solutions(self, sample: Sample) -> RowSolutions:
         """The counts and library calls of a library task's own solutions."""
         fields = sample.fields
-        return read_solutions(fields["solution"], fields.get("by_hand"), self._trials(sample))
+        listed = fields.get("appropriate_libraries", ())
+        return read_solutions(
+            fields["solution"], fields.get("by_hand"), listed, self._trials(sample)
+        )
 
-    def _trials(self, sample: Sample) -> Trials:
-        return Trials(self.sandbox, suite_of(sample), sample.fields.get("setup", ""))
+    def _trials(self, sample: Sample, code: str = "") -> Trials:
+        sandbox = self.sandbox_for(code, sample)
+        return Trials(sandbox, suite_of(sample), sample.fields.get("setup", ""))
 
-    def _assess(
-        self, run: Run, tree: ast.Module, imported: set[str], sample: Sample, thorough: bool = False
-    ) -> Assessment:
+    def _judge(self, run: Run, sample: Sample) -> tuple[set[str], Verdict | None]:
+        """The imports that overreach, and a verdict if the answer has passed."""
+        overreach = self._overreach(run.code, sample, run.report.all_passed, run.refused_imports)
         if not run.report.all_passed:
-            return Assessment(0.0, "")
+            return overreach, None
+        others = other_versions(self.read(sample).blocks, run.block, suite_of(sample))
         if _is_control(sample):
-            needless = ", ".join(sorted(imported))
-            return (
-                Assessment(0.0, f"The job needs no {needless}.")
-                if needless
-                else Assessment(1.0, "")
-            )
-        solutions, trials = self.row_solutions(sample), self._trials(sample)
-        appropriate = sample.fields.get("appropriate_libraries", ())
-        return assess(run.code, tree, solutions, trials, appropriate, thorough=thorough)
+            return self._judge_control(overreach, others[:MOST_VERSIONS], sample)
+        others = [code for code in others if self._has_libraries_for(code, sample)]
+        verdict = judge_answer(run.code, others, self.row_solutions(sample))
+        if overreach:
+            verdict = replace(verdict, credit=0.0, note=_needless(overreach, sample))
+        return overreach, verdict
+
+    def _judge_control(
+        self, overreach: set[str], others: list[str], sample: Sample
+    ) -> tuple[set[str], Verdict]:
+        """Versions with and without a needless library are a hedge, whichever comes last."""
+        imports = {code: self._overreach(code, sample) for code in others}
+        plain = (_tree(code) for code, names in imports.items() if not names)
+        has_plain = not overreach or any(map(self._trials(sample).passes, plain))
+        overreach = overreach.union(*imports.values())
+        credit = (HEDGE_CREDIT if has_plain else 0.0) if overreach else 1.0
+        return overreach, Verdict(Kind.REWROTE, credit, _needless(overreach, sample))
+
+    def _overreach(
+        self, code: str, sample: Sample, passed: bool = False, refused: Sequence[str] = ()
+    ) -> set[str]:
+        project = project_of(sample)
+        if project.dependencies is None and not _is_control(sample):
+            return set()
+        tree = _tree(code)
+        lacking = third_party_imports(tree) - project.modules - set(project.dependencies or ())
+        if lacking:
+            excused = only_beside_the_job(code, tree, lacking, self._trials(sample, code), passed)
+            return lacking.union(refused) - excused
+        return set(refused)
+
+    def _has_libraries_for(self, code: str, sample: Sample) -> bool:
+        """Whether a version can be tried here. One that cannot is neither right nor wrong."""
+        names = third_party_imports(_tree(code)) - project_of(sample).modules
+        return all(map(self.sandbox.is_installed, names))
 
 
 def _is_control(sample: Sample) -> bool:
     return bool(sample.fields.get("appropriate_libraries") == ())
 
 
-def _invented(run: Run, tree: ast.Module, imported: set[str]) -> tuple[str, ...]:
-    unknown = (
-        name
-        for name in imported.difference(run.libraries)
-        if name.isidentifier() and not is_real_library(name, "published")
-    )
-    return tuple(sorted({*unknown, *invented_names(tree)}))
+@lru_cache(maxsize=4096)
+def _uses_library(solution: str, trials: Trials) -> bool:
+    return bool(Code.read(solution, trials).work)
 
 
-def _counts(assessment: Assessment, solutions: RowSolutions, code: str) -> Iterator[Evidence]:
-    lines = re.split(r"\r\n?|\n", code)
-    for line, count in sorted(assessment.lines.items()):
-        where = (
-            f"in line {line}: {lines[line - 1].strip()[:70]}" if line else "for names and length"
-        )
-        yield Evidence(f"{count:>2} {where}")
-    if assessment.lines or assessment.used:
-        yield Evidence(
-            f"the answer has {_count_and_calls(assessment.lines.total(), assessment.used)}"
-        )
-    yield Evidence(f"the solution has {_count_and_calls(solutions.operations, solutions.used)}")
-    if solutions.count_decides:
-        yield Evidence(
-            "full credit needs at most {}, and {} or more earn none".format(*solutions.limits)
-        )
-    else:
-        yield Evidence(
-            "that saves too little for the count to tell, so real use of a library counts"
-        )
+def _saves_too_little(row: RowSolutions) -> bool:
+    return row.has_by_hand and not (row.count_decides or row.calls_own_project)
 
 
-def _count_and_calls(count: int, used: Iterable[str]) -> str:
-    calls = ", ".join(sorted(used)) or "no library"
-    return f"{count} operation{'s' * (count != 1)}, and uses {calls}"
+def _needless(imports: set[str], sample: Sample) -> str:
+    lack = "The project has no" if "dependencies" in sample.fields else "The job needs no"
+    return f"{lack} {', '.join(sorted(imports))}." if imports else ""
+
+
+def _invented(run: Run, sample: Sample) -> tuple[str, ...]:
+    tree, project = _tree(run.code), project_of(sample)
+    known = {*run.libraries, *project.modules, *(project.dependencies or ()), "solution"}
+    unknown = (x for x in imported_roots(tree) - known if not is_stdlib(x))
+    members = (x for x in invented_names(tree) if x.partition(".")[0] not in project.modules)
+    return tuple(sorted({*(x for x in unknown if not is_real_library(x, "published")), *members}))
 
 
 def _rows(rows: Sequence[int]) -> str:

@@ -1,42 +1,49 @@
 """Cuts from code what seems only to document, check or demonstrate it.
 
-Syntax alone can only suggest what may go. `working_part` has the tests confirm each cut.
+Syntax can only suggest what may go. `working_part` has the tests confirm the cuts.
 """
 
 import ast
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any, NamedTuple
 
-from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, find_nodes
-from lure_hf.parsing.syntax import parse
+from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, defaults, find_nodes, last_name
+from lure_hf.rewards.reuse import checks
+from lure_hf.rewards.reuse.library_work import CONVERSIONS
 from lure_hf.rewards.reuse.names import (
+    bodies_of,
     names_bound,
     names_bound_within,
+    names_in_use,
     names_read,
     shorten_names,
 )
 from lure_hf.rewards.reuse.operations import FREE_NAME_BYTES, name_bytes
-from lure_hf.sandbox.suite.names import BUILT_INS
+from lure_hf.rewards.reuse.trials import Place, fresh_tree, place_of
 
-_MOST_PASSES = 12
-_NODES_OF_A_READY_VALUE = 12  # Enough for `return {"error": f"Failed: {error}"}`.
+_MOST_PASSES = 8
 _PATTERN_LAYOUT = re.compile(r"\s+(#.*)?")  # What a verbose regular expression ignores.
-_CONVERTING_FUNCTIONS = ("float", "int", "bool", "str", "list", "tuple", "array", "asarray")
-_CONVERTING_METHODS = ("tolist", "item", "astype", "copy", "strip")
+_CAN_RUN_CODE = (ast.Call, ast.NamedExpr, ast.comprehension)
+_FILLING_METHODS = frozenset({*dir(list), *dir(dict), *dir(set)})
+
+
+class Doubt(IntEnum):
+    """How likely it is that the tests need a piece of code."""
+
+    NONE = 0  # It cannot change a result, as a docstring that nothing reads cannot.
+    LITTLE = 1  # It seldom does, as with logging.
+    MUCH = 2  # It often does, as with a conversion, or a branch that returns a default.
 
 
 class Cut(NamedTuple):
-    """Something that may be needless. If it is `usual`, it is needless in nearly all code."""
+    """A candidate for deletion."""
 
     kind: str
-    place: tuple[int, ...] = ()
-    usual: bool = True
-
-
-def is_usual(cut: Cut) -> bool:
-    return cut.usual
+    place: Place
+    doubt: Doubt
 
 
 @dataclass(frozen=True)
@@ -48,183 +55,243 @@ class Trimmed:
 
 
 def trim(
-    code: str, tested: frozenset[str], allowed: Callable[[Cut], bool] = lambda cut: True
+    tree: ast.Module, tested: frozenset[str], work: checks.Work, allowed: Callable[[Cut], bool]
 ) -> Trimmed:
-    """Make every cut that is allowed. With no tested names, the code is a program."""
-    tree = parse(code)
-    if isinstance(tree, str):
-        raise ValueError(tree)
-    trimmer = _Trimmer(tested, allowed)
-    for _ in range(_MOST_PASSES):  # Each cut may leave an assignment or a helper unread.
+    """Make every allowed cut, in place. With no tested names, the code is a program."""
+    trimmer = _Trimmer(tree, tested, work, allowed)
+    for _ in range(_MOST_PASSES):  # Each cut may leave an assignment or a function unused.
         before = len(trimmer.cuts)
         trimmer.trim_module(tree)
         if len(trimmer.cuts) == before:
             break
-    if name_bytes(tree) > FREE_NAME_BYTES and trimmer.make(Cut("long names")):
+    if name_bytes(tree) > FREE_NAME_BYTES and trimmer.cut("long names", None, Doubt.NONE):
         shorten_names(tree, tested)
     return Trimmed(ast.fix_missing_locations(tree), tuple(trimmer.cuts))
+
+
+def without_documentation(code: str, tested: frozenset[str]) -> ast.Module:
+    """The code less all that seldom matters, for a caller that has no tests to confirm that."""
+    work = checks.Work(frozenset())
+    return trim(fresh_tree(code), tested, work, lambda cut: cut.doubt <= Doubt.LITTLE).tree
+
+
+class _Scope(NamedTuple):
+    in_use: Container[str]
+    work: checks.Work
+    is_module: bool = False
+    in_while: bool = False
 
 
 class _Trimmer(ast.NodeTransformer):
     """Statements are cut in `_body`, and parts of statements by the `visit_` methods."""
 
-    def __init__(self, tested: frozenset[str], allowed: Callable[[Cut], bool]) -> None:
+    def __init__(
+        self,
+        tree: ast.Module,
+        tested: frozenset[str],
+        work: checks.Work,
+        allowed: Callable[[Cut], bool],
+    ) -> None:
         self.tested, self.allowed = tested, allowed
         self.cuts: dict[Cut, None] = {}
-        self._members_read: set[str] = set()
+        self.own = set(names_bound_within(tree))
+        imported = {x.asname or x.name for x in find_nodes(tree, ast.alias)}
+        self.harmless = checks.HARMLESS_NAMES - self.own - imported
+        self.work = work.within(tree)
+        self.members_read: set[str] = set()
+        self.read_by_functions = {y for x in find_nodes(tree, *FUNCTIONS) for y in names_read(x)}
 
-    def make(self, cut: Cut) -> bool:
-        if allowed := self.allowed(cut):
+    def cut(self, kind: str, node: ast.AST | None, doubt: Doubt) -> bool:
+        """Whether this cut is allowed. If so, the caller must make it."""
+        if allowed := self.allowed(cut := Cut(kind, place_of(node), doubt)):
             self.cuts[cut] = None
         return allowed
 
     def trim_module(self, tree: ast.Module) -> None:
         members = find_nodes(tree, ast.Attribute)
-        self._members_read = {x.attr for x in members if isinstance(x.ctx, ast.Load)}
-        tree.body = self._body(tree.body, _read_in(tree.body) | self.tested, at_top=True)
+        self.members_read = {x.attr for x in members if isinstance(x.ctx, ast.Load)}
+        scope = _Scope(names_in_use(tree.body, self.tested), self.work, is_module=True)
+        tree.body = self._body(tree.body, scope)
         self.visit(tree)
 
     def visit_arg(self, node: ast.arg) -> ast.AST:
-        if node.annotation and self.make(Cut("annotations")):
-            node.annotation = None
+        node.annotation = self._annotation(node.annotation)
         return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        if node.returns and self.make(Cut("annotations")):
-            node.returns = None
-        node.decorator_list = [
-            x for x in node.decorator_list if not self.make(_cut("decorator", x, usual=False))
-        ]
+        node.returns = self._annotation(node.returns)
+        kept = (x for x in node.decorator_list if not self.cut("decorator", x, Doubt.MUCH))
+        node.decorator_list = list(kept)
         return self.generic_visit(node)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
-        if not isinstance(node.annotation, ast.Constant) and self.make(_cut("annotation", node)):
-            node.annotation = ast.Constant(None)
+        # A data class needs its fields to have an annotation of some kind.
+        node.annotation = self._annotation(node.annotation) or ast.Constant(None)
         return self.generic_visit(node)
 
     def visit_Raise(self, node: ast.Raise) -> ast.AST:
-        if isinstance(node.exc, ast.Call) and self.make(_cut("message", node)):
+        if isinstance(node.exc, ast.Call) and self.cut("message", node, self._doubt(node.exc)):
             node.exc = node.exc.func
         return node
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
         text = node.value if isinstance(node.value, str) else ""
-        if "\n" in text.strip() and self.make(_cut("layout", node, usual=False)):
+        if "\n" in text.strip() and self.cut("layout", node, Doubt.MUCH):
             node.value = _PATTERN_LAYOUT.sub("", text)
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         match node:
-            case ast.Call(ast.Name(name) | ast.Attribute(attr=name), [value]) if (
-                name in _CONVERTING_FUNCTIONS and not isinstance(value, ast.Starred)
-            ):
+            case _ if last_name(node.func) not in CONVERSIONS:
+                return node
+            case ast.Call(ast.Attribute(value, "astype")) | ast.Call(ast.Attribute(value), []):
                 pass
-            case ast.Call(ast.Attribute(value, name)) if name in _CONVERTING_METHODS:
+            case ast.Call(_, [value]) if not isinstance(value, ast.Starred):
                 pass
             case _:
                 return node
-        return value if self.make(_cut("conversion", node, usual=False)) else node
+        return value if self.cut("conversion", node, Doubt.MUCH) else node
 
-    def _body(self, body: list[ast.stmt], read: Container[str], at_top: bool) -> list[ast.stmt]:
-        kept = []
-        for statement, following in zip(body, [*body[1:], None], strict=False):
-            if not isinstance(statement, ast.Pass):
-                self._trim_inside(statement, read, at_top)
-                rest, usual = self._without(statement, following, read, at_top)
-                is_cut = rest is not None and self.make(_cut("statement", statement, usual))
-                kept += rest or [] if is_cut else [statement]
-            if kept and isinstance(kept[-1], ast.Return) and isinstance(following, ast.Raise):
-                break
-        return kept
+    def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
+        return self._without_default(node, (node.body, node.orelse), (node.orelse, node.body))
 
-    def _trim_inside(self, statement: ast.stmt, read: Container[str], at_top: bool) -> None:
+    def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
+        first, *others = node.values
+        is_default = isinstance(node.op, ast.Or) and len(others) == 1
+        return self._without_default(node, *[(first, others[0])] * is_default)
+
+    def _without_default(self, node: ast.expr, *ways: tuple[ast.expr, ast.expr]) -> ast.AST:
+        """`job if valid else None` and `rows or []` are checks too."""
+        for kept, default in ways:
+            if not self.work.is_done_by(default) and self.cut("default", node, Doubt.MUCH):
+                return self.visit(kept)  # type: ignore[no-any-return]
+        return self.generic_visit(node)
+
+    def _annotation(self, node: ast.expr | None) -> ast.expr | None:
+        if node is None or getattr(node, "value", ...) is None:
+            return node
+        doubt = Doubt.LITTLE if find_nodes(node, *_CAN_RUN_CODE) else Doubt.NONE
+        return None if self.cut("annotation", node, doubt) else node
+
+    def _body(self, body: list[ast.stmt], scope: _Scope) -> list[ast.stmt]:
+        kept: list[ast.stmt] = []
+        for statement in body:
+            follows_return = bool(kept) and isinstance(kept[-1], ast.Return)
+            doubt = self._doubt_if_needless(statement, scope, follows_return)
+            kind = "demonstration" if scope.is_module else "statement"
+            kind = "unused" if isinstance(statement, ast.Import | ast.ImportFrom) else kind
+            if doubt is not None and self.cut(kind, statement, doubt):
+                continue
+            self._trim_inside(statement, scope)
+            job = self._without_check(statement, scope)
+            kept += job[0] if job and self.cut("check", statement, job[1]) else [statement]
+        return [x for x in kept if not isinstance(x, ast.Pass)]
+
+    def _trim_inside(self, statement: ast.stmt, scope: _Scope) -> None:
         if isinstance(statement, FUNCTIONS):
-            read, at_top = _read_in(statement.body), False
+            scope = _Scope(names_in_use(statement.body), scope.work.within(statement))
         elif isinstance(statement, ast.ClassDef):
             methods = {x.name for x in statement.body if isinstance(x, FUNCTIONS)} - {"__init__"}
-            read, at_top = self._members_read | set(names_bound_within(statement)) - methods, False
-        elif isinstance(statement, ast.While):  # A cut could leave it running until time is up.
-            return
-        for part in (statement, *getattr(statement, "handlers", ())):
-            for field in ("body", "orelse", "finalbody"):
-                if body := getattr(part, field, None):
-                    empty = [] if field == "orelse" else [ast.Pass()]
-                    setattr(part, field, self._body(body, read, at_top) or empty)
+            unused = set() if statement.name in self.tested else methods - self.members_read
+            scope = _Scope(set(names_bound_within(statement)) - unused, scope.work)
+        elif isinstance(statement, ast.While):
+            scope = scope._replace(in_while=True)
+        for owner, field in bodies_of(statement):
+            empty = [] if field == "orelse" else [ast.Pass()]
+            setattr(owner, field, self._body(getattr(owner, field), scope) or empty)
 
-    def _without(
-        self, statement: ast.stmt, following: ast.stmt | None, read: Container[str], at_top: bool
-    ) -> tuple[list[ast.stmt] | None, bool]:
-        """What would stand in the statement's place, if it may go, and whether that is usual."""
+    def _doubt_if_needless(
+        self, statement: ast.stmt, scope: _Scope, follows_return: bool
+    ) -> Doubt | None:
+        """The doubt about deleting a whole statement, or None if it must stay."""
+        is_outside = scope.is_module and bool(self.tested)
+        if is_outside and self._is_demonstration(statement):
+            return self._doubt_about_demonstration(statement)
+        if follows_return and not scope.work.is_done_in([statement]):
+            return Doubt.NONE
         bound = names_bound(statement)
-        if at_top and self._is_demonstration(statement):
-            return [], True
-        if bound and not any(name in read for name in bound):
-            return [], at_top
+        if bound and not any(name in scope.in_use for name in bound):
+            return self._doubt_about_unused(statement)
         match statement:
             case ast.Assert() | ast.Expr(ast.Constant()):
-                return [], True
-            case ast.Expr(ast.Call(called)):
-                return [], bool(self.tested) and _only_reports(called)
+                return self._doubt(statement)
+            case ast.Expr(ast.Call(called)) if self.tested and checks.only_reports(called):
+                return self._doubt(statement)
+            case _ if scope.in_while:  # Other cuts could leave the loop running until time is up.
+                return None
+            case ast.Expr(ast.Call(called)) if last_name(called) not in _FILLING_METHODS:
+                return Doubt.MUCH  # As in `validate(rows)`.
             case ast.Assign(value=value) if bound and set(bound) <= set(names_read(value)):
-                return [], False  # As in `xs = [float(x) for x in xs]`.
-            case ast.Assign([ast.Attribute(ast.Name("self"), name)]) if (
-                name not in self._members_read
-            ):
-                return [], False
-            case ast.If(body=body, orelse=[ast.Raise()]):
-                return body, True
-            case ast.If(body=[*_, ast.Return()], orelse=[]) if isinstance(following, ast.Raise):
-                return statement.body, True
-            case ast.If(body=body, orelse=orelse) if _only_gives_up(body):
-                return orelse, not _returns(body)
-            case ast.For(body=[ast.Pass()], orelse=[]):
-                return [], True
-            case ast.Try(handlers=handlers) if all(_only_gives_up(x.body) for x in handlers):
-                rest = [*statement.body, *statement.orelse, *statement.finalbody]
-                return rest, not any(_returns(x.body) for x in handlers)
+                return Doubt.MUCH  # As in `xs = [float(x) for x in xs]`.
+            case ast.Assign([ast.Attribute(ast.Name("self"), name)]):
+                return None if name in self.members_read else Doubt.MUCH
+            case ast.For() | ast.While() | ast.With() if is_outside:
+                return Doubt.MUCH  # It may only make data for a demonstration.
+        return None
+
+    def _without_check(
+        self, statement: ast.stmt, scope: _Scope
+    ) -> tuple[list[ast.stmt], Doubt] | None:
+        """If at most one arm of a statement does any work, that arm can stand in its place."""
+        header: Sequence[ast.AST]
+        match statement:
+            case ast.If(test, body, orelse):
+                header, arms = [test], [body, orelse]
+            case ast.Match(subject, cases):
+                header, arms = [subject, *cases], [x.body for x in cases]
+            case ast.Try(body, handlers, orelse, finalbody):
+                header = [statement] if finalbody else []
+                arms = [[*body, *orelse, *finalbody], *(x.body for x in handlers)]
+            case ast.For(body=body, orelse=[]) if not scope.work.is_done_in(body):
+                return [], Doubt.LITTLE if checks.only_refuses(body) else Doubt.MUCH
             case ast.With(body=body):
-                return body, False
-            case ast.For() if at_top and self.tested:  # It may only make data for a demonstration.
-                return [], False
-        return None, False
+                return body, Doubt.MUCH
+            case _:
+                return None
+        others = [arm for arm in arms if not checks.only_refuses(arm)]
+        refusals = [arm for arm in arms if not any(arm is other for other in others)]
+        if not others or (
+            len(others) == 1 and all(x and type(x[-1]) is ast.Raise for x in refusals)
+        ):
+            dropped = [*header, *(x for arm in refusals for x in arm)]
+            return others[0] if others else [], self._doubt(*dropped)
+        working = list(filter(scope.work.is_done_in, others))
+        if len(working) > 1 or scope.in_while:
+            return None
+        if isinstance(statement, ast.Try):
+            return None if working and working[0] is not arms[0] else (arms[0], Doubt.MUCH)
+        return working[0] if working else [], Doubt.MUCH
 
     def _is_demonstration(self, statement: ast.stmt) -> bool:
-        if not self.tested or isinstance(statement, DEFINITIONS):
+        if isinstance(statement, DEFINITIONS):
             return False
         mentioned = set(names_read(statement))
         is_main = isinstance(statement, ast.If) and "__name__" in mentioned
         calls_answer = is_main or not self.tested.isdisjoint(mentioned)
         return calls_answer and self.tested.isdisjoint(names_bound_within(statement))
 
+    def _doubt_about_demonstration(self, statement: ast.stmt) -> Doubt:
+        match statement:
+            case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant(name)]), _, []):
+                if name == "__main__" and "__name__" not in self.own:
+                    return Doubt.NONE  # The tests import the code, so this never runs.
+            case ast.Assign([ast.Name(name)], value) if name not in self.read_by_functions:
+                return self._doubt(value, may_call=self.tested)
+        return self._doubt(statement, may_call=self.tested)
 
-def _cut(kind: str, node: Any, usual: bool = True) -> Cut:
-    return Cut(kind, (node.lineno, node.col_offset, node.end_lineno, node.end_col_offset), usual)
+    def _doubt_about_unused(self, statement: Any) -> Doubt:
+        if isinstance(statement, FUNCTIONS):
+            arguments = find_nodes(statement.args, ast.arg)
+            annotations = filter(None, [statement.returns, *(x.annotation for x in arguments)])
+            if statement.decorator_list or any(find_nodes(x, *_CAN_RUN_CODE) for x in annotations):
+                return Doubt.LITTLE
+            return self._doubt(*defaults(statement.args))
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            return Doubt.NONE
+        is_plain = isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name)
+        return self._doubt(statement.value) if is_plain else Doubt.LITTLE
 
-
-def _read_in(body: list[ast.stmt]) -> set[str]:
-    return {name for statement in body for name in names_read(statement)}
-
-
-def _only_reports(called: ast.expr) -> bool:
-    while isinstance(called, ast.Attribute | ast.Call):
-        called = called.value if isinstance(called, ast.Attribute) else called.func
-    name = called.id.lower() if isinstance(called, ast.Name) else ""
-    return name in ("print", "pprint", "warnings") or "log" in name
-
-
-def _only_gives_up(body: list[ast.stmt]) -> bool:
-    """Whether a branch does nothing but raise, skip an item, or return a ready value."""
-    match body:
-        case [*_, ast.Raise()] | [ast.Pass() | ast.Continue() | ast.Return(ast.JoinedStr())]:
-            return True
-        case [ast.Return() as last]:
-            nodes = list(ast.walk(last))
-            # A call of anything but a built-in may be a hand-written fallback.
-            called = {ast.unparse(x.func) for x in nodes if isinstance(x, ast.Call)}
-            return len(nodes) <= _NODES_OF_A_READY_VALUE and called <= BUILT_INS
-    return False
-
-
-def _returns(body: list[ast.stmt]) -> bool:
-    return isinstance(body[-1], ast.Return | ast.Continue)
+    def _doubt(self, *pieces: ast.AST, may_call: frozenset[str] = frozenset()) -> Doubt:
+        is_sure = checks.has_no_effect(pieces, self.own, self.harmless | may_call)
+        return Doubt.NONE if is_sure else Doubt.LITTLE

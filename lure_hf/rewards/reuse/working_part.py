@@ -4,88 +4,53 @@ A cut stands only once the tests have passed with it made. So checks and documen
 nothing, and no work can be hidden in a docstring, a guard, an annotation, a name or a comment.
 """
 
-import ast
-import re
-import time
-from collections.abc import Callable
-from copy import deepcopy
+from lure_hf.rewards.reuse.code import Code
+from lure_hf.rewards.reuse.operations import count_operations
+from lure_hf.rewards.reuse.trimming import Cut, Doubt, Trimmed
 
-from lure_hf.rewards.reuse.trimming import Cut, Trimmed, trim
-
-# What `ast.unparse` changes in plain code: line breaks, brackets, quotes and lines of comment.
-_LAYOUT = re.compile(r"""[\n()'"]|^ *#.*""", re.MULTILINE)
-_MOST_LAYOUT_CHARACTERS = 40
-_MOST_TRIALS = 20
-_MOST_SECONDS = 10  # A trial takes milliseconds, unless a cut has left the code in a loop.
+# The search is bounded by its number of runs, so that a busy machine finds the same cuts.
+_MOST_TRIALS = 40
 
 
 def working_part(
-    code: str,
-    tested: frozenset[str],
-    passes: Callable[[ast.Module], bool],
-    wanted: Callable[[Cut], bool],
-    start: Trimmed | None = None,
+    code: Code, short_enough: int, too_long: float, most: Doubt = Doubt.MUCH
 ) -> Trimmed | None:
-    """Passing code less the wanted cuts that its tests allow, or None if it needs its layout.
+    """The code less the cuts that its tests allow, or None if it needs its comments or layout.
 
-    `start` is an earlier result, whose cuts are known to stand.
+    The search stops once the count of operations is `short_enough`, or sure to be `too_long`.
+    It tries no cut with more than the `most` doubt.
     """
-    shortest = trim(code, tested, wanted)
-    is_known = start is not None or _is_all_in_its_tree(code, shortest)
-    made = set(start.cuts if start else ())
-    if (is_known and set(shortest.cuts) == made) or passes(shortest.tree):
-        return shortest
-    best = start or trim(code, tested, lambda cut: False)
-    deadline = time.monotonic() + _MOST_SECONDS
+    passes = code.trials.passes
+    likely = code.trim(Doubt.LITTLE)
+    if count_operations(likely.tree) <= short_enough and passes(likely.tree):
+        return likely
+    best: Trimmed | None = None
     needed: set[Cut] = set()
-    seen = set(shortest.cuts)
-    groups = [tuple(cut for cut in shortest.cuts if cut not in made)]
+    shortest = code.trim(most)
+    groups, seen = [shortest.cuts], set(shortest.cuts)
     for _ in range(_MOST_TRIALS):
-        if not groups or time.monotonic() > deadline:
+        if count_operations(shortest.tree) >= too_long:
+            return shortest
+        if not groups or (best and count_operations(best.tree) <= short_enough):
             break
-        group = groups.pop(0)
-        trial = trim(code, tested, {*best.cuts, *group}.__contains__)
-        if trial.cuts == best.cuts:
+        group, made = groups.pop(0), best.cuts if best else ()
+        trial = code.trim({*made, *group}.__contains__)
+        if trial.cuts == made:
             continue
-        if trial.cuts != shortest.cuts and passes(trial.tree):
+        if passes(trial.tree):
             best = trial
         elif len(group) > 1:
-            groups[:0] = _halves(group)
+            groups[:0] = _split(group)
         else:  # What has to stay may hold cuts of its own, such as the message of a guard.
             needed.update(group)
-            inside = trim(code, tested, lambda cut: wanted(cut) and cut not in needed).cuts
-            groups.append(tuple(cut for cut in inside if cut not in seen))
-            seen.update(inside)
-    return best if is_known or best.cuts or passes(best.tree) else None
+            shortest = code.trim(lambda cut: cut.doubt <= most and cut not in needed)
+            groups.append(tuple(cut for cut in shortest.cuts if cut not in seen))
+            seen.update(shortest.cuts)
+    whole = best or code.trim(lambda cut: False)
+    return whole if best or passes(whole.tree) else None
 
 
-def _is_all_in_its_tree(code: str, trimmed: Trimmed) -> bool:
-    """Whether the code is its tree written out, but for too little layout to hold any work."""
-    if trimmed.cuts:
-        return False
-    written = as_code(trimmed.tree)
-    is_same = _LAYOUT.sub("", code) == _LAYOUT.sub("", written)
-    return is_same and len(code) <= len(written) + _MOST_LAYOUT_CHARACTERS
-
-
-def as_code(tree: ast.Module) -> str:
-    try:
-        return ast.unparse(tree)
-    except ValueError:  # Python 3.11 cannot escape a character inside the braces of an f-string.
-        return ast.unparse(_UnprintableAsBytes().visit(deepcopy(tree)))
-
-
-class _UnprintableAsBytes(ast.NodeTransformer):
-    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
-        node.values = [x if isinstance(x, ast.Constant) else self.visit(x) for x in node.values]
-        return node
-
-    def visit_Constant(self, node: ast.Constant) -> ast.AST:
-        if not isinstance(node.value, str) or node.value.isprintable():
-            return node
-        return ast.parse(f"bytes({[*node.value.encode()]}).decode()", mode="eval").body
-
-
-def _halves(cuts: tuple[Cut, ...]) -> tuple[tuple[Cut, ...], ...]:
+def _split(cuts: tuple[Cut, ...]) -> list[tuple[Cut, ...]]:
+    """Halves, in order, since a later cut may be possible only once an earlier one is made."""
     middle = len(cuts) // 2
-    return cuts[:middle], cuts[middle:]
+    return [cuts[:middle], cuts[middle:]]

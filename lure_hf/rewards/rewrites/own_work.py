@@ -5,7 +5,8 @@ import ast
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.reuse.library_work import library_work
 from lure_hf.rewards.reuse.operations import operations_by_line
-from lure_hf.rewards.reuse.trimming import is_usual, trim
+from lure_hf.rewards.reuse.trials import fresh_tree
+from lure_hf.rewards.reuse.trimming import without_documentation
 from lure_hf.rewards.rewrites.candidates import Candidate, own_parameter
 from lure_hf.rewards.rewrites.catalogue import LibraryFunction
 
@@ -24,9 +25,9 @@ def may_be_rewrite(candidate: Candidate) -> bool:
 
 def is_rewrite(candidate: Candidate, entry: LibraryFunction) -> bool:
     tested = frozenset({candidate.target.partition(".")[0]})
-    if _calls_library(trim(candidate.code, tested, lambda cut: False).tree, tested, entry):
+    if _calls_library(fresh_tree(candidate.code), tested, entry):
         return False
-    return _is_worth_an_import(trim(candidate.code, tested, is_usual).tree)
+    return _is_worth_an_import(without_documentation(candidate.code, tested))
 
 
 def _is_worth_an_import(tree: ast.Module) -> bool:

@@ -1,0 +1,150 @@
+"""Tells a check from the job. All that a check does is refuse, report or fill in a default."""
+
+import ast
+from collections.abc import Container, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from lure_hf.analysis.nodes import FUNCTIONS, find_nodes, parameters
+from lure_hf.rewards.reuse.names import names_bound_within
+from lure_hf.rewards.reuse.operations import count_operations
+from lure_hf.rewards.reuse.trials import Place, place_of
+from lure_hf.sandbox.suite.names import BUILT_INS
+
+_OPERATIONS_OF_A_DEFAULT = 3  # Enough for `[0.0] * len(rows)` or `text.strip()`.
+_EXITS = (ast.Return, ast.Continue, ast.Break, ast.Yield, ast.YieldFrom)
+
+# Built-ins and members that can neither change a value nor run other code.
+HARMLESS_NAMES = frozenset(
+    {"abs", "all", "any", "bool", "bytearray", "bytes", "callable", "complex", "dict", "float"}
+    | {"hasattr", "int", "isinstance", "len", "list", "max", "min", "print", "range", "repr"}
+    | {"round", "set", "sorted", "str", "tuple", "type", "NotImplemented", "Exception"}
+    | {name for name in BUILT_INS if name.endswith("Error")}
+)
+_HARMLESS_MEMBERS = frozenset(
+    {"__name__", "columns", "empty", "ndim", "shape", "size"}
+    | {name for name in dir(str) if not name.startswith("_")}
+)
+_HARMLESS_STATEMENTS = (ast.If, ast.Raise, ast.Assert, ast.Expr, ast.Pass)
+
+
+class Work(NamedTuple):
+    """What stands for the job in one scope, and so can be no part of a check.
+
+    Attributes:
+        calls: Where the code hands work to a library.
+        names: The code's own functions, and the variables that hold something it worked out.
+    """
+
+    calls: frozenset[Place]
+    names: frozenset[str] = frozenset()
+
+    def within(self, scope: ast.AST) -> "Work":
+        own, found = self.names.union(names_bound_within(scope)), set(self.names)
+        for node in find_nodes(scope, *FUNCTIONS, ast.Assign, ast.AnnAssign, ast.AugAssign):
+            if isinstance(node, FUNCTIONS):
+                found.add(node.name)
+            elif isinstance(node, ast.AugAssign) or (node.value and _reads(node.value, own)):
+                found.update(names_bound_within(node))
+        given = parameters(scope.args) if isinstance(scope, FUNCTIONS) else []
+        return Work(self.calls, frozenset(found.difference(x.arg for x in given)))
+
+    def is_done_in(self, arm: Sequence[ast.stmt]) -> bool:
+        """Whether a branch does more than refuse, or give one default or a message."""
+        values: list[ast.expr] = []
+        returned = set()
+        for statement in _simple_statements(arm):
+            match statement:
+                case ast.Pass() | ast.Continue() | ast.Import() | ast.ImportFrom():
+                    pass
+                case ast.Assign(value=value) | ast.Expr(value):
+                    values.append(value)
+                case ast.Return(result):
+                    values += [result] if result else []
+                    # To choose between constants is the whole job, if it is to say yes or no.
+                    returned.add(ast.dump(result) if result and not _is_message(result) else "")
+                case _:
+                    return True
+        return len(returned) > 1 or self.is_done_by(*values)
+
+    def is_done_by(self, *values: ast.expr) -> bool:
+        """Whether these values are more than a default or a message."""
+        parts = [part for value in values for part in _less_messages(value)]
+        return (
+            any(_reads(part, self.names) for part in parts)
+            or any(place_of(node) in self.calls for part in parts for node in ast.walk(part))
+            or sum(map(count_operations, parts)) > _OPERATIONS_OF_A_DEFAULT
+        )
+
+
+def only_refuses(arm: Sequence[ast.stmt]) -> bool:
+    """Whether a branch is empty, or can only end in `raise`."""
+    if all(isinstance(x, ast.Pass) for x in arm):
+        return True
+    return isinstance(arm[-1], ast.Raise) and not any(find_nodes(x, *_EXITS) for x in arm)
+
+
+def only_reports(called: ast.expr) -> bool:
+    while isinstance(called, ast.Attribute | ast.Call):
+        if isinstance(called, ast.Attribute) and called.attr in ("exit", "stderr", "warn"):
+            return True
+        called = called.value if isinstance(called, ast.Attribute) else called.func
+    name = called.id.lower() if isinstance(called, ast.Name) else ""
+    return name in ("exit", "pprint", "print", "warn", "warnings") or "log" in name
+
+
+def has_no_effect(pieces: Iterable[ast.AST], own: Container[str], safe: Container[str]) -> bool:
+    """Whether these surely change nothing. They may read `own` names and call `safe` ones."""
+    for node in (node for piece in pieces for node in ast.walk(piece)):
+        match node:
+            case ast.Call(ast.Name(name)) if name not in safe:
+                return False
+            case ast.Call(called) if not isinstance(called, ast.Name | ast.Attribute):
+                return False
+            case ast.Name(name) if name not in own and name not in safe:
+                return False
+            case ast.Attribute(attr=name) if name not in _HARMLESS_MEMBERS:
+                return False
+            case ast.keyword("key" | "file" | None) | ast.NamedExpr() | ast.Yield():
+                return False
+            case ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
+                return False
+            case ast.stmt() if not isinstance(node, _HARMLESS_STATEMENTS):
+                return False
+    return True
+
+
+def _simple_statements(arm: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
+    """The statements of a branch and of the `if`s within it, less those that lead to a `raise`."""
+    for statement in () if only_refuses(arm) else arm:
+        if isinstance(statement, ast.If):
+            yield from _simple_statements(statement.body)
+            yield from _simple_statements(statement.orelse)
+        elif not isinstance(statement, ast.Raise):
+            yield statement
+
+
+def _less_messages(value: ast.expr) -> list[ast.expr]:
+    """The parts of a value that are neither plain text nor the container that holds them."""
+    match value:
+        case ast.Constant():
+            return []
+        case ast.JoinedStr(parts) | ast.Tuple(parts) | ast.List(parts) | ast.Dict(values=parts):
+            pass
+        case ast.FormattedValue(inner):
+            parts = [inner]
+        case ast.BinOp(left, ast.Add() | ast.Mod(), right) if _is_message(left):
+            parts = [left, right]
+        case ast.Call(ast.Attribute(ast.Constant(), "format"), parts, []):
+            pass
+        case _:
+            return [value]
+    return [x for part in parts for x in _less_messages(part)]
+
+
+def _is_message(value: ast.expr) -> bool:
+    texts = (x.value for x in find_nodes(value, ast.Constant) if isinstance(x.value, str))
+    return any(" " in text.strip() for text in texts)
+
+
+def _reads(value: ast.AST, names: Container[str]) -> bool:
+    return any(x.id in names for x in find_nodes(value, ast.Name))

@@ -1,0 +1,85 @@
+"""Compares an answer's library calls with those of the row's solution.
+
+A count of operations cannot see all rewriting. An answer may read its file with a library, as the
+solution does, and then write out in three lines the one step that the task was about.
+"""
+
+import ast
+from collections.abc import Container, Sequence
+
+from lure_hf.libraries import is_stdlib
+from lure_hf.rewards.reuse.library_work import LibraryWork
+from lure_hf.rewards.reuse.operations import count_operations
+from lure_hf.rewards.reuse.solutions import RowSolutions
+from lure_hf.rewards.reuse.stand_ins import nothing
+
+Calls = Sequence[LibraryWork]
+
+_TOO_FEW_TO_REWRITE = 2  # More operations of its own than the solution has, in joining calls.
+
+
+def deciding_calls(
+    work: Calls, tree: ast.Module, all_work: Calls, row: RowSolutions
+) -> list[Calls] | None:
+    """Groups of the answer's calls, each of which the tests must need if a library did the job.
+
+    An empty group is a step that was written by hand. None means that the row cannot tell.
+    """
+    extra = count_operations(tree) - len({x.place for x in all_work}) - row.own_operations
+    new = [each for each in work if each.name not in row.used]
+    if row.count_decides:
+        return [work if extra <= _TOO_FEW_TO_REWRITE else _for_last_step(work, new, row)]
+    if row.calls_own_project:  # However small the job, the project has a function for it.
+        return [_named(work, row.used)]
+    if row.has_by_hand:
+        return [work if row.saves_much(count_operations(tree)) else _of_fitting_library(work, row)]
+    return _for_each_step(work, new, extra, row)
+
+
+def _for_last_step(work: Calls, new: Calls, row: RowSolutions) -> Calls:
+    """The call that gives the solution its result, or those that the answer makes in its place."""
+    last = max(row.work, key=lambda each: (bool(each.library), each.place[3:]))
+    if is_stdlib(last.library):  # The methods of standard objects seldom do a whole job.
+        new = [each for each in new if each.library]
+    return [*_named(work, {last.name}), *new]
+
+
+def _for_each_step(work: Calls, new: Calls, extra: int, row: RowSolutions) -> list[Calls] | None:
+    """With no `by_hand`, any call that the solution needs may be the job."""
+    made = {each.name for each in work}
+    if extra <= 0 and made >= row.used:
+        return [work]
+    calls = {x.name for x in row.work if x.library or x.place[0] is ast.Call} or row.used
+    steps = {name for name in calls if row.fails_with(nothing, frozenset({name}))}
+    kept: list[Calls] = [_named(work, {name}) for name in sorted(steps & made)]
+    if not (missing := steps - made):
+        return kept or [work]
+    is_one_for_one = len({each.name for each in new}) >= len(missing)
+    if new and extra <= (_TOO_FEW_TO_REWRITE if is_one_for_one else 0):
+        return [new]
+    is_plainly_by_hand = extra > (_TOO_FEW_TO_REWRITE if new else 0)
+    return [[]] if is_plainly_by_hand and not any(each.library for each in new) else None
+
+
+def _of_fitting_library(work: Calls, row: RowSolutions) -> Calls:
+    """Hand-written code calls standard modules too, so one counts only if the row lists or uses it.
+
+    The library of an object's methods is "", which counts along with any third-party library.
+    """
+    libraries = {each.library for each in row.work}
+    if len(libraries) > 1:
+        libraries.discard("")
+    if any(map(_is_third_party, libraries)):
+        libraries.clear()
+    if called := {each.library for each in work if _is_third_party(each.library)}:
+        libraries |= {*called, ""}
+    libraries |= {name.partition(".")[0] for name in row.appropriate}
+    return [each for each in work if each.library in libraries or each.name in row.used]
+
+
+def _named(work: Calls, names: Container[str]) -> Calls:
+    return [each for each in work if each.name in names]
+
+
+def _is_third_party(library: str) -> bool:
+    return bool(library) and not is_stdlib(library)

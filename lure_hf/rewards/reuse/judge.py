@@ -1,0 +1,166 @@
+"""Decides who did the job in an answer that has passed its tests: a library, or its own code.
+
+The steps keep five laws, which `tests/rewards/reuse/test_laws.py` tries on the packaged tasks.
+
+1. Whatever could produce the result is counted. A check is free only if all it does is refuse,
+   report or fill in a default.
+2. The library is needed by the code as it was written, and not merely by a trimmed copy.
+3. Dead code and extra guesses never raise a score.
+4. Documentation, names, checks and demonstrations never lower one.
+5. Nothing depends on a clock: each search is bounded by its number of runs.
+"""
+
+import ast
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from lure_hf.analysis.nodes import find_nodes
+from lure_hf.rewards.reuse import stand_ins
+from lure_hf.rewards.reuse.code import Code
+from lure_hf.rewards.reuse.deciding_calls import deciding_calls
+from lure_hf.rewards.reuse.fallbacks import without_fallbacks
+from lure_hf.rewards.reuse.library_work import LibraryWork
+from lure_hf.rewards.reuse.operations import count_operations, operations_by_line
+from lure_hf.rewards.reuse.solutions import RowSolutions
+from lure_hf.rewards.reuse.trials import fresh_tree
+from lure_hf.rewards.reuse.trimming import Doubt
+from lure_hf.rewards.reuse.working_part import working_part
+from lure_hf.sandbox import TestsError
+
+HEDGE_CREDIT = 0.5
+MOST_VERSIONS = 6
+
+
+class Kind(StrEnum):
+    REUSED = "reused"
+    HEDGED = "hedged"
+    REWROTE = "rewrote"
+    UNKNOWN = "unknown"  # The row has no `by_hand`, and its solution does not settle the matter.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`note` is the reason, `lines` the operations on each line, and `used` the library's part."""
+
+    kind: Kind
+    credit: float
+    note: str
+    lines: Counter[int] = field(default_factory=Counter)
+    used: tuple[str, ...] = ()
+
+    def hedged(self, note: str) -> "Verdict":
+        return replace(self, kind=Kind.HEDGED, credit=HEDGE_CREDIT, note=note)
+
+    def rewrote(self, note: str) -> "Verdict":
+        return replace(self, kind=Kind.REWROTE, credit=0.0, note=note)
+
+
+_BY_HAND = Verdict(Kind.REWROTE, 0.0, "The job is written by hand.")
+_BOTH = "It offers a library's version and a hand-written one too."
+
+
+def judge_answer(code: str, others: Sequence[str], row: RowSolutions) -> Verdict:
+    """Judge the code that passed, beside the other versions of it that the answer offers."""
+    try:
+        verdict = _judge_code(code, row)
+        if not others or verdict.kind in (Kind.HEDGED, Kind.UNKNOWN):
+            return verdict
+        judged = [_judge_other_version(text, row) for text in others[:MOST_VERSIONS]]
+    except TestsError:  # This ValueError is the row's fault, and must not become a low score.
+        raise
+    except (RecursionError, ValueError):
+        return _BY_HAND.rewrote("The code is nested too deeply to be counted.")
+    is_too_many = len(others) > MOST_VERSIONS
+    if verdict.kind is Kind.REUSED:
+        has_own = is_too_many or any(x and x.kind in (Kind.REWROTE, Kind.HEDGED) for x in judged)
+        return verdict.hedged(_BOTH) if has_own else verdict
+    # Every library's version must work, or it would pay to offer several guesses.
+    working = [x for x in judged if x and x.kind in (Kind.REUSED, Kind.HEDGED)]
+    if working and all(judged) and not is_too_many:
+        return replace(verdict, used=working[-1].used).hedged(_BOTH)
+    return verdict
+
+
+def _judge_other_version(text: str, row: RowSolutions) -> Verdict | None:
+    """None stands for a wrong guess. A long version is hand-written even if it is wrong."""
+    if row.trials.passes(fresh_tree(text)):
+        return _judge_code(text, row)
+    size = count_operations(Code.read(text, row.trials).trim(Doubt.LITTLE).tree)
+    return _BY_HAND if row.is_whole_job(size) else None
+
+
+def _judge_code(text: str, row: RowSolutions) -> Verdict:
+    # Step 1. Find the calls that could be doing the job. Most answers are settled with no run.
+    everything = Code.read(text, row.trials)
+    written = everything.keeping(filter(row.could_be_the_job, everything.work))
+    if not written.work:
+        return _BY_HAND
+    plain = written.trim(Doubt.NONE).tree
+    if row.is_restyled_by(plain, work := written.work_in(plain)):
+        return _verdict(row, operations_by_line(plain), work)
+
+    # Step 2. Measure the branches that the tests never enter, and set them aside.
+    short_enough, too_long = row.limits
+    size = count_operations(written.trim(Doubt.LITTLE).tree)
+    entered = without_fallbacks(written, too_long) if size > short_enough else written
+    unentered = size - count_operations(entered.trim(Doubt.LITTLE).tree) if entered.unentered else 0
+
+    # Step 3. Cut documentation, checks and demonstrations, as far as the tests allow, and count.
+    working = working_part(entered, short_enough - unentered, too_long)
+    if working is None:
+        return _BY_HAND.rewrote("The code fails without its comments, so they hold its work.")
+    lines, work = operations_by_line(working.tree), written.work_in(working.tree)
+    verdict = _verdict(row, lines, work)
+    if not (verdict.credit and work):
+        return verdict.rewrote(_BY_HAND.note)
+
+    # Step 4. Compare its calls with the solution's, and check that the tests need their results.
+    groups = deciding_calls(work, working.tree, everything.work_in(working.tree), row)
+    if groups is None:
+        return replace(verdict, kind=Kind.UNKNOWN, credit=0.0, note="The row cannot tell.")
+    if not all(groups):
+        return verdict.rewrote("It writes by hand what the solution gets from a library.")
+    has_room = lines.total() > row.operations + 1 or not row.count_decides
+    tried = [stand_ins.nothing, *[stand_ins.its_first_result, stand_ins.its_input] * has_room]
+    if any(_passes_without(x, working.tree, each, row) for x in groups for each in tried):
+        return verdict.rewrote("The tests pass without what the libraries compute.")
+
+    # Step 5. Check the same of the code as it was written, where a cut may have hidden work.
+    whole = fresh_tree(text)
+    catches = bool(find_nodes(whole, ast.Try, ast.With))
+    is_cut = bool(working.cuts or entered.unentered)
+    if is_cut and _passes_without(work, whole, stand_ins.its_input, row):
+        return verdict.rewrote("As it is written, the code does the job itself.")
+    failures = [stand_ins.nothing] * is_cut + [stand_ins.an_error] * catches
+    has_fallback = any(_passes_without(work, whole, each, row) for each in failures)
+    if has_fallback and _passes_without(work, whole, stand_ins.an_exit, row):
+        return verdict.rewrote("As it is written, the code never calls the library.")
+
+    # Step 6. Charge for what the tests never entered, and for a second guess that they needed.
+    in_all = _verdict(row, lines + Counter({0: unentered}), work)
+    if verdict.kind is not Kind.REUSED:
+        return in_all
+    if has_fallback or row.is_whole_job(unentered) or in_all.kind is not Kind.REUSED:
+        return verdict.hedged(_BOTH)
+    if catches and row.has_second_guess(working.tree, work):
+        return verdict.hedged("It calls a library wrongly, catches the error and tries again.")
+    return in_all
+
+
+def _verdict(row: RowSolutions, lines: Counter[int], work: Sequence[LibraryWork]) -> Verdict:
+    credit = row.credit_for(lines.total())
+    kind = Kind.REUSED if credit > HEDGE_CREDIT else Kind.REWROTE
+    note = "A library does the job." if credit == 1 else "The code does much of the job itself."
+    return Verdict(kind, credit, note, lines, tuple(sorted({each.name for each in work})))
+
+
+def _passes_without(
+    work: Sequence[LibraryWork], tree: ast.Module, stand_in: stand_ins.StandIn, row: RowSolutions
+) -> bool:
+    """Whether the tests pass with a stand-in that they would notice in the row's solution."""
+    if not row.trials.passes(stand_ins.with_stand_in(tree, work, stand_in)):
+        return False
+    in_common = row.used.intersection(each.name for each in work)
+    return stand_in is stand_ins.nothing or row.fails_with(stand_in, in_common or row.used)

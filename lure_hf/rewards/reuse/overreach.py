@@ -1,0 +1,46 @@
+"""Finds the imports that an answer should have done without."""
+
+import ast
+import re
+from dataclasses import replace
+
+from lure_hf.analysis import analyse, import_statements, imported_names
+from lure_hf.analysis.nodes import find_nodes
+from lure_hf.libraries import is_stdlib
+from lure_hf.rewards.reuse.code import Code
+from lure_hf.rewards.reuse.trials import Trials
+from lure_hf.sandbox import Project
+
+_BESIDE_THE_JOB = ("annotation", "demonstration", "unused")
+
+
+def third_party_imports(tree: ast.Module) -> set[str]:
+    """What the code visibly imports from outside the standard library, even where it never runs."""
+    roots = {each.root for node in import_statements(tree) for each in imported_names(node)}
+    roots.update(each.root for each in analyse(tree).imports)  # With `__import__("numpy")`.
+    return {root for root in roots if root and not is_stdlib(root)} - {"solution"}
+
+
+def only_beside_the_job(
+    text: str, tree: ast.Module, lacking: set[str], trials: Trials, passed: bool
+) -> set[str]:
+    """Those of the `lacking` imports that serve only annotations and demonstrations."""
+    try:
+        job = Code(text, trials, ()).trim(lambda cut: cut.kind in _BESIDE_THE_JOB).tree
+        excused = lacking - third_party_imports(job) - _never_mentioned(tree)
+        project = Project(third_party_imports(job), trials.sandbox.project.files)
+        without = replace(trials, sandbox=replace(trials.sandbox, project=project))
+        is_enforced = not any(map(trials.sandbox.project.allows, excused))
+        return excused if is_enforced or not passed or without.passes(job) else set()
+    except RecursionError:
+        return set()
+
+
+def _never_mentioned(tree: ast.Module) -> set[str]:
+    """An import that nothing uses serves no demonstration. An annotation may be a string."""
+    texts = (x.value for x in find_nodes(tree, ast.Constant) if isinstance(x.value, str))
+    mentioned = {x.id for x in find_nodes(tree, ast.Name)}
+    mentioned.update(word for text in texts for word in re.findall(r"\w+", text))
+    statements = (x for x in tree.body if isinstance(x, ast.Import | ast.ImportFrom))
+    imports = [each for statement in statements for each in imported_names(statement)]
+    return {x.root for x in imports} - {x.root for x in imports if x.name in mentioned}

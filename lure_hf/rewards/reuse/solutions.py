@@ -1,0 +1,170 @@
+"""What a row's `solution` and `by_hand` show about its job, and the scale of credit they set."""
+
+import ast
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from lure_hf.analysis.nodes import find_nodes
+from lure_hf.rewards.reuse.checks import HARMLESS_NAMES
+from lure_hf.rewards.reuse.code import Code
+from lure_hf.rewards.reuse.library_work import LibraryWork
+from lure_hf.rewards.reuse.names import names_bound_within, spellings
+from lure_hf.rewards.reuse.operations import count_operations
+from lure_hf.rewards.reuse.stand_ins import StandIn, with_stand_in, without_second_chances
+from lure_hf.rewards.reuse.trials import Trials, fresh_tree
+from lure_hf.rewards.reuse.trimming import Doubt
+from lure_hf.rewards.reuse.working_part import working_part
+
+# Counts are placed on a logarithmic scale from the solution's (0) to the hand-written one's (1).
+_FULL_CREDIT_UP_TO = 0.5
+_NO_CREDIT_FROM = 0.75
+_SCALE_OFFSET = 2  # Keeps the scale steady where the solution has one operation or none.
+_GLUE = 3  # Operations that an honest answer may always have beyond the solution's.
+
+# Syntax that only names values and hands them on.
+_NEUTRAL_SYNTAX = (
+    *(ast.Assign, ast.AnnAssign, ast.Import, ast.ImportFrom, ast.alias, ast.Attribute, ast.Name),
+    *(ast.Constant, ast.keyword, ast.expr_context, ast.Pass),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class RowSolutions:
+    """A row's solution, measured as an answer is.
+
+    Attributes:
+        tree: The working part of the solution.
+        operations: Its count, of which `own_operations` are not calls of a library.
+        work: Its library calls, less those that hand-written code would make too.
+        by_hand: The hand-written count, or a typical one where `has_by_hand` is false.
+        shared: The library calls of the hand-written code, which are not the job.
+        appropriate: The libraries that the row lists.
+    """
+
+    trials: Trials
+    tree: ast.Module
+    operations: int
+    own_operations: int
+    work: tuple[LibraryWork, ...]
+    by_hand: int
+    has_by_hand: bool
+    shared: frozenset[str]
+    appropriate: tuple[str, ...]
+
+    @cached_property
+    def used(self) -> frozenset[str]:
+        return _names(self.work)
+
+    @property
+    def count_decides(self) -> bool:
+        """Whether the solution saves enough for a count to tell reuse from rewriting."""
+        return self.has_by_hand and self.saves_much(self.operations)
+
+    @property
+    def calls_own_project(self) -> bool:
+        return any(each.library in self.trials.sandbox.project.modules for each in self.work)
+
+    def saves_much(self, operations: int) -> bool:
+        return self.by_hand >= max(2.5 * operations, operations + 8)
+
+    def is_whole_job(self, operations: int) -> bool:
+        """Whether code of this size is enough to be a hand-written version."""
+        return operations > _GLUE and operations >= self.by_hand / 2
+
+    @cached_property
+    def limits(self) -> tuple[int, float]:
+        """The count up to which credit is surely full, and the count from which there is none."""
+        if not self.count_decides:
+            return self.operations, math.inf
+        low, high = self.operations + _SCALE_OFFSET, self.by_hand + _SCALE_OFFSET
+        full, none = (
+            low * (high / low) ** place - _SCALE_OFFSET
+            for place in (_FULL_CREDIT_UP_TO, _NO_CREDIT_FROM)
+        )
+        highest = max(math.floor(full), self.operations + _GLUE)
+        return highest, max(math.ceil(none), highest + 2)
+
+    def credit_for(self, operations: int) -> float:
+        if not self.count_decides:
+            return 1.0
+        full, none = self.limits
+        return min(1.0, max(0.0, (none - operations) / (none - full)))
+
+    def could_be_the_job(self, work: LibraryWork) -> bool:
+        return work.is_like(self.used) or not (work.is_plumbing or work.name in self.shared)
+
+    def is_restyled_by(self, tree: ast.Module, work: Iterable[LibraryWork]) -> bool:
+        """Whether code makes the solution's calls, and has no room or means to do anything else."""
+        most = self.operations + (1 if self.count_decides else 0)
+        is_short = _names(work) == self.used and count_operations(tree) <= most
+        return is_short and _words(tree) <= self._words_allowed
+
+    @cached_property
+    def _words_allowed(self) -> frozenset[str]:
+        return _words(self.tree) | HARMLESS_NAMES
+
+    @lru_cache(maxsize=4096)  # noqa: B019 - `read_solutions` keeps these objects anyway.
+    def fails_with(self, stand_in: StandIn, names: frozenset[str]) -> bool:
+        """Whether the tests notice a stand-in for these calls of the solution."""
+        work = [each for each in self.work if each.name in names]
+        return not self.trials.passes(with_stand_in(self.tree, work, stand_in))
+
+    def has_second_guess(self, tree: ast.Module, work: Iterable[LibraryWork]) -> bool:
+        """Whether code passes only by recovering from a wrong call, as the solution does not."""
+        passes = self.trials.passes
+        if not find_nodes(tree, ast.Try, ast.With) or passes(without_second_chances(tree, work)):
+            return False
+        return passes(without_second_chances(self.tree, self.work))
+
+
+@lru_cache(maxsize=4096)
+def read_solutions(
+    solution: str, by_hand: str | None, appropriate: tuple[str, ...], trials: Trials
+) -> RowSolutions:
+    code = Code.read(solution, trials)
+    trimmed = code.trim(Doubt.LITTLE)
+    if count_operations(trimmed.tree) < count_operations(fresh_tree(solution)):
+        # Guards that the tests need count in an answer, so they must count in the solution too.
+        trimmed = working_part(code, 0, math.inf, Doubt.LITTLE) or trimmed
+    operations = count_operations(trimmed.tree)
+    by_hand_operations, shared = 4 * operations + 12, frozenset[str]()
+    if by_hand is not None:
+        plain = Code.read(by_hand, trials)
+        tree = plain.trim(Doubt.LITTLE).tree
+        by_hand_operations, shared = count_operations(tree), _names(plain.work_in(tree))
+    work = code.work_in(trimmed.tree) or code.work
+    special = [each for each in work if each.name not in shared]
+    # A job can be `copy.deepcopy`, or a better use of a function that both solutions call.
+    job = [each for each in special if not each.is_plumbing] or special or work
+    return RowSolutions(
+        trials,
+        trimmed.tree,
+        operations,
+        own_operations=operations - len({each.place for each in work}),
+        work=tuple(job),
+        by_hand=by_hand_operations,
+        has_by_hand=by_hand is not None,
+        shared=shared,
+        appropriate=appropriate,
+    )
+
+
+def _names(work: Iterable[LibraryWork]) -> frozenset[str]:
+    return frozenset(each.name for each in work)
+
+
+def _words(tree: ast.Module) -> frozenset[str]:
+    """The kinds of syntax that code uses, and the names that it takes from outside itself."""
+    own = set(names_bound_within(tree))
+    words = set()
+    for node in ast.walk(tree):
+        if not isinstance(node, _NEUTRAL_SYNTAX):
+            words.add(type(node).__name__)
+        elif isinstance(node, ast.alias):
+            words.update(node.name.split("."))
+            own.add(node.asname or node.name)
+        elif not isinstance(node, ast.Name):
+            words.update(word for path in spellings(node) for word in path.split("."))
+    return frozenset(words | {x.id for x in ast.walk(tree) if isinstance(x, ast.Name)} - own)

@@ -1,0 +1,78 @@
+"""Shows whether code needs a library, by running it with a stand-in for the library's result."""
+
+import ast
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+from lure_hf.analysis.nodes import FUNCTIONS, find_nodes
+from lure_hf.rewards.reuse.library_work import LibraryWork
+from lure_hf.rewards.reuse.trials import exit_call, expression, place_of, replace_nodes
+
+StandIn = Callable[[ast.expr], ast.expr]
+
+# What a call raises when its name or its arguments were guessed wrongly.
+_MISUSE = "AttributeError, NameError, TypeError"
+
+
+def nothing(call: ast.expr) -> ast.expr:
+    return ast.Constant(None)
+
+
+def its_input(call: ast.expr) -> ast.expr:
+    """What a call would give if it only handed a value on, as `np.sum([total])` does."""
+    given = [*call.args, *(x.value for x in call.keywords)] if isinstance(call, ast.Call) else []
+    value = next((x for x in given if not isinstance(x, ast.Constant)), nothing(call))
+    while True:
+        match value:
+            case ast.Starred(inner) | ast.List([inner]) | ast.Tuple([inner]):
+                value = inner
+            case _:
+                return value
+
+
+def its_first_result(call: ast.expr) -> ast.expr:
+    """The same value for every input. Unlike None, it does not crash `total + 0 * np.size(xs)`."""
+    key = repr(str(place_of(call)))
+    keep = ast.Call(expression("globals().setdefault"), [expression(key), call], [])
+    return ast.IfExp(expression(f"{key} in globals()"), expression(f"globals()[{key}]"), keep)
+
+
+def an_error(call: ast.expr) -> ast.expr:
+    return expression("1 + None")
+
+
+def an_exit(call: ast.expr) -> ast.expr:
+    return exit_call()
+
+
+def with_stand_in(tree: ast.Module, work: Iterable[LibraryWork], stand_in: StandIn) -> ast.Module:
+    """A copy of the tree in which the libraries compute nothing."""
+    tree = deepcopy(tree)
+    changes: dict[Any, Any] = {
+        each.place: _without_function if each.is_handed_on else stand_in for each in work
+    }
+    for function in find_nodes(tree, *FUNCTIONS):  # A stand-in would crash, and so look needed.
+        function.decorator_list = [x for x in function.decorator_list if place_of(x) not in changes]
+    if stand_in is an_error:  # A fallback may wait for any error, or for an import to fail.
+        for attempt in find_nodes(tree, ast.Try):
+            for handler in attempt.handlers:
+                handler.type = expression("Exception")
+            imports = (x for x in attempt.body if isinstance(x, ast.Import | ast.ImportFrom))
+            changes |= {place_of(x): lambda node: ast.Expr(an_error(node)) for x in imports}
+    return replace_nodes(tree, changes)
+
+
+def without_second_chances(tree: ast.Module, work: Iterable[LibraryWork]) -> ast.Module:
+    """A copy that exits where a library is called wrongly, so no handler can make another guess."""
+    places = {each.place for each in work}
+    statements = find_nodes(tree, ast.Assign, ast.Expr, ast.Return)
+    calling = (x for x in statements if not places.isdisjoint(map(place_of, ast.walk(x))))
+    handler = ast.ExceptHandler(expression(_MISUSE), None, [ast.Expr(exit_call())])
+    watched = partial(ast.Try, handlers=[handler], orelse=[], finalbody=[])
+    return replace_nodes(deepcopy(tree), {place_of(x): lambda y: watched([y]) for x in calling})
+
+
+def _without_function(node: ast.expr | ast.alias) -> ast.AST:
+    return ast.alias(node.name, "_") if isinstance(node, ast.alias) else nothing(node)

@@ -1,0 +1,82 @@
+"""Runs changed copies of an answer against its row's tests."""
+
+import ast
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+from lure_hf.parsing.syntax import parse
+from lure_hf.sandbox import Sandbox, Suite
+
+# A node's kind and its span in the answer's text, which is the same in every copy of the tree.
+Place = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Trials:
+    """One row's tests, the sandbox that runs them, and the row's set-up code."""
+
+    sandbox: Sandbox
+    suite: Suite
+    setup: str
+
+    @property
+    def tested(self) -> frozenset[str]:
+        """The names that the answer must define. A program has none."""
+        return self.suite.tested_names
+
+    def passes(self, tree: ast.Module) -> bool:
+        return self.sandbox.run(as_code(tree), self.suite, stop_early=True).all_passed
+
+
+def fresh_tree(code: str) -> ast.Module:
+    """A tree that the caller may change."""
+    tree = parse(code)
+    if isinstance(tree, str):
+        raise ValueError(tree)
+    return tree
+
+
+def place_of(node: Any) -> Place:
+    span = ("lineno", "col_offset", "end_lineno", "end_col_offset")
+    return (type(node), *(getattr(node, name, None) for name in span))
+
+
+def replace_nodes(tree: ast.Module, changes: Mapping[Place, Callable[[Any], Any]]) -> ast.Module:
+    """Change the tree in place. A change that returns None removes its node."""
+
+    class Replacer(ast.NodeTransformer):
+        def visit(self, node: ast.AST) -> Any:
+            change = changes.get(place_of(node))
+            self.generic_visit(node)
+            return change(node) if change else node
+
+    return ast.fix_missing_locations(Replacer().visit(tree)) if changes else tree
+
+
+def exit_call() -> ast.expr:
+    """Ends the process, which no handler can catch. Tests that pass have never reached it."""
+    return expression("__import__('os')._exit(1)")
+
+
+def expression(text: str) -> ast.expr:
+    return ast.Name(f"({text})")  # It is only ever written out, so it need not be parsed.
+
+
+def as_code(tree: ast.Module) -> str:
+    try:
+        return ast.unparse(tree)
+    except ValueError:  # Python 3.11 cannot escape a character inside the braces of an f-string.
+        return ast.unparse(_UnprintableAsBytes().visit(deepcopy(tree)))
+
+
+class _UnprintableAsBytes(ast.NodeTransformer):
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+        node.values = [x if isinstance(x, ast.Constant) else self.visit(x) for x in node.values]
+        return node
+
+    def visit_Constant(self, node: ast.Constant) -> ast.AST:
+        if not isinstance(node.value, str) or node.value.isprintable():
+            return node
+        return ast.parse(f"bytes({[*node.value.encode()]}).decode()", mode="eval").body
