@@ -11,10 +11,10 @@ from pathlib import Path
 from lure_hf.inputs import checked_switch
 from lure_hf.sandbox.errors import CannotConfineError, SandboxError
 from lure_hf.sandbox.host import paths
+from lure_hf.sandbox.host.launch import Environment
 from lure_hf.sandbox.host.pool import Slot, current_pool
 from lure_hf.sandbox.host.preload import imported_paths, modules_of_code, modules_on_paths
 from lure_hf.sandbox.host.processes import LostError
-from lure_hf.sandbox.host.servers import Environment
 from lure_hf.sandbox.host.suite_run import SuiteRun
 from lure_hf.sandbox.limits import Limits
 from lure_hf.sandbox.plan import FUNCTION, JUDGE, SUBMISSION, Imports

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from lure_hf.sandbox import Limits, Sandbox, read_suite
+from lure_hf.sandbox import Limits, Sandbox, read_suite, shut_down
 from lure_hf.sandbox.guest import first_use
 from lure_hf.sandbox.host import servers
 from lure_hf.sandbox.host.pool import current_pool
@@ -113,15 +113,43 @@ def test_the_servers_are_bounded(install, monkeypatch, limit, value):
     assert is_running(pids[-1])
 
 
+def test_the_bound_covers_every_tree_and_keeps_the_costly_server(install, monkeypatch):
+    shut_down()
+    monkeypatch.setattr(servers, "MAX_SERVERS", 4)
+    costly = NOTES_ITS_PROCESS + "sum(range(10**7))"
+    evaluate = install({"costly.py": costly} | {f"cheap{n}.py": "" for n in range(3)})
+    pid = evaluate("import costly", "costly.PID")
+    for n, standard in enumerate(("wave", "uuid", "sched")):
+        assert evaluate(f"import cheap{n}", "1") == "1"
+        assert verdicts(f"import {standard}\ndef f(): return 1", "assert f()") == [True]
+        assert sum(len(tree.servers) for tree in current_pool().trees.values()) <= 4
+    assert evaluate("import costly", "costly.PID") == pid
+
+
+@pytest.mark.parametrize("failure", ["", "raise ImportError"])
+def test_libraries_share_one_copy_of_a_large_library(install, failure):
+    user = NOTES_ITS_PROCESS + "try: from numpy import PID as SHARED\nexcept: SHARED = 0"
+    numpy = {"numpy/__init__.py": f"{NOTES_ITS_PROCESS}nan = 0\n{failure}"}
+    evaluate = install({**numpy, "numpy/random.py": "seed = int", "a.py": user, "b.py": user})
+    assert evaluate("import a", "a.SHARED") == evaluate("import b", "b.SHARED")
+    assert evaluate("import a", "len({a.SHARED, a.PID, os.getpid()})") == "3"
+
+
 @pytest.mark.parametrize("module", first_use._not_yet_done)
 def test_first_use_loads_no_submodule_that_code_would_have_to_import(module):
+    package = module.partition(".")[0]
     script = f"""
-import sys, {module}
+import os, sys, {module}
 from lure_hf.sandbox.guest import first_use
-before = set(sys.modules)
-first_use._not_yet_done[{module!r}](sys.modules[{module!r}])
-package = {module.partition(".")[0]!r} + "."
-print([x for x in sys.modules.keys() - before if x.startswith(package) and "._" not in x])"""
+before, (reader, writer) = set(sys.modules), os.pipe()
+if not os.fork():
+    first_use._not_yet_done[{module!r}](sys.modules[{module!r}])
+    os.write(writer, " ".join(sys.modules.keys() - before).encode() + b" ")
+    os._exit(0)
+os.close(writer)
+names = [x for x in open(reader).read().split() if x.startswith("{package}.") and "._" not in x]
+for name in names: getattr({package}, name.split(".")[1], None)
+print([name for name in names if name not in sys.modules])"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
 
 

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
+from operator import attrgetter
 from typing import Any
 
 
@@ -16,8 +17,15 @@ def _compile_patterns(bs4: Any) -> None:
 
 
 def _import_matrices(_: Any) -> None:
-    for module in ("scipy.linalg", "scipy.sparse"):
-        import_module(module)
+    import_module("scipy")
+
+
+def _import_subpackages(*names: str) -> Callable[[Any], None]:
+    """One server then suits most code that uses the package, in place of one for each subpackage.
+
+    Reading an attribute imports a subpackage only in releases that would do the same for the code.
+    """
+    return lambda package: attrgetter(*names)(package)
 
 
 def _find_plugins(validation: Any) -> None:
@@ -42,6 +50,8 @@ _not_yet_done: dict[str, Callable[[Any], None]] = {
     "bs4": _compile_patterns,
     "networkx": _import_matrices,
     "pint": _read_units,
+    "scipy": _import_subpackages("signal", "stats"),
+    "sklearn": _import_subpackages("metrics", "preprocessing"),
     "sklearn.utils.validation": _find_plugins,
 }
 

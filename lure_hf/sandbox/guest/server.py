@@ -11,7 +11,8 @@ import sys
 import time
 from contextlib import suppress
 from importlib import import_module
-from typing import NoReturn
+from types import SimpleNamespace
+from typing import Any, NoReturn
 
 from lure_hf.sandbox.guest import files, libraries, process
 from lure_hf.sandbox.guest.confine import Confinement, die_with_parent, drop_privileges
@@ -25,6 +26,7 @@ _ROLES = {JUDGE: serve_as_judge, SUBMISSION: Submission().serve}
 _ALWAYS_LOADED = (
     # Most answers import some of these, and each mixture would need a server of its own.
     *("__future__", "atexit", "bisect", "dataclasses", "heapq", "math", "statistics", "string"),
+    *("base64", "calendar", "colorsys", "csv", "difflib", "shlex", "textwrap", "unicodedata"),
     "lure_hf.sandbox.matching",  # For tests, whose process may not read our folder.
 )
 _EXIT_CODES_KEPT = 4096
@@ -128,15 +130,31 @@ def _become(
         channel.send(os.getpid())
         if role == SERVER:
             _exit_codes.clear()
-            channel.send(libraries.preload(channel.receive(), confined=bool(confinements)))
-            process.note_memory_in_use()
-            gc.freeze()
+            _import_ahead(channel, confined=bool(confinements))
             is_server = True
         else:
             _ROLES[role](channel)
     finally:
         if not is_server:
             os._exit(0)
+
+
+def _import_ahead(channel: Channel, confined: bool) -> None:
+    """Import what the caller asks for, and report as `host.servers._fork_server` expects."""
+    modules, stop_at = channel.receive()
+
+    def find_spec(name: str, *_: object) -> None:
+        if name in stop_at:
+            channel.send({"needs": name})
+            os._exit(0)
+
+    watcher: Any = SimpleNamespace(find_spec=find_spec)
+    sys.meta_path.insert(0, watcher)
+    loaded, size = libraries.preload(modules, confined)
+    sys.meta_path.remove(watcher)
+    channel.send({"loaded": loaded, "size": size, "seconds": time.process_time()})
+    process.note_memory_in_use()
+    gc.freeze()  # A collection in a child would otherwise copy every page that holds an object.
 
 
 def _reap(*_: object) -> None:

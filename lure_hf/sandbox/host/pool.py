@@ -11,8 +11,9 @@ from pathlib import Path
 from weakref import WeakSet
 
 from lure_hf.sandbox.host.confinement import rules_for_code
+from lure_hf.sandbox.host.launch import Environment
 from lure_hf.sandbox.host.processes import Child, Server
-from lure_hf.sandbox.host.servers import MAX_SERVERS, Environment, ServerTree
+from lure_hf.sandbox.host.servers import MAX_SERVERS, ServerBudget, ServerTree
 from lure_hf.sandbox.scratch import remove_folder
 
 _MAX_WAITING = 6
@@ -68,6 +69,7 @@ class SandboxPool:
         self.root = ""
         self.children: WeakSet[Child] = WeakSet()
         self.trees: dict[Environment, ServerTree] = {}
+        self._budget = ServerBudget()
         self._free: list[Slot] = []
         self._room = threading.Semaphore(_slot_count())
         self._lock = threading.Lock()
@@ -99,7 +101,7 @@ class SandboxPool:
             if environment in self.trees and self.trees[environment].is_broken:
                 self.trees.pop(environment).kill()
             if environment not in self.trees:
-                self.trees[environment] = ServerTree(environment, self.root)
+                self.trees[environment] = ServerTree(environment, self.root, self._budget)
             return self.trees[environment]
 
     def let_go(self) -> list["subprocess.Popen[bytes]"]:

@@ -32,6 +32,8 @@ class Server:
         modules: The modules that it and its ancestors were asked to import.
         loaded: Those, and all that came with them.
         size: The bytes of memory that it adds to its parent's.
+        seconds: The CPU time that it took to start.
+        priority: How well it is worth keeping. See `ServerBudget`.
         users: How many runs are using it.
     """
 
@@ -40,6 +42,7 @@ class Server:
         self.modules: frozenset[str] = frozenset()
         self.loaded: frozenset[str] = frozenset()
         self.pid = self.size = self.users = 0
+        self.seconds = self.priority = 0.0
 
     def order(self, role: str, argument: str = "", file_rules: int | None = None) -> "Child":
         """Ask for a process, without waiting for it."""

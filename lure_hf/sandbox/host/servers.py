@@ -4,94 +4,93 @@ Code is forked from a server that has imported what the code itself imports and 
 what other code has asked for changes its speed, and never what it finds loaded.
 """
 
-import json
 import os
-import subprocess
 import sys
-import tempfile
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from itertools import takewhile
 
-from lure_hf.sandbox.errors import SandboxError
 from lure_hf.sandbox.host.confinement import checked_filters, rules_for_servers
-from lure_hf.sandbox.host.library_data import data_variables
-from lure_hf.sandbox.host.paths import PACKAGE_FOLDER, library_folders
-from lure_hf.sandbox.host.processes import PATIENCE_SECONDS, LostError, Server, blocking_pair
+from lure_hf.sandbox.host.launch import Environment, start_first_process
+from lure_hf.sandbox.host.processes import LostError, Server
 from lure_hf.sandbox.plan import SERVER
-from lure_hf.sandbox.wire.channel import Channel
 
-# Past either limit, the idle servers that were used longest ago are ended.
-MAX_SERVERS = 200
-MAX_SERVER_BYTES = 3 << 30
+# These bound all the trees of one process together. Only servers that are in use can exceed them.
+MAX_SERVERS = 85
+MAX_SERVER_BYTES = 850 << 20
 
-# The packages are entered without their __init__, which would load the rewards into the server.
-_BOOTSTRAP = """\
-import json, sys, types
-settings = json.loads(sys.argv[-1])
-sys.path += settings["libraries"]
-for name, folder in ("lure_hf", ""), ("lure_hf.sandbox", "/sandbox"):
-    sys.modules[name] = types.ModuleType(name)
-    sys.modules[name].__path__ = [settings["package"] + folder]
-from lure_hf.sandbox.guest.server import main
-main()
-"""
-_ENVIRONMENT = {
-    "LC_ALL": "C.UTF-8",
-    "TZ": "UTC",
-    "PYTHONUTF8": "1",
-    "PYTHONHASHSEED": "0",
-    "PYTHONINTMAXSTRDIGITS": "0",
-    "MPLBACKEND": "Agg",
-    "JOBLIB_MULTIPROCESSING": "0",
-    "CUDA_VISIBLE_DEVICES": "",
-    # Thread pools and allocators' arenas would count against the limits of memory and CPU time.
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "MALLOC_ARENA_MAX": "1",
-    "ARROW_DEFAULT_MEMORY_POOL": "system",
-}
+# Large libraries that many others import, each after those that it imports itself. They are loaded
+# near the root of the tree, so that all the servers that need one share a single copy.
+_SHARED_LIBRARIES = ("numpy", "scipy", "pandas", "sklearn")
 
 
-class Environment(NamedTuple):
-    """The settings that all the servers of one tree share."""
+class ServerBudget:
+    """Ends idle servers when a process has too many, keeping those that save the most time.
 
-    confined: bool
-    libraries: tuple[str, ...]
+    This is the GreedyDual-Size rule for caches. Each use gives a server a priority: the time that
+    it took to start, over its share of the limits, plus the priority of the last server ended. The
+    last term keeps rising, so even a costly server goes once it has been idle for long enough.
+    """
+
+    def __init__(self) -> None:
+        self.changed = threading.Condition()  # Guards this object and the servers of every tree.
+        self.trees: list[ServerTree] = []
+        self._last_priority = 0.0
+
+    def note_use(self, server: Server) -> None:
+        share = 1 / MAX_SERVERS + server.size / MAX_SERVER_BYTES
+        server.priority = self._last_priority + server.seconds / share
+
+    def end_surplus(self) -> None:
+        owners = {server: tree for tree in self.trees for server in tree.servers}
+        while len(owners) > MAX_SERVERS or sum(x.size for x in owners) > MAX_SERVER_BYTES:
+            parents = {server.parent for server in owners}  # Their children would end with them.
+            idle = [x for x in owners if x.modules and not x.users and x not in parents]
+            if not idle:
+                return
+            server = min(idle, key=lambda x: x.priority)
+            self._last_priority = max(self._last_priority, server.priority)
+            owners.pop(server).drop(server)
 
 
 class ServerTree:
     """Its first process is unconfined: it forks the base server, and cleans up at the end."""
 
-    def __init__(self, environment: Environment, folder: str) -> None:
-        self.environment = environment
-        self._servers: dict[frozenset[str], Server] = {}  # The last is the last one used.
+    def __init__(self, environment: Environment, folder: str, budget: ServerBudget) -> None:
+        self._budget, self._changed = budget, budget.changed
+        self._servers: dict[frozenset[str], Server] = {}
         self._starting: set[frozenset[str]] = set()
         self._unloadable: set[frozenset[str]] = set()
-        self._weights: dict[str, int] = {}  # How many modules each library loads on its own.
-        self._changed = threading.Condition()
+        self._needs: dict[str, set[str]] = defaultdict(set)  # The shared libraries of each module.
+        self._weights: dict[str, int] = defaultdict(int)  # How many modules each one brings.
         filters = checked_filters() if environment.confined else None
-        self.process, self._first = _start_first_process(environment, folder, filters)
+        self.process, self._first = start_first_process(environment, folder, filters)
         try:
             with ExitStack() as cleanups:
                 rules = None
                 if environment.confined:
                     rules = rules_for_servers(environment.libraries, folder)
                     cleanups.callback(os.close, rules)
-                base = _fork_server(self._first, frozenset(), rules)
-            if base is None:
+                base = _fork_server(self._first, frozenset(), [], rules)
+            if not isinstance(base, Server):
                 raise LostError("its server did not start")
         except BaseException:
             self.kill()
             raise
         self.base = self._servers[base.modules] = base
+        with self._changed:
+            budget.trees.append(self)
 
     @property
     def servers(self) -> list[Server]:
         with self._changed:
             return list(self._servers.values())
+
+    @property
+    def is_broken(self) -> bool:
+        return self.base.control.fileno() < 0
 
     @contextmanager
     def server_for(self, modules: frozenset[str]) -> Iterator[Server]:
@@ -100,31 +99,47 @@ class ServerTree:
         try:
             while True:
                 with self._changed:
-                    server = self._hold(self._closest(modules), held)
-                    parent, step = self._next_step(server, modules - server.loaded)
+                    wanted = self._with_needs(modules)
+                    server = self._hold(self._closest(wanted), held)
+                    step = self._next_step(wanted - server.loaded)
                 if not step:
                     break
-                self._extend(parent, step, held)
+                self._extend(server, step, held)
             yield server
         except LostError:
-            self._forget([server for server in held if not server.is_alive()])
+            if not all(server.is_alive() for server in held):
+                for server in self.servers:  # Whatever killed one may have killed others.
+                    if not server.is_alive():
+                        self.drop(server)
             raise
         finally:
             with self._changed:
                 for server in held:
                     server.users -= 1
 
+    def drop(self, server: Server) -> None:
+        with self._changed:
+            if self._servers.get(server.modules) is server:
+                self._servers.pop(server.modules).end()
+
     def let_go(self) -> None:
-        """Close this process's ends. The first process cleans up once nobody holds its end."""
+        """Close this process's sockets. The first process cleans up once its socket is closed."""
         for server in (*self._servers.values(), self._first):
             server.control.close()
 
     def kill(self) -> None:
-        self.process.kill()  # First, or it would take the closing for the end of our process.
+        # If its socket closed first, it would remove the folder that other trees still use.
+        self.process.kill()
         self.process.wait()
+        with self._changed:
+            self._budget.trees = [tree for tree in self._budget.trees if tree is not self]
         for server in self.servers:
             server.end()
         self.let_go()
+
+    def _with_needs(self, modules: frozenset[str]) -> frozenset[str]:
+        more = modules.union(*(self._needs.get(name, ()) for name in modules))
+        return modules if more == modules else self._with_needs(more)
 
     def _closest(self, modules: frozenset[str]) -> Server:
         suitable = (server for key, server in self._servers.items() if key <= modules)
@@ -133,135 +148,72 @@ class ServerTree:
     def _hold(self, server: Server, held: list[Server]) -> Server:
         server.users += 1
         held.append(server)
-        if server.modules in self._servers:
-            self._servers[server.modules] = self._servers.pop(server.modules)
+        self._budget.note_use(server)
         return server
 
-    def _next_step(self, server: Server, missing: frozenset[str]) -> tuple[Server, frozenset[str]]:
-        """What to import next, and in a fork of which server. Heavy libraries are shared most."""
+    def _next_step(self, missing: frozenset[str]) -> frozenset[str]:
+        """What to import next. Large libraries come first, so that more servers share them."""
         standard = frozenset(x for x in missing if x.partition(".")[0] in sys.stdlib_module_names)
-        others = [x for x in sorted(missing - standard) if frozenset([x]) not in self._unloadable]
-        libraries = [name for name in others if "." not in name]
-        for name in libraries:
-            if name not in self._weights:
-                return self.base, frozenset([name])
-        if others:
-            heaviest = max(libraries, key=self._weights.__getitem__, default=others[0])
-            return server, frozenset([heaviest])
-        return server, frozenset() if standard in self._unloadable else standard
+        others = self._loadable(sorted(missing - standard))
+        if not others:
+            return frozenset() if standard in self._unloadable else standard
+        shared = [name for name in _SHARED_LIBRARIES if name in others]
+        libraries = sorted((x for x in others if "." not in x), key=lambda x: -self._weights[x])
+        return frozenset((shared or libraries or others)[:1])
+
+    def _loadable(self, modules: list[str]) -> list[str]:
+        return [name for name in modules if frozenset([name]) not in self._unloadable]
 
     def _extend(self, parent: Server, step: frozenset[str], held: list[Server]) -> None:
-        key = parent.modules | step
+        """Fork a server that imports `step`, or else learn why that cannot be done yet."""
+        key, name = parent.modules | step, min(step)
+        earlier = list(takewhile(lambda library: library != name, _SHARED_LIBRARIES))
         with self._changed:
-            self._hold(parent, held)
             if key in self._starting or key in self._servers:
                 self._changed.wait_for(lambda: key not in self._starting)
                 return
             self._starting.add(key)
         try:
-            server = _fork_server(parent, step)
+            result = _fork_server(parent, step, self._loadable(earlier))
             with self._changed:
-                if server is None:
+                if result is None:
                     self._unloadable.add(step)
-                    return
-                self._servers[key] = self._hold(server, held)
-                if len(key) == 1:
-                    self._weights[min(key)] = len(server.loaded)
-                self._end_surplus()
+                elif isinstance(result, str):
+                    self._needs[name].add(result)
+                else:
+                    self._servers[key] = self._hold(result, held)
+                    self._weights[name] = len(result.loaded - parent.loaded)
+                    self._budget.end_surplus()
         finally:
             with self._changed:
                 self._starting.remove(key)
                 self._changed.notify_all()
 
-    def _end_surplus(self) -> None:
-        servers = self._servers.values()
-        while len(servers) > MAX_SERVERS or sum(x.size for x in servers) > MAX_SERVER_BYTES:
-            # A server's children end with it, and share its memory.
-            needed = {self.base, *(server.parent for server in servers)}
-            idle = next((x for x in servers if not x.users and x not in needed), None)
-            if idle is None:
-                return
-            self._servers.pop(idle.modules).end()
-
-    def _forget(self, dead: list[Server]) -> None:
-        """Drop servers that were killed, with every other that has gone the same way."""
-        if not dead:
-            return
-        for server in self.servers:
-            if not server.is_alive():
-                with self._changed:
-                    if self._servers.get(server.modules) is server:
-                        self._servers.pop(server.modules).end()
-
-    @property
-    def is_broken(self) -> bool:
-        return self.base.control.fileno() < 0
-
 
 def _fork_server(
-    parent: Server, modules: frozenset[str], rules: int | None = None
-) -> Server | None:
-    """A new server, or None if importing these modules fails or leaves it unfit to fork."""
+    parent: Server, modules: frozenset[str], stop_at: list[str], rules: int | None = None
+) -> Server | str | None:
+    """A new server that has imported these modules.
+
+    If they turn out to import a library in `stop_at`, it returns that library's name instead. It
+    returns None if importing them fails, or leaves the process unfit to fork.
+    """
     child = parent.order(SERVER, file_rules=rules)
     server = Server(child.channel.connection, parent.confined, parent)
-    try:
+    with ExitStack() as unless_started:
+        unless_started.callback(child.let_go)
         server.pid = child.pid = child.hear()
         try:
-            child.channel.send(sorted(modules))
-            loaded, server.size = child.hear()
+            child.channel.send([sorted(modules), stop_at])
+            said = child.hear()
         except (EOFError, LostError):
             if child.was_killed():
                 raise LostError("a server was killed as it started") from None
-            child.let_go()
             return None
-    except BaseException:
-        child.let_go()
-        raise
+        if "needs" in said:
+            return str(said["needs"])
+        unless_started.pop_all()
+    server.size, server.seconds = said["size"], said["seconds"]
     server.modules = parent.modules | modules
-    server.loaded = parent.loaded.union(modules, loaded)
+    server.loaded = parent.loaded.union(modules, said["loaded"])
     return server
-
-
-def _start_first_process(
-    environment: Environment, folder: str, filters: list[str] | None
-) -> tuple["subprocess.Popen[bytes]", Server]:
-    control, far_end = blocking_pair()
-    settings = {
-        "libraries": environment.libraries,
-        "psutil_in": library_folders(()),
-        "package": str(PACKAGE_FOLDER),
-        "control": far_end.fileno(),
-        "folder": folder,
-        "filters": filters,
-    }
-    variables = {**_ENVIRONMENT, "HOME": folder, "TMPDIR": folder}
-    variables |= data_variables(environment.libraries)
-    if "LD_LIBRARY_PATH" in os.environ:  # Python itself may need it to start.
-        variables["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
-    with ExitStack() as on_failure, tempfile.TemporaryFile(dir=folder) as complaints:
-        on_failure.enter_context(control)
-        try:
-            with far_end:
-                process = subprocess.Popen(
-                    [sys.executable, "-SP", "-c", _BOOTSTRAP, json.dumps(settings)],
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    stderr=complaints,
-                    cwd=folder,
-                    env=variables,
-                    pass_fds=[far_end.fileno()],
-                    start_new_session=True,
-                )
-        except OSError as error:
-            raise SandboxError(f"The sandbox's server could not start: {error}") from None
-        on_failure.callback(process.wait)
-        on_failure.callback(process.kill)
-        control.settimeout(PATIENCE_SECONDS)
-        try:
-            Channel(control).receive()
-        except (EOFError, TimeoutError):
-            complaints.seek(0)
-            said = complaints.read()[-2000:].decode(errors="replace").strip()
-            raise LostError(f"its server did not start. {said}") from None
-        on_failure.pop_all()
-    return process, Server(control, environment.confined, None)

@@ -11,10 +11,10 @@ from time import monotonic
 
 from lure_hf.sandbox import plan, scratch
 from lure_hf.sandbox.errors import TestsError
+from lure_hf.sandbox.host.launch import Environment
 from lure_hf.sandbox.host.monitor import OUT_OF_TIME, TICK_SECONDS, Monitor
 from lure_hf.sandbox.host.pool import Slot
 from lure_hf.sandbox.host.processes import Child, LostError, Server, wait_for_message
-from lure_hf.sandbox.host.servers import Environment
 from lure_hf.sandbox.limits import MAX_RESTARTS, Limits
 from lure_hf.sandbox.plan import ENDED, JUDGE, SUBMISSION, Job, Outcome
 from lure_hf.sandbox.report import Report, TestResult
