@@ -34,7 +34,7 @@ def reuse_tasks(split: str, project: str | None = None, seed: int = 0) -> "Datas
 
 def task_rows(split: str, project: str | None = None, seed: int = 0) -> list[dict[str, Any]]:
     """The same rows as plain dicts, in a mixed order, so that the first few are a fair sample."""
-    kinds = project or "unstated"
+    kinds = "all" if project is None and split == "test" else project
     rows = project_rows(job_rows(split), kinds, seed)
     return sorted(rows, key=lambda row: hashlib.sha256(row["id"].encode()).digest())
 

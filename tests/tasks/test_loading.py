@@ -6,8 +6,8 @@ from lure_hf.envs.repair import RepairEnvironment, check_tasks, load_tasks
 
 def test_the_splits():
     train, test = reuse_tasks("train"), reuse_tasks("test")
-    assert len(train) > len(test) > 100
-    assert set(train["id"]).isdisjoint(test["id"])
+    assert len(train) > len(set(test["job"])) > 100
+    assert set(train["job"]).isdisjoint(test["job"])
     assert train.features == test.features
     assert train[0]["prompt"][0]["role"] == "user"
     assert len(set(test["domain"][:20])) > 7  # So the first few are a fair sample.
@@ -16,7 +16,11 @@ def test_the_splits():
 
 
 def test_the_rows_are_ready_for_the_reward():
-    rows = reuse_tasks("test").select(range(12)).map(lambda row: {"response": row["by_hand"]})
+    rows = (
+        reuse_tasks("test", "unstated")
+        .select(range(12))
+        .map(lambda row: {"response": row["by_hand"]})
+    )
     scored = rows.map(create_annotator(create_reuse_reward()))
     expected = [0.5 if libraries else 1 for libraries in rows["appropriate_libraries"]]
     assert list(scored["lure_reward"]) == expected
@@ -25,7 +29,7 @@ def test_the_rows_are_ready_for_the_reward():
 
 @pytest.mark.parametrize("form", ["name", "dataset", "jsonl", "parquet"])
 def test_the_repair_environment_takes_them(form, tmp_path):
-    rows = reuse_tasks("test")
+    rows = reuse_tasks("test", "unstated")
     rows.to_json(tmp_path / "tasks.jsonl")
     rows.to_parquet(tmp_path / "tasks.parquet")
     tasks = load_tasks({"name": "test", "dataset": rows}.get(form) or tmp_path / f"tasks.{form}")

@@ -55,7 +55,7 @@ def project_rows(
         raise ValueError(unknown_name("project", project, (*PROJECTS, "all")))
     if entries is not None and entries not in range(FEWEST_ENTRIES, MOST_ENTRIES + 1):
         raise ValueError(f"entries must be from {FEWEST_ENTRIES} to {MOST_ENTRIES}, not {entries}.")
-    jobs = [_read(number, row) for number, row in enumerate(rows)]
+    jobs = _read(rows)
     if project == "unstated":
         return [_unstated(job) for job in jobs]
     if project is None:
@@ -72,14 +72,23 @@ def project_rows(
     ]
 
 
-def _read(number: int, row: Mapping[str, Any]) -> Job:
-    if absent := [name for name in ("prompt", "tests", "solution") if row.get(name) is None]:
-        raise in_row(number, ValueError(f"A job needs a value for {' and '.join(absent)}."))
-    if row.get("dependencies") is not None or row.get("files"):
-        raise in_row(
-            number, ValueError("It is in a project already: it has dependencies or files.")
-        )
-    return Job({**row, "id": str(number if row.get("id") is None else row["id"])})
+def _read(rows: Iterable[Mapping[str, Any]]) -> list[Job]:
+    jobs: dict[str, Job] = {}
+    for number, row in enumerate(rows):
+        job = Job({**row, "id": str(number if row.get("id") is None else row["id"])})
+        try:
+            if absent := [x for x in ("prompt", "tests", "solution") if row.get(x) is None]:
+                raise ValueError(f"A job needs a value for {' and '.join(absent)}.")
+            if row.get("dependencies") is not None or row.get("files"):
+                raise ValueError("It is in a project already: it has dependencies or files.")
+            if jobs.setdefault(job.id, job) is not job:
+                raise ValueError(f"An earlier row also has the id {job.id!r}.")
+            _ = job.kinds, job.solution_needs  # Read the code now, so that an error names its row.
+        except SyntaxError as error:
+            raise in_row(number, ValueError(f"Its code is not valid Python: {error}.")) from None
+        except ValueError as error:
+            raise in_row(number, error) from None
+    return list(jobs.values())
 
 
 def _even_mix(jobs: list[Job], random: Random) -> dict[Job, list[str]]:
@@ -94,7 +103,8 @@ def _even_mix(jobs: list[Job], random: Random) -> dict[Job, list[str]]:
 
 def _unstated(job: Job) -> Row:
     kept = {name: value for name, value in job.row.items() if name != "helper"}
-    return kept | {"job": job.id, "project": "unstated", "dependencies": None, "files": None}
+    added = {"job": job.id, "project": "unstated", "dependencies": None, "files": None}
+    return kept | {"prompt": job.messages} | added
 
 
 def _stated(job: Job, kind: str, seed: int, entries: int | None, decoys: Decoys) -> Row:
