@@ -35,7 +35,8 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
-            self.send_header("Retry-After-Ms", "1")
+            for header in self.server.headers.items():
+                self.send_header(*header)
             self.end_headers()
             self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
 
@@ -48,6 +49,7 @@ def chat_server():
     """Set its `reply(body)` to give a content, a whole body, or a status and a body."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.requests, server.keys = [], []
+        server.headers = {"Retry-After-Ms": "1"}
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
         thread.start()

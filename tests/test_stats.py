@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import binomtest, ttest_rel
+from scipy.stats import binom, binomtest, ttest_rel
 
 from lure_hf import create_library_reward
 from lure_hf.stats import (
@@ -58,7 +58,18 @@ def test_intervals_cover_the_truth_95_times_in_100(prompts, samples, rate, corre
         single.append(mean_interval(before, world.prompts))
         paired.append(paired_difference(before, after, world.prompts, world.prompts))
     assert 0.93 <= coverage(rate, single) <= 0.97
-    assert 0.93 <= coverage((1 - rate) * 0.2, paired) <= 0.97
+    # With few prompts, allowing for those that were not drawn makes a change's interval wider.
+    assert 0.94 <= coverage((1 - rate) * 0.2, paired) <= (0.97 if prompts >= 100 else 1)
+
+
+@pytest.mark.parametrize("prompts", [30, 100, 300])
+def test_a_change_in_only_a_few_prompts_is_covered(prompts):
+    keys, gains = Prompts(range(prompts)), np.arange(prompts + 1)
+    after = (np.arange(prompts) < count for count in gains)
+    found = [paired_difference(np.zeros(prompts), each, keys, keys) for each in after]
+    for truth in np.linspace(0.002, 0.3, 150):
+        covered = [each.low <= truth <= each.high for each in found]
+        assert binom.pmf(gains, prompts, truth) @ covered >= 0.94
 
 
 def test_the_reward_is_covered_when_its_heaviest_component_is_rare():
@@ -100,9 +111,10 @@ def test_independent_rows_get_wilsons_interval():
 
 
 def test_paired_scores_get_students_interval():
-    before, after = np.random.default_rng(0).random((2, 40))
-    found = paired_difference(before, after, range(40), range(40))
-    assert found[1:3] == pytest.approx(ttest_rel(after, before).confidence_interval())
+    before, after = np.random.default_rng(0).random((2, 200))
+    found = paired_difference(before, after, range(200), range(200))
+    students = tuple(ttest_rel(after, before).confidence_interval())
+    assert found[1:3] == pytest.approx(students, abs=1e-3)
 
 
 ROWS = st.lists(st.tuples(st.integers(0, 5), st.sampled_from([-1, 0, 0.25, 2])), min_size=1)

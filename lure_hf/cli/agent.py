@@ -28,7 +28,7 @@ def agent(
     seed: Annotated[int | None, typer.Option(help="Makes the choice of task repeatable.")] = None,
     max_tokens: Annotated[int, typer.Option(min=1, help="The longest reply.")] = 1024,
     temperature: Annotated[
-        float | None, typer.Option(min=0, help="For sampling replies. [default: 0]")
+        float | None, typer.Option(min=0, help="For sampling replies. [default: the server's]")
     ] = None,
 ) -> None:
     """Let a chat model play code-repair episodes on a running server.

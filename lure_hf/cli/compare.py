@@ -7,16 +7,20 @@ from typer import Argument, BadParameter, Option
 from lure_hf.cli import options
 
 
+@options.refusals_name_the_flag()
 def compare(
-    before: Annotated[str | None, Argument(metavar="BEFORE", help="The earlier run.")] = None,
-    after: Annotated[str | None, Argument(metavar="AFTER", help="The later run.")] = None,
+    runs: Annotated[
+        list[str] | None, Argument(metavar="RUN", help="The runs. Changes are from the first.")
+    ] = None,
     sample: Annotated[
         bool, Option("--sample", help="Compare the two examples that come with the package.")
     ] = False,
     by: options.By = None,
     html: options.Html = None,
     as_json: options.AsJson = False,
-    reward: options.RewardName = "library",
+    markdown: Annotated[bool, Option("--markdown", help="Print the table as Markdown.")] = False,
+    latex: Annotated[bool, Option("--latex", help="Print the table as LaTeX.")] = False,
+    reward: options.RewardName = None,
     option: options.RewardOptions = None,
     no_require_reasoning: options.NoRequireReasoning = False,
     column: options.Columns = None,
@@ -27,28 +31,33 @@ def compare(
     subset: options.Subset = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
-    """Tell whether a model improved from one run to another.
+    """Put runs side by side, and tell whether each differs from the first.
 
     Each run is anything that `score` reads. Rows are paired by their prompt, in any order and with
-    any number of samples each. A change is AFTER minus BEFORE, and it is called higher or lower
-    only where its 95% interval leaves out zero.
+    any number of samples each. A change is called higher or lower only where its 95% interval
+    leaves out zero.
 
     \b
     Examples:
       lure-hf compare --sample
       lure-hf compare base.jsonl trained.jsonl --html report.html
+      lure-hf compare small.jsonl medium.jsonl large.jsonl --latex
     """
-    if (sample and before) or not (sample or after):
-        raise BadParameter("give two runs, BEFORE and AFTER, or else --sample.")
-    if before == after == "-":
+    if bool(runs) == sample:
+        raise BadParameter("give the runs to compare, or else --sample.")
+    if runs and runs.count("-") > 1:
         raise BadParameter("only one of the runs can come from standard input.")
+    if as_json + markdown + latex > 1:
+        raise BadParameter("choose one of --json, --markdown and --latex.")
+
+    from contextlib import ExitStack
 
     from lure_hf.cli import output
     from lure_hf.evaluation.destinations import check_destinations
     from lure_hf.evaluation.scoring import Scorer, check_first_rows, score_table
     from lure_hf.evaluation.settings import read_settings
-    from lure_hf.report.comparison import compare_runs
-    from lure_hf.report.terminal import comparison_text
+    from lure_hf.report.runs_table import tabulate_runs
+    from lure_hf.report.terminal import runs_text
     from lure_hf.report.text import text_width
     from lure_hf.report.wording import notes
     from lure_hf.tables import open_table
@@ -56,21 +65,28 @@ def compare(
     settings = read_settings(
         reward, option, no_require_reasoning, column, encoding, split, subset, every_turn
     )
-    scorer = Scorer(settings.reward, workers)
-    with (
-        open_table([before or options.SAMPLE_BEFORE], settings.reading) as old,
-        open_table([after or options.SAMPLE_AFTER], settings.reading) as new,
-    ):
-        check_destinations({"--html": html}, [*old.inputs, *new.inputs, *settings.option_files])
-        check_first_rows(new, settings, cluster_by, by)  # Fail before the first run is scored.
-        runs = [score_table(table, settings, scorer, cluster_by, by) for table in (old, new)]
-        comparison = compare_runs(*runs)
+    with ExitStack() as opened:
+        paths = runs or [options.SAMPLE_BEFORE, options.SAMPLE_AFTER]
+        tables = [opened.enter_context(open_table([x], settings.reading)) for x in paths]
+        settings = settings.suited_to(*(table.first_columns() for table in tables))
+        scorer, groups = Scorer(settings.reward, workers), by or []
+        inputs = [path for table in tables for path in table.inputs]
+        check_destinations({"--html": html}, [*inputs, *settings.option_files])
+        for table in tables[1:]:  # Fail before the first run is scored.
+            check_first_rows(table, settings, cluster_by, groups)
+        results = tabulate_runs(
+            [score_table(x, settings, scorer, cluster_by, groups) for x in tables]
+        )
         if html:
-            from lure_hf.evaluation.pages import write_comparison_page
+            from lure_hf.evaluation.pages import write_page
 
-            write_comparison_page(comparison, (old, new), settings, html)
+            write_page(results, tables, settings, html)
+    remarks = notes(*results.runs)
     if as_json:
-        output.print_json(comparison.as_json())
+        output.print_json(results.as_json() | {"notes": remarks})
+    elif markdown or latex:
+        print(results.markdown() if markdown else results.latex())
+        remarks = results.warnings + remarks
     else:
-        print(comparison_text(comparison, text_width()))
-    output.print_remarks(notes(*runs), *([f"Wrote {html}"] if html else []))
+        print(runs_text(results, text_width()))
+    output.print_remarks(remarks, *([f"Wrote {html}"] if html else []))

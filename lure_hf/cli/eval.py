@@ -29,24 +29,41 @@ def evaluate(
             help="Your own tasks, LibReuseBench's, or 'train'. Repeatable.  [default: test]",
         ),
     ] = None,
+    project: Annotated[
+        str | None,
+        Option(
+            metavar="KIND",
+            help="Only has_library, has_helper, has_neither or unstated.  [default: all four]",
+        ),
+    ] = None,
     samples: Annotated[int, Option(metavar="N", help="Answers to each task.")] = 1,
     limit: Annotated[int | None, Option(metavar="N", help="Answer only the first tasks.")] = None,
     max_tokens: Annotated[
-        int, Option(metavar="N", help="The longest answer, with its reasoning.")
-    ] = 2048,
+        int | None,
+        Option(
+            metavar="N",
+            help="The longest answer, with its reasoning.  [default: the server's, or else 2048]",
+        ),
+    ] = None,
     temperature: Annotated[
-        float | None, Option(metavar="T", help="[default: 0, or 0.8 with several samples]")
+        float | None,
+        Option(metavar="T", help="[default: the server's; or else 0, or 0.8 for several samples]"),
     ] = None,
     top_p: Annotated[float | None, Option(metavar="P", help="[default: the model's own]")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Makes sampling repeatable.")] = None,
     system: Annotated[str | None, Option(metavar="TEXT", help="A system prompt.")] = None,
+    request: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=VALUE",
+            help="Any other field of a request, such as reasoning_effort=low. In this process too: "
+            "'chat_template_kwargs={\"enable_thinking\": false}'. Repeatable.",
+        ),
+    ] = None,
     batch_size: Annotated[
         int, Option(metavar="N", help="Answers that are written, or asked for, at once.")
     ] = 16,
-    by: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="Break the table down by this column.  [default: domain]"),
-    ] = None,
+    by: options.By = None,
     html: options.Html = None,
     as_json: options.AsJson = False,
     option: options.RewardOptions = None,
@@ -63,10 +80,11 @@ def evaluate(
     Examples:
       lure-hf eval HuggingFaceTB/SmolLM2-360M-Instruct --out base.jsonl
       lure-hf eval my-model --base-url http://127.0.0.1:8000/v1 --out tuned.jsonl
-      lure-hf compare base.jsonl tuned.jsonl --reward reuse
+      lure-hf compare base.jsonl tuned.jsonl
     """
     from lure_hf.cli import output
     from lure_hf.evaluation.model_evaluation import evaluate_model
+    from lure_hf.evaluation.settings import typed_values
     from lure_hf.report.text import text_width
 
     evaluation = evaluate_model(
@@ -74,6 +92,7 @@ def evaluate(
         out,
         base_url=base_url,
         tasks=tasks or "test",
+        project=project,
         samples=samples,
         limit=limit,
         max_tokens=max_tokens,
@@ -81,8 +100,9 @@ def evaluate(
         top_p=top_p,
         seed=seed,
         system=system,
+        request=typed_values("--request", request),
         batch_size=batch_size,
-        by=by,
+        by=by or None,
         html=html,
         options=option or (),
         split=split,
@@ -93,8 +113,6 @@ def evaluate(
         output.print_json(evaluation.as_json())
     else:
         print(evaluation.text(text_width()))
-    output.print_remarks(
-        evaluation.notes(), *evaluation.commands(), *([f"Wrote {html}"] if html else [])
-    )
+    output.print_remarks(evaluation.notes(), *([f"Wrote {html}"] if html else []))
     if evaluation.answered.unanswered:
         raise Exit(1)

@@ -7,6 +7,7 @@ from typer import Argument, BadParameter, Option
 from lure_hf.cli import options
 
 
+@options.refusals_name_the_flag()
 def explain(
     paths: Annotated[
         list[str] | None,
@@ -31,7 +32,7 @@ def explain(
         ),
     ] = None,
     as_json: options.AsJson = False,
-    reward: options.RewardName = "library",
+    reward: options.RewardName = None,
     option: options.RewardOptions = None,
     no_require_reasoning: options.NoRequireReasoning = False,
     column: options.Columns = None,

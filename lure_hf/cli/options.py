@@ -1,5 +1,7 @@
 """The options that several commands take."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -8,12 +10,12 @@ from typer import Option
 from lure_hf.rewards.by_name import FACTORIES
 
 RewardName = Annotated[
-    str,
+    str | None,
     Option(
         "--reward",
         metavar="NAME",
         help=f"One of {', '.join(FACTORIES)}; or a dotted path to your own reward or its factory, "
-        "such as my_rewards.strict.",
+        "such as my_rewards.strict.  [default: reuse for a file from eval, or else library]",
     ),
 ]
 RewardOptions = Annotated[
@@ -53,15 +55,16 @@ ClusterBy = Annotated[
     str | None,
     Option(
         metavar="COLUMN",
-        help="The column that tells which rows share a prompt.  [default: id, task_id or prompt]",
+        help="The column that tells which rows share a prompt.  [default: job, id or prompt]",
     ),
 ]
 By = Annotated[
-    str | None, Option(metavar="COLUMN", help="Break the table down by this column's values.")
+    list[str] | None,
+    Option(metavar="COLUMN", help="Break the table down by this column's values. Repeatable."),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on standard output.")]
 Html = Annotated[
-    Path | None, Option(metavar="FILE", help="Write a report with charts and example rows.")
+    Path | None, Option(metavar="FILE", help="Write a report with charts and the rows behind them.")
 ]
 Workers = Annotated[
     str | None,
@@ -76,3 +79,16 @@ Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of a text fi
 
 SAMPLE_FOLDER = Path(__file__).with_name("sample")
 SAMPLE_BEFORE, SAMPLE_AFTER = (str(SAMPLE_FOLDER / f"{x}.jsonl") for x in ("before", "after"))
+
+
+@contextmanager
+def refusals_name_the_flag() -> Iterator[None]:
+    """Where code cannot be confined, the way round it is given as it is typed here."""
+    try:
+        yield
+    except RuntimeError as error:
+        from lure_hf.sandbox.errors import CannotConfineError  # Slow to import.
+
+        if isinstance(error, CannotConfineError):
+            raise RuntimeError(error.worded_for("--option confined=false")) from None
+        raise

@@ -15,10 +15,12 @@ def print_json(result: dict[str, Any]) -> None:
 
 
 def print_remarks(notes: Iterable[str], *lines: str) -> None:
+    """A note's later lines are commands to copy, so only its first is wrapped."""
     sys.stdout.flush()  # In a log that holds both streams, remarks come after the result.
     wrapped = [
-        fill(f"Note: {x}", text_width(), break_long_words=False, break_on_hyphens=False)
-        for x in notes
+        fill(f"Note: {first}", text_width(), break_long_words=False, break_on_hyphens=False)
+        + "".join(rest)
+        for first, *rest in (note.partition("\n") for note in notes)
     ]
     if remarks := [*wrapped, *lines]:
         print("", *map(printable, remarks), sep="\n", file=sys.stderr)

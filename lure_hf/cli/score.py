@@ -9,6 +9,7 @@ from typer import Argument, BadParameter, Context, Option
 from lure_hf.cli import options
 
 
+@options.refusals_name_the_flag()
 def score(
     context: Context,
     paths: Annotated[
@@ -27,7 +28,7 @@ def score(
     ] = None,
     html: options.Html = None,
     as_json: options.AsJson = False,
-    reward: options.RewardName = "library",
+    reward: options.RewardName = None,
     option: options.RewardOptions = None,
     no_require_reasoning: options.NoRequireReasoning = False,
     column: options.Columns = None,
@@ -60,7 +61,7 @@ def score(
     from lure_hf.evaluation.destinations import check_destinations
     from lure_hf.evaluation.scoring import Scorer, score_table
     from lure_hf.evaluation.settings import read_settings
-    from lure_hf.report.summary import summarise
+    from lure_hf.report.runs_table import tabulate_runs
     from lure_hf.report.terminal import summary_text
     from lure_hf.report.text import text_width
     from lure_hf.report.wording import notes
@@ -69,8 +70,9 @@ def score(
     settings = read_settings(
         reward, option, no_require_reasoning, column, encoding, split, subset, every_turn
     )
-    scorer = Scorer(settings.reward, workers)
     with open_table(paths or [options.SAMPLE_AFTER], settings.reading) as table:
+        settings = settings.suited_to(table.first_columns())
+        scorer = Scorer(settings.reward, workers)
         check_destinations({"--out": out, "--html": html}, [*table.inputs, *settings.option_files])
         with ExitStack() as writing:
             keep = None
@@ -78,19 +80,20 @@ def score(
                 from lure_hf.evaluation.annotated import annotated_file
 
                 keep = writing.enter_context(annotated_file(out, settings.reward))
-            run = score_table(table, settings, scorer, cluster_by, by, keep)
-        summary = summarise(run)
+            run = score_table(table, settings, scorer, cluster_by, by or None, keep)
+        results = tabulate_runs([run])
         if html:
-            from lure_hf.evaluation.pages import write_summary_page
+            from lure_hf.evaluation.pages import write_page
 
-            write_summary_page(summary, table, settings, html)
+            write_page(results, [table], settings, html)
+    (summary,) = results.summaries.values()
     remarks = [f"Wrote {path}" for path in (out, html) if path]
     if as_json:
-        output.print_json(summary.as_json())
+        output.print_json(summary.as_json() | {"notes": notes(run)})
     else:
         print(summary_text(summary, text_width()))
         if (rewards := run.values["reward"]).min() < settings.reward.max_reward:
-            command = _explain_command(context, int(rewards.argmin()) + 1)
+            command = _explain_command(context, run.numbers[int(rewards.argmin())] + 1)
             remarks.append(f"To see why the lowest row scored {rewards.min():.4g}: {command}")
     output.print_remarks(notes(run), *remarks)
 

@@ -15,18 +15,18 @@ def check_destinations(paths: Mapping[str, Path | None], inputs: Sequence[Path])
     """Refuse, before any work is done, a place that an option cannot or must not write to."""
     given = {option: path for option, path in paths.items() if path}
     if len({path.resolve() for path in given.values()}) < len(given):
-        raise ValueError(f"{' and '.join(given)} name the same file. Give each its own.")
+        raise ValueError("Two outputs name the same file. Give each its own.")
     for option, path in given.items():
         if not path.parent.is_dir():
-            raise ValueError(f"{option} {path}: the folder {path.parent} does not exist.")
+            raise ValueError(f"{path}: the folder {path.parent} does not exist.")
         if not os.access(path.parent, os.W_OK):
-            raise ValueError(f"{option} {path}: you may not write in the folder {path.parent}.")
+            raise ValueError(f"{path}: you may not write in the folder {path.parent}.")
         if path.exists() and not path.is_file():
-            raise ValueError(f"{option} {path} is a folder or a device. Name a file.")
+            raise ValueError(f"{path} is a folder or a device. Name a file.")
         if any(_is_within(path, place) for place in inputs):
-            raise ValueError(f"{option} {path} would overwrite the input. Name another file.")
-        if option == "--html" and (format_suffix(path) in SUFFIXES or not _may_be_page(path)):
-            raise ValueError(f"--html {path} would put a page in place of data. Name a .html file.")
+            raise ValueError(f"{path} would overwrite the input. Name another file.")
+        if option.endswith("html") and (format_suffix(path) in SUFFIXES or not _may_be_page(path)):
+            raise ValueError(f"{path} would get a page in place of data. Name a .html file.")
 
 
 def _is_within(path: Path, place: Path) -> bool:

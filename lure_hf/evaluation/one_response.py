@@ -48,12 +48,14 @@ def find_example(
             )
             return example_of(settings.reward, sample, source)
         _refuse_extras(stop_reason, fields)
-        return BatchRows(response, settings).example(0)
+        return BatchRows(response, settings.suited_to(response.names)).examples([0])[0]
     _refuse_extras(stop_reason, fields)
     with open_table(paths, settings.reading) as table:
         if row is None and sum(len(batch) for batch, _ in islice(table.sample_batches(), 2)) > 1:
             raise ValueError(f"{table.name} {_NEEDS_ROW}")
-        (example,) = fetch_examples(table, settings, [(row or 1) - 1]).values()
+        (example,) = fetch_examples(
+            table, settings.suited_to(table.first_columns()), [(row or 1) - 1]
+        ).values()
     if row and not example.place.endswith(f" {row:,}"):
         return replace(example, place=f"{example.place} (row {row:,})")
     return example

@@ -1,5 +1,6 @@
 """Reads a batch's samples and prompts. Errors name the file, the line and the option to use."""
 
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -8,13 +9,19 @@ from typing import Any
 
 from lure_hf.evaluation.settings import Settings
 from lure_hf.parsing.messages import assistant_turns, is_message, prompt_of, text_of
+from lure_hf.progress import progress_display
 from lure_hf.report.examples import Example
-from lure_hf.report.text import without_middle
 from lure_hf.rewards.base import Reward
+from lure_hf.rewards.batch import measure_each, thread_count
 from lure_hf.rows import MissingColumnError, RowReader, find_column, find_path, misnamed_columns
 from lure_hf.sample import Sample
 from lure_hf.stats import prompt_key
 from lure_hf.tables import Batch, Table
+
+ID_COLUMNS = ("id", "task_id", "instance_id")
+_ROWS_BETWEEN_UPDATES = 32
+# A tool call as any provider writes it: a key that holds one, a part's type, or a tag in the text.
+_TOOL_CALL = re.compile(r"'(tool|function)_?(calls?|use)'(: \[?\{|[,}])|<tool_call>", re.IGNORECASE)
 
 
 class BatchRows:
@@ -45,16 +52,10 @@ class BatchRows:
         """A note for each column that the user probably meant the reward to read."""
         reader = self._reader
         found = misnamed_columns(self._reward, self.batch.names, reader.fields, reader.columns)
-        notes = [
+        return [
             f"The column {column!r} is not read. If it holds {name}, pass --column {name}={column}."
             for name, column in found
         ]
-        if reader.from_eval and "tests" not in reader.fields:
-            notes.append(
-                "These answers come from eval, but this reward does not run their tests. "
-                "For the figures that eval gives, pass --reward reuse."
-            )
-        return notes
 
     @cached_property
     def prompts(self) -> list[Any] | None:
@@ -64,16 +65,27 @@ class BatchRows:
             return found
         return prompts
 
-    def example(self, row: int, id_names: Sequence[str] = (), by: str | None = None) -> Example:
-        messages = _prompt_texts(prompts[row]) if (prompts := self.prompts) else []
-        tagged = (self.column(*id_names), self.column(by) if by else None)
-        tags = (prompt_key(cells[row]) for cells in tagged if cells)
-        return replace(
-            example_of(self._reward, self.samples[row], self.batch.place(row)),
-            prompt=messages[-1] if messages else "",
-            whole_prompt="\n\n".join(messages),
-            tags=tuple(dict.fromkeys(without_middle(tag, 60) for tag in tags if tag)),
-        )
+    def examples(self, rows: Sequence[int]) -> list[Example]:
+        reward, ids = self._reward, self.column(*ID_COLUMNS)
+        samples = [self.samples[row] for row in rows]
+        threads = thread_count(reward.works_in_processes)
+        explained = measure_each(lambda x: example_of(reward, x, ""), samples, threads)
+        found = []
+        for row, example in zip(rows, explained, strict=True):
+            messages = _prompt_texts(self.prompts[row]) if self.prompts else []
+            found.append(
+                replace(
+                    example,
+                    place=self.batch.place(row),
+                    prompt=messages[-1] if messages else "",
+                    whole_prompt="\n\n".join(messages),
+                    id=(prompt_key(ids[row]) if ids else None) or "",
+                )
+            )
+        return found
+
+    def calls_tools(self, row: int) -> bool:
+        return bool(_TOOL_CALL.search(str(self._responses[row])))
 
     def _refuse_mixed_names(self, column: str, usual: Collection[str]) -> None:
         """A row whose text is under another usual name must not be scored as empty."""
@@ -87,26 +99,22 @@ class BatchRows:
                         )
 
 
-def fetch_examples(
-    table: Table,
-    settings: Settings,
-    rows: Collection[int],
-    id_names: Sequence[str] = (),
-    by: str | None = None,
-) -> dict[int, Example]:
+def fetch_examples(table: Table, settings: Settings, rows: Collection[int]) -> dict[int, Example]:
     """Read the table as far as these rows, which count from 0, and explain them."""
     found: dict[int, Example] = {}
-    wanted, start = set(rows), 0
-    for batch, _ in table.sample_batches() if wanted else ():
-        if here := [row for row in wanted if start <= row < start + len(batch)]:
-            read = BatchRows(batch, settings)
-            found |= {row: read.example(row - start, id_names, by) for row in here}
-        if len(found) == len(wanted):
-            return found
-        start += len(batch)
-    if wanted:
-        raise ValueError(f"There is no row {max(wanted) + 1:,}: {table.name} has {start:,}.")
-    return found
+    start = 0
+    with progress_display(quiet_seconds=2) as show_progress:
+        for batch, _ in table.sample_batches():
+            if here := [row for row in rows if start <= row < start + len(batch)]:
+                read = BatchRows(batch, settings)
+                for at in range(0, len(here), _ROWS_BETWEEN_UPDATES):
+                    part = here[at : at + _ROWS_BETWEEN_UPDATES]
+                    found |= zip(part, read.examples([row - start for row in part]), strict=True)
+                    show_progress(f"Explained {len(found):,} rows", len(found) / len(rows))
+            if len(found) == len(rows):
+                return found
+            start += len(batch)
+    raise ValueError(f"There is no row {max(rows) + 1:,}: {table.name} has {start:,}.")
 
 
 def example_of(reward: Reward, sample: Sample, place: str) -> Example:
@@ -114,7 +122,8 @@ def example_of(reward: Reward, sample: Sample, place: str) -> Example:
         f"[reasoning: {x.reasoning}]\n{x.text}" if x.reasoning else x.text for x in sample.turns
     )
     response = "\n\n".join(turns)
-    return Example(place, "", response, sample.stop_reason, reward.explain_sample(sample))
+    explanation, solution = reward.explain_sample(sample), str(sample.fields.get("solution", ""))
+    return Example(place, "", response, sample.stop_reason, explanation, solution=solution)
 
 
 def _holds_answer(cell: Any) -> bool:

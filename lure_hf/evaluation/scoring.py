@@ -49,7 +49,7 @@ def score_table(
     settings: Settings,
     scorer: Scorer,
     cluster_by: str | None,
-    by: str | None,
+    by: Sequence[str] | None,
     keep: Callable[[Batch, list[Measurement]], None] | None = None,
 ) -> ScoredRun:
     """`keep` is given each batch with its measurements, for `--out`."""
@@ -65,7 +65,7 @@ def score_table(
                 measurements += part
                 share = read_before + (read - read_before) * len(measurements) / len(batch)
                 show_progress(f"Scored {scored + len(measurements):,} rows", share)
-            tally.add_measurements(measurements)
+            tally.add_measurements(rows, measurements)
             if keep:
                 keep(batch, measurements)
             read_before = read
@@ -73,7 +73,7 @@ def score_table(
 
 
 def check_first_rows(
-    table: Table, settings: Settings, cluster_by: str | None, by: str | None
+    table: Table, settings: Settings, cluster_by: str | None, by: Sequence[str] | None
 ) -> None:
     """Raise now what scoring this table would raise at its start."""
     for batch, _ in islice(table.sample_batches(), 1):

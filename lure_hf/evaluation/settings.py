@@ -3,9 +3,10 @@
 import ast
 import codecs
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from lure_hf.rewards.by_name import reward_by_name
 from lure_hf.rows import RESPONSE_COLUMNS, STOP_COLUMNS
 from lure_hf.tables import ReadOptions
 
+EVAL_REWARD = "reuse"
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -23,15 +26,35 @@ class Settings:
     `option_files` are the files that options were read from, which no output may replace.
     """
 
-    reward: Reward
+    reward_name: str | None
+    options: dict[str, Any]
     renames: Mapping[str, str]
     reading: ReadOptions
     every_turn: bool = False
     option_files: tuple[Path, ...] = ()
 
+    @cached_property
+    def reward(self) -> Reward:
+        reward = reward_by_name(self.reward_name or "library", self.options)
+        known = ["response", "stop_reason", "prompt", "step", *(x.name for x in reward.fields)]
+        for name in self.renames:
+            if name not in known:
+                raise ValueError(unknown_name("field in --column:", name, known))
+        return reward
+
+    def suited_to(self, *tables_columns: Collection[str]) -> "Settings":
+        """Unless a reward was named, tables that `eval` saved get the reward that it uses."""
+        if self.reward_name is None and any(map(is_from_eval, tables_columns)):
+            return replace(self, reward_name=EVAL_REWARD)
+        return self
+
+
+def is_from_eval(columns: Collection[str]) -> bool:
+    return "tasks_version" in columns and "tests" in columns
+
 
 def read_settings(
-    reward_name: str,
+    reward_name: str | None,
     options: list[str] | None,
     no_require_reasoning: bool,
     columns: list[str] | None,
@@ -40,21 +63,19 @@ def read_settings(
     subset: str | None,
     every_turn: bool = False,
 ) -> Settings:
-    typed = named_values("--option", options)
-    values = {name: _option_value(text) for name, text in typed.items()}
+    values, typed = typed_values("--option", options), named_values("--option", options)
     files = tuple(Path(text[1:]).expanduser() for text in typed.values() if text.startswith("@"))
     if no_require_reasoning:
         values["require_reasoning"] = False
-    reward = reward_by_name(reward_name, values)
     renames = named_values("--column", columns)
-    known = ["response", "stop_reason", "prompt", "step", *(field.name for field in reward.fields)]
-    for name in renames:
-        if name not in known:
-            raise ValueError(unknown_name("field in --column:", name, known))
     responses = (renames["response"],) if "response" in renames else RESPONSE_COLUMNS
     stops = (renames["stop_reason"],) if "stop_reason" in renames else STOP_COLUMNS
     reading = ReadOptions(responses, _codec(encoding), split, subset, stops)
-    return Settings(reward, renames, reading, every_turn, files)
+    return Settings(reward_name, values, renames, reading, every_turn, files)
+
+
+def typed_values(option: str, pairs: list[str] | None) -> dict[str, Any]:
+    return {name: _option_value(text) for name, text in named_values(option, pairs).items()}
 
 
 def named_values(option: str, pairs: list[str] | None) -> dict[str, str]:

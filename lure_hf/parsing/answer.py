@@ -68,6 +68,8 @@ def read_answer(
             if not tag_splitter.holds_only_tags(turn.reasoning):
                 reasoning.append(turn.reasoning)
             opener, has_reasoned = None, True
+            if truncated and turn.text.strip() == turn.reasoning:
+                continue  # Some servers send cut-off reasoning as the content too.
         split = tag_splitter.split(written, opener, has_reasoned)
         opener = split.still_open
         has_reasoned = has_reasoned or split.closed or opener is not None

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from lure_hf.errors import shape_of
 from lure_hf.inputs import as_data
-from lure_hf.parsing.stop_reasons import deciding_reason
+from lure_hf.parsing.stop_reasons import deciding_reason, is_interruption
 
 Result = Mapping[str, Any]
 
 _STOP_KEYS = ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason")
 _NO_ANSWER = ("failed", "cancelled", "queued", "in_progress")
+_FAILED_KINDS = ("error", "errored", "canceled", "expired")
 
 
 class Choice(NamedTuple):
@@ -54,6 +55,8 @@ def _each(results: list[Any]) -> list[Choice]:
 def _choice(choice: Result) -> Choice:
     if "message" in choice:
         return Choice([{"role": "assistant", **as_data(choice["message"])}], _stop_reason(choice))
+    if "text" not in choice and is_interruption(_stop_reason(choice)):
+        return Choice(None, _stop_reason(choice))
     return Choice(choice["text"], _stop_reason(choice))
 
 
@@ -104,12 +107,8 @@ def _has_list(key: str) -> Callable[[Result], bool]:
 def _failed(result: Result) -> bool:
     blocked = "candidates" not in result and result.keys() & {"promptFeedback", "prompt_feedback"}
     kind = result.get("type", result.get("object"))
-    return bool(result.get("error") or blocked) or kind in (
-        "error",
-        "errored",
-        "canceled",
-        "expired",
-    )
+    refused = result.get("status_code") in range(400, 600)
+    return bool(result.get("error") or blocked or refused) or kind in _FAILED_KINDS
 
 
 # How each kind of result is recognised and read. The first that fits is taken.

@@ -6,28 +6,39 @@ from enum import Enum
 from lure_hf.inputs import is_blank, plain
 
 # Any other reason counts as finished, because vLLM reports the stop string itself as the reason.
-_CUT_OFF = {
-    "OpenAI": "length content_filter max_output_tokens max_messages steered "
-    "reasoning_deadline_exceeded incomplete cancelled failed",
-    "Anthropic": "max_tokens model_context_window_exceeded refusal pause_turn server_timeout "
-    "schema_enforcement_failed",
-    "Gemini": "safety recitation language other blocklist prohibited_content spii continuation "
-    "malformed_function_call malformed_response unexpected_tool_call too_many_tool_calls "
+# With these, the model did not finish: it reached a limit, or wrote something that cannot be used.
+_UNFINISHED = {
+    "OpenAI": "length max_output_tokens max_messages steered reasoning_deadline_exceeded "
+    "incomplete",
+    "Anthropic": "max_tokens model_context_window_exceeded pause_turn schema_enforcement_failed",
+    "Gemini": "continuation malformed_function_call malformed_response unexpected_tool_call "
+    "too_many_tool_calls",
+    "Bedrock": "malformed_model_output malformed_tool_use",
+    "Mistral and Cohere": "model_length error_limit",
+    "vLLM and other servers": "repetition repetition_detected limit max_length max_new_tokens "
+    "token_limit",
+}
+# With these, a filter or a failure of the server stopped it, which says nothing about its skill.
+_INTERRUPTED = {
+    "OpenAI": "content_filter cancelled failed",
+    "Anthropic": "refusal server_timeout",
+    "Gemini": "safety recitation language other blocklist prohibited_content spii "
     "missing_thought_signature model_armor escalation pup_limited_disabled image_safety "
     "image_prohibited_content image_recitation image_other",
-    "Bedrock": "guardrail_intervened content_filtered malformed_model_output malformed_tool_use",
-    "Mistral and Cohere": "model_length error timeout error_limit error_toxic",
-    "vLLM and other servers": "abort aborted canceled repetition repetition_detected limit "
-    "max_length max_new_tokens token_limit insufficient_system_resource",
+    "Bedrock": "guardrail_intervened content_filtered",
+    "Mistral and Cohere": "error timeout error_toxic",
+    "vLLM and other servers": "abort aborted canceled insufficient_system_resource "
+    "server_interrupted",
 }
 
 
 def _folded(reason: str) -> str:
-    """`FinishReason.MAX_TOKENS`, `maxTokens` and `max_tokens` are one reason."""
-    return reason.strip().lower().removeprefix("finishreason.").replace("_", "")
+    """`FinishReason.MAX_TOKENS`, `maxTokens` and `max_tokens: a detail` are one reason."""
+    return reason.partition(":")[0].strip().lower().removeprefix("finishreason.").replace("_", "")
 
 
-_CUT_OFF_REASONS = frozenset(_folded(x) for reasons in _CUT_OFF.values() for x in reasons.split())
+_INTERRUPTIONS = frozenset(map(_folded, " ".join(_INTERRUPTED.values()).split()))
+_CUT_OFF_REASONS = _INTERRUPTIONS.union(map(_folded, " ".join(_UNFINISHED.values()).split()))
 
 
 def checked_stop_reason(value: object) -> str | None:
@@ -50,6 +61,11 @@ def checked_stop_reason(value: object) -> str | None:
 
 def is_truncation(stop_reason: str | None) -> bool:
     return stop_reason is not None and _folded(stop_reason) in _CUT_OFF_REASONS
+
+
+def is_interruption(stop_reason: object) -> bool:
+    """Whether a filter or the server's own failure ended the answer."""
+    return isinstance(stop_reason, str) and _folded(stop_reason) in _INTERRUPTIONS
 
 
 def deciding_reason(*reasons: object) -> object:

@@ -6,19 +6,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lure_hf.report.run import Rows, ScoredRun, choose_key, ranked
-from lure_hf.report.summary import counts_json, provenance
+from lure_hf.report.run import JOB, Rows, ScoredRun, choose_key, ranked
+from lure_hf.report.summary import breakdowns_json, counts_json, provenance
+from lure_hf.report.text import counted
 from lure_hf.report.warning_signs import comparison_warnings
 from lure_hf.stats import Difference, Floats, Prompts, metric_differences
 
 
 class Change(NamedTuple):
-    """The differences on the `shared` prompts or, where there are none, between all the rows."""
+    """The differences on the `shared` prompts or, where there are none, between all the rows.
 
+    `rows` counts the later run's rows among them, and `covers_after` those that each metric
+    applies to.
+    """
+
+    rows: int
     shared: int
     only_before: int
     only_after: int
     metrics: dict[str, Difference]
+    covers_after: dict[str, int]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -53,11 +60,25 @@ class Comparison:
     after: ScoredRun
     key: str | None
     overall: Change
-    groups: dict[str, Change]
+    breakdowns: dict[str, dict[str, Change]]
     lone_groups: list[str]
     names: dict[str, NameChanges]
     with_code: Change | None
     warnings: list[str]
+
+    @property
+    def prompt_column(self) -> str | None:
+        return choose_key(self.before, self.after, by_job=False)
+
+    def changed_prompts(self) -> dict[str, list[Any]]:
+        """The keys of the prompts whose mean reward got "better", and of those that got "worse"."""
+        runs, key = (self.before, self.after), self.prompt_column
+        old, new = (run.prompts(key, run.all_rows) for run in runs)
+        here, there, _ = old.pairing(new)
+        before, after = (run.values["reward"] for run in runs)
+        gains, keys = (new.means(after)[there] - old.means(before)[here]).round(9), [*old.positions]
+        ways = {"better": here[gains > 0], "worse": here[gains < 0]}
+        return {way: [keys[at] for at in found] for way, found in ways.items()}
 
     def as_json(self) -> dict[str, Any]:
         sides = {"before": self.before, "after": self.after}
@@ -66,8 +87,7 @@ class Comparison:
             "with_code": self.with_code and self.with_code.as_json(),
             "warnings": self.warnings,
             "clustered_by": self.key,
-            "by": self.after.by,
-            "groups": {label: change.as_json() for label, change in self.groups.items()},
+            **breakdowns_json(self.breakdowns),
             "groups_on_one_side": self.lone_groups,
             "names": {
                 kind: {
@@ -83,24 +103,48 @@ class Comparison:
 
 def compare_runs(before: ScoredRun, after: ScoredRun) -> Comparison:
     key = choose_key(before, after)
-    old_groups, new_groups = before.rows_by_group(), after.rows_by_group()
-    changes = {
-        label: _change(before, after, key, rows, new_groups[label])
-        for label, rows in old_groups.items()
-        if label in new_groups
-    }
-    order = ranked({label: change.metrics["reward"].mean for label, change in changes.items()})
-    groups = {label: changes[label] for label in order}
+    warnings = comparison_warnings(before, after, key)
+    if key == JOB:
+        before, after = _on_shared_tasks(before, after, warnings)
+    breakdowns, lone_groups = {}, []
+    for column in before.groups:
+        old_groups, new_groups = before.rows_by_group(column), after.rows_by_group(column)
+        changes = {
+            label: _change(before, after, key, rows, new_groups[label])
+            for label, rows in old_groups.items()
+            if label in new_groups
+        }
+        breakdowns[column] = ranked(changes)
+        lone_groups += sorted(old_groups.keys() ^ new_groups.keys())
     old_weights, new_weights = _row_weights(*(x.prompts(key, x.all_rows) for x in (before, after)))
     names = {
         kind: _name_changes(_shares(old, old_weights), _shares(after.names[kind], new_weights))
         for kind, old in before.names.items()
     }
     overall = _change(before, after, key, before.all_rows, after.all_rows)
-    lone_groups = sorted(old_groups.keys() ^ new_groups.keys())
     with_code = _change_with_code(before, after, key)
-    warnings = comparison_warnings(before, after, key)
-    return Comparison(before, after, key, overall, groups, lone_groups, names, with_code, warnings)
+    return Comparison(
+        before, after, key, overall, breakdowns, lone_groups, names, with_code, warnings
+    )
+
+
+def _on_shared_tasks(
+    before: ScoredRun, after: ScoredRun, warnings: list[str]
+) -> tuple[ScoredRun, ScoredRun]:
+    """A job's mean must be over the same kinds of project on both sides, as some are far easier."""
+    shared = set(before.keys.get("id", ())) & set(after.keys.get("id", ()))
+    if not shared - {None}:
+        return before, after
+    old, new = (
+        run.only([row for row, name in enumerate(run.keys["id"]) if name in shared])
+        for run in (before, after)
+    )
+    if lone := len(before) + len(after) - len(old) - len(new):
+        warnings.append(
+            f"Only one of {before.source} and {after.source} has the task of "
+            f"{counted(lone, 'row')}. The changes leave such rows out."
+        )
+    return old, new
 
 
 def _change_with_code(before: ScoredRun, after: ScoredRun, key: str | None) -> Change | None:
@@ -115,10 +159,14 @@ def _change(
     before: ScoredRun, after: ScoredRun, key: str | None, old_rows: Rows, new_rows: Rows
 ) -> Change:
     old, new = before.prompts(key, old_rows), after.prompts(key, new_rows)
-    shared = len(old.pairing(new)[0])
+    there = old.pairing(new)[1]
+    shared = len(there)
+    used = new_rows[np.isin(new.codes, there)] if shared else new_rows
     values = before.values_of(old_rows), after.values_of(new_rows)
     metrics = metric_differences(after.reward, *values, old, new)
-    return Change(shared, len(old) - shared, len(new) - shared, metrics)
+    return Change(
+        len(used), shared, len(old) - shared, len(new) - shared, metrics, after.covers(used)
+    )
 
 
 def _row_weights(old: Prompts, new: Prompts) -> list[Floats]:

@@ -20,7 +20,7 @@ class Example:
     Attributes:
         place: Where it was read.
         prompt: The task, which in a conversation is the last message of the `whole_prompt`.
-        tags: What tells the row from others, such as its id and its group.
+        solution: The row's own reference solution, if the reward reads one.
     """
 
     place: str
@@ -29,7 +29,8 @@ class Example:
     stop_reason: str | None
     explanation: Explanation
     whole_prompt: str = ""
-    tags: tuple[str, ...] = ()
+    id: str = ""
+    solution: str = ""
 
     def code(self) -> list[list[CodeLine]]:
         """Each block's lines, safe to print, with the evidence that points at them."""

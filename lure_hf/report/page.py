@@ -1,54 +1,19 @@
-"""The HTML report: one file, with no script and nothing to fetch."""
+"""The HTML report: one file with nothing to fetch. Its one script only filters the rows."""
 
-from collections.abc import Mapping
+import base64
+import hashlib
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from lure_hf.report import charts, picking, text, wording
-from lure_hf.report.comparison import Comparison
+from lure_hf.report import charts, page_rows, text, wording
 from lure_hf.report.examples import Example
-from lure_hf.report.picking import ChangedPrompts
-from lure_hf.report.run import ScoredRun
-from lure_hf.report.summary import Summary, training_curve
+from lure_hf.report.runs_table import RunsTable
+from lure_hf.report.summary import training_curve
 from lure_hf.rewards.explanation import printable
 from lure_hf.stats import Difference, metric_bounds
-from lure_hf.version import __version__
-
-
-def summary_page(
-    summary: Summary, typical: Mapping[int, int], examples: Mapping[int, Example]
-) -> str:
-    """`typical` gives the number of rows that are like each of some of the `examples`."""
-    runs = {"after": summary.run}
-    return _render(
-        "summary.html", runs, summary, {"after": examples}, summary=summary, typical=typical
-    )
-
-
-def comparison_page(
-    comparison: Comparison,
-    changed: Mapping[str, ChangedPrompts],
-    examples: Mapping[str, Mapping[int, Example]],
-) -> str:
-    """`examples` holds the rows to show of "before" and of "after"."""
-    runs = {"before": comparison.before, "after": comparison.after}
-    return _render(
-        "comparison.html",
-        runs,
-        comparison,
-        examples,
-        comparison=comparison,
-        changed=changed,
-        scales_of_changes=_change_scales,
-        group_scales={
-            name: charts.change_scale(
-                x.metrics[name] for x in comparison.groups.values() if name in x.metrics
-            )
-            for name in comparison.after.values
-        },
-    )
 
 
 def _change_scales(changes: Mapping[str, Difference]) -> dict[str, charts.Scale]:
@@ -58,14 +23,11 @@ def _change_scales(changes: Mapping[str, Difference]) -> dict[str, charts.Scale]
     return {"reward": charts.change_scale([changes["reward"]]), **shared}
 
 
-def _render(
-    template: str,
-    runs: Mapping[str, ScoredRun],
-    result: Summary | Comparison,
-    examples: Mapping[str, Mapping[int, Example]],
-    **content: Any,
-) -> str:
-    reward = runs["after"].reward
+def report_page(table: RunsTable, examples: Sequence[Mapping[int, Example]]) -> str:
+    """`examples` has, for each run, the rows to show under their positions in it."""
+    runs = {name: summary.run for name, summary in table.summaries.items()}
+    reward = table.runs[0].reward
+    script = (Path(__file__).with_name("templates") / "filter.js").read_text("utf-8")
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -73,23 +35,31 @@ def _render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    curves = {side: training_curve(run, result.key) for side, run in runs.items()}
+    curves = {name: training_curve(x.run, x.key) for name, x in table.summaries.items()}
     environment.globals.update(
+        change_scales=_change_scales,
         charts=charts,
-        curves={side: points for side, points in curves.items() if points},
+        curves={name: points for name, points in curves.items() if points},
         estimate=partial(wording.estimate, reward),
-        examples=examples,
-        picking=picking,
-        runs=runs,
-        scope_notes=wording.scope_notes(*runs.values()),
-        text=text,
-        warnings=result.warnings,
-        notes=wording.notes(*runs.values()),
+        filters=page_rows.Filters(),
+        notes=wording.notes(*table.runs),
         number=partial(wording.number, reward),
+        outcome=partial(page_rows.outcome, reward),
+        page_rows=page_rows,
         printable=printable,
         reward=reward,
-        scales={x: charts.Scale(*metric_bounds(reward, x)) for x in runs["after"].values},
-        version=__version__,
+        rows=page_rows.page_rows(runs, examples, table.comparisons),
+        scales={
+            metric: charts.Scale(*metric_bounds(reward, metric))
+            for run in table.runs
+            for metric in run.values
+        },
+        script=script,
+        # The browser runs the script with this digest, and no other.
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        table=table,
+        text=text,
         wording=wording,
     )
-    return environment.get_template(template).render(content)
+    template = "comparison.html" if table.comparisons else "summary.html"
+    return environment.get_template(template).render()

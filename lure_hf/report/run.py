@@ -1,17 +1,29 @@
 """What is kept of a scored table: a few numbers and names for each row, and none of its text."""
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lure_hf.rewards.base import Reward
-from lure_hf.stats import Floats, Prompts
+from lure_hf.stats import Floats, Prompts, metric_bounds
 
 Rows = NDArray[np.intp]
 BLANK = "(blank)"
+JOB = "job"  # The column that tells which tasks ask for the same thing in different projects.
+# What `eval` records in each row about how the model was asked.
+SETTING_COLUMNS = (
+    *("model", "weights_version", "base_url", "tasks_version", "system"),
+    *("max_tokens", "temperature", "top_p", "seed", "request"),
+)
+NOT_SET = "not set"
+# A rate that stands beside the reward's components for LibReuseBench's tasks.
+LIBRARY_USE = "external_lib_used"
 
 
 @dataclass
@@ -22,29 +34,58 @@ class ScoredRun:
         values: Each row's `"reward"` and components, with NaN where one does not apply.
         names: Each row's names, for each of the reward's `name_lists`.
         keys: Each row's key, for each column that could tell its prompt, the preferred one first.
-        groups: Each row's label in the column `by`.
+        groups: Each row's label in each of the columns that the figures are broken down by.
         steps: Each row's training step, or NaN.
-        counts: The rows with each of the measurements' flags, and those "cut_off" or "empty".
-        first_places: Where the first "empty" row and the first "failed_request" stand.
-        notes: What else the user should know about how it was read.
+        flags: Each row's flags: its measurement's, and such as "cut_off" or "empty".
         answers: A hash of each row's answer, or 0 if it has none.
+        numbers: Each row's position in the table, from 0.
+        left_out: How many rows or requests are in no figure, for each reason.
+        notes: What else the user should know about how it was read.
+        settings: For answers that `eval` saved, the values of each setting and recorded version.
+        versions: What the scores rest on, such as "numpy==2.1.0".
     """
 
     source: str
     reward: Reward
-    by: str | None
     values: dict[str, Floats] = field(default_factory=dict)
     names: dict[str, list[tuple[str, ...]]] = field(default_factory=dict)
     keys: dict[str, list[str | None]] = field(default_factory=dict)
-    groups: list[str] = field(default_factory=list)
+    groups: dict[str, list[str]] = field(default_factory=dict)
     steps: list[float] = field(default_factory=list)
-    counts: Counter[str] = field(default_factory=Counter)
-    first_places: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    flags: list[tuple[str, ...]] = field(default_factory=list)
     answers: list[int] = field(default_factory=list)
+    numbers: Sequence[int] = ()
+    left_out: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+    settings: dict[str, list[str]] = field(default_factory=dict)
+    versions: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.values["reward"])
+
+    def only(self, rows: Sequence[int]) -> "ScoredRun":
+        """The same run with only these rows."""
+        if len(rows) == len(self):
+            return self
+
+        def kept(cells: Sequence[Any]) -> list[Any]:
+            return [cells[row] for row in rows]
+
+        changed: dict[str, Any] = {"values": self.values_of(np.array(rows, np.intp))}
+        for name in "names", "keys", "groups":
+            changed[name] = {key: kept(cells) for key, cells in getattr(self, name).items()}
+        for name in "steps", "flags", "answers", "numbers":
+            changed[name] = kept(getattr(self, name))
+        return replace(self, **changed)
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        """The rows with each flag, and those that were left out."""
+        return Counter(chain.from_iterable(self.flags)) + self.left_out
+
+    @property
+    def prompt_column(self) -> str | None:
+        return choose_key(self, by_job=False)
 
     @property
     def all_rows(self) -> Rows:
@@ -56,12 +97,13 @@ class ScoredRun:
         component = self.reward.summaries.has_code
         return None if component is None else np.flatnonzero(self.values[component] > 0)
 
-    @property
-    def count_without_code(self) -> int:
-        return 0 if self.rows_with_code is None else len(self) - len(self.rows_with_code)
+    def is_highest(self, metric: str) -> NDArray[np.bool_]:
+        """For each row, whether it has the highest value that the metric can take."""
+        return self.values[metric] >= metric_bounds(self.reward, metric)[1] - 1e-9
 
-    def rows_that_apply(self, component: str) -> int:
-        return int(np.count_nonzero(~np.isnan(self.values[component])))
+    def covers(self, rows: Rows) -> dict[str, int]:
+        """How many of these rows each metric applies to."""
+        return {x: int(np.count_nonzero(~np.isnan(y))) for x, y in self.values_of(rows).items()}
 
     def values_of(self, rows: Rows) -> dict[str, Floats]:
         return {name: values[rows] for name, values in self.values.items()}
@@ -71,21 +113,26 @@ class ScoredRun:
             return Prompts([None] * len(rows))
         return Prompts(map(self.keys[key].__getitem__, rows.tolist()))
 
-    def rows_by_group(self) -> dict[str, Rows]:
+    def rows_by_group(self, column: str) -> dict[str, Rows]:
         found: dict[str, list[int]] = {}
-        for row, label in enumerate(self.groups):
+        for row, label in enumerate(self.groups[column]):
             found.setdefault(label, []).append(row)
         return {label: np.array(rows) for label, rows in found.items()}
 
 
-def choose_key(*runs: ScoredRun) -> str | None:
-    """The column that tells the prompts apart, in all of these runs.
+def is_yes_or_no(reward: Reward, metric: str) -> bool:
+    return metric in reward.yes_or_no or metric == LIBRARY_USE
+
+
+def choose_key(*runs: ScoredRun, by_job: bool = True) -> str | None:
+    """The column that tells the prompts apart in all of these runs, or their jobs if `by_job`.
 
     A column whose values the runs do not share cannot pair them, so it is passed over. So is an id
     that never repeats beside prompts that do: it only numbers the rows, and the intervals would be
     too narrow.
     """
     usable = [key for key in runs[0].keys if all(any(run.keys.get(key, ())) for run in runs)]
+    usable = [key for key in usable if by_job or key != JOB]
     distinct = {key: [set(filter(None, run.keys[key])) for run in runs] for key in usable}
     usable = [key for key in usable if set.intersection(*distinct[key])] or usable
 
@@ -98,9 +145,11 @@ def choose_key(*runs: ScoredRun) -> str | None:
     return next(filter(repeats, usable), usable[0] if usable else None)
 
 
-def ranked(rewards: Mapping[str, float]) -> list[str]:
+def ranked(groups: Mapping[str, Any]) -> dict[str, Any]:
     """Groups from the highest reward down. Numbers, such as training steps, keep their order."""
+    rewards = {label: round(group.metrics["reward"].mean, 9) for label, group in groups.items()}
     try:
-        return sorted(rewards, key=lambda label: np.inf if label == BLANK else float(label))
+        order = sorted(groups, key=lambda label: np.inf if label == BLANK else float(label))
     except ValueError:
-        return sorted(rewards, key=lambda label: (-round(rewards[label], 9), label.casefold()))
+        order = sorted(groups, key=lambda label: (-rewards[label], label.casefold()))
+    return {label: groups[label] for label in order}

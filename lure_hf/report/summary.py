@@ -1,6 +1,7 @@
 """The figures for one run."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
@@ -16,13 +17,21 @@ _MOST_CURVE_POINTS = 40
 
 
 class Figures(NamedTuple):
+    """`covers` counts the rows that each metric applies to, and `highest` those at its top."""
+
     rows: int
     prompts: int
     metrics: dict[str, Interval]
+    covers: dict[str, int]
+    highest: dict[str, int]
 
     def as_json(self) -> dict[str, Any]:
-        metrics = {name: interval._asdict() for name, interval in self.metrics.items()}
-        return {"metrics": metrics, "rows": self.rows, "prompts": self.prompts}
+        return {
+            "metrics": {name: interval._asdict() for name, interval in self.metrics.items()},
+            "rows": self.rows,
+            "prompts": self.prompts,
+            "applies_to": {name: rows for name, rows in self.covers.items() if rows < self.rows},
+        }
 
 
 class CurvePoint(NamedTuple):
@@ -43,7 +52,7 @@ class Summary:
     run: ScoredRun
     key: str | None
     overall: Figures
-    groups: dict[str, Figures]
+    breakdowns: dict[str, dict[str, Figures]]
     names: dict[str, dict[str, int]]
     with_code: Figures | None
     warnings: list[str]
@@ -54,8 +63,7 @@ class Summary:
             "with_code": self.with_code and self.with_code.as_json(),
             "warnings": self.warnings,
             "clustered_by": self.key,
-            "by": self.run.by,
-            "groups": {label: figures.as_json() for label, figures in self.groups.items()},
+            **breakdowns_json(self.breakdowns),
             "names": self.names,
             **counts_json(self.run),
             **provenance(self.run),
@@ -67,13 +75,17 @@ def summarise(run: ScoredRun) -> Summary:
     with_code = None
     if code_rows is not None and 0 < len(code_rows) < len(run):
         with_code = figures_of(run, key, code_rows)
-    groups = {label: figures_of(run, key, rows) for label, rows in run.rows_by_group().items()}
-    order = ranked({label: figures.metrics["reward"].mean for label, figures in groups.items()})
+    breakdowns = {
+        column: ranked(
+            {x: figures_of(run, key, rows) for x, rows in run.rows_by_group(column).items()}
+        )
+        for column in run.groups
+    }
     return Summary(
         run,
         key,
         figures_of(run, key, run.all_rows),
-        {label: groups[label] for label in order},
+        breakdowns,
         {kind: _commonest_first(Counter(chain(*names))) for kind, names in run.names.items()},
         with_code,
         list(collapses(run, key).values()),
@@ -81,10 +93,10 @@ def summarise(run: ScoredRun) -> Summary:
 
 
 def figures_of(run: ScoredRun, key: str | None, rows: Rows) -> Figures:
-    prompts = run.prompts(key, rows)
-    return Figures(
-        len(rows), len(prompts), metric_intervals(run.reward, run.values_of(rows), prompts)
-    )
+    prompts, values = run.prompts(key, rows), run.values_of(rows)
+    metrics = metric_intervals(run.reward, values, prompts)
+    highest = {name: int(np.count_nonzero(run.is_highest(name)[rows])) for name in values}
+    return Figures(len(rows), len(prompts), metrics, run.covers(rows), highest)
 
 
 def training_curve(run: ScoredRun, key: str | None) -> list[CurvePoint]:
@@ -100,12 +112,21 @@ def training_curve(run: ScoredRun, key: str | None) -> list[CurvePoint]:
     return points
 
 
+def breakdowns_json(breakdowns: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    found = {
+        column: {label: figures.as_json() for label, figures in groups.items()}
+        for column, groups in breakdowns.items()
+    }
+    by, groups = next(iter(found.items()), (None, {}))
+    return {"by": by, "groups": groups, "breakdowns": found}
+
+
 def counts_json(run: ScoredRun) -> dict[str, Any]:
-    applying = {name: run.rows_that_apply(name) for name in run.reward.weights}
+    applying = run.covers(run.all_rows)
     return {
         "source": run.source,
         "rows": len(run),
-        "counts": dict(run.counts + Counter(no_code=run.count_without_code)),
+        "counts": dict(run.counts),
         "applies_to": {name: rows for name, rows in applying.items() if rows < len(run)},
     }
 
@@ -117,6 +138,7 @@ def provenance(run: ScoredRun) -> dict[str, Any]:
         "reward": {"name": reward.name, "max": reward.max_reward, "weights": reward.weights},
         "confidence": 0.95,
         "version": __version__,
+        "versions": run.versions,
     }
 
 

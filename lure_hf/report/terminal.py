@@ -1,6 +1,6 @@
 """A summary or a comparison as plain text, which reads the same in a terminal and in a log."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from textwrap import fill
 
 from rich.cells import cell_len
@@ -9,8 +9,9 @@ from lure_hf.errors import some_of
 from lure_hf.report import wording
 from lure_hf.report.comparison import Change, Comparison, Shares
 from lure_hf.report.run import ScoredRun
+from lure_hf.report.runs_table import RunsTable
 from lure_hf.report.summary import Figures, Summary
-from lure_hf.report.text import counted, distinct_labels, label
+from lure_hf.report.text import distinct_labels, label
 from lure_hf.report.wording import estimate
 from lure_hf.rewards.base import Reward
 from lure_hf.rewards.explanation import printable
@@ -27,9 +28,9 @@ def summary_text(summary: Summary, width: int) -> str:
     ]
     header = ["", "mean", "95% interval", "weight"]
     parts = [
-        f"{printable(run.source)}\n{fill(wording.summary_basis(summary), width)}",
+        f"{_heading(run, width)}\n{fill(wording.summary_basis(summary), width)}",
         _with_scope(_main_table(reward, header, rows, summary.with_code, width), width, run),
-        *_breakdown(reward, run.by, summary.groups, width),
+        *_breakdowns(reward, summary.breakdowns, width),
     ]
     for kind, title in wording.list_titles(reward).items():
         counts = {name: f"{count:,}" for name, count in summary.names[kind].items()}
@@ -37,13 +38,33 @@ def summary_text(summary: Summary, width: int) -> str:
     return "\n\n".join([*parts, *_warnings(summary.warnings, width)])
 
 
-def comparison_text(comparison: Comparison, width: int) -> str:
-    reward = comparison.after.reward
-    sides = {"Before": comparison.before, "After": comparison.after}
-    heading = [
-        f"{side + ':':<8}{printable(run.source)} ({counted(len(run), 'row')})"
-        for side, run in sides.items()
-    ]
+def runs_text(table: RunsTable, width: int) -> str:
+    """Two runs also get the change in every component and name."""
+    parts = ["\n".join(_heading(run, width) for run in table.runs)]
+    cells = table.cells()
+    if len(table.runs) == 2:
+        parts += [*_fitted(cells[:3], width), *_comparison(table.comparisons[0], width)]
+    else:
+        parts += _fitted(cells, width)
+        parts += [
+            "\n".join(
+                fill(f"{name}: {wording.comparison_basis(comparison)}", width)
+                for name, comparison in zip([*table.summaries][1:], table.comparisons, strict=True)
+            )
+            + _with_scope("", width, *table.runs)
+        ]
+    return "\n\n".join([*parts, *_warnings(table.warnings, width)])
+
+
+def _heading(run: ScoredRun, width: int) -> str:
+    settings = fill(
+        ", ".join(wording.asked_with(run)), width, initial_indent=_GAP, subsequent_indent=_GAP
+    )
+    return f"{printable(run.source)}\n{settings}".rstrip()
+
+
+def _comparison(comparison: Comparison, width: int) -> list[str]:
+    reward, sides = comparison.after.reward, (comparison.before, comparison.after)
     rows = [
         [
             name,
@@ -55,11 +76,9 @@ def comparison_text(comparison: Comparison, width: int) -> str:
     ]
     header = ["", "before", "after", "change", "95% interval", ""]
     parts = [
-        "\n".join([*heading, fill(wording.comparison_basis(comparison), width)]),
-        _with_scope(
-            _main_table(reward, header, rows, comparison.with_code, width), width, *sides.values()
-        ),
-        *_breakdown(reward, comparison.after.by, comparison.groups, width),
+        fill(wording.comparison_basis(comparison), width),
+        _with_scope(_main_table(reward, header, rows, comparison.with_code, width), width, *sides),
+        *_breakdowns(reward, comparison.breakdowns, width),
     ]
     if comparison.lone_groups:
         labels = distinct_labels(comparison.lone_groups).values()
@@ -70,8 +89,7 @@ def comparison_text(comparison: Comparison, width: int) -> str:
             parts.append(_names(f"{title}, {way} (share of rows)", shares, width))
     change = comparison.overall.metrics["reward"]
     mean, interval = estimate(reward, "reward", change)
-    verdict = f"{wording.verdict(change)}: {mean} (95% interval {interval})."
-    return "\n\n".join([*parts, verdict, *_warnings(comparison.warnings, width)])
+    return [*parts, f"{wording.verdict(change)}: {mean} (95% interval {interval})."]
 
 
 def _main_table(
@@ -104,35 +122,42 @@ def _warnings(sentences: list[str], width: int) -> list[str]:
     return [fill(f"Warning: {sentence}", width) for sentence in sentences]
 
 
-def _breakdown(
-    reward: Reward, by: str | None, groups: Mapping[str, Figures | Change], width: int
-) -> list[str]:
-    """A line for each group, in as many tables as it takes to fit the metrics in."""
-    if by is None or not groups:
-        return []
-    labels = [label(by), *distinct_labels(groups).values()]
-    sizes = ["prompts", *map(_size, groups.values())]
-    tables: list[list[list[str]]] = [[labels, sizes]]
-    shown = wording.varied_metrics(reward, groups.values())
-    for name in shown:
-        estimates = [
-            estimate(reward, name, group.metrics[name]) if name in group.metrics else None
-            for group in groups.values()
+def _breakdowns(
+    reward: Reward, breakdowns: Mapping[str, Mapping[str, Figures | Change]], width: int
+) -> Iterator[str]:
+    for column, groups in breakdowns.items():
+        if not groups:
+            continue
+        shown = wording.varied_metrics(reward, groups.values())
+        rows = [
+            [name, wording.size(group), *(wording.cell(reward, x, group) for x in shown)]
+            for name, group in zip(distinct_labels(groups).values(), groups.values(), strict=True)
         ]
-        widest = max(len(interval) for _, interval in filter(None, estimates))
-        column = [name, *(f"{x[0]} {f'({x[1]})':>{widest + 2}}" if x else "-" for x in estimates)]
-        needed = sum(max(map(cell_len, cells)) + len(_GAP) for cells in [*tables[-1], column])
-        if needed > width + len(_GAP) and name != shown[0]:
-            tables.append([labels])
+        yield from _fitted([[label(column), "rows", *shown], *rows], width)
+        listed = reward.summaries.headline or reward.weights
+        if same := [
+            x for x in next(iter(groups.values())).metrics if x in listed and x not in shown
+        ]:
+            yield fill(f"The same in every group: {', '.join(same)}.", width)
+
+
+def _fitted(cells: Sequence[Sequence[str]], width: int) -> list[str]:
+    """As many tables as it takes to fit the columns in. Each starts with the rows' names."""
+    names, sizes, first, *others = zip(*cells, strict=True)
+    tables = [[names, sizes, _aligned(first)]]
+    for column in map(_aligned, others):
+        needed = sum(max(map(cell_len, each)) + len(_GAP) for each in [*tables[-1], column])
+        if needed > width + len(_GAP):
+            tables.append([names])
         tables[-1].append(column)
-    texts = [_table(rows[0], rows[1:]) for rows in (list(zip(*x, strict=True)) for x in tables)]
-    if same := [name for name in next(iter(groups.values())).metrics if name not in shown]:
-        texts.append(fill(f"The same in every group: {', '.join(same)}.", width))
-    return texts
+    return [_table(rows[0], rows[1:]) for rows in (list(zip(*x, strict=True)) for x in tables)]
 
 
-def _size(group: Figures | Change) -> str:
-    return f"{group.prompts:,}" if isinstance(group, Figures) else f"{group.shared or 'unpaired'}"
+def _aligned(column: Sequence[str]) -> tuple[str, ...]:
+    """Pads the intervals in a column, so that the figures before them stand under one another."""
+    parts = [cell.partition(" ") for cell in column[1:]]
+    widest = max(len(interval) for _, _, interval in parts)
+    return column[0], *(f"{figure} {interval:>{widest}}" for figure, _, interval in parts)
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -160,4 +185,8 @@ def _from_to(shares: Shares) -> str:
 
 
 def _weight(reward: Reward, metric: str) -> str:
-    return f"max {reward.max_reward:.4g}" if metric == "reward" else f"{reward.weights[metric]:.4g}"
+    return (
+        f"max {reward.max_reward:.4g}"
+        if metric == "reward"
+        else f"{reward.weights.get(metric, 0):.4g}"
+    )

@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 
+from lure_hf.errors import some_of
 from lure_hf.report.run import ScoredRun
 from lure_hf.report.text import counted, label
 from lure_hf.stats import Floats, Prompts, paired_difference, unpaired_difference
@@ -15,6 +16,9 @@ _FEWEST_PROMPTS = 5
 _SHARE_WITH_ONE_ANSWER = 0.25
 _SHARE_WITH_ONE_NAME = 0.8
 _NAMES_QUOTED = 3
+_MOST_DIFFERENCES = 12
+_NAME_THE_MODEL = ("model", "weights_version", "base_url")
+_SPOKEN = {"tasks_version": "their tasks", "system": "the system prompt"}
 
 
 def collapses(run: ScoredRun, key: str | None) -> dict[Hashable, str]:
@@ -58,12 +62,28 @@ def comparison_warnings(before: ScoredRun, after: ScoredRun, key: str | None) ->
     """The warnings for both runs, except for a library that both use: the prompts call for it."""
     old, new = collapses(before, key), collapses(after, key)
     found = [
-        f"{side}: {sentence}"
-        for side, own, other in (("Before", old, new), ("After", new, old))
+        f"{label(run.source, 200)}: {sentence}"
+        for run, own, other in ((before, old, new), (after, new, old))
         for item, sentence in own.items()
         if not (isinstance(item, str) and item in other)
     ]
-    return found + _rise_in_invention(before, after, key)
+    return _other_conditions(before, after) + found + _rise_in_invention(before, after, key)
+
+
+def _other_conditions(before: ScoredRun, after: ScoredRun) -> list[str]:
+    """A sentence if the runs differ in more than their model. Only `eval`'s files record that."""
+    differences = []
+    for name, old in before.settings.items():
+        new = after.settings.get(name, old)  # A library that only one run records is no difference.
+        if set(old) != set(new) and name not in _NAME_THE_MODEL:
+            sides = (label(" or ".join(values), 60) for values in (old, new))
+            differences.append("{} ({}, then {})".format(_SPOKEN.get(name, label(name)), *sides))
+    if not differences:
+        return []
+    return [
+        f"{label(before.source, 200)} and {label(after.source, 200)} differ in "
+        f"{some_of(differences, _MOST_DIFFERENCES)}, so the model may not be the cause of a change."
+    ]
 
 
 def _rise_in_invention(before: ScoredRun, after: ScoredRun, key: str | None) -> list[str]:
@@ -75,7 +95,8 @@ def _rise_in_invention(before: ScoredRun, after: ScoredRun, key: str | None) -> 
     gained = _invented_names(after) - _invented_names(before)
     names = ", ".join(label(name) for name, _ in gained.most_common(_NAMES_QUOTED))
     return [
-        f"Invented names rose from {change.before:.1%} to {change.after:.1%} of the rows"
+        f"Invented names rose from {change.before:.1%} to {change.after:.1%} of the rows in "
+        + label(after.source, 200)
         + (f", led by {names}." if names else ".")
     ]
 

@@ -1,20 +1,35 @@
 """The numbers and sentences that the terminal and the page share."""
 
+import shlex
 from collections.abc import Iterable
 
+from lure_hf.errors import some_of
+from lure_hf.libraries import pip_package
 from lure_hf.report.comparison import Change, Comparison
-from lure_hf.report.run import ScoredRun
+from lure_hf.report.run import JOB, LIBRARY_USE, NOT_SET, SETTING_COLUMNS, ScoredRun, is_yes_or_no
 from lure_hf.report.summary import Figures, Summary
 from lure_hf.report.text import counted, label
 from lure_hf.rewards.base import Reward
 from lure_hf.rewards.explanation import printable
 from lure_hf.stats import Difference, Interval
 
+_MANY_CUT_OFF = 0.1
+# Each ends a sentence that starts "In 3 rows, ".
+_ENDINGS = {
+    "cut_off": "the response was cut off at its limit of tokens",
+    "interrupted": "a filter or a failure of the server ended the response, which is scored as it "
+    "stands",
+    "only_reasoning": "the response is finished but all of it is marked as reasoning, so it has no "
+    "answer to score. The server's reasoning parser may not suit the model",
+    "tool_calls": "the response holds tool calls and no code. To score an agent's work, give its "
+    "diff as the response",
+}
+
 
 def number(reward: Reward, metric: str, value: float, signed: bool = False) -> str:
     """A share of rows as a percentage, and anything else as it is."""
     sign = "+" if signed and value else ""
-    return f"{value:{sign}.1%}" if metric in reward.yes_or_no else f"{value:{sign}.3f}"
+    return f"{value:{sign}.1%}" if is_yes_or_no(reward, metric) else f"{value:{sign}.3f}"
 
 
 def estimate(reward: Reward, metric: str, found: Interval | Difference) -> tuple[str, str]:
@@ -22,6 +37,16 @@ def estimate(reward: Reward, metric: str, found: Interval | Difference) -> tuple
     signed = isinstance(found, Difference)
     mean, low, high = (number(reward, metric, round(x, 12), signed) for x in found[:3])
     return mean, f"{low} to {high}"
+
+
+def cell(reward: Reward, metric: str, figures: Figures | Change) -> str:
+    if metric not in figures.metrics:
+        return "-"
+    return "{} ({})".format(*estimate(reward, metric, figures.metrics[metric]))
+
+
+def size(figures: Figures | Change) -> str:
+    return "unpaired" if isinstance(figures, Change) and not figures.shared else f"{figures.rows:,}"
 
 
 def direction(change: Difference) -> str:
@@ -34,18 +59,39 @@ def list_titles(reward: Reward) -> dict[str, str]:
     return {kind: title for kind in reward.name_lists if (title := reward.summaries.title(kind))}
 
 
+def main_metrics(reward: Reward, lines: Iterable[Figures | Change]) -> list[str]:
+    """The reward and its chief components, for a table that has a column for each."""
+    chief = reward.summaries.headline or [name for name, weight in reward.weights.items() if weight]
+    present = {name for figures in lines for name in figures.metrics}
+    return [name for name in dict.fromkeys(("reward", *chief, LIBRARY_USE)) if name in present]
+
+
 def varied_metrics(reward: Reward, groups: Iterable[Figures | Change]) -> list[str]:
     """A breakdown or a curve leaves out the components that are the same throughout."""
     tables = [group.metrics for group in groups]
     means = {
         name: {round(table[name].mean, 9) if name in table else None for table in tables}
-        for name in reward.weights
+        for name in reward.summaries.headline or reward.weights
     }
     return ["reward", *(name for name, seen in means.items() if len(seen) > 1)]
 
 
+def asked_with(run: ScoredRun) -> list[str]:
+    """The model and its settings, where the rows record them."""
+    return [
+        f"{name} {label(some_of(values, 3, ' or '), 500)}"
+        for name, values in run.settings.items()
+        if name in SETTING_COLUMNS and values != [NOT_SET]
+    ]
+
+
+def _unit(key: str | None) -> str:
+    return "job" if key == JOB else "prompt"
+
+
 def summary_basis(summary: Summary) -> str:
-    rows, prompts = counted(summary.overall.rows, "row"), counted(summary.overall.prompts, "prompt")
+    rows = counted(summary.overall.rows, "row")
+    prompts = counted(summary.overall.prompts, _unit(summary.key))
     if summary.key is None:
         return (
             f"{rows}, taken as independent: there is no id, task_id or prompt column. "
@@ -61,23 +107,26 @@ def comparison_basis(comparison: Comparison) -> str:
             "Not paired: the runs have no id, task_id or prompt column in common, so rows are "
             "taken as independent. Name a column with --cluster-by."
         )
-    lone = f"{counted(change.only_before, 'prompt')} only before, {change.only_after:,} only after"
+    lone = (
+        f"{counted(change.only_before, _unit(key))} only before, {change.only_after:,} only after"
+    )
     if not change.shared:
         return f"Not paired: the runs share no {key} ({lone}), so the prompts may be the cause."
     left_out = "; those are left out" if change.only_before or change.only_after else ""
-    return f"{counted(change.shared, 'prompt')} paired by {key}. {lone}{left_out}."
+    return f"{counted(change.shared, _unit(key))} paired by {key}. {lone}{left_out}."
 
 
 def scope_notes(*runs: ScoredRun) -> list[str]:
     """What the rates mean, and which rows each is taken over, where that is not all of them."""
     sentences = list(runs[0].reward.summaries.legend)
-    without_code = [(run, run.count_without_code) for run in runs]
+    without_code = [(run, run.counts["no_code"]) for run in runs]
     if any(count for _, count in without_code):
         lacking = [f"{count:,} of {counted(len(run), 'row')}" for run, count in without_code]
         sentences.append(f"No Python in {_on_each_side(lacking)}.")
+    covers = [run.covers(run.all_rows) for run in runs]
     by_counts: dict[tuple[int, ...], list[str]] = {}
-    for name in runs[0].reward.weights:
-        counts = tuple(run.rows_that_apply(name) for run in runs)
+    for name in runs[0].values:
+        counts = tuple(each.get(name, 0) for each in covers)
         if counts != tuple(map(len, runs)):
             by_counts.setdefault(counts if all(counts) else (), []).append(name)
     for counts, names in by_counts.items():
@@ -92,7 +141,7 @@ def scope_notes(*runs: ScoredRun) -> list[str]:
 
 
 def _on_each_side(figures: list[str]) -> str:
-    return "{} before and {} after".format(*figures) if len(figures) > 1 else "".join(figures)
+    return "{} before and {} after".format(*figures) if len(figures) == 2 else ", ".join(figures)
 
 
 def verdict(change: Difference) -> str:
@@ -109,17 +158,28 @@ def notes(*runs: ScoredRun) -> list[str]:
             found.append(
                 sentence if len(flagged) == len(runs) else f"{flagged[0].source}: {sentence}"
             )
-    endings = {"cut_off": "the response was cut off at its limit of tokens", **summaries.flags}
+    endings = {**_ENDINGS, **summaries.flags}
     for run in runs:
         for flag, ending in endings.items():
             if count := run.counts[flag]:
                 where = f" of {run.source}" if len(runs) > 1 else ""
                 found.append(f"In {counted(count, 'row')}{where}, {ending.rstrip('.')}.")
-        for kind, noun, treatment in (
-            ("empty", "empty response", "scored as such"),
-            ("failed_request", "failed request", "left out"),
-        ):
-            if count := run.counts[kind]:
-                first = f"The first: {run.first_places[kind]}."
-                found.append(f"{counted(count, noun)}, {treatment}. {first}")
+    if any(run.settings and run.counts["cut_off"] >= _MANY_CUT_OFF * len(run) for run in runs):
+        found.append(
+            "With so many cut off, the figures are too low, unless the model was repeating itself. "
+            "Start a new file with a higher limit on tokens."
+        )
+    lists = [
+        kind for flag, kind in summaries.to_install.items() if any(x.counts[flag] for x in runs)
+    ]
+    missing = {name for run in runs for kind in lists for row in run.names[kind] for name in row}
+    if missing:
+        from lure_hf.rewards.execution.missing import NLTK_DATA, remedy  # It loads the sandbox.
+
+        if projects := shlex.join(sorted(set(map(pip_package, missing - {NLTK_DATA})))):
+            found.append(
+                f"If you trust them, install these and score again:\n  pip install {projects}"
+            )
+        if NLTK_DATA in missing:
+            found.append(f"To grade the answers that need nltk's data, {remedy(NLTK_DATA)}.")
     return list(map(printable, found))

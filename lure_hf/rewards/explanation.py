@@ -1,6 +1,12 @@
 """Why a response scored as it did, for a terminal or a notebook."""
 
+import re
 from dataclasses import dataclass
+
+# Control characters, those that reorder or break a line unseen, and lone surrogates.
+_UNPRINTABLE = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]"
+)
 
 
 @dataclass(frozen=True)
@@ -81,10 +87,8 @@ class Explanation:
 
 
 def printable(text: str) -> str:
-    """The text with its control characters and lone surrogates written as escapes."""
-    return "".join(
-        char if char.isprintable() or char in "\n\t" else ascii(char)[1:-1] for char in text
-    )
+    """The text with escapes in place of the characters that could disturb a terminal or a page."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _show(value: bool | float) -> str:

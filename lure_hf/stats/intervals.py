@@ -73,8 +73,8 @@ def paired_difference(
     new = second.means(_checked(after, bounds))[there]
     span = bounds[1] - bounds[0]
     change = float(shares @ (new - old))
-    margin = span * _margin_of_change((new - old) / span, shares) if span else 0.0
-    interval = clipped(change, change - margin, change + margin, (-span, span))
+    below, above = _margins_of_change((new - old) / span, shares) if span else (0.0, 0.0)
+    interval = clipped(change, change - span * below, change + span * above, (-span, span))
     old_mean, new_mean = (float(np.clip(shares @ side, *bounds)) for side in (old, new))
     return Difference(*interval, old_mean, new_mean)
 
@@ -118,16 +118,23 @@ def _wilson(means: Floats, shares: Floats) -> Bounds:
     return low, high
 
 
-def _margin_of_change(changes: Floats, shares: Floats) -> float:
-    """Half the width of a t interval on the prompts' changes.
+def _margins_of_change(changes: Floats, shares: Floats) -> Bounds:
+    """How far the interval of the prompts' changes (-1 to 1) reaches below and above their mean.
 
-    A plain t interval is too narrow where few prompts changed. So the variance is at least that
-    from one prompt that changed by the most possible, and from three like the most unusual one.
+    Where the changes are symmetric, this is a t interval. Where a few prompts changed a lot, all
+    one way, a larger true change would also have a larger variance. So the interval reaches further
+    on that side, as Wilson's does for a rare event. It always allows for prompts that were not drawn.
     """
     variance, t = _spread(changes, shares)
-    most_unusual = float(np.abs(shares * (changes - np.median(changes))).max())
-    least = max(1 / len(changes) ** 2, 3 * most_unusual**2)
-    return t * math.sqrt(max(variance, least))
+    mean = float(shares @ changes)
+    residuals = (shares * (changes - mean)).round(12)
+    # The variance grows by about this much for each unit that the true change is larger.
+    growth = float(np.sum(residuals**3) / (np.sum(residuals**2) or 1))
+    shift = t * t * growth / 2
+    plain, skewed = t * math.sqrt(variance), math.sqrt(t * t * variance + shift * shift)
+    unseen = _unseen_share(shares)
+    below = max(plain, skewed - shift, unseen * (1 + mean))
+    return below, max(plain, skewed + shift, unseen * (1 - mean))
 
 
 def _unseen_share(shares: Floats) -> float:

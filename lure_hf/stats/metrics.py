@@ -56,7 +56,7 @@ def metric_differences(
         first, second = metric_intervals(reward, before, old), metric_intervals(reward, after, new)
         return {name: difference_of(first[name], second[name]) for name in first if name in second}
     found = {}
-    for name in before:
+    for name in filter(after.__contains__, before):
         old_rows, old_prompts = _applicable(before[name], old)
         new_rows, new_prompts = _applicable(after[name], new)
         if old_prompts.positions.keys() & new_prompts.positions.keys():

@@ -8,10 +8,13 @@ from lure_hf.stats.intervals import Interval, mean_interval
 from lure_hf.stats.prompts import Floats, Prompts
 
 
-def pass_at_k(successes: Floats, prompts: Prompts, k: int) -> Interval | None:
+def pass_at_k(
+    successes: Floats, prompts: Prompts, k: int, jobs: Prompts | None = None
+) -> Interval | None:
     """The unbiased estimate from each row's 1 or 0, or NaN for a row that does not count.
 
     A prompt with fewer than k rows that count uses all that it has. None if no row counts.
+    The interval is clustered by the rows' `jobs`, each of which may have several prompts.
     """
     counted = ~np.isnan(successes)
     if not counted.any():
@@ -22,4 +25,5 @@ def pass_at_k(successes: Floats, prompts: Prompts, k: int) -> Interval | None:
         1 - comb(size - won, min(k, size)) / comb(size, min(k, size))
         for size, won in zip(kept.sizes.tolist(), wins.tolist(), strict=True)
     ]
-    return mean_interval(chances)
+    first_rows = np.unique(kept.codes, return_index=True)[1]
+    return mean_interval(chances, (jobs or prompts).codes[counted][first_rows].tolist())

@@ -43,6 +43,9 @@ def _batch_row(cells: Row, response_names: Sequence[str]) -> Row | None:
     error = cells.get("error") or (isinstance(cells.get("status"), dict) and cells["status"])
     if name is not None and error and not any(map(cells.get, response_names)):
         return {"id": name, "response": {"error": error}}
+    # Vertex AI gives a request no name, and says in `status` why it has no response.
+    if "request" in cells and cells.get("status") and not any(map(cells.get, response_names)):
+        return {"response": {"error": cells["status"]}}
     return None
 
 

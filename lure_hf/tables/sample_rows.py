@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from lure_hf.inputs import parsed_cell, plain
-from lure_hf.parsing.stop_reasons import deciding_reason
+from lure_hf.parsing.messages import assistant_turns
+from lure_hf.parsing.stop_reasons import deciding_reason, is_interruption
 from lure_hf.rows import ColumnPath, find_column, find_path, response_cells, samples_in
 from lure_hf.tables.batch import Batch
 
@@ -38,6 +39,10 @@ def _kept_whole(response: Any) -> Any:
     return response
 
 
+def _stopped_before_answering(response: Any, stop_reason: Any) -> bool:
+    return is_interruption(stop_reason) and not any(x.text for x in assistant_turns(response))
+
+
 def one_row_per_sample(
     batch: Batch,
     response_names: Sequence[str],
@@ -64,12 +69,13 @@ def one_row_per_sample(
         try:
             has_failed = response is None and plain(errors[row])
             found = [] if has_failed else samples_in(response, stop, named_for_many)
+            answered = [x for x in found or () if not _stopped_before_answering(*x)]
         except (TypeError, ValueError) as error:
             raise ValueError(f"{batch.place(row)}: {error}") from None
         changed = changed or found is not None
-        if found == []:
-            failed.append(batch.place(row))
-        for sample in [(response, stop)] if found is None else found:
+        if found is not None:
+            failed += [batch.place(row)] * (len(found) - len(answered) if found else 1)
+        for sample in [(response, stop)] if found is None else answered:
             rows.append(row)
             samples.append(sample)
     if not changed:

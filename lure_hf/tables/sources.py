@@ -69,6 +69,12 @@ class Table:
             for batch, share in part():
                 yield batch, (done + share) / len(self._parts)
 
+    def first_columns(self) -> list[str]:
+        """Empty for a broken table, whose fault is reported when its rows are read."""
+        with suppress(ValueError):
+            return next((batch.names for batch, _ in self.batches()), [])
+        return []
+
     def sample_batches(self) -> Iterator[tuple[Batch, float]]:
         """`batches` with a row for each sample, and none for a request that failed."""
         self.failed_requests.clear()

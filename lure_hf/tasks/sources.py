@@ -28,12 +28,17 @@ _ANSWER_COLUMNS = (*RESPONSE_COLUMNS, *STOP_COLUMNS, "reasoning", "lead_in")
 
 
 def read_tasks(
-    source: TaskSource, reward: Reward, reading: ReadOptions = TASK_READING
+    source: TaskSource,
+    reward: Reward,
+    reading: ReadOptions = TASK_READING,
+    project: str | None = None,
 ) -> tuple[list[Task], str]:
     """Every row as a checked task, and a digest of them all. An error says where the row is."""
     items = _items(source)
     if len(items) == 1 and _is_split(items[0]):
-        return task_rows(items[0]), tasks_version(items[0])
+        return task_rows(items[0], project), tasks_version(items[0], project)
+    if project is not None:
+        raise ValueError("A kind of project can be chosen only for the test or the train tasks.")
     tasks: dict[str, Task] = {}
     for number, (place, row) in enumerate(placed_rows(items, reading), 1):
         try:

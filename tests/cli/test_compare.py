@@ -84,8 +84,10 @@ def test_missing_reasoning_is_mentioned_once_for_both_runs(cli):
     assert cli("compare", name, name).err.count("--no-require-reasoning") == 1
 
 
-@pytest.mark.parametrize("arguments", [[], ["a.jsonl"], ["-", "-"], ["a", "b", "--sample"]])
-def test_it_takes_two_runs(cli, arguments):
+@pytest.mark.parametrize(
+    "arguments", [[], ["-", "-"], ["a", "--sample"], ["a", "--json", "--latex"]]
+)
+def test_a_mistyped_command_is_refused(cli, arguments):
     assert cli("compare", *arguments).code == 2
 
 

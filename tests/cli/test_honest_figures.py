@@ -32,6 +32,27 @@ def test_a_summary_says_which_rows_a_component_applies_to(cli):
     assert "no row to apply to: appropriate_lib_used" in cli.text("score", "--sample")
 
 
+@pytest.mark.parametrize("name", ["gemini_filter", "vertex_batch", "vllm_batch"])
+def test_a_failed_or_filtered_request_is_counted_and_left_out(cli, name):
+    result = cli.json("score", Path(__file__).with_name("failed_requests") / f"{name}.jsonl")
+    assert (result["rows"], mean(result), result["counts"]) == (1, 2, {"failed_request": 1})
+
+
+def test_a_filter_is_not_taken_for_the_token_limit(cli):
+    name = save("a.jsonl", [{"response": REUSES, "finish_reason": "content_filter: RECITATION"}])
+    (note,) = cli.json("score", name)["notes"]
+    assert "a filter" in note
+
+
+def test_tool_calls_without_code_bring_advice_to_give_the_diff(cli):
+    call = {"type": "function", "function": {"name": "edit", "arguments": "{}"}}
+    message = {"role": "assistant", "content": "Done."}
+    rows = [{"response": [message | {"tool_calls": calls}]} for calls in ([call], None, [])]
+    result = cli.json("score", save("a.jsonl", rows))
+    assert result["counts"].items() >= {"no_code": 3, "tool_calls": 1}.items()
+    assert "give its diff" in " ".join(result["notes"])
+
+
 def with_code(code_for):
     return [
         row | {"response": answer(code_for(n)), "stop_reason": "stop"}

@@ -93,7 +93,7 @@ def test_a_breakdown_fits_the_terminal(cli, monkeypatch, width):
     monkeypatch.setenv("COLUMNS", str(width))
     text = cli.text("score", "--sample", "--by", "topic")
     assert max(map(len, text.splitlines())) <= width
-    assert re.search(r"^data +5 +1\.733 \([\d.]+ to [\d.]+\)", text, re.MULTILINE)
+    assert re.search(r"^data +15 +1\.733 \([\d.]+ to [\d.]+\)", text, re.MULTILINE)
 
 
 def test_missing_reasoning_is_mentioned_once_with_its_cure(cli):

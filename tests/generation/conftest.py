@@ -14,6 +14,7 @@ def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     monkeypatch.setattr("lure_hf.evaluation.generation.server._FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr("lure_hf.evaluation.generation.server._QUOTA_PAUSE_SECONDS", 0)
     with chat_server() as running:
         running.reply = lambda body: REUSING
         yield running

@@ -37,11 +37,13 @@ def test_it_answers_the_test_tasks_from_python(server, tmp_path):
     solutions = {x["prompt"][0]["content"]: f"```python\n{x['solution']}```" for x in tasks}
     server.reply = lambda body: solutions[body["messages"][-1]["content"]]
     out = tmp_path / "a.jsonl"
-    result = lure_hf.evaluate_model("m", out, base_url=server.url, limit=2, system="Be brief.")
+    result = lure_hf.evaluate_model(
+        "m", out, base_url=server.url, limit=2, system="Be brief.", options={"cpu_seconds": 9}
+    )
     assert means(result.as_json(), "reward") == [1]
     assert "solved" in str(result)
     assert server.requests[0]["messages"][0] == {"role": "system", "content": "Be brief."}
-    wanted = {"model": "m", "temperature": 0, "tasks_version": tasks_version("test")}
+    wanted = {"model": "m", "temperature": None, "tasks_version": tasks_version("test")}
     assert all(row.items() >= wanted.items() for row in saved(out))
 
 
@@ -51,9 +53,7 @@ def test_pass_at_k(cli, command, server):
     passes = cli.json(*command, "--samples", 6, "--seed", 10)["pass_at_k"]["reused"]
     found = {k: each["mean"] for k, each in passes.items()}
     assert found == pytest.approx({"1": 7 / 12, "5": 11 / 12, "6": 1})
-    assert {(x["temperature"], x["seed"]) for x in server.requests} == {
-        (0.8, seed) for seed in range(10, 16)
-    }
+    assert {x["seed"] for x in server.requests} == set(range(10, 16))
 
 
 def test_pass_at_k_leaves_out_rows_that_do_not_count():
@@ -98,8 +98,8 @@ def test_a_quick_look_grows_into_the_whole_run(cli, command, server):
 @pytest.mark.parametrize(
     ("other", "named"),
     [
-        (["--max-tokens", 9], "max_tokens 2048, not 9"),
-        (["--samples", 2], "temperature 0.0, not 0.8"),
+        (["--max-tokens", 9], "max_tokens None, not 9"),
+        (["--request", "top_k=5"], "request None, not {'top_k': 5}"),
         (["--system", "Hi."], "system None, not 'Hi.'"),
         (["--tasks", "train"], "tasks_version"),
     ],
@@ -162,21 +162,14 @@ def test_many_cut_off_answers_bring_advice(cli, command, server):
     server.reply = lambda body: completion(None, "length", reasoning_content="Let me think")
     outcome = cli(*command, "--json", "--max-tokens", 100)
     assert json.loads(outcome.out)["counts"]["cut_off"] == 3
-    assert "--max-tokens 400" in " ".join(outcome.err.split())
+    assert "a higher limit on tokens" in " ".join(outcome.err.split())
     assert saved()[0]["reasoning"] == "Let me think"
 
 
 def test_reasoning_that_the_server_sent_apart_counts_when_the_file_is_scored(cli, command, server):
     server.reply = lambda body: completion("```python\nx = 1\n```", reasoning_content="Plan.")
     cli.json(*command)
-    assert cli.json("score", "a.jsonl")["metrics"]["correct_format"]["mean"] == 1
-
-
-def test_scoring_the_answers_without_their_tests_names_the_reward_to_pass(cli, command):
-    cli.json(*command)
-    advice = "pass --reward reuse"
-    assert advice in " ".join(cli("compare", "a.jsonl", "a.jsonl").err.split())
-    assert advice not in " ".join(cli("score", "a.jsonl", "--reward", "reuse").err.split())
+    assert means(cli.json("score", "a.jsonl", "--reward", "library"), "correct_format") == [1]
 
 
 def test_a_missing_library_is_no_wrong_answer(cli, command, server):
@@ -185,16 +178,17 @@ def test_a_missing_library_is_no_wrong_answer(cli, command, server):
     outcome = cli(*command, "--json")
     result = json.loads(outcome.out)
     assert means(result, "solved", "reused", "missing_library") == [1, 1, 1 / 3]
-    assert "  pip install tensorflow\n  lure-hf score a.jsonl --reward reuse\n" in outcome.err
+    assert "score again:\n  pip install tensorflow\n" in outcome.err
     assert cli.json("score", "a.jsonl", "--reward", "reuse")["metrics"] == result["metrics"]
 
 
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        (["--samples", 0], "--samples must be 1 or more"),
+        (["--samples", 0], "samples must be 1 or more"),
         (["--samples", 2, "--temperature", 0], "every sample is the same"),
-        (["--top-p", 2], "--top-p must be"),
+        (["--top-p", 2], "top_p must be"),
+        (["--request", "stream=true"], "stream is set by eval"),
         (["--out", "a.csv"], "name a .jsonl file"),
         (["--out", "tasks.jsonl"], "would overwrite"),
         (["--html", "a.jsonl"], "same file"),

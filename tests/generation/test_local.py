@@ -47,7 +47,8 @@ def test_a_batch_a_lone_prompt_and_a_real_server_agree(cli, local, server):
         try:
             while running.poll() is None and not is_listening(port):
                 time.sleep(0.1)
-            cli.text(*local, "--base-url", f"http://127.0.0.1:{port}/v1", "--out", "served.jsonl")
+            served = ["--base-url", f"http://127.0.0.1:{port}/v1", "--temperature", 0]
+            cli.text(*local, *served, "--out", "served.jsonl")
         finally:
             running.terminate()
     assert responses("served.jsonl") == responses()
@@ -87,3 +88,34 @@ def test_each_answer_is_handed_on_as_it_ends_with_the_tag_that_opened_it(tmp_pat
     assert order != sorted(order) == list(range(12))
     assert [replies[at][1].finish_reason for at in (0, -1)] == ["stop", "length"]
     assert all(reply.text.startswith("<think>") for _, reply in replies)
+
+
+def test_a_template_gets_its_options(cli, command):
+    folder = save_model("tiny", CHATML + "{% if enable_thinking %}<think>{% endif %}")
+    local = ["eval", folder, *command[4:], "--max-tokens", 1, "--limit", 1]
+    for thinks in True, False:
+        option = f"chat_template_kwargs={{'enable_thinking': {thinks}}}"
+        cli.text(*local, "--request", option, "--out", f"{thinks}.jsonl")
+        assert saved(f"{thinks}.jsonl")[0]["response"].startswith("<think>") == thinks
+    assert "only one field" in cli.error(*local, "--request", "reasoning_effort=low")
+
+
+def test_it_stops_at_an_end_of_turn_that_only_the_template_names(tmp_path):
+    tokenizer = tiny_tokenizer(CHATML)
+    end_of_turn = tokenizer.convert_tokens_to_ids("<|im_end|>")
+    tokenizer.add_special_tokens({"eos_token": "<|end_of_text|>"})
+    model = tiny_model(tokenizer, ())
+    model.generation_config.eos_token_id = tokenizer.eos_token_id
+    model.generation_config.sequence_bias = [[[end_of_turn], 1e4]]
+    model.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    replies, request = [], Request("a", 0, [{"role": "user", "content": "Hi."}])
+    LocalModel(str(tmp_path), Sampling(4), 1).answer([request], lambda _, x: replies.append(x))
+    assert replies == [("", "stop", "")]
+
+
+def test_an_adapter_names_peft(cli, command, monkeypatch):
+    Path("adapter").mkdir()
+    Path("adapter/adapter_config.json").write_text("{}")
+    monkeypatch.setitem(sys.modules, "peft", None)
+    assert "pip install peft" in cli.error("eval", "adapter", *command[4:])

@@ -1,12 +1,14 @@
 """A user's own tasks, and tasks of our own making in LibReuseBench's two forms."""
 
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import lure_hf
+from tests.cli.rows import save
 from tests.generation.tasks import ADD, BY_HAND, REUSING, SOLUTION, TASKS, means, saved
 
 MAIN = "print(middle([int(x) for x in input().split()]))\n"
@@ -65,6 +67,41 @@ def test_libreusebench_solutions_come_out_as_what_they_are(server, tmp_path, tas
     result = evaluate(server, tasks, tmp_path / "a.jsonl")
     assert means(result, "solved", "reused", "rewrote", "overreached") == [1, reused, 1 - reused, 0]
     assert list(result["groups"]) == ["control", "library"]
+
+
+def test_libreusebench_keeps_its_columns_and_its_published_figure(cli, command, server):
+    own = {"domain": "statistics", "reuse_tier": "common", "reuse_value": 3}
+    save("tasks.jsonl", [task | own for task in FUNCTIONS])
+    server.reply = lambda body: "import numpy\ndef middle(xs): return numpy.mean(xs)"
+    result = cli.json(*command, "--by", "reuse_tier")
+    assert (list(result["groups"]), saved()[0].items() >= own.items()) == (["common"], True)
+    assert means(result, "solved", "external_lib_used") == [0, 1]
+    assert result["applies_to"]["external_lib_used"] == 1
+    assert re.search(r"external_lib_used +100.0%", cli.text(*command, "--html", "a.html"))
+    assert "external_lib_used" in cli.text("compare", "a.jsonl", "a.jsonl", "--markdown")
+
+
+def test_libreusebench_compares_as_its_evaluator_does(server, tmp_path):
+    alike = [
+        ("'a  b\\n'", "'a b'"),
+        ("[2, 1]", "{1, 2}"),
+        ("{2, 1}", "[1, 2]"),
+        ("[('b', 2), ('a', 1)]", "{'a': 1, 'b': 2}"),
+        ("{'a': ' x'}", "[['a', 'x']]"),
+        ("[10005]", "[10000]"),
+    ]
+    unlike = [("'ab'", "'a b'"), ("[2, 1]", "[1, 2]"), ("[1, 1]", "{1}"), ("10020", "10000")]
+    tasks = [
+        FUNCTIONS[1]
+        | {"task_id": name, "test_inputs": [f"[{x}]" for x, _ in pairs]}
+        | {"expected_outputs": [x for _, x in pairs], "ground_truth": {"gold_stdlib": None}}
+        for name, pairs in (("alike", alike), ("unlike", unlike))
+    ]
+    server.reply = lambda body: "def add(x): return x"
+    out = tmp_path / "a.jsonl"
+    result = lure_hf.evaluate_model("m", out, base_url=server.url, tasks=tasks, by="id").as_json()
+    passed = {name: means(group, "tests_passed") for name, group in result["groups"].items()}
+    assert passed == {"alike": [1], "unlike": [0]}
 
 
 @pytest.mark.parametrize(

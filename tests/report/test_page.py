@@ -1,9 +1,13 @@
+import json
 import re
+from collections import Counter
+from pathlib import Path
 
 import pytest
 
 from lure_hf.cli import app
 from tests.cli.rows import BY_HAND, REUSES, SAMPLE, answer, save
+from tests.generation.tasks import REWRITING, SOLUTION, TASKS
 from tests.report.browser import CHROMIUM, chromium
 
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on PATH")
@@ -14,7 +18,7 @@ MARKUP = (
 OPEN_ALL = "document.querySelectorAll('details').forEach(x => x.open = true)"
 # Where a chart's dot and bar stand, as shares of their track.
 MARKS = """(name => {
-    const lines = [...document.querySelectorAll('#metrics .line')];
+    const lines = [...document.querySelectorAll('.line')];
     const line = lines.find(x => x.innerText.startsWith(name));
     const box = kind => line.querySelector(kind).getBoundingClientRect();
     const [track, range, dot] = ['.track', '.range', '.dot'].map(box);
@@ -69,7 +73,7 @@ def test_every_page_fits_the_window_and_needs_nothing_else(browser, pages, width
         browser.open(path, width)
         browser.evaluate(OPEN_ALL)
         assert browser.evaluate("document.documentElement.scrollWidth") <= width, name
-        assert browser.evaluate("document.querySelector('.track').offsetWidth") > 120, name
+        assert browser.evaluate("document.querySelector('.line .track').offsetWidth") > 120, name
         fetched = [event["request"]["url"] for event in browser.seen("Network.requestWillBeSent")]
         assert fetched == [path.as_uri()]
         assert not browser.seen("Log.entryAdded")
@@ -97,16 +101,79 @@ def test_a_curve_is_drawn_only_where_there_are_steps(browser, pages):
     assert browser.evaluate("document.querySelectorAll('svg').length") == 0
 
 
-def test_examples_run_from_the_lowest_reward_to_the_highest_with_evidence(browser, pages):
+SHOWN = "[...document.querySelectorAll('[data-in]:not([hidden])')].map(x => x.textContent)"
+
+
+def click(browser, within, words):
+    """Follows the link with these words, and gives the text of the rows that are then shown."""
+    links = f"[...document.querySelectorAll({within + ' a'!r})]"
+    browser.evaluate(f"{links}.find(x => x.textContent == {words!r}).click()")
+    return browser.evaluate(SHOWN)
+
+
+def test_every_row_is_there_from_the_lowest_reward_up_even_without_the_script(browser, pages):
+    browser.call("Emulation.setScriptExecutionDisabled", value=True)
     browser.open(pages["run"], 1280)
-    browser.evaluate(OPEN_ALL)
-    examples = browser.evaluate(
-        "[...document.querySelectorAll('#examples > *')].map(x => x.innerText)"
+    browser.call("Emulation.setScriptExecutionDisabled", value=False)
+    assert browser.evaluate("document.querySelector('#filters').hidden")
+    rows = browser.evaluate(SHOWN)
+    rewards = [float(row.split()[0]) for row in rows]
+    assert (len(rows), rewards) == (len(SAMPLE), sorted(rewards))
+    assert SAMPLE[23]["prompt"] in rows[0]
+
+
+def test_every_count_leads_to_that_many_rows(browser, pages):
+    browser.open(pages["run"], 1280)
+    counts = browser.evaluate(
+        """[...document.querySelectorAll('a')].filter(x => /^\\d+ /.test(x.textContent)).map(x => {
+            x.click();
+            const shown = document.querySelectorAll('[data-in]:not([hidden])');
+            return [parseInt(x.textContent), shown.length];
+        })"""
     )
-    assert examples[1].startswith("Reward 0 ")
-    assert SAMPLE[23]["prompt"] in examples[1]
-    assert examples[-1].startswith("Reward 2 ")
-    assert "import pandas as pd\n↳ pandas imported on line 1" in examples[-1]
+    assert len(counts) > 50
+    assert all(said == shown for said, shown in counts)
+    assert len(click(browser, ".groups", "web")) == 15
+    (row,) = click(browser, "#names", "hrefgrab")
+    assert "import hrefgrab" in row or "from hrefgrab" in row
+    assert len(click(browser, "#filters", "show all")) == 60
+
+
+def test_past_the_limit_the_page_says_so_and_keeps_pairs_together(cli, monkeypatch):
+    monkeypatch.setattr("lure_hf.report.page_rows.MOST_ROWS", 9)
+    save("a.jsonl", SAMPLE), save("b.jsonl", SAMPLE[::-1])
+    cli.text("compare", "a.jsonl", "b.jsonl", "--html", "a.html")
+    page = Path("a.html").read_text("utf-8")
+    assert "up to 9 rows of a run" in page
+    ids = re.findall(r'\.jsonl</span> <span class="tag">(.*?)<', page)
+    assert sorted(Counter(ids).values()) == [6, 6, 6]
+
+
+def test_a_page_from_eval_says_what_went_wrong(browser, cli, command, server):
+    wrong = f"```python\n{SOLUTION.replace('median', 'median_low')}# é\xa0می\u200cشود\n```"
+    replies = {"first": wrong, "second": REWRITING, "control": (400, {"error": "Too long."})}
+    by_prompt = {task["prompt"]: replies[task["id"]] for task in TASKS}
+    server.reply = lambda body: by_prompt[body["messages"][-1]["content"]]
+    notes = json.loads(cli(*command, "--temperature", 0.3, "--json", "--html", "a.html").out)[
+        "notes"
+    ]
+    browser.open(Path("a.html").resolve(), 1280)
+    header = browser.evaluate("document.querySelector('header').innerText")
+    assert "model m" in header and "temperature 0.3" in header
+    assert "1 of 3 requests got no answer" in header and all(note in header for note in notes)
+    failed, rewrite = browser.evaluate(SHOWN)
+    assert "Call: middle([4, 1, 2, 3]). Expected: 2.5. Got: 2." in failed
+    assert "é\xa0می\u200cشود" in failed
+    first_said = browser.evaluate(
+        "document.querySelectorAll('.example')[1].querySelector('dd').textContent"
+    )
+    assert "statistics.median" in first_said and first_said in rewrite
+
+
+def test_the_line_that_evidence_points_to_is_shown_in_long_code(cli):
+    code = "x = 1\n" * 2000 + "import zq_made_up\n" + "x = 1\n" * 2000
+    cli.text("score", save("a.jsonl", [{"response": answer(code)}]), "--html", "a.html")
+    assert 'marked"><i>2001</i><code>import zq_made_up' in Path("a.html").read_text("utf-8")
 
 
 def test_a_huge_response_does_not_make_a_huge_page(tmp_path):
@@ -121,42 +188,21 @@ def test_a_huge_response_does_not_make_a_huge_page(tmp_path):
 def test_model_text_stays_text(browser, pages, name):
     browser.open(pages[name], 1280)
     browser.evaluate(OPEN_ALL)
-    assert browser.evaluate("document.querySelectorAll('script, img').length") == 0
+    assert browser.evaluate("document.querySelectorAll('script, img').length") == 1  # The filter.
+    assert browser.evaluate("window.ran") is None
     text = browser.evaluate("document.body.innerText")
     assert MARKUP in text
     assert "<b>after.jsonl" in text
 
 
-def test_each_name_leads_to_its_rows_with_their_id_group_and_whole_prompt(browser, tmp_path):
-    rows = [
-        {
-            "id": f"task-{n}",
-            "kind": "odd" if n % 2 else "even",
-            "prompt": f"{'Write. ' * 60}End {n}",
-        }
-        | {"response": answer(f"import zq_made_up_{n}")}
-        for n in range(30)
-    ]
-    page = tmp_path / "page.html"
-    command = ["score", str(save(tmp_path / "a.jsonl", rows)), "--by", "kind", "--html", str(page)]
-    app(command, standalone_mode=False)
-    browser.open(page, 1280)
-    assert browser.evaluate("document.querySelectorAll('.named').length") == 30
-    link = "[...document.querySelectorAll('.named')].find(x => x.textContent.includes('up_29'))"
-    browser.evaluate(f"{link}.querySelector('a').click()")
-    shown = browser.evaluate("document.querySelector(':target').parentElement.innerText")
-    assert "task-29 odd" in shown and "import zq_made_up_29" in shown
-    assert "End 29" in browser.evaluate("document.querySelector(':target').textContent")
-
-
-@pytest.mark.parametrize(("way", "sign"), [("better", 1), ("worse", -1)])
-def test_each_pair_of_examples_shows_its_change(browser, pages, way, sign):
-    browser.open(pages["change"], 1280)
-    heading = browser.evaluate(f"document.querySelector('#{way} h2').innerText")
-    assert re.match(rf"{way.capitalize()} \d+ of 20 prompts", heading)
-    scored = browser.evaluate(
-        f"[...document.querySelectorAll('#{way} h3')].map(x => x.textContent)"
-    )
-    rewards = [float(text.split()[-1]) for text in scored]
-    assert rewards
-    assert all(sign * (new - old) > 0 for old, new in zip(rewards[::2], rewards[1::2], strict=True))
+def test_a_comparison_leads_to_the_prompts_that_changed_with_both_answers(browser, cli):
+    runs = {"a": [BY_HAND, REUSES], "b": [REUSES, REUSES], "c": [BY_HAND, BY_HAND]}
+    for name, texts in runs.items():
+        save(name, [{"id": f"task-{n}", "response": text} for n, text in enumerate(texts)])
+    cli.text("compare", *runs, "--html", "a.html")
+    browser.open(Path("a.html").resolve(), 1280)
+    for words, expected in [
+        ("1 prompt got better", ["0.5 row 1 a task-0", "2 row 1 b task-0"]),
+        ("1 prompt got worse", ["2 row 2 a task-1", "0.5 row 2 c task-1"]),
+    ]:
+        assert [" ".join(row.split()[:5]) for row in click(browser, ".change", words)] == expected

@@ -71,7 +71,7 @@ def chat_model(max_tokens: int, temperature: float | None) -> ServedModel:
     if unset:
         raise ValueError(f"Set {'; '.join(unset)}.")
     url = checked_url("API_BASE_URL", _setting("API_BASE_URL"))
-    sampling = Sampling(max_tokens, temperature or 0.0, temperature_is_default=temperature is None)
+    sampling = Sampling(max_tokens, temperature)
     return ServedModel(_setting("MODEL_NAME"), url, _setting("HF_TOKEN"), "HF_TOKEN", sampling)
 
 

@@ -13,6 +13,14 @@ _ROW_START = b'{"tasks_version": '
 _ALWAYS_THERE = {"id", "sample", "response", "model", "tasks_version"}
 
 
+def first_answer(path: Path) -> Row:
+    """The first row of the file, which holds its settings. Empty if there is none."""
+    if not path.is_file():
+        return {}
+    with path.open("rb") as file:
+        return _parsed(file.readline()) or {}
+
+
 class AnswerFile:
     """`rows` holds what was there before, and what has been added since."""
 
@@ -30,7 +38,7 @@ class AnswerFile:
             elif line.strip():
                 raise ValueError(
                     f"{path}, line {number}, is not an answer that eval saved, so the file is left "
-                    "as it is. Name another --out, or remove that line."
+                    "as it is. Save to another file, or remove that line."
                 )
         if not line.endswith(b"\n"):
             file.write(b"\n")
@@ -44,7 +52,7 @@ class AnswerFile:
             ]:
                 raise ValueError(
                     f"{self._path} holds answers with other settings: {'; '.join(differences)}. "
-                    "Use its settings to go on with it, or name another --out."
+                    "Use its settings to go on with it, or save to another file."
                 )
 
     def add(self, row: Row) -> None:

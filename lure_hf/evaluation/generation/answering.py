@@ -3,17 +3,20 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
 from lure_hf.evaluation.generation.answer_file import Row, open_answers
 from lure_hf.evaluation.generation.replies import Model, Reply, Request, RequestError, Sampling
 from lure_hf.evaluation.generation.urls import public_url
+from lure_hf.evaluation.versions import task_versions
 from lure_hf.progress import progress_display
 from lure_hf.tasks.sources import Task
 
 KEY_VARIABLE = "OPENAI_API_KEY"
+_LOCAL_MAX_TOKENS = 2048
+_LOCAL_SAMPLING_TEMPERATURE = 0.8
 _WEIGHT_FILES = (".safetensors", ".bin", ".gguf")
 
 
@@ -29,18 +32,38 @@ class ModelSettings:
 
     def columns(self) -> Row:
         """What each row records."""
-        sampling, folder = self.sampling, Path(self.name)
+        folder = Path(self.name)
         is_folder = self.base_url is None and folder.is_dir()
         return {
             "model": str(folder) if is_folder else self.name,
             "weights_version": _weights_version(folder) if is_folder else None,
             "base_url": self.base_url and public_url(self.base_url),
-            "max_tokens": sampling.max_tokens,
-            "temperature": sampling.temperature,
-            "top_p": sampling.top_p,
-            "seed": sampling.seed,
+            **asdict(self.sampling),
             "system": self.system,
         }
+
+    def completed(self, earlier: Row, samples: int) -> "ModelSettings":
+        """With the limit and the temperature that the user left out, where one is needed.
+
+        A file that is resumed keeps those of its `earlier` answers. Otherwise a server is left to
+        its own defaults, and only a model in this process gets ours.
+        """
+        usual: Row = (
+            {}
+            if self.base_url
+            else {
+                "max_tokens": _LOCAL_MAX_TOKENS,
+                "temperature": _LOCAL_SAMPLING_TEMPERATURE if samples > 1 else 0.0,
+            }
+        )
+        lacking = [x for x in ("max_tokens", "temperature") if getattr(self.sampling, x) is None]
+        sampling = replace(self.sampling, **{x: (earlier or usual).get(x) for x in lacking})
+        if samples > 1 and sampling.temperature == 0:
+            raise ValueError(
+                "At temperature 0 every sample is the same. Ask for one sample, or start a new "
+                "file with a higher temperature."
+            )
+        return replace(self, sampling=sampling)
 
     def open(self) -> Model:
         needed = ("openai",) if self.base_url else ("torch", "transformers")
@@ -82,18 +105,13 @@ class Answered:
 def answer_tasks(
     model: ModelSettings, tasks: Sequence[Task], version: str, samples: int, path: Path
 ) -> Answered:
-    settings: Row = model.columns() | {"tasks_version": version}
+    """Ask for `samples` answers to each task, which needs only an `id` and a chat `prompt`."""
     system = [{"role": "system", "content": model.system}] if model.system else []
     by_id = {task["id"]: task for task in tasks}
     failures: list[str] = []
     with open_answers(path) as file:
-        if file.rows and model.sampling.temperature_is_default:
-            # The first run settled whether the server takes the default temperature.
-            if file.rows[0].get("temperature") is None:
-                settings["temperature"] = None
-            used = settings["temperature"]
-            sampling = replace(model.sampling, temperature=used, temperature_is_default=False)
-            model = replace(model, sampling=sampling)
+        model = model.completed(file.rows[0] if file.rows else {}, samples)
+        settings = model.columns() | {"tasks_version": version}
         file.refuse_other_settings(settings)
         saved = {(row["id"], row["sample"]) for row in file.rows}
         requests = [
@@ -109,8 +127,9 @@ def answer_tasks(
             if isinstance(result, RequestError):
                 failures.append(f"{request.task_id}: {result}")
             else:
-                settings["temperature"] = result.temperature
-                file.add(by_id[request.task_id] | _answer_columns(request, result) | settings)
+                task = by_id[request.task_id]
+                about = {"versions": task_versions(task), "answers_wanted": wanted}
+                file.add(task | _answer_columns(request, result) | settings | about)
             report_progress()
 
         def report_progress() -> None:

@@ -2,15 +2,17 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import find_adapter_config_file
 
 from lure_hf.evaluation.generation.replies import Receive, Reply, Request, Sampling
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, tag_pairs
-from lure_hf.tokens import as_ids, opener_ending
+from lure_hf.tokens import as_ids, opener_ending, tokenizer_stop_ids
 
 
 class LocalModel:
@@ -18,13 +20,22 @@ class LocalModel:
 
     def __init__(self, name: str, sampling: Sampling, batch_size: int) -> None:
         self._sampling, self._batch_size = sampling, batch_size
+        others = dict(sampling.request or {})
+        self._template_options = others.pop("chat_template_kwargs", {})
+        if others or not isinstance(self._template_options, dict):
+            raise ValueError(
+                "A model that runs in this process takes only one field of a request: "
+                'chat_template_kwargs, such as {"enable_thinking": false}.'
+            )
         try:
+            if find_spec("peft") is None and find_adapter_config_file(name):
+                raise ImportError(f"{name} is an adapter, which needs peft: pip install peft")
             self._tokenizer = AutoTokenizer.from_pretrained(name, padding_side="left")
         except (OSError, ValueError) as error:
             source = "its folder" if Path(name).is_dir() else "the Hub, and no folder has that name"
             raise ValueError(
                 f"{name} could not be loaded from {source}. If a server runs it, give its "
-                f"--base-url. {error}"
+                f"base URL. {error}"
             ) from None
         if not self._tokenizer.chat_template:
             raise ValueError(f"{name} has no chat template. Use its instruction-tuned version.")
@@ -32,14 +43,16 @@ class LocalModel:
         on_gpu = {"device_map": "auto", "dtype": "auto"}
         placing = on_gpu if torch.accelerator.is_available() else {"dtype": torch.float32}
         self._model = AutoModelForCausalLM.from_pretrained(name, **placing)
-        ends = self._model.generation_config.eos_token_id
-        self._ends = as_ids(ends) + as_ids(self._tokenizer.eos_token_id)
+        # A fine-tuned model's generation config often lacks its template's end of turn.
+        end_of_text, _padding, *end_of_turn = tokenizer_stop_ids(self._tokenizer)
+        configured = as_ids(self._model.generation_config.eos_token_id)
+        self._ends = configured + as_ids(end_of_text) + end_of_turn
         if self._tokenizer.pad_token_id is None:
             self._tokenizer.pad_token_id = self._ends[0]
 
     def answer(self, requests: Sequence[Request], receive: Receive) -> None:
-        render = self._tokenizer.apply_chat_template
-        prompts = [render(x.messages, add_generation_prompt=True, tokenize=False) for x in requests]
+        options = {**self._template_options, "add_generation_prompt": True, "tokenize": False}
+        prompts = [self._tokenizer.apply_chat_template(x.messages, **options) for x in requests]
         # Prompts of like length need little padding. The longest go first, so that a batch size
         # that is too large fails at once.
         queue = sorted(zip(requests, prompts, strict=True), key=lambda pair: -len(pair[1]))
@@ -61,7 +74,7 @@ class LocalModel:
             # tag that the template opened, and keeps the special tokens that some models use.
             opener = opener_ending(prompts[row], tag_pairs(DEFAULT_REASONING_TAGS))
             text = (opener or "") + self._tokenizer.decode(tokens)
-            receive(batch[row][0], Reply(text, reason, sampling.temperature))
+            receive(batch[row][0], Reply(text, reason))
 
         if sampling.seed is not None:
             # A resumed run must not draw the same numbers again for a task's other samples.
@@ -72,7 +85,7 @@ class LocalModel:
         except torch.OutOfMemoryError:
             raise RuntimeError(
                 f"{len(batch)} answers at once do not fit in memory. Run the same command with a "
-                "lower --batch-size, and it will go on from here."
+                "smaller batch size, and it will go on from here."
             ) from None
 
     def _options(self) -> dict[str, Any]:

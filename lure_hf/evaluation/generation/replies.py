@@ -14,14 +14,14 @@ MOST_FAILURES_IN_A_ROW = 5
 class Sampling:
     """How a model writes. None leaves a setting to the model or its server.
 
-    `temperature_is_default` says that the user did not choose it, so a server may refuse it.
+    `request` holds any other fields of a request, such as `reasoning_effort`.
     """
 
-    max_tokens: int
-    temperature: float | None
+    max_tokens: int | None = None
+    temperature: float | None = None
     top_p: float | None = None
     seed: int | None = None
-    temperature_is_default: bool = False
+    request: dict[str, Any] | None = None
 
 
 class Request(NamedTuple):
@@ -33,11 +33,10 @@ class Request(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """An answer, why it ended, and the temperature that it was really written at."""
+    """An answer, why it ended, and any reasoning that the server sent apart from it."""
 
     text: str
     finish_reason: str | None
-    temperature: float | None
     reasoning: str = ""
 
 

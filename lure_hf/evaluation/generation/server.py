@@ -1,9 +1,11 @@
 """A model behind an OpenAI-compatible server."""
 
 import json
-import re
+import math
+import sys
 import time
 from collections.abc import Sequence
+from http import HTTPStatus
 from multiprocessing.pool import ThreadPool
 from threading import Event
 from typing import Any
@@ -21,18 +23,23 @@ from lure_hf.evaluation.generation.replies import (
 )
 from lure_hf.evaluation.generation.urls import public_url
 from lure_hf.parsing.messages import assistant_turns
+from lure_hf.parsing.stop_reasons import is_interruption
 from lure_hf.rewards.explanation import printable
 
 RETRIES = 3
 _FIRST_PAUSE_SECONDS = 0.5
+_QUOTA_PAUSE_SECONDS = 15.0
+_QUOTA_PAUSES = 10  # Enough to outlast a quota that is renewed every minute.
 _TIMEOUT = openai.Timeout(1800, connect=10)  # A long answer may wait behind others on a CPU.
 _LONGEST_REASON = 1000
+# About half a million tokens. Even with every byte escaped, `score` can read a row of this size.
+_MOST_REPLY_BYTES = 2_000_000
+# A server that keeps to the limit may still count a few tokens more, such as the end of the turn.
+_SPARE_TOKENS = 8
 # Keys are removed from answers, but a shorter one may be a word, like vLLM's "EMPTY".
 _SHORTEST_REAL_KEY = 12
 _FAULTS_OF_ONE_REQUEST = (400, 413, 422)
-_NOT_TAKEN = re.compile(
-    r"unsupported|unrecogni[sz]ed|unknown|unexpected|extra|not (support|permit|allow)", re.I
-)
+_USUAL_LIMIT, _NEWER_LIMIT = "max_tokens", "max_completion_tokens"
 
 
 class ServedModel:
@@ -49,8 +56,8 @@ class ServedModel:
         self._client = openai.OpenAI(
             api_key=key or "none", base_url=url, max_retries=RETRIES, timeout=_TIMEOUT
         )
-        # What the server has shown that it takes.
-        self._limit_name, self._temperature = "max_completion_tokens", sampling.temperature
+        self._limit_name = _USUAL_LIMIT
+        self._answered_at = self._said_waiting_at = -math.inf
 
     def answer(self, requests: Sequence[Request], receive: Receive) -> None:
         """Stops asking once the server seems to answer nothing."""
@@ -81,62 +88,89 @@ class ServedModel:
         for attempt in range(RETRIES + 1):
             if attempt:
                 time.sleep(_FIRST_PAUSE_SECONDS * 2 ** (attempt - 1))
-            body, temperature = self._post(messages, sample)
+            limit_name, body = self._post_patiently(messages, sample)
             try:
-                return self._read(body, temperature)
+                reply, tokens = self._read(body)
+            except RecursionError:
+                raise self._failure("its reply is nested too deeply to read.") from None
             except ValueError as error:
                 reason = str(error)
+                continue
+            if tokens <= (self._sampling.max_tokens or math.inf) + _SPARE_TOKENS:
+                return reply
+            # This answer had more room than the others, so it is not kept.
+            reason = f"it ignores the limit on tokens, and wrote {tokens:,}. Ask with no limit."
+            if limit_name == _NEWER_LIMIT:
+                break
+            self._limit_name = _NEWER_LIMIT
         raise self._failure(reason, is_general=True)
 
-    def _post(self, messages: Any, sample: int) -> tuple[str, float | None]:
-        """The reply's body, and the temperature that the server accepted."""
-        sampling, limit_name, temperature = self._sampling, self._limit_name, self._temperature
-        options: dict[str, Any] = {
+    def _post_patiently(self, messages: Messages, sample: int) -> tuple[str, str]:
+        """The name under which the server took the limit, and the body of its reply."""
+        pauses = 0
+        while True:
+            limit_name, asked_at = self._limit_name, time.monotonic()
+            try:
+                return limit_name, self._post(messages, sample, limit_name)
+            except openai.APIStatusError as error:
+                said, status = error.response.text, error.status_code
+            except RequestError:
+                raise
+            except Exception as error:  # While a reply is read, errors are the HTTP library's own.
+                raise self._failure(f"{error} {error.__cause__ or ''}", is_general=True) from None
+            is_own_fault = status in _FAULTS_OF_ONE_REQUEST
+            if status == HTTPStatus.TOO_MANY_REQUESTS and pauses < _QUOTA_PAUSES:
+                self._pause()
+                # While other requests get through, the quota is being renewed.
+                pauses = 0 if self._answered_at > asked_at else pauses + 1
+            elif is_own_fault and limit_name == _USUAL_LIMIT and _NEWER_LIMIT in said:
+                self._limit_name = _NEWER_LIMIT  # OpenAI's reasoning models take only this name.
+            else:
+                hint = " (check the model's name, and for a missing /v1)" if status == 404 else ""
+                raise self._failure(f"status {status}{hint}: {said}", not is_own_fault)
+
+    def _pause(self) -> None:
+        if (now := time.monotonic()) - self._said_waiting_at > 4 * _QUOTA_PAUSE_SECONDS:
+            self._said_waiting_at = now
+            print("Waiting, as the server says that there are too many requests.", file=sys.stderr)
+        time.sleep(_QUOTA_PAUSE_SECONDS)
+
+    def _post(self, messages: Any, sample: int, limit_name: str) -> str:
+        sampling = self._sampling
+        chosen = {
             limit_name: sampling.max_tokens,
-            "temperature": temperature,
+            "temperature": sampling.temperature,
             "top_p": sampling.top_p,
             "seed": None if sampling.seed is None else sampling.seed + sample,
         }
-        options = {name: value for name, value in options.items() if value is not None}
-        try:
-            create = self._client.chat.completions.with_raw_response.create
-            return create(model=self._name, messages=messages, **options).text, temperature
-        except openai.APIStatusError as error:
-            said, status = error.response.text, error.status_code
-        except (openai.OpenAIError, UnicodeError) as error:
-            raise self._failure(f"{error} {error.__cause__ or ''}", is_general=True) from None
-        refused = [x for x in options if x in said] if _NOT_TAKEN.search(said) else []
-        if "max_completion_tokens" in refused:  # Older servers know only the older name.
-            self._limit_name = "max_tokens"
-        elif "temperature" in refused and sampling.temperature_is_default:  # Reasoning models.
-            self._temperature = None
-        else:
-            hint = " (check the model's name, and for a missing /v1)" if status == 404 else ""
-            raise self._failure(
-                f"status {status}{hint}: {said}", status not in _FAULTS_OF_ONE_REQUEST
-            )
-        return self._post(messages, sample)
+        fields = {name: value for name, value in chosen.items() if value is not None}
+        fields |= sampling.request or {}
+        create, body = self._client.chat.completions.with_streaming_response.create, bytearray()
+        with create(model=self._name, messages=messages, extra_body=fields) as response:
+            for piece in response.iter_bytes():
+                body += piece
+                if len(body) > _MOST_REPLY_BYTES:
+                    raise self._failure(f"its reply is over {_MOST_REPLY_BYTES:,} bytes long.")
+        self._answered_at = time.monotonic()
+        return body.decode(errors="replace")
 
-    def _read(self, text: str, temperature: float | None) -> Reply:
-        """Raises `ValueError` unless the body holds an answer."""
+    def _read(self, text: str) -> tuple[Reply, int]:
+        """The answer and its length in tokens. Raises `ValueError` where a retry may help."""
         try:
             body = json.loads(text)
             choice = (body.get("choices") or [{}])[0]
             reason = choice.get("finish_reason")
             error = body.get("error") or choice.get("error")
             if not (error or reason in ("error", "abort")):
+                if is_interruption(reason):
+                    raise self._failure(f"it ended the answer with {reason!r}.")
                 (turn,) = assistant_turns([{**choice["message"], "role": "assistant"}])
-                self._notice_ignored_limit(body)
                 answer, reasoning = map(self._without_real_key, turn)
-                return Reply(answer, reason and str(reason), temperature, reasoning)
-        except (AttributeError, LookupError, TypeError, ValueError):
+                tokens = int((body.get("usage") or {}).get("completion_tokens") or 0)
+                return Reply(answer, reason and str(reason), reasoning), tokens
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             raise ValueError(f"it sent no chat completion, but this: {text}") from None
         raise ValueError(json.dumps(error) if error else f"it ended the answer with {reason!r}.")
-
-    def _notice_ignored_limit(self, body: dict[str, Any]) -> None:
-        """Switch to `max_tokens` where a server, such as Ollama, ignores the newer name."""
-        if ((body.get("usage") or {}).get("completion_tokens") or 0) > self._sampling.max_tokens:
-            self._limit_name = "max_tokens"
 
     def _without_real_key(self, text: str) -> str:
         return self._without_key(text) if len(self._key) >= _SHORTEST_REAL_KEY else text
@@ -144,6 +178,6 @@ class ServedModel:
     def _without_key(self, text: str) -> str:
         return text.replace(self._key, f"[{self._key_name}]") if self._key else text
 
-    def _failure(self, reason: str, is_general: bool) -> RequestError:
+    def _failure(self, reason: str, is_general: bool = False) -> RequestError:
         shown = printable(" ".join(self._without_key(reason).split())[:_LONGEST_REASON])
         return RequestError(f"The model at {self._url} failed: {shown}", is_general)

@@ -10,7 +10,9 @@ from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import TaskState
 
 from lure_hf.rewards.base import Reward
+from lure_hf.rewards.sandboxed import SandboxedReward
 from lure_hf.rows.one_at_a_time import RowMeasurer
+from lure_hf.sandbox.errors import CannotConfineError, SandboxError
 
 
 @scorer(metrics={"*": [mean(), stderr()]})  # type: ignore[untyped-decorator]
@@ -30,6 +32,11 @@ def reward_scorer(
         columns: The metadata's names for the reward's row fields.
     """
     measurer = RowMeasurer(reward, options, columns)
+    if isinstance(measurer.reward, SandboxedReward):
+        try:
+            measurer.reward.sandbox.check()  # Refuse before any answer is paid for.
+        except CannotConfineError as error:
+            raise SandboxError(error.worded_for("-T 'options={confined: false}'")) from None
 
     async def score(state: TaskState, target: Target) -> Score:
         row = {"id": state.sample_id, "ground_truth": target.text or None, **state.metadata}

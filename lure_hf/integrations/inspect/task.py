@@ -5,6 +5,7 @@ from typing import Any
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import MemoryDataset, Sample
+from inspect_ai.scorer import mean, stderr
 
 from lure_hf.integrations.inspect.scorer import reward_scorer
 from lure_hf.tasks import task_rows, tasks_version
@@ -12,7 +13,11 @@ from lure_hf.tasks import task_rows, tasks_version
 
 @task  # type: ignore[untyped-decorator]
 def reuse(
-    split: str = "test", reward: str = "reuse", options: Mapping[str, Any] | None = None
+    split: str = "test",
+    reward: str = "reuse",
+    options: Mapping[str, Any] | None = None,
+    project: str | None = None,
+    seed: int = 0,
 ) -> Task:
     """Whether a model reuses libraries, on the packaged tasks.
 
@@ -20,12 +25,14 @@ def reuse(
         split: "test" or "train".
         reward: The name of a packaged reward, or a dotted path.
         options: The arguments that the reward is created with.
+        project: Only this kind of project, as for `reuse_tasks`.
+        seed: Gives the projects other names, decoys and wordings.
     """
-    samples = [
-        Sample(input=row.pop("prompt"), id=row.pop("id"), metadata=row) for row in task_rows(split)
-    ]
+    rows = task_rows(split, project, seed)
+    samples = [Sample(input=row.pop("prompt"), id=row.pop("id"), metadata=row) for row in rows]
     return Task(
         dataset=MemoryDataset(samples, name=f"reuse-{split}"),
         scorer=reward_scorer(reward, options),
-        version=tasks_version(split),
+        metrics={"*": [mean(), stderr(cluster="job")]},
+        version=tasks_version(split, project, seed),
     )

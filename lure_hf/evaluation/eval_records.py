@@ -1,0 +1,110 @@
+"""What only a file from `eval` can tell: how the model was asked, and which tasks work here."""
+
+from itertools import repeat
+
+import numpy as np
+
+from lure_hf.errors import some_of
+from lure_hf.evaluation.rows import BatchRows
+from lure_hf.evaluation.versions import as_mapping, task_versions
+from lure_hf.inputs import text_list
+from lure_hf.report.run import LIBRARY_USE, NOT_SET, SETTING_COLUMNS, ScoredRun
+from lure_hf.report.text import counted, label
+from lure_hf.rewards.base import Reward
+from lure_hf.rewards.batch import measure_each, thread_count
+from lure_hf.rewards.library import create_library_reward
+from lure_hf.sample import Sample
+from lure_hf.stats import prompt_key
+from lure_hf.tasks.libreusebench import BENCHMARK
+
+_MOST_NAMED = 10
+
+
+class EvalRecords:
+    """Takes each batch, and then adds what it has found to the scored run."""
+
+    def __init__(self, reward: Reward) -> None:
+        self._reward = reward
+        self._settings: dict[str, dict[str, None]] = {name: {} for name in SETTING_COLUMNS}
+        self._installed: dict[str, str] = {}
+        self._wanted = 0
+        self._library_reward = create_library_reward(require_reasoning=False)
+        self._uses_library: list[float] = []
+        # Why each task's own solution fails here, or "" if it passes: by its fields, and by row.
+        self._known_faults: dict[int, str] = {}
+        self._faults: list[str] = []
+
+    def add(self, rows: BatchRows) -> None:
+        for name in SETTING_COLUMNS:
+            for cell in rows.column(name) or [None]:
+                self._settings[name][prompt_key(cell) or NOT_SET] = None
+        for cell in filter(None, rows.column("versions") or ()):
+            for name, version in as_mapping(text_list(cell, "versions")).items():
+                self._settings.setdefault(name, {})[version] = None
+        counts = filter(None, map(prompt_key, rows.column("answers_wanted") or ()))
+        self._wanted = max([self._wanted, *(int(x) for x in counts if x.isdecimal())])
+        self._uses_library += map(
+            self._benchmark_use, rows.samples, rows.column("benchmark") or repeat(None)
+        )
+        keys = [hash(repr(sample.fields)) for sample in rows.samples]
+        new = {x: y for x, y in zip(keys, rows.samples, strict=True) if x not in self._known_faults}
+        faults = measure_each(self._fault_of_solution, new.values(), thread_count(True))
+        self._known_faults |= zip(new, faults, strict=True)
+        self._faults += map(self._known_faults.__getitem__, keys)
+        for sample in new.values():
+            self._installed |= as_mapping(task_versions(sample.fields))
+
+    def applied_to(self, run: ScoredRun) -> ScoredRun:
+        run.settings = {name: list(values) for name, values in self._settings.items()}
+        run.versions |= sorted(self._installed.items())
+        if not np.isnan(self._uses_library).all():
+            run.values.setdefault(LIBRARY_USE, np.array(self._uses_library))
+        if changed := [
+            f"{name} {label(' or '.join(run.settings[name]))} (now {version})"
+            for name, version in run.versions.items()
+            if run.settings.get(name, [version]) != [version]
+        ]:
+            run.notes.append(
+                f"{run.source} was written with other versions than it is graded with, so its "
+                f"scores may have moved: {some_of(changed, _MOST_NAMED)}."
+            )
+        if self._wanted > len(run):
+            run.left_out["unanswered"] = self._wanted - len(run)
+            run.notes.append(
+                f"{run.source} holds only {len(run):,} of the {self._wanted:,} answers that were "
+                "asked for. The others are left out of the figures."
+            )
+        return self._without_unsound_tasks(run)
+
+    def _without_unsound_tasks(self, run: ScoredRun) -> ScoredRun:
+        """Every answer to such a task goes, since dropping only the failures would flatter."""
+        unsound = [row for row, fault in enumerate(self._faults) if fault]
+        if not unsound:
+            return run
+        ids = run.keys.get("id") or [None] * len(run)
+        tasks = list(dict.fromkeys(label(ids[row] or f"row {row + 1}", 80) for row in unsound))
+        cause = (
+            f"The reference solution fails on this machine for {counted(len(tasks), 'task')} of "
+            f"{run.source}: {some_of(tasks, _MOST_NAMED)}. A library may be missing or too old. "
+            f"The first: {label(self._faults[unsound[0]], 400)}"
+        )
+        if len(unsound) == len(run):
+            raise ValueError(f"No answer can be graded. {cause}")
+        run.left_out["solution_fails"] = len(unsound)
+        run.notes.append(
+            f"The figures leave out {counted(len(unsound), 'row')}, through no fault of the model. "
+            + cause
+        )
+        return run.only([row for row, fault in enumerate(self._faults) if not fault])
+
+    def _benchmark_use(self, sample: Sample, benchmark: object) -> float:
+        """LibReuseBench's published figure, which is over its library tasks and runs no code."""
+        if benchmark != BENCHMARK or sample.fields.get("appropriate_libraries") == ():
+            return np.nan
+        return float(self._library_reward.measure(sample).values[LIBRARY_USE])
+
+    def _fault_of_solution(self, sample: Sample) -> str:
+        if "solution" not in sample.fields or "tests_passed" not in self._reward.weights:
+            return ""
+        measured = self._reward.measure(Sample.from_code(sample.fields["solution"], sample.fields))
+        return "" if measured.values["tests_passed"] == 1 else measured.feedback or "It failed."

@@ -1,0 +1,126 @@
+"""The rows of a page: which are on it, in what order, and the filters that each belongs to."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import numpy as np
+
+from lure_hf.report.comparison import Comparison
+from lure_hf.report.examples import CodeLine, Example
+from lure_hf.report.run import ScoredRun, is_yes_or_no
+from lure_hf.report.text import label, without_middle
+from lure_hf.report.wording import list_titles
+from lure_hf.rewards.base import Reward
+from lure_hf.rewards.explanation import Explanation
+
+MOST_ROWS = 2_000
+_FIRST_BLOCKS, _FIRST_LINES, _MOST_MARKED_LINES, _LINES_AROUND = 20, 300, 40, 3
+
+Choice = tuple[str, str]  # A filter's title, and one of its options.
+WITH_CODE = "Python", "yes"
+
+
+class Filters:
+    """Gives each option of each filter a number, so that the script never handles users' text."""
+
+    def __init__(self) -> None:
+        self.options: dict[str, dict[str, str]] = {}
+        self._count = 0
+
+    def numbers(self, choices: Sequence[Choice]) -> str:
+        for title, option in choices:
+            if option not in self.options.setdefault(title, {}):
+                self.options[title][option] = str(self._count)
+                self._count += 1
+        return " ".join(self.options[title][option] for title, option in choices)
+
+
+class PageRow(NamedTuple):
+    """`run` is the position of the row's run, and `number` counts as `explain --row` does."""
+
+    run: int
+    number: int
+    example: Example
+    tags: list[str]
+    choices: list[Choice]
+
+
+def rows_to_show(run: ScoredRun) -> list[int]:
+    """Every row or, past the limit, a sample that has the same prompts for each run."""
+    keys = run.keys[key] if (key := run.prompt_column) else run.numbers
+    digests = [crc32(str(each).encode(errors="replace")) for each in keys]
+    return sorted(np.argsort(digests, kind="stable")[:MOST_ROWS].tolist())
+
+
+def outcome(reward: Reward, metric: str, is_highest: bool) -> Choice:
+    words = ("no", "yes") if is_yes_or_no(reward, metric) else ("less", "full")
+    return "Outcome", f"{metric}: {words[bool(is_highest)]}"
+
+
+def page_rows(
+    runs: Mapping[str, ScoredRun],
+    examples: Sequence[Mapping[int, Example]],
+    comparisons: Sequence[Comparison],
+) -> list[PageRow]:
+    """One run's rows go from the lowest reward up. Those of several stand together by prompt."""
+    key = comparisons[0].prompt_column if comparisons else None
+    changes: dict[tuple[int, str | None], list[Choice]] = {}
+    for at, (name, comparison) in enumerate(zip(list(runs)[1:], comparisons, strict=True), 1):
+        for way, prompts in comparison.changed_prompts().items():
+            for side in (side for prompt in prompts for side in ((0, prompt), (at, prompt))):
+                changes.setdefault(side, []).append(("Change", f"{way} in {name}"))
+    ordered = []
+    for at, (name, run) in enumerate(runs.items()):
+        highest = {metric: run.is_highest(metric) for metric in run.values}
+        for row, example in examples[at].items():
+            prompt = run.keys[key][row] if key in run.keys else None
+            choices = [("Run", name)] if comparisons else []
+            choices += [*_choices(run, row, highest), *changes.get((at, prompt), ())]
+            tags = [name if comparisons else "", example.id]
+            tags += [labels[row] for labels in run.groups.values()]
+            tags += [flag.replace("_", " ") for flag in run.flags[row]]
+            shown = [without_middle(tag, 60) for tag in dict.fromkeys(tags) if tag]
+            place = (prompt or "", at, run.values["reward"][row], row)
+            ordered.append((place, PageRow(at, run.numbers[row] + 1, example, shown, choices)))
+    return [row for _, row in sorted(ordered, key=lambda pair: pair[0])]
+
+
+def _choices(run: ScoredRun, row: int, highest: Mapping[str, Any]) -> Iterator[Choice]:
+    for metric, values in run.values.items():
+        if not np.isnan(values[row]):
+            yield outcome(run.reward, metric, highest[metric][row])
+    if run.reward.summaries.has_code and "no_code" not in run.flags[row]:
+        yield WITH_CODE
+    yield from (("Remark", flag.replace("_", " ")) for flag in run.flags[row])
+    yield from ((f"By {label(column)}", labels[row]) for column, labels in run.groups.items())
+    for kind, title in list_titles(run.reward).items():
+        yield from ((title, name) for name in run.names[kind][row])
+
+
+def faults_and_others(explanation: Explanation) -> tuple[list[str], list[str]]:
+    """The components that say what went wrong, and the others that have something to say."""
+    faults, others = [], []
+    for name, component in explanation.components.items():
+        if component.earned < max(component.weight, 0):
+            faults.append(name)
+        elif component.weight or component.value:
+            others.append(name)
+    return faults, others
+
+
+def gist(example: Example) -> str:
+    """One line on why the row scored as it did or, where nothing says, on what was asked."""
+    explanation = example.explanation
+    faults, _ = faults_and_others(explanation)
+    reasons = (sentence for name in faults for sentence in explanation.sentences(name))
+    return explanation.feedback or next(reasons, example.prompt)
+
+
+def code_in_view(example: Example) -> Iterator[tuple[int, list[CodeLine]]]:
+    """Each block's number and lines. Of very long code, its start and what evidence points to."""
+    for number, lines in enumerate(example.code(), 1):
+        marked = [line.number for line in lines if line.notes][:_MOST_MARKED_LINES]
+        near = {x + step for x in marked for step in range(-_LINES_AROUND, _LINES_AROUND + 1)}
+        if number <= _FIRST_BLOCKS or marked:
+            yield number, [x for x in lines if x.number <= _FIRST_LINES or x.number in near]

@@ -1,0 +1,1 @@
+from tests.generation.conftest import cli, command, server  # noqa: F401
