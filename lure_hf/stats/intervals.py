@@ -123,7 +123,7 @@ def _margins_of_change(changes: Floats, shares: Floats) -> Bounds:
 
     Where the changes are symmetric, this is a t interval. Where a few prompts changed a lot, all
     one way, a larger true change would also have a larger variance. So the interval reaches further
-    on that side, as Wilson's does for a rare event. It always allows for prompts that were not drawn.
+    on that side, as Wilson's does for a rare event. It also allows for prompts not drawn.
     """
     variance, t = _spread(changes, shares)
     mean = float(shares @ changes)

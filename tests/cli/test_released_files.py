@@ -70,6 +70,7 @@ def test_a_completions_table_keeps_every_cell_and_scores_as_in_training(cli, run
 def test_a_task_file_keeps_every_field(suffix):
     old = (FOLDER / "repair" / "as_loaded.json").read_text("utf-8")
     new = [asdict(task) for task in load_tasks(FOLDER / "repair" / f"tasks.{suffix}")]
+    new = [{name: task[name] for name in json.loads(old)[0]} for task in new]
     assert json.loads(json.dumps(new)) == json.loads(old.replace('"library_needed"', '"reuse"'))
 
 

@@ -59,7 +59,11 @@ def three(cli):
 def test_each_run_has_a_row_and_a_change_from_the_first(cli, three):
     runs = cli.json("compare", *three)["runs"]
     assert [means(run, "solved") for run in runs] == [[0], [0.5], [1]]
-    assert [run["change"] and means(run["change"], "solved") for run in runs] == [None, pytest.approx([0.5]), [1]]
+    assert [run["change"] and means(run["change"], "solved") for run in runs] == [
+        None,
+        pytest.approx([0.5]),
+        [1],
+    ]
     assert "large minus small 12 +1.000 (" in said(cli("compare", *three))
     assert [run["name"] for run in cli.json("compare", three[0])["runs"]] == ["small"]
 
