@@ -12,9 +12,20 @@ ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 
+# The "test" task confines code as this machine allows. These are the other ways.
+OTHER_MACHINES = (
+    ["--without=landlock"],
+    ["--without=landlock", "--without=pidfd", "--ordinary-user"],
+    ["--ordinary-user"],
+)
+SANDBOX_TESTS = [str(PROGRAMS / "pytest"), "-n2", "--dist=loadfile", "-p", "no:cacheprovider"] + [
+    f"tests/sandbox/test_{name}.py" for name in ("guards", "cheats", "processes", "preloading")
+]
+
 TASKS = {
     "demo": [["lure-hf", "score", "--sample"]],
     "test": [["pytest", "--numprocesses=2", "--dist=loadfile"]],
+    "sandbox": [["python", "scripts/other_machine.py", *x, *SANDBOX_TESTS] for x in OTHER_MACHINES],
     "compat": [["python", "scripts/compat.py"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["lint-imports"], ["mypy"]],
 }

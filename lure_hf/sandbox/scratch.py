@@ -10,6 +10,8 @@ from typing import Any
 
 from lure_hf.sandbox.limits import MAX_FILES
 
+MAX_DEPTH = 100
+
 
 def change_file(folder: str, operation: str, path: Any, first: Any, second: Any) -> int:
     """Do for confined code what `guest.files` asks. Returns an error number, or 0 for success.
@@ -46,8 +48,9 @@ def free_bytes(folder: str) -> int:
 
 
 def is_overfull(folder: str, max_bytes: int) -> bool:
+    """Whether the folder is past its limit of bytes, of files or of depth."""
     files = size = 0
-    folders = [folder]
+    folders, most_slashes = [folder], folder.count("/") + MAX_DEPTH
     while folders:
         try:
             with os.scandir(folders.pop()) as entries:
@@ -57,10 +60,12 @@ def is_overfull(folder: str, max_bytes: int) -> bool:
                     if files > MAX_FILES or size > max_bytes:
                         return True
                     if entry.is_dir(follow_symlinks=False):
+                        if entry.path.count("/") > most_slashes:
+                            return True
                         folders.append(entry.path)
         except (FileNotFoundError, NotADirectoryError):
             continue
-        except OSError:  # Too deep or locked, so it could hide anything.
+        except OSError:  # A folder that cannot be read could hold any amount.
             return True
     return False
 
@@ -88,7 +93,7 @@ def empty_folder(folder: str) -> bool:
 
 
 def remove_folder(folder: str) -> None:
-    """Each server of a process that has ended tries this, so one may find it half done."""
+    """Several processes may be removing it at once, so an error only means another try."""
     for _ in range(10):
         with suppress(OSError):
             empty_folder(folder)
@@ -98,7 +103,7 @@ def remove_folder(folder: str) -> None:
 
 
 def _unlock(path: Path) -> bool:
-    """Whether it is a folder, which can now be emptied and moved."""
+    """If it is a folder, give it the permissions to be emptied and moved, and return True."""
     if path.is_symlink() or not path.is_dir():
         return False
     path.chmod(0o700)

@@ -4,6 +4,10 @@ from textwrap import dedent
 import psutil
 
 from lure_hf.sandbox import Limits, Sandbox, read_suite
+from lure_hf.sandbox.host.confinement import why_no_landlock
+
+# Landlock refuses a file that is out of reach. In bubblewrap's mounts it is not there at all.
+HIDDEN = "FileNotFoundError" if why_no_landlock() else "PermissionError"
 
 
 def run(code, tests, entry_point=None, setup=None, **limits):

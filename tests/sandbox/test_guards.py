@@ -11,7 +11,9 @@ import pytest
 import lure_hf
 from lure_hf.sandbox import Limits, Sandbox, SandboxError, read_suite
 from lure_hf.sandbox.host.pool import current_pool
-from tests.sandbox.running import assert_passes, is_running, run, verdicts, wait_until
+from tests.sandbox.running import HIDDEN, assert_passes, is_running, run, verdicts, wait_until
+
+REFUSALS = (HIDDEN, "PermissionError", "OSError")  # The last is for a read-only mount.
 
 
 def attempt(action, confined=True):
@@ -45,7 +47,7 @@ def scratch_files():
 def test_the_users_files_are_out_of_reach(tmp_path, action):
     file = tmp_path / "tests.py"
     file.write_text("secret")
-    assert attempt(action.format(file=str(file), folder=str(tmp_path))) == "PermissionError"
+    assert attempt(action.format(file=str(file), folder=str(tmp_path))) in REFUSALS
     assert (list(tmp_path.iterdir()), file.read_text()) == ([file], "secret")
 
 
@@ -54,9 +56,10 @@ def test_modes_and_times_cannot_be_changed_elsewhere(tmp_path):
     file.touch(0o600)
     before = file.stat()
     for path in (repr(str(file)), f"os.path.relpath({str(file)!r})", "'..'"):
-        assert attempt(f"os.chmod({path}, 0o777)") == "PermissionError"
-        assert attempt(f"os.utime({path}, (0, 0))") == "PermissionError"
+        assert attempt(f"os.chmod({path}, 0o777)") in REFUSALS
+        assert attempt(f"os.utime({path}, (0, 0))") in REFUSALS
         assert attempt(f"import posix; posix.chmod({path}, 0o777)") == "PermissionError"
+    assert attempt("os.fchmod(os.open(os.__file__, 0), os.stat(os.__file__)[0])") in REFUSALS
     assert attempt("open('a', 'w'); os.chmod('a', 0o4755)") == "PermissionError"
     assert file.stat() == before
 
@@ -68,6 +71,7 @@ def test_modes_and_times_work_in_the_scratch_folder():
             pathlib.Path("new").touch()
             shutil.copy2("a", "b")
             with open("new") as file: os.fchmod(file.fileno(), 0o604)
+            os.mkdir("d"); open("d/e", "w"); os.chmod("e", 0o400, dir_fd=os.open("d", 0))
             os.chmod(".", 0o500)
     """
     tests = """
@@ -78,6 +82,7 @@ def test_modes_and_times_work_in_the_scratch_folder():
         f()
         assert (os.stat("b").st_mode & 0o777, os.stat("b").st_mtime) == (0o640, 2000)
         assert os.stat("new").st_mode & 0o777 == 0o604
+        assert os.stat("d/e").st_mode & 0o777 == 0o400
         with pytest.raises(FileNotFoundError): os.utime("/absent/file")
     """
     for _ in range(2):
@@ -98,6 +103,7 @@ def test_a_malformed_change_to_a_file_only_fails():
     assert verdicts(code, tests) == [True] * len(calls) + [False]
 
 
+@pytest.mark.skipif(HIDDEN != "PermissionError", reason="It needs Landlock")
 def test_a_file_moves_between_folders_under_the_first_landlock(tmp_path, monkeypatch):
     import landlock
 
@@ -124,8 +130,54 @@ def test_library_paths_can_be_imported_but_our_own_package_cannot(tmp_path):
     hidden = (str(tmp_path / "lure_hf/tasks.py"), lure_hf.__file__)
     suite = read_suite(["assert VALUE == 1", *(f"assert read({path!r})" for path in hidden)])
     results = Sandbox(library_paths=[tmp_path]).run(code, suite).results
-    assert [result.reason for result in results] == ["", *["raised PermissionError on line 2"] * 2]
+    assert [result.reason for result in results] == ["", *[f"raised {HIDDEN} on line 2"] * 2]
     assert "private_library" in Sandbox().run(code, suite).load_error
+
+
+def test_nothing_but_the_scratch_folder_can_be_written(tmp_path):
+    (tmp_path / "lure_hf").mkdir()
+    code = "def f(folder): open(folder + '/new-file', 'x')"
+    folders = [str(tmp_path), str(tmp_path / "lure_hf"), str(tmp_path.parent), "..", "../.."]
+    suite = read_suite([f"assert [f({folder!r})]" for folder in [".", *folders]])
+    results = Sandbox(library_paths=[tmp_path]).run(code, suite).results
+    assert [result.passed for result in results] == [True] + [False] * len(folders)
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        "os.chroot('.')",
+        "os.listdir('..')[1]",
+        "assert ctypes.CDLL(None).unshare(0x10020000) == 0",
+        "assert ctypes.CDLL(None).umount2(b'..', 2) == 0",
+        "assert any(os.path.isdir(descriptor) for descriptor in range(256))",
+    ],
+)
+def test_code_cannot_leave_its_mounts(action):
+    assert attempt(action) in ("PermissionError", "IndexError", "AssertionError")
+
+
+def test_libraries_that_are_reached_through_links_can_be_imported(tmp_path):
+    for folder in ("libraries/lure_hf", "store/linked"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / "store/linked/__init__.py").write_text("VALUE = 1")
+    (tmp_path / "alias").symlink_to("store")
+    (tmp_path / "libraries/linked").symlink_to("../alias/linked")
+    sandbox = Sandbox(library_paths=[tmp_path / "libraries"])
+    assert sandbox.run("from linked import VALUE", read_suite("assert VALUE == 1")).all_passed
+
+
+def test_code_finds_one_made_up_user():
+    code = """
+        import getpass, grp, os, pathlib, pwd
+        def f():
+            files = pathlib.Path(), pathlib.Path(os.__file__)
+            names = {getpass.getuser(), os.getlogin(), os.environ["USER"]}
+            names |= {file.owner() for file in files} | {file.group() for file in files}
+            return names | {entry[0] for entry in pwd.getpwall() + grp.getgrall()}
+        def home(name): return os.path.expanduser("~" + name).replace(os.getcwd(), "here")
+    """
+    assert_passes(code, "assert (f(), home('user'), home('root')) == ({'user'}, 'here', '~root')")
 
 
 @pytest.fixture
@@ -145,10 +197,11 @@ def bystander():
         "os.setpriority(os.PRIO_PROCESS, {pid}, 19)",
         "open('/proc/{pid}/environ').read()",
         "open('/proc/{pid}/mem', 'rb')",
+        "os.listdir('/proc/{pid}/root')",
     ],
 )
 def test_other_processes_are_out_of_reach(bystander, action):
-    assert attempt(action.format(pid=bystander.pid)) == "PermissionError"
+    assert attempt(action.format(pid=bystander.pid)) in (HIDDEN, "PermissionError")
     assert bystander.poll() is None
 
 
@@ -179,13 +232,13 @@ def test_no_listener_can_be_reached(family, kind):
 
 def test_the_scratch_folder_works_and_is_emptied():
     code = """
-        import os, sqlite3, tempfile
+        import os, posix, sqlite3, tempfile
         def f():
             found = os.listdir()
             sqlite3.connect("a.db").execute("create table t (x)")
             tempfile.mkstemp()
             os.mkdir("locked", 0)
-            for _ in range(1100): os.mkdir("d"); os.chdir("d")
+            for _ in range(1100): posix.mkdir("d"); os.chdir("d")
             return found
     """
     run(code, "assert f() == []")
@@ -219,6 +272,16 @@ FLOODS = {
         {"disk_mb": 1},
         "wrote too much",
     ),
+    "nested folders": (
+        "[os.mkdir('d') or os.chdir('d') for _ in range(200)]",
+        {},
+        "raised OSError",
+    ),
+    "nested folders in C": (
+        "[posix.mkdir('d') or os.chdir('d') for _ in range(200)]; time.sleep(30)",
+        {},
+        "wrote too much",
+    ),
     "descriptors": ("[os.pipe() for _ in range(200)]", {}, "raised OSError"),
     "forks": ("[os.fork() or os._exit(0) for _ in range(8)]", {}, "raised PermissionError"),
     "a program": ("subprocess.run([sys.executable, '-V'])", {}, "raised PermissionError"),
@@ -236,7 +299,7 @@ FLOODS = {
 def test_a_flood_fails_its_own_test_alone_and_leaves_nothing(flood):
     action, limits, reason = FLOODS[flood]
     code = f"""
-        import ctypes, mmap, os, resource, subprocess, sys, threading, time
+        import ctypes, mmap, os, posix, resource, subprocess, sys, threading, time
         def f(x):
             if x:
                 {action}
@@ -261,6 +324,12 @@ def test_the_tests_together_have_a_limit():
     assert "was not run" in report.results[-1].reason
 
 
+def test_code_that_keeps_filling_its_folder_is_stopped_for_good():
+    code = "import time\ndef f(): [open(x, 'wb').truncate(1 << 20) for x in 'ab']; time.sleep(30)"
+    reasons = [result.reason[:11] for result in run(code, ["assert f()"] * 3, disk_mb=1).results]
+    assert reasons == ["wrote too m", "wrote too m", "was not run"]
+
+
 def test_much_printing_is_no_fault():
     assert_passes("def f(): print('x' * 5_000_000); return 1", "assert f() == 1")
 
@@ -275,27 +344,35 @@ def test_a_thread_does_not_outlive_the_call():
     assert not is_running(int(run(code, "assert f() == 0").results[0].detail.removeprefix("got ")))
 
 
-WITHOUT_LANDLOCK = """
-import errno, platform, sys, pyseccomp
-from lure_hf.sandbox import Sandbox, SandboxError
-rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
-rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), 444)
-rules.load()
-platform.release = lambda: "6.6.105+"
-sys.modules["pyseccomp"] = None  # Under gVisor it fails too, and is not the cause.
+TRIES_BOTH_WAYS = """
+from lure_hf.sandbox import CannotConfineError, Sandbox
 Sandbox(confined=False).check()
 try: Sandbox().check()
-except SandboxError as error: print(error)
+except CannotConfineError as error: print(error.worded_for("--unconfined"))
 """
 
 
-def test_a_machine_that_cannot_confine_says_why_and_runs_unconfined(tmp_path, monkeypatch):
-    command = [sys.executable, "-c", WITHOUT_LANDLOCK]
-    said = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert "needs Landlock, and this kernel lacks it" in said
-    assert "confined=False" in said
+@pytest.mark.parametrize(
+    ("lacks", "cause"),
+    [
+        ("bubblewrap", "bubblewrap is not installed. Install the bubblewrap package"),
+        ("mounts", "bubblewrap fails (bwrap: "),
+        ("chroot", "a process cannot enter bubblewrap's mounts"),
+    ],
+)
+def test_a_machine_that_cannot_confine_says_why_and_runs_unconfined(lacks, cause):
+    command = [sys.executable, Path(__file__).parents[2] / "scripts/other_machine.py"]
+    command += ["--without=landlock", *([] if lacks == "bubblewrap" else [f"--without={lacks}"])]
+    variables = {"PATH": ""} if lacks == "bubblewrap" else None
+    command += [sys.executable, "-c", TRIES_BOTH_WAYS]
+    said = subprocess.check_output(command, text=True, env=variables)
+    assert f"this kernel lacks Landlock, and {cause}" in said
+    assert said.endswith("pass --unconfined.\n")
+
+
+def test_a_mac_is_told_to_use_a_container(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
-    with pytest.raises(SandboxError, match=r"needs Linux.*confined=False"):
+    with pytest.raises(SandboxError, match=r"needs Linux.*container.*confined=False"):
         Sandbox(library_paths=[tmp_path]).check()
 
 

@@ -72,13 +72,16 @@ def test_a_library_is_confined_while_it_is_imported(install, tmp_path):
     (secret := tmp_path / "secret").write_text("x")
     library = f"""
 import os, socket, subprocess, sys
-DONE = []
+DONE, FIRST = [], open(f"/proc/{{os.getppid()}}/stat").read().split()[3]
 for action in (
     lambda: open({str(secret)!r}), lambda: open({str(tmp_path / "new")!r}, "w"), socket.socket,
     lambda: subprocess.run([sys.executable, "-V"]), lambda: os.kill({os.getpid()}, 0), int,
+    lambda: open("/proc/{os.getpid()}/environ"), lambda: open("/proc/{os.getpid()}/root{secret}"),
+    lambda: open(f"/proc/{{os.getppid()}}/root{secret}"),
+    lambda: open(f"/proc/{{FIRST}}/root{secret}"),
 ):
     try: DONE.append(action())
-    except PermissionError: pass
+    except OSError: pass
 PID = os.getpid()
 """
     evaluate = install({"nosy.py": library})

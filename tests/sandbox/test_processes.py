@@ -15,7 +15,7 @@ import pytest
 
 from lure_hf.sandbox import SandboxError, shut_down
 from lure_hf.sandbox.host.pool import current_pool
-from tests.sandbox.running import assert_passes, is_running, run, wait_until
+from tests.sandbox.running import HIDDEN, assert_passes, is_running, run, wait_until
 
 ROOT = Path(__file__).parents[2]
 TESTS = [f"assert f({x}) == {x}" for x in range(4)]
@@ -148,7 +148,7 @@ def test_a_slow_submission_holds_no_other_up():
         report = thread.submit(run, WAITS, "assert f() == 1")
         note = running_note(current_pool().root)
         code = "def f(path): return open(path).read()"
-        assert "PermissionError" in run(code, f"assert f({str(note)!r})").results[0].reason
+        assert HIDDEN in run(code, f"assert f({str(note)!r})").results[0].reason
         note.unlink()
         assert report.result().all_passed
 

@@ -6,13 +6,19 @@ those system calls fail, and `os`'s functions ask the caller's process, which ch
 
 import errno
 import os
+import stat
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from operator import index
 from typing import Any
 
+from lure_hf.sandbox.scratch import MAX_DEPTH
+
 # Bound now, as a test may patch the os module.
-_stat, _getcwd, _readlink = os.stat, os.getcwd, os.readlink
+_stat, _getcwd, _scandir, _mkdir = os.stat, os.getcwd, os.scandir, os.mkdir
+
+scratch = ""  # This process's scratch folder. A server has none.
 
 # Takes the arguments of `scratch.change_file` after the folder, and returns an error number or 0.
 ask: Callable[..., int] = lambda *_: errno.EPERM  # noqa: E731
@@ -24,9 +30,18 @@ def send_changes_to(function: Callable[..., int]) -> None:
 
 
 def install() -> None:
-    os.chmod, os.utime = chmod, utime
+    os.chmod, os.utime, os.mkdir = chmod, utime, mkdir
     os.fchmod = lambda fd, mode: chmod(fd, mode)
     os.rename, os.replace = _moving(os.rename), _moving(os.replace)
+
+
+def mkdir(path: Any, mode: int = 0o777, *, dir_fd: int | None = None) -> None:
+    """Fails past the limit of depth, as a loop can nest thousands before the monitor looks."""
+    if scratch and dir_fd is None:
+        below = os.path.normpath(_absolute(os.fspath(path), None)).removeprefix(scratch)
+        if below.count("/") > MAX_DEPTH:
+            raise OSError(errno.ENAMETOOLONG, f"Folders may be nested {MAX_DEPTH} deep", path)
+    _mkdir(path, mode, dir_fd=dir_fd)
 
 
 def chmod(path: Any, mode: int, *, dir_fd: int | None = None, follow_symlinks: bool = True) -> None:
@@ -67,8 +82,21 @@ def _change(operation: str, path: Any, folder: int | None, first: object, second
 
 def _absolute(path: Any, folder: int | None) -> str:
     if isinstance(path, int):
-        return _readlink(f"/proc/self/fd/{path}")
+        return _path_of(path)
     text = os.fsdecode(path)
     if text.startswith("/"):
         return text
     return f"{_getcwd() if folder is None else _absolute(folder, None)}/{text}"
+
+
+def _path_of(descriptor: int) -> str:
+    """Search the scratch folder for an open file. Under bubblewrap there is no /proc to ask."""
+    wanted, paths = _stat(descriptor), [scratch] if scratch else []
+    for path in paths:
+        found = _stat(path)
+        if os.path.samestat(found, wanted):
+            return path
+        if stat.S_ISDIR(found.st_mode):
+            with suppress(PermissionError), _scandir(path) as entries:
+                paths += [entry.path for entry in entries]
+    raise OSError(errno.EPERM, os.strerror(errno.EPERM))

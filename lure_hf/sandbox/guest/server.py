@@ -14,7 +14,7 @@ from importlib import import_module
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from lure_hf.sandbox.guest import files, libraries, process
+from lure_hf.sandbox.guest import files, libraries, process, users
 from lure_hf.sandbox.guest.confine import Confinement, die_with_parent, drop_privileges
 from lure_hf.sandbox.guest.judge import serve_as_judge
 from lure_hf.sandbox.guest.submission import Submission
@@ -29,6 +29,7 @@ _ALWAYS_LOADED = (
     *("base64", "calendar", "colorsys", "csv", "difflib", "shlex", "textwrap", "unicodedata"),
     "lure_hf.sandbox.matching",  # For tests, whose process may not read our folder.
 )
+_DESCRIPTORS = "/proc/self/fd" if sys.platform == "linux" else "/dev/fd"
 _EXIT_CODES_KEPT = 4096
 _SECONDS_TO_CLEAN_UP = 10
 
@@ -37,10 +38,11 @@ _exit_codes: dict[int, int] = {}
 
 def main() -> None:
     settings = json.loads(sys.argv.pop())
-    control = socket.socket(fileno=os.dup(settings["control"]))  # To a low number.
+    control = socket.socket(fileno=os.dup(settings["control"]))  # `dup` gives it a low number.
     os.close(settings["control"])
     os.environ.pop("LD_LIBRARY_PATH", None)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    users.install()
     site.setquit()  # `exit` and `quit`, which Python's -S leaves out.
     for module in _ALWAYS_LOADED:
         import_module(module)
@@ -48,22 +50,24 @@ def main() -> None:
     if settings["filters"]:
         for_servers, for_code = map(Confinement, settings["filters"])
         confinements = {SERVER: for_servers, JUDGE: for_code, SUBMISSION: for_code}
-        drop_privileges()
     Channel(control).send(None)
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         os.dup2(nowhere.fileno(), sys.stderr.fileno())
     signal.signal(signal.SIGCHLD, _reap)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Or it would pass for the submission's exception.
+    # An interrupt must end the process. As KeyboardInterrupt it would look like the code's error.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     first = os.getpid()
     try:
-        # A new server carries on from here, so that code never finds its stack deeper.
+        # A forked server returns to this loop, so that every server has the same depth of stack
+        # and code reaches the recursion limit at the same point.
         while successor := _serve(control, confinements):
             control = successor
     finally:
         if os.getpid() == first:
             sys.path += settings["psutil_in"]
             _clean_up(settings["folder"])
-        time.sleep(_SECONDS_TO_CLEAN_UP)  # The first process finds our children through us.
+        # Stay until the first process kills us, as it can find our children only while we live.
+        time.sleep(_SECONDS_TO_CLEAN_UP)
         os._exit(0)
 
 
@@ -72,8 +76,8 @@ def _serve(control: socket.socket, confinements: dict[str, Confinement]) -> sock
 
     In a new server, this returns the socket on which that server gets its own requests.
     """
-    # Some builds of Python close a range one by one, and the limit may be a billion.
-    highest = max(map(int, os.listdir("/dev/fd"))) + 2  # noqa: PTH208
+    # Children close descriptors only up to here: closing up to the system's limit can take minutes.
+    highest = max(map(int, os.listdir(_DESCRIPTORS))) + 2  # noqa: PTH208
     while True:
         request, descriptors, _, _ = socket.recv_fds(control, REQUEST_SIZE, 2)
         if not request:
@@ -112,9 +116,12 @@ def _become(
     channel, kept, is_server = Channel(connection, trusted=True), connection.fileno(), False
     try:
         try:
+            if role == SERVER and file_rules:  # The base server, from which all others descend.
+                drop_privileges(*file_rules)
             die_with_parent()
             if role != SERVER:
                 process.enter_scratch(scratch)
+                files.scratch = scratch
                 if not confinements:
                     os.setpgid(0, 0)  # So that the processes that it starts can be ended with it.
                     signal.signal(signal.SIGCHLD, signal.SIG_DFL)

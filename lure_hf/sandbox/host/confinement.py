@@ -1,4 +1,8 @@
-"""The rules that confine the sandbox's processes. They are built here and applied in `guest`."""
+"""The rules that confine the sandbox's processes. They are built here and applied in `guest`.
+
+System calls are limited by seccomp. Files are limited by Landlock, or else by bubblewrap. Either
+way the *file rules* are open descriptors, of which the first is sent to the process to confine.
+"""
 
 import ctypes
 import errno
@@ -7,55 +11,77 @@ import sys
 from pathlib import Path
 
 from lure_hf.sandbox.errors import CannotConfineError
+from lure_hf.sandbox.host import bubblewrap
 from lure_hf.sandbox.host.paths import allowed_paths
 from lure_hf.sandbox.host.processes import system_call
 from lure_hf.sandbox.host.system_calls import compiled_filters
 
 _LANDLOCK_CREATE_RULESET, _ASK_FOR_VERSION = 444, 1
 _WHY_NO_LANDLOCK = {
-    errno.ENOSYS: "this kernel lacks it, as do gVisor and Linux before 5.13",
-    errno.EOPNOTSUPP: "it is switched off; add landlock to the kernel's lsm= boot option",
-    errno.EPERM: "the container's seccomp profile forbids it",
+    errno.ENOSYS: "this kernel lacks Landlock",
+    errno.EOPNOTSUPP: "the kernel's lsm= boot option leaves Landlock out",
+    errno.EPERM: "a seccomp profile forbids Landlock",
 }
 
 
 def checked_filters() -> list[str]:
-    """The seccomp filters, in hexadecimal. Raises if this machine cannot confine code."""
+    """The seccomp filters, in hexadecimal. Raises if this machine cannot have them."""
     if sys.platform != "linux":
-        raise _refusal(f"it needs Linux, and this is {sys.platform}")
+        remedy = "Grade in a Linux container. lure-hf's docs/sandbox.md has a recipe."
+        raise _refusal(f"it needs Linux, and this is {sys.platform}", remedy)
+    try:
+        return [program.hex() for program in compiled_filters()]
+    except (ImportError, RuntimeError) as error:
+        remedy = "Install it with `apt install libseccomp2` or `dnf install libseccomp`."
+        raise _refusal(f"pyseccomp cannot load libseccomp ({error})", remedy) from None
+
+
+def why_no_landlock() -> str | None:
     try:
         # The landlock package's own check crashes on a kernel version such as 6.6.105+.
         system_call(_LANDLOCK_CREATE_RULESET, 0, 0, _ASK_FOR_VERSION)
     except OSError as error:
-        cause = _WHY_NO_LANDLOCK.get(error.errno or 0, str(error))
-        raise _refusal(f"it needs Landlock, and {cause}") from None
-    try:
-        return [program.hex() for program in compiled_filters()]
-    except (ImportError, RuntimeError) as error:
-        raise _refusal(f"it needs pyseccomp and the libseccomp2 system package ({error})") from None
+        return _WHY_NO_LANDLOCK.get(error.errno or 0, f"Landlock fails ({error})")
+    return None
 
 
-def rules_for_servers(libraries: tuple[str, ...], folder: str) -> int:
-    """The descriptor of a Landlock rule set: the libraries, /proc, and every scratch folder."""
+def rules_for_servers(libraries: tuple[str, ...], folder: str) -> list[int]:
+    """File rules that allow the libraries, /proc, and every scratch folder."""
     readable, listable = allowed_paths(libraries)
-    return _rule_set([*readable, "/proc"], listable, folder)
+    if why_no_landlock():
+        return _view([*readable, "/proc"], listable, folder, libraries)
+    return [_rule_set([*readable, "/proc"], listable, folder)]
 
 
-def rules_for_code(libraries: tuple[str, ...], scratch: str) -> int:
-    """Likewise, for a server's child: the libraries and one scratch folder.
-
-    The server's rules still hold. So these can allow whole folders, and be few and quick to apply.
-    """
+def rules_for_code(libraries: tuple[str, ...], scratch: str) -> list[int]:
+    """File rules for a server's child, which allow the libraries and one scratch folder."""
     readable, listable = allowed_paths(libraries)
+    if why_no_landlock():
+        return _view(readable, listable, scratch, libraries)
+    # Landlock adds these to the server's rules, so they can allow whole folders, which is quicker.
     folders = tuple(f"{folder}/" for folder in listable)
-    return _rule_set([x for x in (*readable, *listable) if not x.startswith(folders)], [], scratch)
+    outermost = [x for x in (*readable, *listable) if not x.startswith(folders)]
+    return [_rule_set(outermost, [], scratch)]
+
+
+def refusal_without_landlock(cause: object) -> CannotConfineError:
+    return _refusal(f"{why_no_landlock()}, and {cause}", bubblewrap.remedy())
+
+
+def _view(
+    readable: list[str], listable: list[str], writable: str, libraries: tuple[str, ...]
+) -> list[int]:
+    try:
+        return bubblewrap.open_view(readable, listable, writable, libraries)
+    except bubblewrap.BubblewrapError as error:
+        raise refusal_without_landlock(error) from None
 
 
 def _rule_set(readable: list[str], listable: list[str], writable: str) -> int:
     import landlock
 
     access = landlock.FSAccess
-    ctypes.set_errno(0)  # The package takes any earlier error for its own.
+    ctypes.set_errno(0)  # The package would raise for an error left by an earlier call.
     rules = landlock.Ruleset(access.all())
     try:
         for path in filter(os.path.exists, readable):
@@ -64,7 +90,7 @@ def _rule_set(readable: list[str], listable: list[str], writable: str) -> int:
         rules.allow(*filter(os.path.exists, listable), rules=access.READ_DIR)
         rules.allow(os.devnull, rules=access.READ_FILE | access.WRITE_FILE)
         special = access.MAKE_CHAR | access.MAKE_BLOCK | access.MAKE_SOCK | access.MAKE_FIFO
-        # `scratch.change_file` counts on there being no symbolic links.
+        # With no symbolic links, `scratch.change_file` can check a path by its text alone.
         rules.allow(writable, rules=access.all() & ~(special | access.MAKE_SYM | access.EXECUTE))
     except BaseException:
         os.close(rules._fd)
@@ -72,5 +98,5 @@ def _rule_set(readable: list[str], listable: list[str], writable: str) -> int:
     return int(rules._fd)
 
 
-def _refusal(cause: str) -> CannotConfineError:
-    return CannotConfineError(f"The sandbox cannot confine code on this machine: {cause}.")
+def _refusal(cause: str, remedy: str) -> CannotConfineError:
+    return CannotConfineError(f"The sandbox cannot confine code on this machine: {cause}. {remedy}")

@@ -15,10 +15,12 @@ from lure_hf.sandbox.scratch import is_overfull
 TICK_SECONDS = 0.05
 OUT_OF_TIME = OUT_OF_CPU_TIME, OUT_OF_WALL_TIME = "ran out of CPU time", "ran out of time"
 
-# The tests' imports and data are not the submission's doing.
+# The tests get this many times the limits to load their own imports and data.
 _STARTING_FACTOR = 10
 # However busy the machine, a step that has taken this many times its limit is stuck.
 _STUCK_FACTOR = 60
+# Emptying an overfull folder can take seconds, so the code is not started again after this many.
+_MAX_OVERFILLS = 2
 
 
 class Monitor:
@@ -26,14 +28,14 @@ class Monitor:
 
     def __init__(self, limits: Limits, scratch: str) -> None:
         self.limits, self.scratch = limits, scratch
-        self._share = 1.0
+        self._share, self._overfills = 1.0, 0
         self._all_cpu = self._all_wall = 0.0
 
     @property
     def is_spent(self) -> bool:
         limits = self.limits
         used = max(self._all_cpu / limits.cpu_seconds, self._all_wall / limits.wall_seconds)
-        return used > TOTAL_FACTOR
+        return used > TOTAL_FACTOR or self._overfills >= _MAX_OVERFILLS
 
     def follow(self, judge: int, submission: int) -> None:
         self._pids = (judge, submission)
@@ -54,15 +56,16 @@ class Monitor:
             if self._processes[1].num_threads() > MAX_THREADS:
                 return f"started over {MAX_THREADS} threads"
             if self._wrote_too_much():
+                self._overfills += 1
                 return "wrote too much to disk"
             asleep = all(map(_is_asleep, self._processes))
         except psutil.Error:
             return ENDED
         seen, self._cpu_seen = self._cpu_seen or cpu, cpu
         worked = sum(cpu) - sum(seen)
-        # One look can catch each process waiting for the other, so it takes two in a row.
+        # Both can seem asleep for an instant as they pass a message, so it must be seen twice.
         slept, self._was_asleep = asleep and self._was_asleep, asleep
-        # The sleep is capped in case it was the caller's process that was stopped.
+        # A long gap between looks means that our own process was paused, so at most 1 s counts.
         passed = max(worked, min(seconds, 1) if slept else 0)
         if position != STARTING:
             self._all_cpu += worked
@@ -91,7 +94,8 @@ class Monitor:
         most = self.limits.disk_bytes
         if is_overfull(self.scratch, most):
             return True
-        # Files that are open but deleted are in no folder. Rewriting a file counts here too.
+        # The count of bytes written catches files that were deleted while still open. It also
+        # counts a file that is written again, hence the margin.
         return sys.platform == "linux" and _bytes_written(self._processes[1]) > 4 * most
 
 
@@ -103,7 +107,7 @@ def _bytes_written(process: Any) -> int:
 
 
 def _is_asleep(process: Any) -> bool:
-    """False too for a process that waits for a core or a disk, which is the machine's doing."""
+    """Whether it chose to wait. Waiting for a core or a disk is not the code's fault."""
     import psutil
 
     threads = [process]

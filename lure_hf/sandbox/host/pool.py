@@ -17,11 +17,14 @@ from lure_hf.sandbox.host.servers import MAX_SERVERS, ServerBudget, ServerTree
 from lure_hf.sandbox.scratch import remove_folder
 
 _MAX_WAITING = 6
-_DESCRIPTORS_PER_SLOT = 2 * _MAX_WAITING + 6
+_DESCRIPTORS_PER_SLOT = 2 * _MAX_WAITING + 8
 
 
 def _slot_count() -> int:
-    """One for each core, as far as descriptors allow. With 16, a few hangs hold nobody up."""
+    """How many submissions may run at once: one for each core, as far as descriptors allow.
+
+    There are at least 16, so that a few submissions that sleep do not keep the others waiting.
+    """
     descriptors = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 0
     return max(
         16, min(os.cpu_count() or 1, (descriptors - 2 * MAX_SERVERS) // _DESCRIPTORS_PER_SLOT)
@@ -36,7 +39,7 @@ class Slot:
         self.scratch = tempfile.mkdtemp(dir=pool.root)
         self.last_server: Server | None = None
         self._waiting: dict[tuple[str, Server], Child] = {}
-        self._file_rules: dict[Environment, int] = {}
+        self._file_rules: dict[Environment, list[int]] = {}
 
     def take(self, role: str, server: Server, environment: Environment) -> Child:
         """A waiting process, or else a new one."""
@@ -44,7 +47,7 @@ class Slot:
             return waiting
         if environment.confined and environment not in self._file_rules:
             self._file_rules[environment] = rules_for_code(environment.libraries, self.scratch)
-        child = server.order(role, self.scratch, self._file_rules.get(environment))
+        child = server.order(role, self.scratch, self._file_rules.get(environment, ()))
         self.pool.children.add(child)
         return child
 
@@ -61,7 +64,8 @@ class Slot:
 
     def close_rules(self) -> None:
         while self._file_rules:
-            os.close(self._file_rules.popitem()[1])
+            for descriptor in self._file_rules.popitem()[1]:
+                os.close(descriptor)
 
 
 class SandboxPool:
@@ -91,7 +95,7 @@ class SandboxPool:
                 return slot
             slot.reset()  # A cleaner of old temporary files has removed its folder.
         if not self.root or not Path(self.root).is_dir():
-            while self.trees:  # They are confined to the folder that has gone.
+            while self.trees:  # Their servers may write only to the folder that has gone.
                 self.trees.popitem()[1].kill()
             self.root = os.path.realpath(tempfile.mkdtemp(prefix="lure-hf-sandbox-"))
         return Slot(self)
@@ -125,7 +129,7 @@ def current_pool() -> SandboxPool:
 def _start_afresh_after_fork() -> None:
     global _pool
     for process in _pool.let_go():
-        process.returncode = 0  # It is the parent's to wait for.
+        process.returncode = 0  # Only the parent can wait for it, so Popen must not try here.
     _pool = SandboxPool()
 
 

@@ -6,6 +6,7 @@ import select
 import signal
 import socket
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -15,9 +16,10 @@ from lure_hf.sandbox.plan import END, REQUEST_SIZE, STATUS
 from lure_hf.sandbox.wire.channel import Channel
 
 PATIENCE_SECONDS = 300
-# A pidfd, unlike a pid, is never reused. conda's builds of Python lack the functions for it.
+# A pidfd names one process for good, while a pid can be reused. These are the numbers of its system
+# calls, for which conda's builds of Python have no functions.
 _PIDFD_SEND_SIGNAL, _PIDFD_OPEN = 424, 434
-# Confined code cannot send a signal, and none of its faults raises one of these.
+# Confined code can neither send these nor cause them, so they show that somebody else ended it.
 _OUTSIDE_SIGNALS = ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT", "SIGQUIT")
 
 
@@ -44,11 +46,11 @@ class Server:
         self.pid = self.size = self.users = 0
         self.seconds = self.priority = 0.0
 
-    def order(self, role: str, argument: str = "", file_rules: int | None = None) -> "Child":
+    def order(self, role: str, argument: str = "", file_rules: Sequence[int] = ()) -> "Child":
         """Ask for a process, without waiting for it."""
         near_end, far_end = blocking_pair()
         request = os.fsencode(f"{role} {argument}").ljust(REQUEST_SIZE, b"\0")
-        descriptors = [far_end.fileno(), *([] if file_rules is None else [file_rules])]
+        descriptors = [far_end.fileno(), *file_rules[:1]]
         with far_end, suppress(OSError):  # If the server is gone, `Child.greet` finds out.
             socket.send_fds(self.control, [request], descriptors)
         return Child(self, near_end)
@@ -82,6 +84,7 @@ class Child:
         self.channel = Channel(connection)
         self.pid = 0
         self._handle: int | None = None
+        self._process: Any = None  # A psutil.Process, where the kernel has no pidfd.
 
     def hear(self) -> Any:
         try:
@@ -98,12 +101,21 @@ class Child:
         if not self.pid:
             self.pid = self.hear()
             if self.server.confined:
-                try:
-                    self._handle = system_call(_PIDFD_OPEN, self.pid, 0)
-                except ProcessLookupError:
-                    raise LostError("a waiting process was ended") from None
-        if _is_readable(self.channel.connection.fileno(), 0):  # It has nothing to say but EOF.
+                self._get_handle()
+        # A waiting process sends nothing more, so a readable socket means that it has closed.
+        if _is_readable(self.channel.connection.fileno(), 0):
             raise LostError("a waiting process was ended")
+
+    def _get_handle(self) -> None:
+        try:
+            self._handle = system_call(_PIDFD_OPEN, self.pid, 0)
+        except OSError:  # The process has gone, or this is Linux before 5.3, as in RHEL 8.
+            import psutil
+
+            try:
+                self._process = psutil.Process(self.pid)  # It checks that the pid is not reused.
+            except psutil.Error:
+                raise LostError("a waiting process was ended") from None
 
     def was_killed(self) -> bool:
         """Whether this process, which has fallen silent, was ended by a signal from outside."""
@@ -116,6 +128,8 @@ class Child:
         with suppress(ProcessLookupError, PermissionError):
             if self._handle is not None:
                 system_call(_PIDFD_SEND_SIGNAL, self._handle, signal.SIGKILL, 0, 0)
+            elif self._process and self._process.is_running():
+                os.kill(self.pid, signal.SIGKILL)
             elif self.pid and not self.server.confined:
                 os.killpg(self.pid, signal.SIGKILL)
 
@@ -124,13 +138,27 @@ class Child:
         self.kill()
         if self._handle is not None:
             _is_readable(self._handle, PATIENCE_SECONDS)
+        elif self._process:
+            _wait_until_gone(self._process)
         self.let_go()
 
     def let_go(self) -> None:
         self.channel.connection.close()
         handle, self._handle, self.pid = self._handle, None, 0
+        self._process = None
         if handle is not None:
             os.close(handle)
+
+
+def _wait_until_gone(process: Any) -> None:
+    import psutil
+
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    with suppress(psutil.Error):
+        while process.is_running() and time.monotonic() < deadline:
+            if process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1:
+                return
+            time.sleep(0.0002)
 
 
 @cache
@@ -146,7 +174,7 @@ def system_call(*arguments: int) -> int:
 
 
 def blocking_pair() -> tuple[socket.socket, socket.socket]:
-    """Blocking whatever `socket.setdefaulttimeout` has been told."""
+    """A pair of sockets with no timeout, even if the caller has set a default one."""
     pair = socket.socketpair()
     for end in pair:
         end.setblocking(True)

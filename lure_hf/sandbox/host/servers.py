@@ -8,11 +8,12 @@ import os
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import takewhile
 
-from lure_hf.sandbox.host.confinement import checked_filters, rules_for_servers
+from lure_hf.sandbox.errors import SandboxError
+from lure_hf.sandbox.host import confinement
 from lure_hf.sandbox.host.launch import Environment, start_first_process
 from lure_hf.sandbox.host.processes import LostError, Server
 from lure_hf.sandbox.plan import SERVER
@@ -65,17 +66,13 @@ class ServerTree:
         self._unloadable: set[frozenset[str]] = set()
         self._needs: dict[str, set[str]] = defaultdict(set)  # The shared libraries of each module.
         self._weights: dict[str, int] = defaultdict(int)  # How many modules each one brings.
-        filters = checked_filters() if environment.confined else None
+        filters = confinement.checked_filters() if environment.confined else None
         self.process, self._first = start_first_process(environment, folder, filters)
+        self._file_rules: list[int] = []
         try:
-            with ExitStack() as cleanups:
-                rules = None
-                if environment.confined:
-                    rules = rules_for_servers(environment.libraries, folder)
-                    cleanups.callback(os.close, rules)
-                base = _fork_server(self._first, frozenset(), [], rules)
-            if not isinstance(base, Server):
-                raise LostError("its server did not start")
+            if environment.confined:
+                self._file_rules = confinement.rules_for_servers(environment.libraries, folder)
+            base = self._fork_base()
         except BaseException:
             self.kill()
             raise
@@ -126,6 +123,8 @@ class ServerTree:
         """Close this process's sockets. The first process cleans up once its socket is closed."""
         for server in (*self._servers.values(), self._first):
             server.control.close()
+        while self._file_rules:
+            os.close(self._file_rules.pop())
 
     def kill(self) -> None:
         # If its socket closed first, it would remove the folder that other trees still use.
@@ -136,6 +135,18 @@ class ServerTree:
         for server in self.servers:
             server.end()
         self.let_go()
+
+    def _fork_base(self) -> Server:
+        try:
+            base = _fork_server(self._first, frozenset(), [], self._file_rules)
+        except SandboxError as error:
+            if self._file_rules and confinement.why_no_landlock():
+                cause = f"a process cannot enter bubblewrap's mounts ({error})"
+                raise confinement.refusal_without_landlock(cause) from None
+            raise
+        if not isinstance(base, Server):
+            raise LostError("its server did not start")
+        return base
 
     def _with_needs(self, modules: frozenset[str]) -> frozenset[str]:
         more = modules.union(*(self._needs.get(name, ()) for name in modules))
@@ -191,7 +202,7 @@ class ServerTree:
 
 
 def _fork_server(
-    parent: Server, modules: frozenset[str], stop_at: list[str], rules: int | None = None
+    parent: Server, modules: frozenset[str], stop_at: list[str], rules: Sequence[int] = ()
 ) -> Server | str | None:
     """A new server that has imported these modules.
 

@@ -1,6 +1,7 @@
 """The seccomp filters: which system calls confined code may make.
 
-It closes what Landlock leaves open: sockets, signals, new processes, and some changes to files.
+They forbid what the file rules leave open: sockets, signals, new processes, links, mounts, and
+changes to a file's mode, owner or times.
 """
 
 import errno
@@ -22,12 +23,12 @@ _ALLOWED_CALLS = """
     rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend rt_sigtimedwait sigaltstack
     restart_syscall alarm setitimer getitimer pause nanosleep clock_nanosleep clock_gettime
     clock_getres gettimeofday time times getrusage getrlimit setrlimit getrandom uname sysinfo
-    getpid gettid getppid getuid geteuid getgid getegid getgroups
+    getpid gettid getppid getuid geteuid getgid getegid getgroups getresuid getresgid
     poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2
     recvfrom recvmsg sendto shutdown getsockname getpeername getsockopt
 """
-_SERVER_CALLS = "prctl wait4"
-_UNSUPPORTED_CALLS = "listxattr llistxattr flistxattr"  # `shutil.copy2` accepts this answer.
+_SERVER_CALLS = "prctl wait4 chroot"
+_UNSUPPORTED_CALLS = "listxattr llistxattr flistxattr"  # `shutil.copy2` carries on after ENOTSUP.
 _ABSENT_CALLS = "clone3 openat2"  # The C library then falls back on calls that can be checked.
 
 _CLONE_THREAD, _CLONE_VFORK, _CLONE_NAMESPACES = 0x10000, 0x4000, 0x7E020000
@@ -73,7 +74,7 @@ def _server_filter() -> bytes:
     rules.add_rule(seccomp.ALLOW, _LANDLOCK_RESTRICT_SELF)  # Older libseccomp lacks its name.
     add(seccomp.ALLOW, "clone", bits(0, _CLONE_VFORK | _CLONE_NAMESPACES, 0))
     add(seccomp.ALLOW, "prlimit64", equal(0, 0))
-    # asyncio wakes itself through a pair. A stream pair, unlike a datagram one, reaches no address.
+    # asyncio needs a socket pair. Only a stream pair is safe: a datagram one can send anywhere.
     add(seccomp.ALLOW, "socketpair", equal(0, socket.AF_UNIX), bits(1, 0xF, socket.SOCK_STREAM))
     # Before Linux 6.2, Landlock lets a file that is opened only for reading be truncated.
     for call, flags in (("open", 1), ("openat", 2)):
@@ -89,7 +90,7 @@ def _server_filter() -> bytes:
 
 
 def _code_filter() -> bytes:
-    """It only takes away, which keeps it short and so quick for each new process to load."""
+    """It forbids the few calls that only servers need, so it is short and quick to load."""
     import resource
 
     import pyseccomp as seccomp
@@ -98,7 +99,8 @@ def _code_filter() -> bytes:
     for call in (*_SERVER_CALLS.split(), _LANDLOCK_RESTRICT_SELF):
         rules.add_rule(refuse, call)
     rules.add_rule(refuse, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, _CLONE_THREAD, 0))
-    # Passing this limit sends SIGKILL, which has to mean that somebody else ended the process.
+    # Code may not limit its own CPU time. The kernel would end it with SIGKILL, which we take for
+    # a kill from outside and answer by running the code again.
     for call, position in (("setrlimit", 0), ("prlimit64", 1)):
         is_cpu = seccomp.Arg(position, seccomp.MASKED_EQ, 0xFFFFFFFF, resource.RLIMIT_CPU)
         rules.add_rule(refuse, call, is_cpu, seccomp.Arg(position + 1, seccomp.NE, 0))
