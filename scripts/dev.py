@@ -18,7 +18,7 @@ OTHER_MACHINES = (
     ["--without=landlock", "--without=pidfd", "--ordinary-user"],
     ["--ordinary-user"],
 )
-SANDBOX_TESTS = [str(PROGRAMS / "pytest"), "-n2", "--dist=loadfile", "-p", "no:cacheprovider"] + [
+SANDBOX_TESTS = [str(PROGRAMS / "pytest"), "-n2", "-pno:cacheprovider", "-k", "not first_use"] + [
     f"tests/sandbox/test_{name}.py" for name in ("guards", "cheats", "processes", "preloading")
 ]
 

@@ -27,7 +27,8 @@ def as_ordinary_user(command: list[str]) -> list[str]:
     private = {x for path in needed for x in path.parents if not x.stat().st_mode & stat.S_IXOTH}
     words = ["bwrap", "--dev-bind", "/", "/", "--cap-add", "ALL"]
     words += [word for folder in sorted(private) for word in ("--tmpfs", str(folder))]
-    words += [word for path in map(str, needed) for word in ("--ro-bind", path, path)]
+    for path in needed:
+        words += ["--dir", str(path.parent), "--ro-bind", str(path), str(path)]
     words += ["setpriv", "--reuid", UNUSED_ID, "--regid", UNUSED_ID, "--clear-groups"]
     return [*words, "--inh-caps=-all", "env", "-u", "TMPDIR", "HOME=/nonexistent", *command]
 
