@@ -57,10 +57,10 @@ def open_view(
 
 def remedy() -> str:
     """What would let this machine confine code."""
-    if os.uname().release == "4.4.0":  # gVisor always gives this number.
-        return "This looks like gVisor. Grade on a machine with a Linux kernel of its own."
     if not shutil.which("bwrap"):
         return "Install the bubblewrap package with apt, dnf or conda."
+    if os.uname().release == "4.4.0":  # gVisor reports this version.
+        return "This looks like gVisor. Grade on a machine with a Linux kernel of its own."
     for name, forbidding, allowing in _SETTINGS:
         setting = Path("/proc/sys", *name.split("."))
         if setting.exists() and setting.read_text().strip() == forbidding:
