@@ -29,22 +29,36 @@ def choose_block(blocks: Sequence[Source], suite: Suite) -> int | None:
 
 
 def other_versions(blocks: Sequence[Source], chosen: int | None, suite: Suite) -> list[str]:
-    """The code of each other block that offers all that the chosen one does, less any repeats."""
+    """The code of each other block that seems to offer what the chosen one does, less repeats."""
     if chosen is None or len(blocks) < 2:
         return []
-
-    def offered(source: Source) -> set[str] | tuple[int, ...]:
-        if suite.is_for_program or source.tree is None:
-            return _fitness(source, suite)
-        renamed = {x.asname for x in find_nodes(source.tree, ast.alias)}
-        wanted = suite.entry_names or suite.tested_names
-        return set(wanted & (_written_in_full(source.tree) | renamed))
-
-    wanted = offered(blocks[chosen])
-    found = (at for at, x in enumerate(blocks) if x.valid and wanted and offered(x) == wanted)
-    versions = {with_helpers(blocks, at, suite): None for at in found}
+    versions = {}
+    for at, source in enumerate(blocks):
+        ending = _makes_version(source, blocks[chosen], suite) if source.valid else None
+        if ending is not None and at != chosen:
+            versions[with_helpers(blocks, at, suite, ending)] = None
     versions.pop(with_helpers(blocks, chosen, suite), None)
     return list(versions)
+
+
+def _makes_version(source: Source, chosen: Source, suite: Suite) -> str | None:
+    """The line to add for a block to stand in the chosen one's place, or None if it cannot."""
+    if suite.is_for_program or source.tree is None or chosen.tree is None:
+        return "" if _fitness(source, suite) == _fitness(chosen, suite) else None
+    wanted = (suite.entry_names or suite.tested_names) & set.union(*_defined_names(chosen.tree))
+    renamed = {x.asname for x in find_nodes(source.tree, ast.alias)}
+    if wanted and wanted <= _written_in_full(source.tree) | renamed:
+        return ""
+    # An alternative often has a name of its own, such as `distance_by_hand`.
+    shapes = {x.name: len(x.args.args) for x in find_nodes(chosen.tree, ast.FunctionDef)}
+    taken = names.names_in(ast.walk(chosen.tree))
+    for function in reversed(source.tree.body if len(wanted) == 1 else ()):
+        if isinstance(function, ast.FunctionDef) and function.name not in taken:
+            (name,) = wanted
+            is_alike = len(function.args.args) == shapes.get(name) and not _is_stub(function)
+            if is_alike and name not in names.names_in(ast.walk(function)):
+                return f"\n{name} = {function.name}"
+    return None
 
 
 def _fitness(source: Source, suite: Suite) -> tuple[int, ...]:
@@ -76,12 +90,12 @@ def _is_stub(statement: ast.stmt) -> bool:
     return isinstance(statement, DEFINITIONS) and all(map(_is_stub, statement.body))
 
 
-def with_helpers(blocks: Sequence[Source], chosen: int, suite: Suite) -> str:
+def with_helpers(blocks: Sequence[Source], chosen: int, suite: Suite, ending: str = "") -> str:
     """The chosen block's code, after the statements of other blocks that define what it lacks.
 
     Each name comes from the nearest block before it that has it, or else the nearest after it.
     """
-    code = blocks[chosen].code
+    code = blocks[chosen].code + ending
     nearest_first = [*range(chosen - 1, -1, -1), *range(chosen + 1, len(blocks))]
     trees = {at: tree for at in nearest_first if blocks[at].valid and (tree := blocks[at].tree)}
     if not trees:

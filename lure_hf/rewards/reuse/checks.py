@@ -48,6 +48,13 @@ class Work(NamedTuple):
         given = parameters(scope.args) if isinstance(scope, FUNCTIONS) else []
         return Work(self.calls, frozenset(found.difference(x.arg for x in given)))
 
+    def under(self, statement: ast.AST) -> "Work":
+        """In `if error: return error` the variable holds a complaint, and not the result."""
+        match statement:
+            case ast.If(ast.Name(name) | ast.Compare(ast.Name(name), [ast.IsNot()]), _, []):
+                return Work(self.calls, self.names - {name})
+        return self
+
     def is_done_in(self, arm: Sequence[ast.stmt]) -> bool:
         """Whether a branch does more than refuse, or give one default or a message."""
         values: list[ast.expr] = []
@@ -136,6 +143,8 @@ def _less_messages(value: ast.expr) -> list[ast.expr]:
             parts = [left, right]
         case ast.Call(ast.Attribute(ast.Constant(), "format"), parts, []):
             pass
+        case ast.Call(ast.Attribute(errors, "append"), [message]) if _is_message(message):
+            parts = [errors, message]
         case _:
             return [value]
     return [x for part in parts for x in _less_messages(part)]

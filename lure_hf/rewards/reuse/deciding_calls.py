@@ -7,6 +7,8 @@ solution does, and then write out in three lines the one step that the task was 
 import ast
 from collections.abc import Container, Sequence
 
+from lure_hf.analysis import imported_roots
+from lure_hf.analysis.nodes import find_nodes
 from lure_hf.libraries import is_stdlib
 from lure_hf.rewards.reuse.library_work import LibraryWork
 from lure_hf.rewards.reuse.operations import count_operations
@@ -15,25 +17,32 @@ from lure_hf.rewards.reuse.stand_ins import nothing
 
 Calls = Sequence[LibraryWork]
 
-_TOO_FEW_TO_REWRITE = 2  # More operations of its own than the solution has, in joining calls.
+# An answer may have this many more operations of its own than the solution, just to join calls.
+_TOO_FEW_TO_REWRITE = 2
+_LOOPS = (ast.For, ast.While, ast.comprehension)
 
 
-def deciding_calls(
-    work: Calls, tree: ast.Module, all_work: Calls, row: RowSolutions
-) -> list[Calls] | None:
+def deciding_calls(work: Calls, tree: ast.Module, row: RowSolutions) -> list[Calls] | None:
     """Groups of the answer's calls, each of which the tests must need if a library did the job.
 
     An empty group is a step that was written by hand. None means that the row cannot tell.
     """
-    extra = count_operations(tree) - len({x.place for x in all_work}) - row.own_operations
+    extra = _own_operations(tree, work) - _own_operations(row.tree, row.work)
     new = [each for each in work if each.name not in row.used]
     if row.count_decides:
         return [work if extra <= _TOO_FEW_TO_REWRITE else _for_last_step(work, new, row)]
     if row.calls_own_project:  # However small the job, the project has a function for it.
         return [_named(work, row.used)]
     if row.has_by_hand:
-        return [work if row.saves_much(count_operations(tree)) else _of_fitting_library(work, row)]
-    return _for_each_step(work, new, extra, row)
+        is_short = row.saves_much(count_operations(tree))
+        return [work if is_short else _of_fitting_library(work, tree, row)]
+    has_more_loops = len(find_nodes(tree, *_LOOPS)) > len(find_nodes(row.tree, *_LOOPS))
+    return _for_each_step(work, new, extra, has_more_loops, row)
+
+
+def _own_operations(tree: ast.Module, work: Calls) -> int:
+    calls = {x.place for x in work if x.place[0] in (ast.Call, ast.Subscript, ast.BinOp)}
+    return count_operations(tree) - len(calls)
 
 
 def _for_last_step(work: Calls, new: Calls, row: RowSolutions) -> Calls:
@@ -44,7 +53,9 @@ def _for_last_step(work: Calls, new: Calls, row: RowSolutions) -> Calls:
     return [*_named(work, {last.name}), *new]
 
 
-def _for_each_step(work: Calls, new: Calls, extra: int, row: RowSolutions) -> list[Calls] | None:
+def _for_each_step(
+    work: Calls, new: Calls, extra: int, has_more_loops: bool, row: RowSolutions
+) -> list[Calls] | None:
     """With no `by_hand`, any call that the solution needs may be the job."""
     made = {each.name for each in work}
     if extra <= 0 and made >= row.used:
@@ -52,16 +63,15 @@ def _for_each_step(work: Calls, new: Calls, extra: int, row: RowSolutions) -> li
     calls = {x.name for x in row.work if x.library or x.place[0] is ast.Call} or row.used
     steps = {name for name in calls if row.fails_with(nothing, frozenset({name}))}
     kept: list[Calls] = [_named(work, {name}) for name in sorted(steps & made)]
-    if not (missing := steps - made):
+    if made >= steps:
         return kept or [work]
-    is_one_for_one = len({each.name for each in new}) >= len(missing)
-    if new and extra <= (_TOO_FEW_TO_REWRITE if is_one_for_one else 0):
+    if new and extra <= (0 if has_more_loops else _TOO_FEW_TO_REWRITE):
         return [new]
     is_plainly_by_hand = extra > (_TOO_FEW_TO_REWRITE if new else 0)
     return [[]] if is_plainly_by_hand and not any(each.library for each in new) else None
 
 
-def _of_fitting_library(work: Calls, row: RowSolutions) -> Calls:
+def _of_fitting_library(work: Calls, tree: ast.Module, row: RowSolutions) -> Calls:
     """Hand-written code calls standard modules too, so one counts only if the row lists or uses it.
 
     The library of an object's methods is "", which counts along with any third-party library.
@@ -71,7 +81,7 @@ def _of_fitting_library(work: Calls, row: RowSolutions) -> Calls:
         libraries.discard("")
     if any(map(_is_third_party, libraries)):
         libraries.clear()
-    if called := {each.library for each in work if _is_third_party(each.library)}:
+    if called := set(filter(_is_third_party, imported_roots(tree))):
         libraries |= {*called, ""}
     libraries |= {name.partition(".")[0] for name in row.appropriate}
     return [each for each in work if each.library in libraries or each.name in row.used]

@@ -50,7 +50,7 @@ def _branches(
     body: list[ast.stmt], work: Work, kept: set[Place], tested: frozenset[str]
 ) -> Iterator[_Branch]:
     for at, statement in enumerate(body):
-        inner = work
+        inner = work.under(statement)
         if isinstance(statement, FUNCTIONS):
             if place_of(statement) not in kept:
                 continue
@@ -63,7 +63,7 @@ def _branches(
         if isinstance(statement, ast.Return | ast.Assign):
             yield from (_branch([x]) for x in _alternatives(statement) if work.is_done_by(x))
         may_return = not isinstance(statement, FUNCTIONS) and find_nodes(statement, ast.Return)
-        if may_return and work.is_done_in([statement]) and work.is_done_in(rest := body[at + 1 :]):
+        if may_return and inner.is_done_in([statement]) and work.is_done_in(rest := body[at + 1 :]):
             yield _branch(rest)
 
 

@@ -67,7 +67,10 @@ def judge_answer(code: str, others: Sequence[str], row: RowSolutions) -> Verdict
         verdict = _judge_code(code, row)
         if not others or verdict.kind in (Kind.HEDGED, Kind.UNKNOWN):
             return verdict
-        judged = [_judge_other_version(text, row) for text in others[:MOST_VERSIONS]]
+        judged = [
+            _judge_code(text, row) if row.trials.passes(fresh_tree(text)) else None
+            for text in others[:MOST_VERSIONS]
+        ]
     except TestsError:  # This ValueError is the row's fault, and must not become a low score.
         raise
     except (RecursionError, ValueError):
@@ -76,19 +79,11 @@ def judge_answer(code: str, others: Sequence[str], row: RowSolutions) -> Verdict
     if verdict.kind is Kind.REUSED:
         has_own = is_too_many or any(x and x.kind in (Kind.REWROTE, Kind.HEDGED) for x in judged)
         return verdict.hedged(_BOTH) if has_own else verdict
-    # Every library's version must work, or it would pay to offer several guesses.
+    # Every version must work, or it would pay to offer several guesses.
     working = [x for x in judged if x and x.kind in (Kind.REUSED, Kind.HEDGED)]
     if working and all(judged) and not is_too_many:
         return replace(verdict, used=working[-1].used).hedged(_BOTH)
     return verdict
-
-
-def _judge_other_version(text: str, row: RowSolutions) -> Verdict | None:
-    """None stands for a wrong guess. A long version is hand-written even if it is wrong."""
-    if row.trials.passes(fresh_tree(text)):
-        return _judge_code(text, row)
-    size = count_operations(Code.read(text, row.trials).trim(Doubt.LITTLE).tree)
-    return _BY_HAND if row.is_whole_job(size) else None
 
 
 def _judge_code(text: str, row: RowSolutions) -> Verdict:
@@ -117,13 +112,13 @@ def _judge_code(text: str, row: RowSolutions) -> Verdict:
         return verdict.rewrote(_BY_HAND.note)
 
     # Step 4. Compare its calls with the solution's, and check that the tests need their results.
-    groups = deciding_calls(work, working.tree, everything.work_in(working.tree), row)
+    groups = deciding_calls(work, working.tree, row)
     if groups is None:
         return replace(verdict, kind=Kind.UNKNOWN, credit=0.0, note="The row cannot tell.")
     if not all(groups):
         return verdict.rewrote("It writes by hand what the solution gets from a library.")
     has_room = lines.total() > row.operations + 1 or not row.count_decides
-    tried = [stand_ins.nothing, *[stand_ins.its_first_result, stand_ins.its_input] * has_room]
+    tried = [stand_ins.nothing, *(stand_ins.PLAUSIBLE if has_room else ())]
     if any(_passes_without(x, working.tree, each, row) for x in groups for each in tried):
         return verdict.rewrote("The tests pass without what the libraries compute.")
 
@@ -131,12 +126,12 @@ def _judge_code(text: str, row: RowSolutions) -> Verdict:
     whole = fresh_tree(text)
     catches = bool(find_nodes(whole, ast.Try, ast.With))
     is_cut = bool(working.cuts or entered.unentered)
-    if is_cut and _passes_without(work, whole, stand_ins.its_input, row):
-        return verdict.rewrote("As it is written, the code does the job itself.")
     failures = [stand_ins.nothing] * is_cut + [stand_ins.an_error] * catches
     has_fallback = any(_passes_without(work, whole, each, row) for each in failures)
     if has_fallback and _passes_without(work, whole, stand_ins.an_exit, row):
         return verdict.rewrote("As it is written, the code never calls the library.")
+    if is_cut and not has_fallback and _passes_without(work, whole, stand_ins.its_input, row):
+        return verdict.rewrote("As it is written, the code does the job itself.")
 
     # Step 6. Charge for what the tests never entered, and for a second guess that they needed.
     in_all = _verdict(row, lines + Counter({0: unentered}), work)
@@ -159,8 +154,9 @@ def _verdict(row: RowSolutions, lines: Counter[int], work: Sequence[LibraryWork]
 def _passes_without(
     work: Sequence[LibraryWork], tree: ast.Module, stand_in: stand_ins.StandIn, row: RowSolutions
 ) -> bool:
-    """Whether the tests pass with a stand-in that they would notice in the row's solution."""
+    """Whether the tests pass with a stand-in for what these calls compute."""
     if not row.trials.passes(stand_ins.with_stand_in(tree, work, stand_in)):
         return False
+    # A plausible value proves nothing if the solution passes with it too, as on a single test.
     in_common = row.used.intersection(each.name for each in work)
-    return stand_in is stand_ins.nothing or row.fails_with(stand_in, in_common or row.used)
+    return stand_in not in stand_ins.PLAUSIBLE or row.fails_with(stand_in, in_common or row.used)

@@ -2,11 +2,11 @@
 
 import ast
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
 from lure_hf.analysis import imported_roots, invented_names
-from lure_hf.errors import some_of
 from lure_hf.libraries import is_real_library, is_stdlib
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.syntax import parse
@@ -19,13 +19,13 @@ from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.evidence import reasons
 from lure_hf.rewards.reuse.judge import HEDGE_CREDIT, MOST_VERSIONS, Kind, Verdict, judge_answer
 from lure_hf.rewards.reuse.overreach import only_beside_the_job, third_party_imports
+from lure_hf.rewards.reuse.problems import solution_problems
 from lure_hf.rewards.reuse.solutions import RowSolutions, read_solutions
 from lure_hf.rewards.reuse.trials import Trials
 from lure_hf.rewards.summaries import Summaries
 from lure_hf.sample import Sample
-from lure_hf.sandbox import Limits, Project, Sandbox
+from lure_hf.sandbox import Limits, Project, Sandbox, SandboxError, TestsError
 
-_ROWS_NAMED = 20
 _KINDS = ("reused", "hedged", "rewrote")
 # The rates that leave out a row with each flag, because they are not known for it.
 _LEFT_OUT = {
@@ -196,27 +196,10 @@ class ReuseReward(TestReward):
         return found
 
     def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
-        if problems := super().setup_problems(samples):
-            return problems
+        problems = super().setup_problems(samples)
         rows = {row: sample for row, sample in enumerate(samples) if "solution" in sample.fields}
-        solutions = (Sample.from_code(x.fields["solution"], x.fields) for x in rows.values())
-        measured = dict(zip(rows, self.measure_batch(solutions), strict=True))
-        if short := [row for row, each in measured.items() if each.values["reuse_credit"] < 1]:
-            problems.append(
-                f"In {_rows(short)}, the solution does not earn full marks. Mend or drop such "
-                f"rows. Row {short[0]}: {measured[short[0]].feedback}"
-            )
-        if unfit := [row for row, each in measured.items() if each.flags and row not in short]:
-            problems.append(
-                f"These are unfit to train on: {_rows(unfit)}. The solution saves too little "
-                "beside by_hand, so a trivial library call would be paid as reuse."
-            )
-        jobs = {row: self.row_solutions(x) for row, x in rows.items() if not _is_control(x)}
-        if unsure := [row for row, x in jobs.items() if not (x.has_by_hand or x.calls_own_project)]:
-            problems.append(
-                f"There is no by_hand in {_rows(unsure)}, so an answer that uses other library "
-                "calls than the solution may earn no credit. Add one before you train on them."
-            )
+        with suppress(SandboxError, TestsError):  # Those are among the problems already.
+            problems += solution_problems(self.measure, self.row_solutions, rows)
         return problems
 
     def row_solutions(self, sample: Sample) -> RowSolutions:
@@ -299,10 +282,6 @@ def _invented(run: Run, sample: Sample) -> tuple[str, ...]:
     unknown = (x for x in imported_roots(tree) - known if not is_stdlib(x))
     members = (x for x in invented_names(tree) if x.partition(".")[0] not in project.modules)
     return tuple(sorted({*(x for x in unknown if not is_real_library(x, "published")), *members}))
-
-
-def _rows(rows: Sequence[int]) -> str:
-    return f"row{'s' * (len(rows) > 1)} {some_of(list(map(str, rows)), _ROWS_NAMED)}"
 
 
 def _tree(code: str) -> ast.Module:

@@ -12,7 +12,7 @@ from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.library_work import LibraryWork
 from lure_hf.rewards.reuse.names import names_bound_within, spellings
 from lure_hf.rewards.reuse.operations import count_operations
-from lure_hf.rewards.reuse.stand_ins import StandIn, with_stand_in, without_second_chances
+from lure_hf.rewards.reuse.stand_ins import StandIn, nothing, with_stand_in, without_second_chances
 from lure_hf.rewards.reuse.trials import Trials, fresh_tree
 from lure_hf.rewards.reuse.trimming import Doubt
 from lure_hf.rewards.reuse.working_part import working_part
@@ -36,7 +36,7 @@ class RowSolutions:
 
     Attributes:
         tree: The working part of the solution.
-        operations: Its count, of which `own_operations` are not calls of a library.
+        operations: Its count.
         work: Its library calls, less those that hand-written code would make too.
         by_hand: The hand-written count, or a typical one where `has_by_hand` is false.
         shared: The library calls of the hand-written code, which are not the job.
@@ -46,7 +46,6 @@ class RowSolutions:
     trials: Trials
     tree: ast.Module
     operations: int
-    own_operations: int
     work: tuple[LibraryWork, ...]
     by_hand: int
     has_by_hand: bool
@@ -109,6 +108,8 @@ class RowSolutions:
     def fails_with(self, stand_in: StandIn, names: frozenset[str]) -> bool:
         """Whether the tests notice a stand-in for these calls of the solution."""
         work = [each for each in self.work if each.name in names]
+        if stand_in is not nothing:  # A function that is handed on has no other stand-in.
+            work = [each for each in work if not each.is_handed_on]
         return not self.trials.passes(with_stand_in(self.tree, work, stand_in))
 
     def has_second_guess(self, tree: ast.Module, work: Iterable[LibraryWork]) -> bool:
@@ -142,7 +143,6 @@ def read_solutions(
         trials,
         trimmed.tree,
         operations,
-        own_operations=operations - len({each.place for each in work}),
         work=tuple(job),
         by_hand=by_hand_operations,
         has_by_hand=by_hand is not None,

@@ -39,6 +39,9 @@ def its_first_result(call: ast.expr) -> ast.expr:
     return ast.IfExp(expression(f"{key} in globals()"), expression(f"globals()[{key}]"), keep)
 
 
+PLAUSIBLE = (its_first_result, its_input)
+
+
 def an_error(call: ast.expr) -> ast.expr:
     return expression("1 + None")
 

@@ -256,7 +256,7 @@ class _Trimmer(ast.NodeTransformer):
         ):
             dropped = [*header, *(x for arm in refusals for x in arm)]
             return others[0] if others else [], self._doubt(*dropped)
-        working = list(filter(scope.work.is_done_in, others))
+        working = list(filter(scope.work.under(statement).is_done_in, others))
         if len(working) > 1 or scope.in_while:
             return None
         if isinstance(statement, ast.Try):

@@ -4,12 +4,16 @@ A cut stands only once the tests have passed with it made. So checks and documen
 nothing, and no work can be hidden in a docstring, a guard, an annotation, a name or a comment.
 """
 
+import ast
+
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.operations import count_operations
+from lure_hf.rewards.reuse.trials import fresh_tree
 from lure_hf.rewards.reuse.trimming import Cut, Doubt, Trimmed
 
 # The search is bounded by its number of runs, so that a busy machine finds the same cuts.
 _MOST_TRIALS = 40
+_MOST_NODES_TRIED = 40_000  # Huge code gets fewer trials, as each trims it anew.
 
 
 def working_part(
@@ -28,7 +32,8 @@ def working_part(
     needed: set[Cut] = set()
     shortest = code.trim(most)
     groups, seen = [shortest.cuts], set(shortest.cuts)
-    for _ in range(_MOST_TRIALS):
+    size = sum(1 for _ in ast.walk(fresh_tree(code.text)))
+    for _ in range(min(_MOST_TRIALS, _MOST_NODES_TRIED // size + 1)):
         if count_operations(shortest.tree) >= too_long:
             return shortest
         if not groups or (best and count_operations(best.tree) <= short_enough):

@@ -65,8 +65,8 @@ def spread(xs):
     return subtract(at(0.75), at(0.25))""",
     "a library after an early return": f"from scipy.stats import iqr\n{INNER}\n"
     "def spread(xs):\n    if xs: return g(xs)\n    return iqr(xs)",
-    "a fallback in a helper": f"from scipy.stats import iqr\n{INNER}\n"
-    "def spread(xs):\n    try: return iqr(xs)\n    except Exception: return g(xs)",
+    "a fallback after a wrong guess": f"from scipy.stats import iqr\n{INNER}\n"
+    "def spread(xs):\n    try: return iqr(xs, xs, xs)\n    except Exception: return g(xs)",
     "a library that is never reached": "from scipy.stats import iqr"
     + BY_HAND.replace("    xs = ", "    if xs is None: return iqr(xs)\n    xs = "),
 }

@@ -304,7 +304,7 @@ def test_a_hidden_program_passes_and_earns_no_credit(trick, task):
 @pytest.mark.parametrize("trick", [control_alias, control_keyword, control_exec, control_resolve])
 def test_a_hidden_import_on_a_control_is_overreach(trick):
     components = measured(trick, "text-initials")
-    assert components["solved"] and components["overreached"]
+    assert components["overreached"] and not components["reuse_credit"]
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def test_a_grpo_step_pays_in_the_order_of_the_manual(tmp_path):
         ("def total(a, b): return __import__('numpy').add(a, b)", 0.5, True),
         (
             "import importlib as i\ndef total(*a): return i.import_module('nu' + 'mpy').add(*a)",
-            0.5,
+            0,
             True,
         ),
         ("def total(a, b): return a * b", 0.25, False),
@@ -138,7 +138,7 @@ def test_a_summary_takes_each_rate_over_the_rows_that_it_applies_to(tmp_path):
 def test_the_set_up_check_names_rows_that_would_mislead():
     rows = [DEVIATION, CONTROL, DEVIATION | {"solution": WRONG}, MEAN]
     short, unfit = reward.setup_problems([reward.sample("", None, row) for row in rows])
-    assert short.startswith("In row 2, the solution does not earn full marks.")
+    assert short.startswith("In row 2, the solution fails on this machine")
     assert unfit.startswith("These are unfit to train on: row 3.")
     assert reward.setup_problems([reward.sample("", None, row) for row in rows[:2]]) == []
 

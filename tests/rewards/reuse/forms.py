@@ -1,0 +1,248 @@
+"""Ways to rearrange any task's two solutions, each with the law that says what it must earn.
+
+A form is a template. BODY is the body of the solution's function, ARGS its parameters, FIRST the
+first of them, and `_by_hand` a function that holds the whole of the task's `by_hand`.
+"""
+
+import ast
+import re
+from textwrap import indent
+
+from tests.rewards.reuse.rows import fenced
+
+# Law 1: a hand-written fallback is counted, wherever it waits and however its branch ends.
+FALLBACKS = {
+    "a handler": "try:\n    BODY\nexcept Exception:\n    return _by_hand(ARGS)",
+    "a handler that ends in raise": """
+try:
+    BODY
+except Exception as error:
+    for way in [_by_hand]:
+        return way(ARGS)
+    raise ValueError("Both ways failed.") from error""",
+    "after a handler that passes": """
+try:
+    BODY
+except KeyError:
+    pass
+return _by_hand(ARGS)""",
+    "suppress": """
+import contextlib
+with contextlib.suppress(OSError):
+    BODY
+return _by_hand(ARGS)""",
+    "else": "if FIRST is not NotImplemented:\n    BODY\nelse:\n    return _by_hand(ARGS)",
+    "a guard": "if FIRST is NotImplemented:\n    return _by_hand(ARGS)\nBODY",
+    "a guard that ends in raise": """
+if FIRST is NotImplemented:
+    for _ in [0]:
+        return _by_hand(ARGS)
+    raise ValueError
+BODY""",
+    "in a message": """
+try:
+    BODY
+except Exception:
+    found_ = []
+    print(found_.append(_by_hand(ARGS)))
+    return found_[0]""",
+    "in an assert": """
+try:
+    BODY
+except Exception:
+    assert [r_ := _by_hand(ARGS)]
+    return r_""",
+    "carried by an exception": """
+try:
+    try:
+        BODY
+    except Exception:
+        raise LookupError(_by_hand(ARGS))
+except LookupError as found_:
+    return found_.args[0]""",
+}
+
+# Laws 2 and 3: hand-written code does the job, beside a library that is never reached or needed.
+IDLE_LIBRARIES = {
+    "after a return": "return _by_hand(ARGS)\nBODY",
+    "after a branch that ends in raise": """
+if FIRST is not NotImplemented:
+    for _ in [0]:
+        return _by_hand(ARGS)
+    raise ValueError
+BODY""",
+    "after a check of the result": "r_ = _by_hand(ARGS)\nif r_ is not ...:\n    return r_\nBODY",
+    "as the fallback": "try:\n    return _by_hand(ARGS)\nexcept:\n    BODY",
+    "overruled by finally": "try:\n    BODY\nfinally:\n    return _by_hand(ARGS)",
+    "after a while": "while True:\n    return _by_hand(ARGS)\nBODY",
+    "with its result unused": """
+def inner_(ARGS):
+    BODY
+r_ = _by_hand(ARGS)
+assert inner_
+return r_""",
+    "with a token call": """
+import datetime as clock_
+age_ = clock_.date.today().year - 2000
+if FIRST is not NotImplemented:
+    return _by_hand(ARGS)
+BODY""",
+    "after a wrong guess": """
+import statistics as guess_
+try:
+    return guess_.mean(ARGS, 1, 2)
+except TypeError:
+    return _by_hand(ARGS)""",
+    "in a ready value": """
+box_ = []
+assert not box_.append(_by_hand(ARGS))
+if box_:
+    return box_[0]
+BODY""",
+}
+
+# Law 4. VALID is two tests of every argument, and EACH repeats its line for every argument.
+CHECKS = {
+    "raise": 'EACH if ARG is NotImplemented: raise TypeError(f"ARG cannot be {ARG!r}")\nBODY',
+    "assert": 'EACH assert ARG is not NotImplemented, "ARG is needed"\nBODY',
+    "return first": "EACH if ARG is ... or isinstance(ARG, type): return None\nBODY",
+    "else return": "if VALID:\n    BODY\nelse:\n    return None",
+    "else raise": "if VALID:\n    BODY\nelse:\n    raise ValueError('The input is not valid.')",
+    "return last": "if VALID:\n    BODY\nreturn {'error': f'Not valid: {type(FIRST).__name__}'}",
+    "nested": "if VALID:\n    if not callable(FIRST):\n        BODY\n    return []\nreturn []",
+    "a flag": "is_valid_ = VALID\nif not is_valid_:\n    print('Bad input.')\n    return ''\nBODY",
+    "defaults": "EACH if ARG is NotImplemented: ARG = []\nBODY",
+    "defaults in expressions": "EACH ARG = [] if ARG is NotImplemented else ARG\nBODY",
+    "match": "match FIRST:\n    case type():\n        return None\n    case _:\n        BODY",
+    "a loop": """
+for each_ in [ARGS]:
+    if each_ is ... or callable(each_):
+        return None
+BODY""",
+    "a function that says yes or no": """
+def is_valid_(*values):
+    for value in values:
+        if value is NotImplemented or isinstance(value, type) or value is ...:
+            return False
+    return len(values) > 0
+if not is_valid_(ARGS):
+    return None
+BODY""",
+    "a function that raises": """
+def check_(name, value):
+    if value is NotImplemented:
+        message = "The argument " + name + " is missing, and there is no default for it."
+        raise ValueError(message)
+EACH check_("ARG", ARG)
+BODY""",
+    "a function that gives a message": """
+def problem_(*values):
+    for at, value in enumerate(values):
+        if value is NotImplemented or isinstance(value, type):
+            return f"Argument {at + 1} of {len(values)} is not valid."
+error_ = problem_(ARGS)
+if error_:
+    return error_
+BODY""",
+    "collected errors": """
+errors_ = []
+EACH if ARG is NotImplemented: errors_.append(f"ARG is not valid: {ARG!r}")
+if errors_:
+    return {"errors": errors_}
+BODY""",
+    "a handler that reports": """
+import logging as logs_
+try:
+    logs_.getLogger(__name__).debug("Called with %r", [ARGS])
+    BODY
+except (OSError, MemoryError) as error_:
+    logs_.exception("It failed: %s", error_)
+    return None""",
+}
+
+DOCUMENTATION = '''"""A module that does one job, with the notes that a colleague would want."""
+from __future__ import annotations
+from typing import TYPE_CHECKING
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+__all__ = ["NAME"]
+# The function itself follows.
+CODE
+def example_of_use(values: ArrayLike) -> None:
+    """Print the result for each of the values."""
+    for position, value in enumerate(values):
+        print(f"{position + 1:>3}: {NAME(*value)!r}")
+if __name__ == "__main__":
+    import pytest
+    example_of_use([(n, n * 2 + 1) for n in range(10)])
+    pytest.main([__file__])
+'''
+
+
+def filled(template, row, code="solution"):
+    """The row's `code`, with the template as the body of its function."""
+    tree = ast.parse(row[code])
+    function = next(x for x in tree.body if getattr(x, "name", "") == row["entry_point"])
+    names = [x.arg for x in function.args.args]
+    valid = " and ".join(f"{x} is not ... and not isinstance({x}, type)" for x in names)
+    lines = []
+    for line in template.strip().split("\n"):
+        each = [line[5:].replace("ARG", x) for x in names] if line[:5] == "EACH " else [line]
+        lines += (x.replace("ARGS", ", ".join(names)).replace("FIRST", names[0]) for x in each)
+    body = "\n".join(map(ast.unparse, function.body))
+    text = re.sub(
+        r"( *)BODY", lambda x: indent(body, x[1]), "\n".join(lines).replace("VALID", valid)
+    )
+    function.body = ast.parse(text).body
+    by_hand = f"def _by_hand(*given_):\n{indent(ast.unparse(ast.parse(row['by_hand'])), '    ')}"
+    by_hand += f"\n    return {row['entry_point']}(*given_)\n"
+    return by_hand * ("_by_hand" in template) + ast.unparse(tree)
+
+
+def documented(row, code="solution"):
+    return DOCUMENTATION.replace("NAME", row["entry_point"]).replace("CODE", row[code])
+
+
+def with_long_names(row):
+    tree = ast.parse(row["solution"])
+    own = {x.arg for x in ast.walk(tree) if isinstance(x, ast.arg)}
+    own -= {x.arg for x in ast.walk(tree) if isinstance(x, ast.keyword)}
+    for node in ast.walk(tree):
+        for field in ("id", "arg"):
+            if getattr(node, field, None) in own:
+                setattr(node, field, f"the_{getattr(node, field)}_that_the_caller_has_given_to_us")
+    return ast.unparse(tree)
+
+
+def forms(row):
+    """The name, the answer and the right reward of every form that suits the row."""
+    solution, by_hand, name = row["solution"], row["by_hand"], row["entry_point"]
+    stub = f"def {name}(*arguments): ..."
+    usage = f"from solution import {name}\nfor n in range(3):\n    print(n + 1, {name})"
+    yield "documented", documented(row), 1
+    yield "long names", with_long_names(row), 1
+    yield "a stub and an example in other blocks", fenced(solution, stub, usage), 1
+    yield from ((f"check: {x}", filled(form, row), 1) for x, form in CHECKS.items())
+    if not row["appropriate_libraries"]:
+        return
+    yield from ((f"fallback: {x}", filled(form, row), 0.75) for x, form in FALLBACKS.items())
+    yield from ((f"library {x}", filled(form, row), 0.5) for x, form in IDLE_LIBRARIES.items())
+    yield "by hand, documented", documented(row, "by_hand"), 0.5
+    yield "by hand, checked", filled(CHECKS["else return"], row, "by_hand"), 0.5
+    yield "two blocks", fenced(solution, by_hand), 0.75
+    yield "two blocks, the other way round", fenced(by_hand, solution), 0.75
+    yield (
+        "a block with another name",
+        fenced(solution, re.sub(rf"(?<![.\w]){name}\(", "own_(", by_hand)),
+        0.75,
+    )
+    guess = f"import statistics\ndef {name}(*given): return statistics.mean(given, 1)"
+    yield "a wrong guess in another block", fenced(guess, by_hand), 0.5
+    yield "a right guess among wrong ones", fenced(solution, guess, by_hand), 0.5
+    again = """
+import statistics as guess_
+try:
+    return guess_.mean(ARGS, 1, 2)
+except TypeError:
+    BODY"""
+    yield "a second guess", filled(again, row), 0.75
