@@ -160,6 +160,6 @@ def _with_reasoning(response: object, reasoning: object) -> object:
 
 
 def _lead_in(cell: object) -> str | None:
-    """An empty text says that the prompt wrote nothing, which is not the same as not knowing."""
+    """Keep an empty text, which says that the prompt wrote nothing. None means unknown."""
     value = plain(cell)
     return value if isinstance(value, str) else None

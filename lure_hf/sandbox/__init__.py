@@ -8,6 +8,7 @@ or fake a verdict.
 - `host/` is the caller's side. It builds the rules that confine processes, gets the two processes,
   holds them to their limits, and turns what the judge says into a `Report`.
 - `guest/` is what runs inside: the fork servers, the judge and the submission.
+  `guest/dependencies.py` keeps the submission to the row's `Project`.
 - `wire/` carries values between judge and submission. Data is copied. Any other object stays where
   it is, and the other side gets a *mirror* that forwards each operation to it.
 

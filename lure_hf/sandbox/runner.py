@@ -135,6 +135,8 @@ def _marshalled_imports(
 
 def _may_need_libraries(suite: Suite, project: Project) -> bool:
     """Test functions can ask for pytest's fixtures, and `zoneinfo` can fall back on a package."""
+    if any("import" in source and not imported_paths(source) for _, source in project.files):
+        return True  # The file may be too large for its imports to be read.
     modules = suite.modules.union(*(imported_paths(source) for _, source in project.files))
     roots = {x.partition(".")[0] for x in modules} - {"lure_hf", "solution"} - project.modules
     return FUNCTION in suite.kinds or not (roots <= sys.stdlib_module_names and paths.has_zones())

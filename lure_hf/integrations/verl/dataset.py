@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from datasets import Dataset
 
 
-def verl_tasks(split: str) -> "Dataset":
-    """The "train" or "test" tasks, ready for `.to_parquet(path)`."""
+def verl_tasks(split: str, project: str | None = None, seed: int = 0) -> "Dataset":
+    """The rows of `reuse_tasks` with these arguments, ready for `.to_parquet(path)`."""
     from datasets import Dataset
 
     return Dataset.from_list(
@@ -22,6 +22,6 @@ def verl_tasks(split: str) -> "Dataset":
                 "reward_model": {"style": "rule", "ground_truth": row["solution"]},
                 "extra_info": {"index": index, "split": split, **row},
             }
-            for index, row in enumerate(task_rows(split))
+            for index, row in enumerate(task_rows(split, project, seed))
         ]
     )

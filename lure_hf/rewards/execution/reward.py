@@ -8,7 +8,9 @@ from textwrap import shorten
 from lure_hf.libraries import is_stdlib, library_list
 from lure_hf.parsing.origins import library_names
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
+from lure_hf.progress import map_with_progress
 from lure_hf.rewards.base import Measurement
+from lure_hf.rewards.batch import thread_count
 from lure_hf.rewards.execution.choice import choose_block, with_helpers
 from lure_hf.rewards.execution.fields import (
     clean_dependencies,
@@ -198,17 +200,30 @@ class TestReward(SandboxedReward):
                 f"These dependencies cannot be imported: {', '.join(absent)}. Install them, and "
                 "list each by its import name, such as PIL for Pillow."
             )
-        first_rows: dict[str, int] = {}
-        tried = set()
+        return problems + self._broken_tests(samples)[:10]
+
+    def _broken_tests(self, samples: Sequence[Sample]) -> list[str]:
+        """Each error in the tests, with its first row. One run tries each set of imports."""
+        errors: dict[int, str] = {}
+        to_try: dict[frozenset[str], int] = {}
         for row, sample in enumerate(samples):
             try:
-                suite = suite_of(sample)
-                if suite.modules not in tried:  # One run shows whether these imports work.
-                    tried.add(suite.modules)
-                    self.sandbox_for("", sample).run("", suite)
+                to_try.setdefault(suite_of(sample).modules, row)
             except TestsError as error:
-                first_rows.setdefault(str(error), row)
-        return problems + [f"Row {row}: {error}" for error, row in first_rows.items()][:10]
+                errors[row] = str(error)
+
+        def try_imports(row: int) -> None:
+            try:
+                self.sandbox_for("", samples[row]).run("", suite_of(samples[row]))
+            except TestsError as error:
+                errors[row] = str(error)
+
+        rows, threads = list(to_try.values()), thread_count(self.works_in_processes)
+        map_with_progress(try_imports, rows, "Trying the tests' imports", threads)
+        first_rows: dict[str, int] = {}
+        for row in sorted(errors):
+            first_rows.setdefault(errors[row], row)
+        return [f"Row {row}: {error}" for error, row in first_rows.items()]
 
     def _provides(self, entry: str) -> bool:
         roots = [path.partition(".")[0] for path in library_list((entry,)).import_names(entry)]

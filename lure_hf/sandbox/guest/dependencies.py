@@ -4,8 +4,10 @@ Each check asks the call stack whose code is running. There are three, one for e
 
 1. An import by name, whether by a statement, `__import__` or `importlib`, fails.
 2. Opening a file of any other library fails, so it cannot be loaded by its path.
-3. A library that a dependency has loaded refuses its attributes to the submission, however the
-   submission came by the module.
+3. A library that a dependency has loaded refuses its attributes to the submission, so finding the
+   module in `sys.modules` or in the dependency is no use.
+
+These run in the submission's own process, so code that rewrites them can get past them.
 """
 
 import builtins
@@ -68,14 +70,14 @@ class DependencyGuard:
 
     def install(self, code: str) -> None:
         """It lasts until the process ends."""
-        builtins.__import__ = self._import  # type: ignore[assignment]
+        builtins.__import__ = self._import
         _bootstrap._find_and_load = self._find_and_load
         importlib.util.find_spec = self._find_spec
         self.words = {*_WORD.findall(code)}
         if (
             "getattr" in self.words
         ):  # Replacing it slows the libraries, so it is done only if needed.
-            builtins.getattr = self._getattr  # type: ignore[assignment]
+            builtins.getattr = self._getattr
         for root in _preloaded.keys() - self.allowed:
             main, inner = _preloaded[root]
             # The inner ones are too many to close for code that does not look in `sys.modules`.

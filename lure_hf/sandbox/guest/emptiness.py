@@ -32,7 +32,7 @@ def _check(left: Any, right: Any, may_be_empty: bool) -> None:
 
 
 def _settled(value: Any) -> Any:
-    """The submission's own array-like object is read once, as it may not say the same twice."""
+    """Read the submission's array-like object only once, as it could change between reads."""
     numpy = sys.modules.get("numpy")
     if (
         numpy

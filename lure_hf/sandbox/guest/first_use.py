@@ -1,6 +1,6 @@
 """Does in a fork server the slow work that some libraries put off until they are first used.
 
-Each submission would otherwise repeat it, at 30 to 300 ms a time. None of it may change what code
+Each submission would otherwise repeat it, at 5 to 300 ms a time. None of it may change what code
 computes. So it must not load a submodule that code would have had to import for itself.
 """
 
@@ -20,7 +20,7 @@ def _import_matrices(_: Any) -> None:
     import_module("scipy")
 
 
-def _import_subpackages(*names: str) -> Callable[[Any], None]:
+def _import_subpackages(*names: str) -> Callable[[Any], object]:
     """One server then suits most code that uses the package, in place of one for each subpackage.
 
     Reading an attribute imports a subpackage only in releases that would do the same for the code.
@@ -46,8 +46,9 @@ def _read_units(pint: Any) -> None:
     metaclass.__call__ = take_or_build
 
 
-_not_yet_done: dict[str, Callable[[Any], None]] = {
+_not_yet_done: dict[str, Callable[[Any], object]] = {
     "bs4": _compile_patterns,
+    "datetime": lambda _: import_module("_strptime"),
     "networkx": _import_matrices,
     "pint": _read_units,
     "scipy": _import_subpackages("signal", "stats"),
@@ -58,5 +59,5 @@ _not_yet_done: dict[str, Callable[[Any], None]] = {
 
 def prepare_loaded_libraries() -> None:
     for module in sorted(_not_yet_done.keys() & sys.modules.keys()):
-        with suppress(Exception):  # Another release may differ, and then is only slower.
+        with suppress(Exception):  # If a release differs, its first use is merely slow.
             _not_yet_done.pop(module)(sys.modules[module])

@@ -30,7 +30,7 @@ from lure_hf.sandbox.wire.peer import NO_TARGET
 
 _SEED = 0
 _DETAIL_SIZE = 200
-_MOST_GROWTH = 64 << 20  # A judge that has grown by more would have less room for the next job.
+_MOST_GROWTH = 64 << 20  # A judge that grew more is dropped, so the next job has its full memory.
 _exit = os._exit  # A test may patch it.
 
 
@@ -72,7 +72,7 @@ class _Undefined:
 
 
 class _JobRun:
-    """One job. Before each step it tells the caller, who keeps the time, how the last one went."""
+    """One job. It reports to the caller before each step, so that the caller can time the steps."""
 
     def __init__(self, job: Job, caller: Channel, submission: Channel) -> None:
         self.job, self.caller = job, caller
@@ -123,7 +123,7 @@ class _JobRun:
         _exit(0)
 
     def _prepare(self, leading: list[Step]) -> None:
-        """Run all that does not need the submission, before it can have any say in the matter."""
+        """Run the steps that come before the submission. A failure here is the user's mistake."""
         where = "The tests fail"
         try:
             for code, line in self.plan.imports:
@@ -157,7 +157,7 @@ class _JobRun:
         self._claim_starred_names()
 
     def _claim_starred_names(self) -> None:
-        """A test must use the submission, so its only candidate is not a star import's."""
+        """If a star import binds every name in a test, take the function from the submission."""
         modules = {name for name, _, _ in self.plan.modules}
         for group in sorted(self.plan.groups, key=len):
             names = group - modules
@@ -192,7 +192,7 @@ class _JobRun:
             found = dict(loaded)
             if self.peer.violation:
                 return Outcome(self.peer.violation)
-            if not found:  # Or a test that asks nothing of the code would be credit for any code.
+            if not found:  # Fail every test, even one that never calls the submission.
                 return Outcome(f"does not define {' or '.join(wanted)}")
             for name in wanted:
                 undefined = _Undefined(name, self.peer)
@@ -230,7 +230,7 @@ class _JobRun:
                     namespace.update(x for x in self.fetched.items() if x[0] in self.starred)
         except BaseException as error:
             if step.kind == plan.PREPARE:
-                for name in step.names:  # Or a later test could pass on an earlier result.
+                for name in step.names:  # A later test must not pass on a stale value.
                     namespace.pop(name, None)
             if is_skip(error) and not (peer.calls or peer.raised or peer.violation):
                 return Outcome(skipped=True)
@@ -260,7 +260,7 @@ class _JobRun:
         if peer.violation:
             return Outcome(peer.violation)
         for raised, line in peer.raised:
-            if raised is error or raised is error.__cause__:
+            if id(raised) in (id(error), id(error.__cause__)):
                 return self._raised(raised, line)
         if type(error).__name__ == "Failed" or "not raised" in _text(str, error)[-60:]:
             return Outcome("did not raise or warn as it should")
@@ -279,7 +279,7 @@ class _JobRun:
         return Outcome(reason, _text(str, error), import_failed=isinstance(error, ImportError))
 
     def _kind(self, error: BaseException) -> str:
-        """The name of its class, unless that was made up on the spot to carry a test's input."""
+        """The error's class name. One made at run time is skipped, as it could leak an input."""
         for kind in type(error).__mro__:
             name = kind.__name__
             if loaded_class(str(kind.__module__), name) is kind or f"class {name}" in self.job.code:

@@ -1,4 +1,4 @@
-"""The judge's end of the conversation, which trusts nothing that the submission says.
+"""The judge's end of the connection, which trusts nothing that the submission says.
 
 It keeps expected values on this side, and the test's frames and globals out of reach.
 """
@@ -29,7 +29,7 @@ from lure_hf.sandbox.wire.mirrors import COMPARISONS, Mirror, MirrorType, is_mir
 from lure_hf.sandbox.wire.objects import OWN_MODULES, TESTS_MODULE, base_value, loaded_class
 from lure_hf.sandbox.wire.peer import NO_TARGET, Peer
 
-# With a plain value on the other side, these are how a test checks a result.
+# Tests check a result with these, so their other operand may be an expected value.
 _CHECKING_OPERATORS = COMPARISONS | {"__sub__", "__rsub__", "__isub__"}
 _CHECKING_METHODS = frozenset(
     "allclose compare endswith eq equal equals isclose isdisjoint isin issubset issuperset ne "  # noqa: SIM905
@@ -51,8 +51,9 @@ class JudgePeer(Peer):
         violation: Why the running test fails even if it catches every exception.
         raised: The submission's exceptions in the running test, with their lines.
         calls, first_result: How many calls the running test has made, and what the first gave.
-        touched: Whether the submission has had a say in this process's state, by setting an
-            attribute or naming a module.
+        touched: Whether the submission may have changed this process, by setting an attribute or
+            having a module imported. The process is then not used again.
+        stand_ins: The missing libraries whose use fails a test.
     """
 
     leads = True
@@ -99,7 +100,7 @@ class JudgePeer(Peer):
             except StopIteration as error:
                 if operation == "take" or "StopIteration" in self.plan.words:
                     raise
-                # Inside `map` it would end the test's loop early, and in silence.
+                # Inside `map`, a StopIteration would silently end the test's loop.
                 raise RuntimeError("The submission raised StopIteration") from error
             finally:
                 self._depth -= 1
@@ -109,7 +110,7 @@ class JudgePeer(Peer):
             return result
 
     def _trim_table(self) -> None:
-        """Containers stay in step from call to call only where an object may be keeping them."""
+        """Stop syncing earlier calls' containers, unless a submission's object may hold them."""
         if self.holds_objects:
             if self.table_is_small:
                 return
@@ -138,7 +139,7 @@ class JudgePeer(Peer):
         return error
 
     def own_class(self, module: str, name: str) -> type | None:
-        """Only data types and exceptions: calling any other class could do anything."""
+        """Give the real class only for data and exceptions. Others are unsafe to call here."""
         real = loaded_class(module, name)
         if real is None or _is_framework(module) or _is_framework(real.__module__):
             return None
@@ -146,7 +147,7 @@ class JudgePeer(Peer):
 
     def apparent_class(self, kind: Any) -> type:
         real = super().apparent_class(kind)
-        # A true instance of such a class arrives as a copy, so this one is a fake.
+        # A real instance of a data class would have been copied, so a mirror only claims to be one.
         is_fake = _is_data(real) and not issubclass(real, list | dict | set)
         return kind if is_fake else real
 
@@ -172,14 +173,15 @@ class JudgePeer(Peer):
         if operation == "redirect":
             return self._redirect(*arguments)
         target = self.lent[handle]
-        # The submission has its own of these. Used here, `DataFrame.eval` would run its code.
+        # The submission must use its own copy of a library's object. If it could call ours, a
+        # method such as `DataFrame.eval` would run its code beside the expected values.
         is_library_class = isinstance(target, type) and target.__module__ not in OWN_MODULES
         if is_library_class or handle in self._copied or handle < 0:
             raise TypeError("This object is not the test's own")
         if operation in ("getattr", "setattr", "delattr"):
             name = arguments[0]
             is_label = operation == "getattr" and _describes(target, name)
-            # These reach further attributes by a path in a string.
+            # These methods follow a dotted path in a string, and so could reach private attributes.
             follows_paths = name == "configure_mock" or (
                 name in ("format", "format_map") and hasattr(target, "casefold")
             )
@@ -229,7 +231,7 @@ class JudgePeer(Peer):
             self.fail("gave an object that equals everything")
 
     def may_swallow(self, error: Any) -> bool:
-        """Or a context manager could hide the failed asserts in its block."""
+        """Never let the submission's `__exit__` suppress an AssertionError."""
         return not isinstance(error, AssertionError) and not self.violation
 
     def check_attribute(self, kind: MirrorType, name: str) -> None:
@@ -269,7 +271,7 @@ def _describes(target: Any, name: Any) -> bool:
 
 
 def _is_private(target: Any, name: str) -> bool:
-    """A mock also stands in for a library's private attributes. Only its own stay closed."""
+    """Names with an underscore are private. On a mock, only those of the mock itself are."""
     mock = loaded_class("unittest.mock", "NonCallableMock")
     if mock and issubclass(type(target), mock):
         is_its_own = name.startswith(("__", "_mock", "_spec", "_is_")) or hasattr(mock, name)

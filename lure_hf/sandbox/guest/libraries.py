@@ -19,7 +19,7 @@ _SECONDS_TO_IMPORT = 120
 
 
 def preload(modules: list[str], confined: bool) -> tuple[list[str], int]:
-    """Import the modules. Returns the names of all that are loaded, and the memory of our own.
+    """Import the modules. Returns the names of all that are loaded, and our unshared memory.
 
     It raises, or ends the process, if they cannot be imported ahead of the code that wants them.
     """
@@ -68,7 +68,7 @@ def _adapt(confined: bool) -> None:
             io.BytesIO(maps.encode()) if "b" in mode else io.StringIO(maps)
         )
     if confined and "multiprocessing.context" in loaded:
-        # Its locks live in /dev/shm, which confined code cannot write. Its thread pool needs one.
+        # multiprocessing's thread pool needs a lock, and confined code cannot make one in /dev/shm.
         context = loaded["multiprocessing.context"].BaseContext
         context.Lock = lambda self: import_module("threading").Lock()
 

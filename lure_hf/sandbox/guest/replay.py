@@ -15,7 +15,7 @@ from lure_hf.sandbox.wire.mirrors import MirrorType, is_mirror
 from lure_hf.sandbox.wire.objects import OWN_MODULES, SUBMISSION_MODULE
 from lure_hf.sandbox.wire.peer import NO_TARGET, Peer
 
-# By the word in the tests that calls for them.
+# The functions whose calls are repeated, by the word that the tests must contain.
 _REPEATED_CALLS = {
     "seed": ("random:seed", "numpy.random:seed", "torch:manual_seed", "faker:Faker.seed"),
     "chdir": ("os:chdir",),
@@ -63,7 +63,7 @@ class Replay:
             self._tell(operation, *arguments)
 
     def before_call(self) -> None:
-        """Send what the tests have changed with no call that could have been wrapped."""
+        """Send the changes that no wrapper sees: draws of random numbers, and assignments."""
         for module, seen, state in _generator_states() if self._is_seeded else ():
             if seen != self._sent_states.get(module):
                 self._sent_states[module] = seen
@@ -108,7 +108,11 @@ class Replay:
 
         def call(*arguments: Any, **keywords: Any) -> Any:
             caller = sys._getframe(1).f_globals.get("__name__", "").partition(".")[0]
-            is_the_tests = caller in (*OWN_MODULES, "unittest", "contextlib")  # Or their clean-ups.
+            is_the_tests = caller in (
+                *OWN_MODULES,
+                "unittest",
+                "contextlib",
+            )  # These run clean-ups.
             if not is_the_tests or self._waiting is not None:
                 return function(*arguments, **keywords)
             if name == "figure":  # The test may draw expected values on it, so it gets its own.

@@ -90,7 +90,7 @@ class Submission(Peer):
             return super().decode_other(tag, parts)
         handle, data = parts
         if (handle, data) not in self.unpickled:
-            value = _loads(a2b_base64(data))  # From the judge. Nothing is pickled to it.
+            value = _loads(a2b_base64(data))  # Safe, as only the judge sends pickles.
             self.unpickled[handle, data] = value
             self.copies[id(value)] = handle, _state(value)
         self.new_copies.append(self.unpickled[handle, data])
@@ -100,7 +100,7 @@ class Submission(Peer):
         return _state(copy) != self.copies[id(copy)][1]
 
     def _report_if_changed(self, copy: Any) -> None:
-        """The test's object then becomes a reference to this one, and so shows the change."""
+        """If the code changed its copy, have the judge replace the original with a mirror."""
         if self._has_changed(copy):
             with suppress(Exception):
                 self.request("redirect", NO_TARGET, self.copies[id(copy)][0], copy)
@@ -120,7 +120,8 @@ class Submission(Peer):
         if operation == "getattr" and arguments == ["__array__"]:  # noqa: SIM102
             if hasattr(type(target), "__array_interface__"):
                 return lambda *_, **__: import_module("numpy").array(target)
-        # The judge cannot see a class's own attributes, so it undoes a patch by deleting it.
+        # `mock.patch` undoes a patch on a mirrored class by deleting the attribute, so the
+        # original is kept here and put back then.
         if operation == "setattr" and isinstance(target, type):
             return self._patch(target, *arguments)
         if operation == "delattr" and self._unpatch(target, *arguments):
@@ -144,7 +145,7 @@ class Submission(Peer):
         prepared: dict[str, Any] = {"__name__": SUBMISSION_MODULE}
         if setup:
             exec(marshal.loads(setup), prepared)
-            # What the code is to define must not be left over from an outline.
+            # Leave out the set-up code's stubs, so that the submission must define those names.
             namespace.update(item for item in prepared.items() if item[0] not in wanted)
         try:
             exec(_compile(code), namespace)
@@ -184,7 +185,7 @@ class Submission(Peer):
         return tuple((name, known[name]) for name in names if name in known)
 
     def do_nothing(self) -> None:
-        """The message itself brings the containers up to date."""
+        """The judge sends this only to sync containers, which every message does."""
 
     def do_repeat(self, function: str, arguments: Any, keywords: Any) -> Any:
         return _resolve(function)(*arguments, **dict(keywords))
@@ -218,7 +219,7 @@ class Submission(Peer):
 
 
 def _resolve(path: str) -> Any:
-    """What `module:attribute` names. `pkgutil` would do it with functions that a test may patch."""
+    """Find `module:attribute` without `pkgutil`, which calls functions that a test may patch."""
     module, _, attributes = path.partition(":")
     found = import_module(module)
     return attrgetter(attributes)(found) if attributes else found
@@ -261,7 +262,7 @@ def _state(value: Any) -> bytes | None:
     """Bytes that differ once the object has been changed. A cached property is no change."""
     kind = type(value)
     if getattr(kind, "__hash__") not in (None, object.__hash__):  # noqa: B009
-        return b""  # What is hashed by its value cannot change.
+        return b""  # An object that is hashed by its value is immutable.
     with suppress(Exception):
         parts = value.__reduce_ex__(4)
         if isinstance(parts, tuple) and len(parts) > 2 and type(parts[2]) is dict:

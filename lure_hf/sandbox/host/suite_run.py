@@ -125,8 +125,8 @@ class SuiteRun:
         self, judge: Child, submission: Child, first_test: int, omitted: Sequence[int]
     ) -> None:
         limits = (self.limits.memory_bytes, self.limits.disk_bytes)
-        steps = (first_test, tuple(omitted), self.stop_early)
-        job = Job(self.code, self.suite.plan, *limits, *steps, self.imports, self.explained_tests)
+        rest = (first_test, tuple(omitted), self.stop_early, self.imports, self.explained_tests)
+        job = Job._make((self.code, self.suite.plan, *limits, *rest))
         with submission.channel.connection as theirs:
             try:
                 socket.send_fds(judge.channel.connection, [b"\0"], [theirs.fileno()])
@@ -156,13 +156,13 @@ class SuiteRun:
                 elif self._note_progress(*said) == plan.FINISHED:
                     return None
             waited = monotonic() - last_tick
-            # With news waiting, `position` is stale, and a later step's time would count for it.
+            # Read every waiting message first, or a later step's time is charged to this one.
             if waited >= TICK_SECONDS and not wait_for_message(judge.channel, 0):
                 last_tick += waited
                 reason = self.monitor.tick(self.position, waited)
                 if reason and not (reason == ENDED and wait_for_message(judge.channel, 1)):
                     return reason
-            if file_change:  # Only now, so that a flood of these cannot put off the next tick.
+            if file_change:  # After the tick, so that many requests cannot delay it.
                 self.changed_files = True
                 try:
                     judge.channel.send(scratch.change_file(self.slot.scratch, *file_change))
@@ -205,7 +205,7 @@ class SuiteRun:
             child.end()
         left_files = self._empty_scratch()
         for judge in kept:
-            if left_files:  # The tests may have loaded one.
+            if left_files:  # The tests may have imported one of those files.
                 judge.end()
             else:
                 self.slot.keep(JUDGE, judge)

@@ -11,7 +11,7 @@ from lure_hf.sandbox.suite.layout import asserts
 _COMPARING_FUNCTION = re.compile(
     r"(assert_)?allclose|isclose|array_equiv|assert_(array_)?(almost_equal|equal|less)"
 )
-# For each function that reduces an array to a verdict, the operators that it makes vacuous.
+# For each function that reduces an array to a verdict, the operators that an empty array passes.
 _REDUCTIONS: dict[str, tuple[type, ...]] = {
     "all": (ast.Eq, ast.Sub),
     "any": (ast.NotEq, ast.Sub),
@@ -34,7 +34,7 @@ class _Guard(ast.NodeTransformer):
         self.measured: set[str] = set()
 
     def visit_Module(self, node: ast.AST) -> ast.AST:
-        """A test that looks at a value's size has its own view of whether it may be empty."""
+        """A test that checks a value's size itself is allowed to compare an empty one."""
         outer = self.measured
         self.measured = set()
         for inner in ast.walk(node):
@@ -50,7 +50,7 @@ class _Guard(ast.NodeTransformer):
     visit_FunctionDef = visit_AsyncFunctionDef = visit_Module
 
     def visit_If(self, node: ast.If) -> ast.AST:
-        """A condition that decides no verdict is part of the tests' own computing."""
+        """Leave a condition alone unless it decides whether a test passes."""
         if any(asserts(statement, set()) for statement in node.body):
             return self.generic_visit(node)
         condition, node.test = node.test, ast.Constant(None)

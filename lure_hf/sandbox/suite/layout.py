@@ -63,7 +63,7 @@ def take_solution_imports(body: list[ast.stmt]) -> set[str]:
 
 
 def find_check(body: list[ast.stmt]) -> Check | None:
-    """None also where `check` is a helper that the tests call more than once."""
+    """Find `check(candidate)`. A `check` that the tests call more than once is only a helper."""
     defined = [x for x in body if isinstance(x, ast.FunctionDef) and x.name == "check"]
     if not defined or len(defined[-1].args.args) != 1:
         return None
@@ -100,7 +100,7 @@ def find_test_functions(body: list[ast.stmt]) -> dict[tuple[str, ...], Function]
                 found |= {(statement.name, name): own[name] for name in sorted(own)}
             elif statement.name.startswith("Test"):
                 found |= {(statement.name, name): method for name, method in own.items()}
-    # One that the tests themselves give arguments or ask for a value is a helper, despite its name.
+    # A `test_` function that the tests call with arguments, or for its value, is only a helper.
     helpers = {path[0] for path, x in found.items() if len(path) == 1 and _may_be_helper(x)}
     if helpers:
         helpers &= names_in(ast.walk(ast.Module(body, [])))

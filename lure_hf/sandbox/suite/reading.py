@@ -110,7 +110,7 @@ class _Reader:
         setup = compiled(*self.setup) if self.setup else None
         mentioned = names.identifiers(filter(None, [setup, *(step.code for step in self.steps)]))
         check_separable(self.everything, tested, mentioned)
-        # Words inside string literals, and the submission's own names, do nothing to the judge.
+        # Only identifiers say what the tests do. String literals and the tested names are left out.
         identifiers = " ".join(mentioned - tested)
         modules = {x.path for x in self.imports} | set(_PATCH_TARGET.findall(self.text))
         modules |= {f"{path}.{x}" for path, members in self.modules.values() for x in members}
@@ -230,7 +230,7 @@ class _Reader:
         if not self.may_use_submission.isdisjoint(read):
             self._reach_submission()
         kind = plan.PREPARE
-        # `assert True`, or an assert about the tests' own data, would be credit for nothing.
+        # Do not count `assert True`, or an assert about the tests' own data: any code passes them.
         if read and self.leading is not None and layout.asserts(statement, self.helpers):
             self._add_test(statement, f"test {len(self.tests) + 1}")
             if read - BUILT_INS <= self.wanted | self.imported:

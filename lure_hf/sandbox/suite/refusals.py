@@ -1,4 +1,4 @@
-"""Refuses the tests that would go otherwise in two processes than in one."""
+"""Refuses the tests that would behave differently in two processes than in one."""
 
 import ast
 

@@ -31,7 +31,7 @@ def algebra_form_name(kind: type) -> str | None:
 
 
 def _expressions(parts: list[Any]) -> list[Any]:
-    """sympy would run a string as code."""
+    """Refuse strings, which sympy would run as code."""
     if not all(issubclass(type(part), import_module("sympy").Basic) for part in parts):
         raise TypeError("An expression is made of expressions")
     return parts
@@ -43,7 +43,7 @@ def _build_compound(parts: list[Any]) -> Any:
     if not issubclass(kind, sympy.Basic):
         raise TypeError(f"{kind} is no expression")
     if issubclass(kind, sympy.Add | sympy.Mul | sympy.Pow | sympy.Rel):
-        return kind(*operands, evaluate=False)  # Or a factored 2*(x + 1) would be multiplied out.
+        return kind(*operands, evaluate=False)  # Keep 2*(x + 1) from being multiplied out.
     return kind(*operands)
 
 

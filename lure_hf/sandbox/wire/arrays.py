@@ -68,7 +68,7 @@ def _unpack(parts: Any) -> Any:
     if not dtype.hasobject:
         return numpy.ndarray(shape, dtype, bytearray(cells))
     array = numpy.empty(len(cells), dtype)
-    for position, cell in enumerate(cells):  # One by one, or a cell that is a list would spread.
+    for position, cell in enumerate(cells):  # One by one, so that a list stays one cell.
         array[position] = cell
     return array.reshape(shape)
 
@@ -81,7 +81,7 @@ def _fill_array(array: Any, parts: list[Any]) -> None:
 
 
 def _zone(values: Any) -> Any:
-    """A time zone that can travel. Any other gives way to UTC, which keeps the instants."""
+    """The time zone if it can be copied, or else UTC, which keeps the instants right."""
     zone = values.tz
     return zone if zone is None or is_portable_zone(zone) else UTC
 

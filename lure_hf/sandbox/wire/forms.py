@@ -128,7 +128,7 @@ def _view_forms(prefix: str, kind: Any) -> dict[str, Form]:
 _DATE = ("year", "month", "day")
 _TIME = ("hour", "minute", "second", "microsecond")
 
-# By package or module, and class name. That needs no import, and holds in every version of Python.
+# The keys are a package or module and a class name, so that no module need be imported here.
 FORMS: dict[str, Form] = {
     "builtins.list": Container(iter, _fill_sequence, list),
     "builtins.dict": Container(flat_items, fill_mapping, dict),

@@ -24,7 +24,8 @@ _PROTOCOLS = frozenset(
     ).split()
 )
 SPECIAL_METHODS = COMPARISONS | _ARITHMETIC | _PROTOCOLS
-# Others, such as __array_interface__, would let the far side steer libraries on this one.
+# Only these are forwarded. With __array_interface__, the other process could make numpy read any
+# address in this one.
 _SPECIAL_ATTRIBUTES = frozenset(
     f"__{name}__"
     for name in (  # noqa: SIM905
@@ -150,7 +151,7 @@ def mirror_body(methods: list[str], fields: list[str], is_tuple: bool) -> dict[s
     body: dict[str, Any] = {name: _forwarder(name) for name in methods if name in SPECIAL_METHODS}
     if "__eq__" in body:
         body["__ne__"] = _not_equal
-    if is_tuple:  # Or a field named `count` would be the tuple's method.
+    if is_tuple:  # A field named `count` must hide the tuple's method.
         public = ((at, name) for at, name in enumerate(fields) if not name.startswith("_"))
         body |= {name: property(operator.itemgetter(at)) for at, name in public}
     elif (

@@ -91,7 +91,7 @@ class Peer(Objects):
     def accept_error(self, error: BaseException, line: Any) -> BaseException:
         return error
 
-    # What mirrors ask of their peer. The tests' side is warier than this.
+    # What mirrors ask of their peer. `JudgePeer` overrides these with stricter rules.
 
     def operate(self, mirror: Any, method: str, other: Any) -> Any:
         return link_of(mirror).ask("special", method, other)
@@ -151,7 +151,7 @@ def _contents(target: Any) -> Any:
 
 def _get_attribute(target: Any, name: str) -> Any:
     value = getattr(target, name)
-    if name == "__dict__" and isinstance(target, ModuleType):  # Not the real one, with built-ins.
+    if name == "__dict__" and isinstance(target, ModuleType):  # Leave out __builtins__.
         return {key: member for key, member in value.items() if not key.startswith("__")}
     if name != "__code__":
         return value
