@@ -44,7 +44,8 @@ arguments always give the same result.
 
 ### by_hand
 A code block with the same function, written tersely without the library or any like it. It must \
-need at least three times as many operations as the solution.
+need at least 14 operations, and three times as many as the solution. Each call, operator, \
+comparison, subscript, branch and loop is one operation.
 
 ### calls
 A code block with 8 to 12 different calls of the function, one to a line, with no expected values. \
