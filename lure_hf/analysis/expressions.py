@@ -1,284 +1,284 @@
-"""Walks expressions in the order that they run, noting each mention of a name and its role."""
+"""Walks expressions, and records a reference for each imported name in them."""
 
 import ast
+import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from operator import attrgetter
 from typing import Any
 
+from lure_hf.analysis.dead_code import truth
 from lure_hf.analysis.imports import Import, imported_by_call
-from lure_hf.analysis.nodes import defaults, last_name, literal_name
-from lure_hf.analysis.scopes import Alias, Annotation, Mention, Role, Scope, WalkRecord
-from lure_hf.analysis.static_facts import BUILTINS, truth
+from lure_hf.analysis.lines import MarkedLines
+from lure_hf.analysis.nodes import (
+    BUILTINS,
+    FUNCTIONS,
+    defaults,
+    find_nodes,
+    last_name,
+    literal_name,
+)
+from lure_hf.analysis.references import Annotation, Reference, Role
+from lure_hf.analysis.scopes import MOST_MEANINGS, NOT_IMPORTED, Scope, Value, either
+from lure_hf.libraries.members import star_names
 
-# A node, its role, its scope, and whether it surely runs when its statement does.
-_Step = tuple[Any, Role, Scope, bool]
-Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+# The expressions that are still to be read, the next one last, each with the role of its value.
+_Stack = list[tuple[Any, Role]]
 
-_DOTTED_NAME = re.compile(r"(?<![\w.'\"])[^\W\d][\w.]*+")
 _VALUE = attrgetter("value")
-_EQUALITY = (ast.Is, ast.IsNot, ast.Eq, ast.NotEq)
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-# Built-ins that only look at their arguments, so that `print(np)` puts nothing to work.
+_DOTTED_NAME = re.compile(r"(?<![\w.'\"])[^\W\d][\w.]*+")
+_COMPREHENSIONS = {ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
+_HOLD_NAMES = (ast.expr, ast.pattern)
+# These can refer to a name that is bound further down.
+_LOOK_AHEAD = (*FUNCTIONS, ast.Lambda, ast.Global, ast.Nonlocal)
+# These do nothing with a module that they are given, so `print(np)` and `np + 1` are no use of it.
 _EXAMINING_BUILTINS = BUILTINS - {"dict", "eval", "exec", "getattr"}
+_EXAMINING_NODES = {ast.BinOp, ast.UnaryOp, ast.Compare, ast.FormattedValue, ast.Starred, ast.Await}
 
 
-class ExpressionWalker(WalkRecord):
-    """The bottom layer of the walker.
+class ExpressionWalker:
+    """The half of the walker that reads expressions. It holds all that the walk has found.
 
-    Args:
-        names: The names to follow.
-        import_functions: How the code spells `import_module` and `__import__`. Each maps to whether
-            it returns the top-level package, as `__import__("a.b")` returns `a`.
+    Attributes:
+        followed: The names that have stood for an import so far. Other names are ignored.
+        functions: The functions that the walk has met, whose bodies are read last.
+        skipped: The statements passed over in this function or module, each with its block.
+        skipped_too_much: Whether one of them has turned out to matter.
+        set_by_functions: The imports that functions bind through `global` or `nonlocal`.
+        accessors: The attributes, such as `hvplot`, that an import adds to other objects.
+        class_imports: The imports in class bodies, which methods reach as `self.np`.
     """
 
-    def __init__(self, names: Iterable[str], import_functions: Mapping[str, bool]) -> None:
-        super().__init__(names)
-        self.import_functions = import_functions
-        self.lines: list[int] = []  # Those of the running block that hold a followed name.
-        # The functions whose bodies are still to be walked, each with its scope and block.
-        self.deferred: list[tuple[Function, Scope, int]] = []
+    def __init__(
+        self,
+        trees: Mapping[int, ast.Module],
+        texts: Mapping[int, str],
+        is_wanted: Callable[[str], bool],
+    ) -> None:
+        self.trees, self.lines, self.is_wanted = trees, MarkedLines(texts), is_wanted
+        self.scope, self.block = Scope(), 0
+        self.imports: list[Import] = []
+        self.references: list[Reference] = []
+        self.annotations: list[Annotation] = []
+        self.followed: set[str] = set()
+        self.functions: list[Scope] = []
+        self.skipped: list[tuple[int, ast.stmt]] = []
+        self.skipped_too_much = False
+        self.stars: list[Import] = []
+        self.set_by_functions: dict[str, Value] = {}
+        self.accessors: dict[str, Import] = {}
+        self.class_imports: dict[str, Value] = {}
+        self.import_functions = {"__import__", "import_module"}
+        self._first_mentions: dict[int, dict[str, int]] = {}
 
-    def scan(self, root: ast.AST, role: Role = "passed", scope: Scope | None = None) -> None:
-        """Note the followed names in an expression, whose value has this role."""
-        followed = self.followed
-        # An explicit stack, since a sum of a thousand terms is a tree a thousand deep.
-        stack: list[_Step] = [(root, role if self.state else "dead", scope or self.scope, True)]
+    def is_marked(self, block: int, node: Any) -> bool:
+        first = (getattr(node, "decorator_list", None) or [node])[0]
+        return bool(self.lines.next_marked(block, first.lineno) <= node.end_lineno)
+
+    def mark(self, word: str) -> None:
+        """Read the lines with this word from now on. A function above may hold one of them."""
+        self.lines.mark(word)
+        if self.skipped and not self.skipped_too_much:
+            marked = {node for block, node in self.skipped if self.is_marked(block, node)}
+            self.skipped = [each for each in self.skipped if each[1] not in marked]
+            self.skipped_too_much = any(find_nodes(node, *_LOOK_AHEAD) for node in marked)
+
+    def bind(self, name: str, value: Value, line: int) -> None:
+        """Give a name a value. If that comes from an import, follow the name from now on."""
+        if any(value):
+            if name not in self.followed:
+                self.followed.add(name)
+                self.mark(name)
+            if name in self.scope.declared:
+                self.set_by_functions[name] = value
+        self.scope.bind(name, value, self.block, line)
+
+    def look_up(self, name: str) -> Value:
+        value = self.scope.look_up(name, self._first_call)
+        if name in self.set_by_functions and not any(value or ()):
+            return either([value or (), self.set_by_functions[name]])
+        return self._through_star(name) if value is None else value
+
+    def read(self, root: ast.AST, role: Role = "passed") -> None:
+        """Record the references in an expression, whose own value has this role."""
+        # A stack and not recursion, because a sum of a thousand terms is a tree a thousand deep.
+        stack: _Stack = [(root, role)]
         while stack:
-            node, role, scope, surely = stack.pop()
+            node, role = stack.pop()
             kind = type(node)
             if kind is ast.Name:
-                if node.id not in followed:
+                if node.id not in self.followed:
                     continue
                 if type(node.ctx) is ast.Load:
-                    self._note_mention(node.id, [], role, node, scope)
+                    self.refer(self.look_up(node.id), (), role, node)
                 else:
-                    self._store(node, role, scope, surely)
-            elif kind is ast.Call:
-                function, arguments = node.func, node.args
-                called = function.id if type(function) is ast.Name else None
-                if (self.import_functions or called == "getattr") and self._stands_for_name(node):
-                    self._scan_chain(node, role, scope, surely, stack)
-                    continue
-                examines = called in _EXAMINING_BUILTINS
-                inner: Role = "dead" if role == "dead" else "examined" if examines else "passed"
-                if node.keywords:
-                    arguments = [*arguments, *map(_VALUE, node.keywords)]
-                for argument in arguments[::-1]:  # Most are constants or other names: skip those.
-                    kind = type(argument)
-                    if kind is not ast.Constant and (
-                        kind is not ast.Name or argument.id in followed
-                    ):
-                        stack.append((argument, inner, scope, surely))
-                role = "dead" if role == "dead" else "called"
-                if type(function) is ast.Attribute:
-                    self._scan_chain(function, role, scope, surely, stack)
-                elif called is None or called in followed:
-                    stack.append((function, role, scope, surely))
+                    self.bind(node.id, NOT_IMPORTED, node.lineno)
             elif kind is ast.Attribute:
-                self._scan_chain(node, role, scope, surely, stack)
-            elif kind is not ast.Constant:
-                stack += self._children(node, role, scope, surely)[::-1]
-            elif type(role) is Annotation and type(node.value) is str:  # A quoted type.
-                for dotted in _DOTTED_NAME.findall(node.value):
-                    name, *attributes = dotted.split(".")
-                    if name in followed:
-                        self._note_mention(name, attributes, role, node, scope)
+                self._read_chain(node, role if type(node.ctx) is ast.Load else "stored", stack)
+            elif kind is ast.Constant:
+                if role == "annotation" and type(node.value) is str:
+                    self._read_quoted_type(node)
+            elif kind is ast.Call:
+                self._read_call(node, role, stack)
+            elif kind in _COMPREHENSIONS:
+                self._read_comprehension(node)
+            elif kind is ast.Lambda:
+                self.functions.append(Scope(node, self.scope, self.block))
+                stack += [(default, "passed") for default in defaults(node.args)]
+            else:
+                stack += reversed(_parts(node, role))
 
-    def _note_mention(
-        self, name: str, attributes: list[str], role: Role, node: ast.expr, scope: Scope
-    ) -> Mention:
-        mention = Mention(name, attributes, role, node, self.block, scope, self.state, self.loop)
-        self.mentions.append(mention)
-        if type(role) is Alias:
-            self.aliased.append((mention, role))
-        return mention
+    def refer(self, value: Value, attributes: tuple[str, ...], role: Role, node: ast.expr) -> None:
+        """Record a reference for each import that the value may be."""
+        for meaning in value:
+            if meaning:
+                parts, imported = meaning[0] + attributes, meaning[1]
+                self.references.append(
+                    Reference(parts, len(attributes), imported, role, len(value), self.block, node)
+                )
 
-    def defer(self, function: Function, parent: Scope, owner: str | None) -> Scope:
-        """Open a function's scope, and walk its body once the enclosing code is done."""
-        scope = self.open("function", parent)
-        scope.runs_later, scope.name = True, owner
-        if self.state:
-            self.deferred.append((function, scope, self.block))
-        return scope
+    def _read_call(self, call: ast.Call, role: Role, stack: _Stack) -> None:
+        function = call.func
+        name = last_name(function)
+        if (name == "getattr" or name in self.import_functions) and self.stands_for_name(call):
+            self._read_chain(call, role, stack)
+            return
+        role = (
+            "examined" if name in _EXAMINING_BUILTINS and type(function) is ast.Name else "passed"
+        )
+        arguments = [*call.args, *map(_VALUE, call.keywords)] if call.keywords else call.args
+        for argument in arguments[::-1]:
+            if type(argument) is not ast.Constant:
+                stack.append((argument, role))
+        stack.append((function, "called"))
 
-    def _stands_for_name(self, call: ast.Call) -> bool:
-        """Whether a call stands for a name, as `getattr(a, "b")` and `import_module("a")` do."""
-        if type(call.func) is ast.Name and call.func.id == "getattr":
+    def stands_for_name(self, call: ast.Call) -> bool:
+        """Whether a call spells a name, as `getattr(np, "sum")` and `import_module("numpy")` do."""
+        name = last_name(call.func)
+        if name == "getattr":
             return len(call.args) in (2, 3) and literal_name(call.args[1]) is not None
-        return bool(self.import_functions and self._imported_by(call))
+        return name in self.import_functions and bool(imported_by_call(call, 0))
 
-    def _imported_by(self, call: ast.Call) -> Import | None:
-        spelling = last_name(call.func)
-        if type(call.func) is ast.Attribute:
-            spelling = f"{last_name(call.func.value)}.{spelling}"
-        if spelling not in self.import_functions:
-            return None
-        return imported_by_call(call, self.import_functions[spelling], self.block)
-
-    def _scan_chain(
-        self, node: Any, role: Role, scope: Scope, surely: bool, stack: list[_Step]
-    ) -> None:
-        """Note a chain of attributes such as `np.linalg.solve`, or go on to what it starts from."""
-        if type(node) is ast.Attribute and role != "dead" and role != "idle":
-            self.attributes.append((node, self.block))
-            if type(node.ctx) is not ast.Load:
-                role = "stored"
-        attributes: list[str] = []
+    def _read_chain(self, node: Any, role: Role, stack: _Stack) -> None:
+        """Read a chain of attributes, such as `np.linalg.solve`, back to what it starts from."""
+        names: list[str] = []
         while True:
             if type(node) is ast.Attribute:
-                attributes.append(node.attr)
+                names.append(node.attr)
+                if imported := self.accessors.get(node.attr):
+                    self.refer(((tuple(imported.path.split(".")), imported),), (), role, node)
                 node = node.value
             elif type(node) is ast.Name:
-                if node.id in self.followed:
-                    self._note_mention(node.id, attributes[::-1], role, node, scope)
+                if node.id in self.followed and (value := self.look_up(node.id)) and any(value):
+                    self.refer(value, tuple(names[::-1]), role, node)
+                elif node.id in ("self", "cls") and names[-1] in self.class_imports:
+                    self.refer(self.class_imports[names.pop()], tuple(names[::-1]), role, node)
                 return
-            elif type(node) is not ast.Call or not self._stands_for_name(node):
-                stack.append((node, _role_of_part(role), scope, surely))
+            elif type(node) is not ast.Call or not self.stands_for_name(node):
+                stack.append((node, "annotation" if role == "annotation" else "passed"))
                 return
-            elif imported := self._imported_by(node):
-                self._note_mention("", attributes[::-1], role, node, scope).imported = imported
-                if role != "dead":
-                    self.imports.append(imported)
-                stack.append((node.func, "dead" if role == "dead" else "called", scope, surely))
-                return
-            else:
-                for default in node.args[2:]:
-                    stack.append(
-                        (default, _role_of_part(role) if attributes else role, scope, surely)
-                    )
-                attributes.append(literal_name(node.args[1]) or "")
+            elif last_name(node.func) == "getattr":
+                stack += [(default, "passed" if names else role) for default in node.args[2:]]
+                names.append(node.args[1].value)
                 node = node.args[0]
+            else:
+                stack.append((node.func, "called"))
+                if imported := imported_by_call(node, self.block):
+                    self.imports.append(imported)
+                    if self.is_wanted(imported.root):
+                        self.refer(value_of(imported), tuple(names[::-1]), role, node)
+                return
 
-    def _store(self, node: ast.Name, role: Role, scope: Scope, surely: bool) -> None:
-        """Bind or delete a name. A comprehension's variable only hides the outer name."""
-        if role == "dead" or scope is not self.scope:
-            self.declare(node.id, scope)
-        elif type(node.ctx) is ast.Del:
-            self.unbind(node.id, node.lineno)
-        else:
-            self.bind(node.id, node.lineno, role if type(role) is Alias else "other", surely)
-
-    def _children(self, node: Any, role: Role, scope: Scope, surely: bool) -> list[_Step]:
-        """A node's children, in the order that they run."""
-        kind, inner = type(node), _role_of_part(role)
-        if kind is ast.BinOp:
-            inner = _role_of_part(role, "examined")
-            return [(node.left, inner, scope, surely), (node.right, inner, scope, surely)]
-        if kind is ast.Subscript:
-            parts = _type_arguments(node) if type(role) is Annotation else [node.slice]
-            indexed = (node.value, _role_of_part(role, "indexed"), scope, surely)
-            inner = _role_of_part(role, "examined")
-            return [
-                indexed,
-                *[(part, inner, scope, surely) for part in _may_hold_names(parts, inner)],
-            ]
-        if kind is ast.Tuple or kind is ast.List:
-            if role in ("idle", "examined") or (kind is ast.Tuple and type(role) is Alias):
-                inner = role
-            return [(item, inner, scope, surely) for item in _may_hold_names(node.elts, inner)]
-        if kind is ast.JoinedStr:
-            return [(part, inner, scope, surely) for part in _may_hold_names(node.values, inner)]
-        if kind is ast.UnaryOp:
-            return [(node.operand, _role_of_test(role), scope, surely)]
-        if (kind is ast.Starred or kind is ast.Await) and inner == "passed":
-            return [(node.value, "examined", scope, surely)]
-        if kind is ast.FormattedValue:
-            parts = [node.value, node.format_spec] if node.format_spec else [node.value]
-            return [(part, _role_of_test(role), scope, surely) for part in parts]
-        if kind is ast.Compare:
-            operands = [node.left, *node.comparators]
-            inner = "idle" if role != "dead" and _compares_with_none(node) else _role_of_test(role)
-            return [(item, inner, scope, surely and at < 2) for at, item in enumerate(operands)]
-        if kind is ast.BoolOp:
-            return _short_circuit(node, role, scope, surely)
-        if kind is ast.IfExp:
-            known = truth(node.test)
-            return [
-                (node.test, _role_of_test(role), scope, surely),
-                (node.body, "dead" if known is False else role, scope, surely and known is True),
-                (node.orelse, "dead" if known else role, scope, surely and known is False),
-            ]
-        if kind is ast.NamedExpr:  # It binds outside any comprehension.
-            if role == "idle" and scope.kind != "class":
-                inner = Alias([node.target.id], "choice")
-            return [(node.value, inner, scope, surely), (node.target, inner, self.scope, surely)]
-        if kind in _COMPREHENSIONS:
-            return self._comprehension(node, inner, scope, surely)
-        children: Iterable[ast.AST | None]
-        if kind is ast.Lambda:
-            if role != "dead":
-                self.defer(node, scope, None)
-            children = defaults(node.args)
-        elif kind is ast.Dict:
-            children = [part for item in zip(node.keys, node.values, strict=True) for part in item]
-        else:
-            children = ast.iter_child_nodes(node)
-        return [(child, inner, scope, surely) for child in _may_hold_names(children, inner)]
-
-    def _comprehension(self, node: Any, role: Role, parent: Scope, surely: bool) -> list[_Step]:
-        scope = self.open("comprehension", parent)
-        scope.runs_later = type(node) is ast.GeneratorExp
-        steps: list[_Step] = []
+    def _read_comprehension(self, node: Any) -> None:
+        """Its variables hide the outer names until it ends."""
+        hidden: dict[str, Value] = {}
+        self.scope.branches.append(hidden)
         for clause in node.generators:
-            # Only the first iterable is evaluated outside.
-            steps.append(
-                (clause.iter, role, scope, False) if steps else (clause.iter, role, parent, surely)
-            )
-            if truth(clause.iter) is False:
-                role = "dead"
-            steps.append((clause.target, role, scope, False))
+            self.read(clause.iter)
+            for variable in find_nodes(clause.target, ast.Name):
+                hidden[variable.id] = NOT_IMPORTED
             for condition in clause.ifs:
-                steps.append((condition, _role_of_test(role), scope, False))
-                if truth(condition) is False:
-                    role = "dead"
-        results = [node.key, node.value] if type(node) is ast.DictComp else [node.elt]
-        return steps + [(result, role, scope, False) for result in results]
+                self.read(condition, "examined")
+            if False in map(truth, (clause.iter, *clause.ifs)):
+                break
+        else:
+            for result in (node.key, node.value) if type(node) is ast.DictComp else (node.elt,):
+                self.read(result)
+        self.scope.branches.pop()
+
+    def _read_quoted_type(self, node: Any) -> None:
+        for dotted in _DOTTED_NAME.findall(node.value):
+            name, *attributes = dotted.split(".")
+            if name in self.followed:
+                self.refer(self.look_up(name), tuple(attributes), "annotation", node)
+
+    def _through_star(self, name: str) -> Value:
+        """What an unbound name means, if it is plain which star import provides it."""
+        if not self.stars or name in BUILTINS or name.startswith("__"):
+            return ()
+        stars = self.stars[-MOST_MEANINGS:]
+        possible: list[Import] = []
+        for star in reversed([x for x in stars if x.block <= self.block] or stars):
+            module = tuple(star.path.split("."))
+            provided = star_names(module) if star.root else None
+            if possible and star.block != possible[0].block:
+                break  # A later block's stars hide the earlier ones.
+            if provided is not None and name in provided and not possible:
+                return (((*module, name), star),) if self.is_wanted(star.root) else ()
+            if provided is None or name in provided:
+                possible.append(star)
+        if len({star.root for star in possible}) != 1 or not self.is_wanted(possible[0].root):
+            return ()
+        return (*(((*star.path.split("."), name), star) for star in possible), None)
+
+    def _first_call(self, function: Scope) -> float:
+        """The line of a function's first mention. One that needs no mention may run at once."""
+        node, block = function.node, function.block
+        is_method = function.parent and function.parent.is_class
+        if not isinstance(node, FUNCTIONS) or node.decorator_list or is_method:
+            return int(node.lineno)
+        if block not in self._first_mentions:
+            names = sorted(find_nodes(self.trees[block], ast.Name), key=lambda x: -x.lineno)
+            self._first_mentions[block] = {each.id: each.lineno for each in names}
+        return max(node.lineno, self._first_mentions[block].get(node.name, math.inf))
 
 
-def _may_hold_names(nodes: Iterable[Any], role: Role) -> list[Any]:
-    """The nodes that may hold a name. A string can only in an annotation."""
-    skipped = None if type(role) is Annotation else ast.Constant
-    return [node for node in nodes if node is not None and type(node) is not skipped]
+def value_of(imported: Import) -> Value:
+    return ((tuple(imported.stands_for.split(".")), imported),)
 
 
-def _role_of_part(role: Role, action: Role = "passed") -> Role:
-    """The role of a part of an expression: `action`, unless the whole is dead or is a type."""
-    if type(role) is str:
-        return role if role == "dead" else action
-    return action if type(role) is Alias and role.kind != "type" else role
-
-
-def _type_arguments(node: ast.Subscript) -> list[ast.expr]:
-    """Less the strings that are values and not types, as in `Literal` and `Annotated`."""
-    parts = node.slice.elts if type(node.slice) is ast.Tuple else [node.slice]
-    types = {"Literal": 0, "Annotated": 1}.get(last_name(node.value), len(parts))
-    return parts[:types] + [part for part in parts[types:] if type(part) is not ast.Constant]
-
-
-def _role_of_test(role: Role) -> Role:
-    return "dead" if role == "dead" else "examined"
-
-
-def _compares_with_none(node: ast.Compare) -> bool:
-    operands = node.left, node.comparators[0]
-    return (
-        len(node.ops) == 1
-        and isinstance(node.ops[0], _EQUALITY)
-        and any(type(operand) is ast.Constant and operand.value is None for operand in operands)
-    )
-
-
-def _short_circuit(node: ast.BoolOp, role: Role, scope: Scope, surely: bool) -> list[_Step]:
-    """The operands of `and` or `or`. Those after one that surely decides the result are dead."""
-    decisive = type(node.op) is ast.Or
-    steps: list[_Step] = []
-    for value in node.values:
-        # `a and b` gives `a` only when it is false, so `a` is merely tested.
-        only_tested = not decisive and value is not node.values[-1]
-        steps.append(
-            (value, _role_of_test(role) if only_tested else role, scope, surely and not steps)
-        )
-        if truth(value) is decisive:
-            role = "dead"
-    return steps
+def _parts(node: Any, role: Role) -> _Stack:
+    """The live parts of any other expression, in the order that they run, with their roles."""
+    kind = type(node)
+    if kind is ast.Subscript and role == "annotation":
+        arguments = node.slice.elts if type(node.slice) is ast.Tuple else [node.slice]
+        # The strings in `Literal["a"]` and `Annotated[int, "a"]` are values, and not quoted types.
+        types = {"Literal": 0, "Annotated": 1}.get(last_name(node.value), len(arguments))
+        others = [each for each in arguments[types:] if type(each) is not ast.Constant]
+        return [(part, role) for part in (node.value, *arguments[:types], *others)]
+    if kind is ast.Subscript:
+        return [(node.value, "indexed"), (node.slice, "examined")]
+    if kind is ast.IfExp:
+        outcome = truth(node.test)
+        arms = [node.body] * (outcome is not False) + [node.orelse] * (outcome is not True)
+        return [(node.test, "examined"), *[(arm, role) for arm in arms]]
+    if kind is ast.BoolOp:
+        is_or, operands = type(node.op) is ast.Or, []
+        for value in node.values:
+            # `a and b` gives `a` only when it is false, so `a` is merely tested.
+            operands.append((value, role if is_or or value is node.values[-1] else "examined"))
+            if truth(value) is is_or:
+                break
+        return operands
+    if kind is ast.NamedExpr:
+        return [(node.value, role), (node.target, role)]
+    if kind is ast.Compare and getattr(node.comparators[0], "value", ...) is None:
+        return [(node.left, "idle")]  # `np is None` only asks whether the import worked.
+    is_sequence = kind is ast.Tuple or kind is ast.List
+    if role != "annotation" and not (is_sequence and role in ("idle", "examined")):
+        role = "examined" if kind in _EXAMINING_NODES else "passed"
+    parts = []
+    for field in node._fields:
+        value = getattr(node, field)
+        parts += value if type(value) is list else [value]
+    return [(part, role) for part in parts if isinstance(part, _HOLD_NAMES)]

@@ -1,188 +1,145 @@
-"""Finds the stretches of code that are prepared for a member to be missing."""
+"""Finds the code that is prepared for a member to be missing."""
 
 import ast
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
+from lure_hf.analysis.dead_code import JUMPS
 from lure_hf.analysis.nodes import FUNCTIONS, find_nodes, last_name, literal_name
-from lure_hf.analysis.static_facts import swallows_errors
 
-# A guard covers an error ("AttributeError"), a member that was tested for (".area"), or one of
-# these.
-ANY_ERROR = "any error"
-VERSION = "version"  # A branch on a version number, or on TYPE_CHECKING.
-FLAG = "flag"  # Any other branch, which may depend on a test for the member that is made elsewhere.
-
-_ERRORS = {"Exception": ANY_ERROR, "BaseException": ANY_ERROR, "ModuleNotFoundError": "ImportError"}
-_JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
-_MEMBER_ADDERS = ("setattr", "register_")
-_DEEPEST_TEST = 20
-
-_Node = ast.stmt | ast.expr
-_Place = tuple[int, int]
-
-
-class Span(NamedTuple):
-    start: _Place
-    end: _Place
-
-    def holds(self, node: _Node) -> bool:
-        return self.start <= (node.lineno, node.col_offset) < self.end
+ANY_ERROR = "Exception"
+_SAME_ERRORS = {"BaseException": ANY_ERROR, "ModuleNotFoundError": "ImportError"}
 
 
 class Guard(NamedTuple):
-    """A `try`, a `suppress` or a test that keeps a missing member from ending the program.
+    """A `try`, a `suppress` or an `if` that keeps a missing member from ending the program.
 
     Attributes:
-        covers: What it is prepared for.
         protected: The code that is skipped or abandoned if the member is missing.
-        fallback: The handler that runs instead, if the guard catches an error.
+        fallback: The handler that runs instead.
+        catches_everything: Whether it is a handler for any error, and not for the likely one.
     """
 
-    covers: str
-    protected: Span
-    fallback: Span | None = None
+    protected: Sequence[ast.AST] = ()
+    fallback: Sequence[ast.AST] = ()
+    catches_everything: bool = False
 
 
-def guards_around(node: _Node, tree: ast.Module) -> dict[str, Guard]:
-    """A node's innermost guard of each kind, by what it covers."""
-    guards: dict[str, Guard] = {}
-    parent: ast.AST | None = tree
-    while parent is not None and parent is not node:
-        if isinstance(parent, FUNCTIONS) and _span(parent.body).holds(node):
+def find_guard(
+    node: Any, tree: ast.Module, member: str, error: str, tested: Callable[[], set[str | None]]
+) -> Guard | None:
+    """The guard round a node that asks for a missing `member`, which raises `error`.
+
+    `tested` gives the members that the code tests for anywhere, as with `hasattr`. Any branch may
+    depend on such a test, through a flag such as `HAS_AREA` or an early return.
+    """
+    catch_all, is_in_function, is_conditional = None, False, False
+    for parent, child in reversed(list(pairwise(_path_to(node, tree)))):
+        if isinstance(parent, ast.If | ast.IfExp) and child is not parent.test:
+            body, orelse = _as_list(parent.body), _as_list(parent.orelse)
+            arm = body if child in body else orelse
+            if member in names_tested([parent.test]):
+                return Guard(arm) if (arm is body) != _is_negated(parent.test) else catch_all
+            if _tests_version(parent.test):
+                return Guard(arm)
+            is_conditional |= "__name__" not in map(last_name, find_nodes(parent.test, ast.Name))
+        elif isinstance(parent, ast.Try | ast.TryStar | ast.With) and child in parent.body:
             # A handler does not catch the errors of a function that its `try` only defines.
-            guards = {covers: each for covers, each in guards.items() if not each.fallback}
-        for guard in _guards_of(parent, node):
-            if guard.protected.holds(node):
-                guards[guard.covers] = guard
-        parent = next(
-            (each for each in _placed_children(parent) if _span([each]).holds(node)), None
-        )
-    return guards
+            for caught, fallback in () if is_in_function else _errors_caught(parent):
+                if caught == error:
+                    return Guard(parent.body, fallback)
+                if caught == ANY_ERROR:
+                    catch_all = catch_all or Guard(parent.body, fallback, True)
+        elif isinstance(parent, FUNCTIONS) and child in parent.body:
+            is_in_function = True
+        is_conditional |= isinstance(parent, ast.BoolOp) or _follows_early_exit(child, parent)
+        if type(parent) is ast.Call and child in parent.args[:1] and len(parent.args) == 3:
+            is_conditional = True  # As in `getattr(np, "area", None)`.
+    return Guard() if is_conditional and member in tested() else catch_all
 
 
-def names_tested_and_added(trees: Iterable[ast.Module]) -> tuple[set[str], set[str]]:
-    """The members that code tests for anywhere, and those that it adds to something.
-
-    `HAS_AREA = hasattr(np, "area")` is a test. `setattr` and registering an accessor add.
-    """
-    tested: set[str] = set()
-    added: set[str] = set()
-    for tree in trees:
-        for node in find_nodes(tree, ast.Call, ast.Compare):
-            if name := _tested_name(node):
-                tested.add(name)
-            elif type(node) is ast.Call and last_name(node.func).startswith(_MEMBER_ADDERS):
-                added.update(filter(None, map(literal_name, node.args[:2])))
-    return tested, added
-
-
-def _placed_children(node: ast.AST) -> Iterator[Any]:
-    """A node's children, with those that have no place in the text replaced by theirs."""
-    for child in ast.iter_child_nodes(node):
-        if hasattr(child, "lineno"):
-            yield from getattr(child, "decorator_list", ())  # They stand above its first line.
-            yield child
-        else:
-            yield from _placed_children(child)
+def names_tested(roots: Iterable[ast.AST]) -> set[str | None]:
+    """The members that `hasattr`, `getattr` with a default, `in dir()` or `find_spec` ask about."""
+    names: set[str | None] = set()
+    for node in (each for root in roots for each in find_nodes(root, ast.Call, ast.Compare)):
+        match node:
+            case (
+                ast.Call(ast.Name("hasattr"), [_, name])
+                | ast.Call(ast.Name("getattr"), [_, name, _])
+                | ast.Compare(name, [_], [ast.Call(ast.Name("dir" | "vars"))])
+            ):
+                names.add(literal_name(name))
+            case ast.Call(called, [ast.Constant(str(path))]) if last_name(called) == "find_spec":
+                names.add(path.rpartition(".")[2])
+    return names
 
 
-def _guards_of(node: ast.AST, inner: _Node) -> Iterator[Guard]:
-    """The guards that a node makes. Those that start after `inner` may be left out."""
-    if isinstance(node, ast.Try | ast.TryStar):
-        for handler in node.handlers:
-            if not _ends_program(handler.body[-1]):
-                yield from _catching([handler.type], _span(node.body), _span(handler.body))
-                yield Guard(FLAG, _span(node.body))
-        if node.orelse:
-            yield Guard(FLAG, _span(node.orelse))
-    elif isinstance(node, ast.With | ast.AsyncWith):
-        for manager in (item.context_expr for item in node.items):
-            if isinstance(manager, ast.Call) and swallows_errors(manager):
-                yield from _catching(manager.args, _span(node.body), _span([manager]))
-    elif isinstance(node, ast.If | ast.While):
-        yield from _branch(node.test, True, node.body)
-        yield from _branch(node.test, False, node.orelse)
-    elif isinstance(node, ast.IfExp):
-        yield from _branch(node.test, True, [node.body])
-        yield from _branch(node.test, False, [node.orelse])
-    elif isinstance(node, ast.BoolOp):
-        for test in node.values[:-1]:
-            yield from _after(test, type(node.op) is ast.And, test, node)
-    elif isinstance(node, ast.Call) and len(node.args) == 3 and (name := _tested_name(node)):
-        yield Guard(f".{name}", _span(node.args[:1]))  # `getattr` with a default.
-    for field in ("body", "orelse", "finalbody"):
-        body = getattr(node, field, None)
-        for statement in body if isinstance(body, list) else ():
-            if statement.lineno > inner.lineno:
-                break
-            if type(statement) is ast.If and _leaves_body(statement.body[-1]):
-                yield from _after(statement.test, False, statement, body[-1])  # type: ignore[index]
+def lies_within(node: Any, code: Sequence[Any]) -> bool:
+    """Whether a node starts within a run of statements or expressions."""
+    return bool(code) and (
+        (code[0].lineno, code[0].col_offset)
+        <= (node.lineno, node.col_offset)
+        < (code[-1].end_lineno, code[-1].end_col_offset)
+    )
 
 
-def _catching(errors: Sequence[ast.expr | None], body: Span, fallback: Span) -> Iterator[Guard]:
-    for error in errors:
-        for each in error.elts if type(error) is ast.Tuple else [error]:
-            name = last_name(each) if each else "Exception"
-            yield Guard(_ERRORS.get(name, name), body, fallback)
+def _path_to(node: Any, tree: ast.Module) -> list[ast.AST]:
+    """The nodes that enclose one, from the module inward."""
+    path: list[ast.AST] = [tree]
+    waiting = list(ast.iter_child_nodes(tree))
+    while waiting and path[-1] is not node:
+        child = waiting.pop()
+        if not hasattr(child, "lineno"):
+            waiting += ast.iter_child_nodes(child)
+        elif lies_within(node, [*getattr(child, "decorator_list", ()), child]):
+            path.append(child)
+            waiting = list(ast.iter_child_nodes(child))
+    return path
 
 
-def _branch(test: ast.expr, outcome: bool, body: Sequence[_Node]) -> Iterator[Guard]:
-    for covers in _assured_by(test, outcome) if body else ():
-        yield Guard(covers, _span(body))
+def _as_list(arm: Any) -> list[ast.AST]:
+    return arm if isinstance(arm, list) else [arm]
 
 
-def _after(test: ast.expr, outcome: bool, first: _Node, last: _Node) -> Iterator[Guard]:
-    """The guards of the code from the end of `first` to the end of `last`."""
-    for covers in _assured_by(test, outcome):
-        yield Guard(covers, Span(_span([first]).end, _span([last]).end))
+def _is_negated(test: ast.expr) -> bool:
+    """Whether a test for a member is true when the member is missing."""
+    if type(test) is ast.BoolOp:
+        return any(_is_negated(each) for each in test.values if names_tested([each]))
+    return type(test) is ast.UnaryOp or (
+        type(test) is ast.Compare and type(test.ops[0]) in (ast.Is, ast.Eq, ast.NotIn)
+    )
 
 
-def _assured_by(test: ast.expr, outcome: bool, depth: int = _DEEPEST_TEST) -> Iterator[str]:
-    """What code may rely on once a test has had this outcome."""
-    if depth and type(test) is ast.UnaryOp and type(test.op) is ast.Not:
-        yield from _assured_by(test.operand, not outcome, depth - 1)
-    elif depth and type(test) is ast.BoolOp:
-        if (type(test.op) is ast.And) == outcome:
-            for value in test.values:
-                yield from _assured_by(value, outcome, depth - 1)
-    elif name := _tested_name(test) or _tested_name(getattr(test, "left", test)):
-        denies = type(test) is ast.Compare and type(test.ops[0]) in (ast.Is, ast.Eq, ast.NotIn)
-        if outcome != denies:
-            yield f".{name}"
-    else:
-        names = [last_name(node) for node in islice(ast.walk(test), 50)]
-        compares = type(test) is ast.Compare or type(test) is ast.Call
-        if "TYPE_CHECKING" in names or (compares and "version" in "".join(names).lower()):
-            yield VERSION
-        elif "__name__" not in names and any(names):
-            yield FLAG
+def _follows_early_exit(child: Any, parent: ast.AST) -> bool:
+    return any(
+        type(each) is ast.If and (type(each.body[-1]) in JUMPS or _exits(each.body[-1]))
+        for each in _as_list(getattr(parent, "body", []))
+        if getattr(each, "lineno", 0) < getattr(child, "lineno", 0)
+    )
 
 
-def _tested_name(node: ast.AST) -> str | None:
-    """The member that `hasattr(a, "b")`, `getattr(a, "b", None)` or `"b" in dir(a)` asks about."""
-    match node:
-        case ast.Call(ast.Name("hasattr"), [_, name]) | ast.Call(ast.Name("getattr"), [_, name, _]):
-            return literal_name(name)
-        case ast.Compare(name, [ast.In() | ast.NotIn()], [ast.Call(ast.Name("dir" | "vars"))]):
-            return literal_name(name)
-        case ast.Call(function, [ast.Constant(str(module)), *_]):
-            return module.rpartition(".")[2] if last_name(function) == "find_spec" else None
-    return None
+def _errors_caught(node: Any) -> Iterator[tuple[str, Sequence[ast.AST]]]:
+    """The errors that a `try` or a `with suppress(...)` survives, each with its handler."""
+    caught = [(x.type, x.body) for x in getattr(node, "handlers", ()) if not _exits(x.body[-1])]
+    for item in getattr(node, "items", ()):
+        manager = item.context_expr
+        if type(manager) is ast.Call and last_name(manager.func) in ("suppress", "raises"):
+            caught += [(error, []) for error in manager.args]
+    for errors, handler in caught:
+        for error in errors.elts if type(errors) is ast.Tuple else [errors]:
+            name = last_name(error) if error else ANY_ERROR
+            yield _SAME_ERRORS.get(name, name), handler
 
 
-def _ends_program(statement: ast.stmt) -> bool:
-    """Whether a statement ends the program, so that a handler which ends with it saves nothing."""
-    call = statement.value if type(statement) is ast.Expr else None
-    exits = type(call) is ast.Call and last_name(call.func) in ("exit", "quit", "_exit")
-    return exits or type(statement) is ast.Raise
+def _exits(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(ast.Call(function)):
+            return last_name(function) in ("exit", "quit", "_exit")
+    return type(statement) is ast.Raise
 
 
-def _leaves_body(statement: ast.stmt) -> bool:
-    return isinstance(statement, _JUMPS) or _ends_program(statement)
-
-
-def _span(nodes: Sequence[_Node]) -> Span:
-    first, last = nodes[0], nodes[-1]
-    return Span((first.lineno, first.col_offset), (last.end_lineno or 0, last.end_col_offset or 0))
+def _tests_version(test: ast.expr) -> bool:
+    names = [last_name(each) for each in find_nodes(test, ast.Name, ast.Attribute)]
+    compares = bool(find_nodes(test, ast.Compare, ast.Call))
+    return "TYPE_CHECKING" in names or (compares and "version" in "".join(names).lower())

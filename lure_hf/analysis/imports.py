@@ -1,11 +1,11 @@
 """Finds import statements, and spells out what they import."""
 
 import ast
-from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Any
 
-from lure_hf.analysis.lines import END, WordSearch
+from lure_hf.analysis.nodes import last_name
+from lure_hf.libraries import is_stdlib
 
 ImportStatement = ast.Import | ast.ImportFrom
 
@@ -36,6 +36,11 @@ class Import:
     node: ast.stmt | ast.expr
 
 
+def is_third_party(root: str) -> bool:
+    """Whether a top-level name is that of an absolute import from outside the standard library."""
+    return bool(root) and not is_stdlib(root)
+
+
 def imported_names(node: ImportStatement, block: int = 0) -> list[Import]:
     """What one statement imports."""
     found = []
@@ -57,7 +62,7 @@ def imported_names(node: ImportStatement, block: int = 0) -> list[Import]:
     return found
 
 
-def imported_by_call(call: ast.Call, gives_root: bool, block: int) -> Import | None:
+def imported_by_call(call: ast.Call, block: int) -> Import | None:
     """What a call of `import_module` or `__import__` imports, if it is given a literal name."""
     given = [*call.args[:1], *(each.value for each in call.keywords if each.arg == "name")]
     path = given[0].value if given and type(given[0]) is ast.Constant else None
@@ -65,34 +70,18 @@ def imported_by_call(call: ast.Call, gives_root: bool, block: int) -> Import | N
         return None
     root = path.partition(".")[0]
     has_from_list = len(call.args) > 3 or any(each.arg == "fromlist" for each in call.keywords)
-    stands_for = root if gives_root and not has_from_list else path
+    # `__import__("a.b")` returns `a`, unless it is given names to import from `a.b`.
+    stands_for = root if last_name(call.func) == "__import__" and not has_from_list else path
     return Import(root, path, "", stands_for, True, block, call.lineno, call)
 
 
-def import_statements(tree: ast.Module, words: WordSearch | None = None) -> list[ImportStatement]:
-    """Every import statement, even in dead code. `words` only makes the search quicker."""
-    found: list[ImportStatement] = []
-    for statement in tree.body:
-        if type(statement) is ast.Import or type(statement) is ast.ImportFrom:
-            found.append(statement)
-            if words and len(found) == words.import_count:
-                return found  # The text says `import` nowhere else.
-    found, lines = [], words.lines_with(["import"]) if words else None
-    bodies: list[list[Any]] = [tree.body]
-    for body in bodies:
-        for node in body:
-            kind = type(node)
-            if kind is ast.Import or kind is ast.ImportFrom:
-                found.append(node)
-                continue
-            if lines and kind is not ast.match_case:
-                next_line = lines[bisect_left(lines, node.lineno)]
-                if next_line == END:
-                    break
-                if next_line > node.end_lineno:
-                    continue
-            bodies += [getattr(node, name) for name in _BODIES if name in node._fields]
-    return found
+def import_statements(tree: ast.Module) -> list[ImportStatement]:
+    """Every import statement, even in dead code."""
+    statements: list[Any] = list(tree.body)
+    for node in statements:
+        for field in _BODIES:
+            statements += getattr(node, field, ())
+    return [node for node in statements if isinstance(node, ImportStatement)]
 
 
 def imported_roots(tree: ast.Module) -> set[str]:

@@ -7,27 +7,20 @@ costs only the uses that its guard skips.
 import ast
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from itertools import zip_longest
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 
 from lure_hf.analysis.analysis import analyse
-from lure_hf.analysis.guards import (
-    ANY_ERROR,
-    FLAG,
-    VERSION,
-    Guard,
-    guards_around,
-    names_tested_and_added,
-)
+from lure_hf.analysis.guards import Guard, find_guard, lies_within, names_tested
 from lure_hf.analysis.imports import Import
+from lure_hf.analysis.nodes import find_nodes, last_name, literal_name
 from lure_hf.analysis.references import DottedPath, Reference
 from lure_hf.libraries.members import can_import, first_unknown, is_module
 
 Kind = Literal["missing", "not a module", "called", "indexed"]
 
 _SUFFIXES = {"called": "()", "indexed": "[...]"}
-# Each search for a guard may pass all of a block's statements, so hostile code gets only so many.
+# Each search for a guard may read a whole block, so only this many inventions get one.
 _MOST_GUARDED = 50
 
 
@@ -93,7 +86,12 @@ def check_members(
         for each in references
         if each not in wrong and (each.imported.node, each.imported.root) not in failing
     ]
-    working += _patches_to_classes(found)
+    # Adding a method to a library's class uses the class. Adding to a module uses nothing.
+    working += [
+        each.place
+        for each in found
+        if isinstance(each.place, Reference) and _is_patch(each) and not is_module(each.member[:-1])
+    ]
     inventions: list[Invention] = []
     guarded: list[Invention] = []
     crashing_roots = set()
@@ -103,15 +101,15 @@ def check_members(
             crashing_roots.add(root)
             inventions.append(invention)
             continue
-        has_fallback = False
-        if guard.covers != FLAG:
-            # The guarded code is skipped or abandoned, and the library's uses in it with it.
-            nearby = [each for each in working if each.parts[0] == root and each.block == block]
-            abandoned = {each for each in nearby if guard.protected.holds(each.node)}
-            working = [each for each in working if each not in abandoned]
-            has_fallback = any(guard.fallback and guard.fallback.holds(x.node) for x in nearby)
-        is_reported = not (_excuses(guard, invention) or has_fallback)
-        (inventions if is_reported else guarded).append(invention)
+        # The guarded code is skipped or abandoned, and the library's uses in it with it.
+        nearby = [each for each in working if each.parts[0] == root and each.block == block]
+        abandoned = {each for each in nearby if lies_within(each.node, guard.protected)}
+        working = [each for each in working if each not in abandoned]
+        # Catching everything is usual round an import. Round a reference it only hides a bug,
+        # unless the handler goes on to use the library.
+        is_hidden = guard.catches_everything and isinstance(invention.place, Reference)
+        has_fallback = any(lies_within(each.node, guard.fallback) for each in nearby)
+        (inventions if is_hidden and not has_fallback else guarded).append(invention)
     return MemberCheck(
         [each for each in imports if (each.node, each.root) not in failing],
         [each for each in working if each.parts[0] not in crashing_roots],
@@ -157,15 +155,6 @@ def _is_patch(invention: Invention) -> bool:
     )
 
 
-def _patches_to_classes(found: list[Invention]) -> list[Reference]:
-    """Adding a method to a library's class uses the class. Adding to a module uses nothing."""
-    return [
-        each.place
-        for each in found
-        if isinstance(each.place, Reference) and _is_patch(each) and not is_module(each.member[:-1])
-    ]
-
-
 def _certain_failures(found: list[Invention]) -> list[Invention]:
     """The inventions that fail where they are written, whichever way the code has run."""
     patched = {each.member for each in found if _is_patch(each)}
@@ -187,37 +176,18 @@ def _certain_failures(found: list[Invention]) -> list[Invention]:
 
 def _with_guards(
     inventions: list[Invention], trees: Mapping[int, ast.Module]
-) -> list[tuple[Invention, Guard | None]]:
-    """Each invention with its guard, if it has one, less those that the code adds itself."""
-    around = [guards_around(x.place.node, trees[x.place.block]) for x in inventions[:_MOST_GUARDED]]
-    pairs = [
-        (invention, _direct_guard(invention, guards or {}))
-        for invention, guards in zip_longest(inventions, around)
-    ]
-    excused = {each.member[-1] for each, guard in pairs if _excuses(guard, each)}
-    if all(_excuses(guard, each) for each, guard in pairs):
-        return pairs
-    # A flag is a guard too, if the code tests for the same member somewhere else.
-    tested, added = names_tested_and_added(trees.values())
-    result = []
-    for (invention, guard), guards in zip_longest(pairs, around):
-        name = invention.member[-1]
-        if not _excuses(guard, invention) and guards and (name in tested or name in excused):
-            guard = guards.get(FLAG, guard)
-        if name not in added:
-            result.append((invention, guard))
-    return result
-
-
-def _direct_guard(invention: Invention, guards: Mapping[str, Guard]) -> Guard | None:
-    """The guard that is prepared for this very failure, the most specific first."""
-    member, kind, place = invention
-    error = "AttributeError" if kind == "missing" else "TypeError"
-    error = "ImportError" if isinstance(place, Import) else error
-    kinds = (f".{member[-1]}", error, VERSION, ANY_ERROR)
-    return next((guards[covers] for covers in kinds if covers in guards), None)
-
-
-def _excuses(guard: Guard | None, invention: Invention) -> bool:
-    """A handler for every error is usual round an import. Round a reference it only hides a bug."""
-    return guard is not None and (guard.covers != ANY_ERROR or isinstance(invention.place, Import))
+) -> Iterator[tuple[Invention, Guard | None]]:
+    """Each invention with its guard, less the members that the code adds itself."""
+    calls = [call for tree in trees.values() if inventions for call in find_nodes(tree, ast.Call)]
+    adders = [call for call in calls if last_name(call.func).startswith(("setattr", "register_"))]
+    added = {literal_name(argument) for call in adders for argument in call.args[:2]}
+    tested = cache(lambda: names_tested(trees.values()))
+    for count, invention in enumerate(each for each in inventions if each.member[-1] not in added):
+        (*_, name), kind, place = invention
+        error = "AttributeError" if kind == "missing" else "TypeError"
+        error = "ImportError" if isinstance(place, Import) else error
+        tree = trees[place.block]
+        yield (
+            invention,
+            find_guard(place.node, tree, name, error, tested) if count < _MOST_GUARDED else None,
+        )

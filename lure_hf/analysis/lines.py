@@ -1,51 +1,44 @@
-"""Finds the lines of a block that hold certain names, so that a walk can skip the others."""
+"""Marks the lines that hold certain words, so that the walk can skip the others."""
 
-import string
-import sys
 import unicodedata
-from collections.abc import Iterable
-from itertools import accumulate, repeat
+from collections.abc import Mapping
 
-END = sys.maxsize  # The last entry of each list of lines, so that there is always a next line.
-
-_ASCII = bytes(range(128))
-_SPACE = ord(" ")
-_WORD_BYTES = (string.ascii_letters + string.digits + "_").encode()
-_SPACE_OUT = bytes(byte if byte in _WORD_BYTES else _SPACE for byte in range(256))
+# Each word costs a search of the text, so past this many it is quicker to read every line.
+_MOST_WORDS = 100
 
 
-def _may_be_in_name(character: str) -> bool:
-    return f"_{character}".isidentifier()
+class MarkedLines:
+    """The lines of some blocks. Too many may be marked, but never too few."""
 
-
-class WordSearch:
-    """A block's text as words. A search may report too many lines, but never too few."""
-
-    def __init__(self, code: str) -> None:
-        if "\r" in code:  # The parser reads a lone one as the end of a line.
-            code = code.replace("\r\n", "\n").replace("\r", "\n")
-        # With a line break before the first line too, a line's number is the breaks before it.
-        text = f"\n{code} ".encode(errors="replace")
-        if not code.isascii() and any(map(_may_be_in_name, text.translate(None, _ASCII).decode())):
+    def __init__(self, texts: Mapping[int, str]) -> None:
+        self._lines_before: dict[int, int] = {}
+        self._text, lines = "", 0
+        for block, text in texts.items():
+            if "\r" in text:  # The parser reads a lone one as the end of a line.
+                text = text.replace("\r\n", "\n").replace("\r", "\n")
+            self._lines_before[block] = lines
             # The parser reads full-width letters and their like as plain ones.
-            text = f"\n{unicodedata.normalize('NFKC', code)} ".encode(errors="replace")
-        self._text = text
-        # All but names and numbers becomes spaces. The final dot is there so that a match always
-        # has a byte after it.
-        self._spaced = text.translate(_SPACE_OUT) + b"."
-        self.import_count = self._spaced.count(b"import")  # At least the number of imports.
+            self._text += unicodedata.normalize("NFKC", text) + "\n"
+            lines += text.count("\n") + 1
+        self._marks = bytearray(lines + 1)
+        self._searches_left = _MOST_WORDS if texts else -1
 
-    def lines_with(self, names: Iterable[str]) -> list[int]:
-        """The sorted lines on which any of the names stands as a whole word, and then `END`."""
-        spaced, find, offsets = self._spaced, self._spaced.find, []
-        for name in names:
-            # A search is much slower for text that ends with something as common as a space.
-            word = f" {name}".encode().translate(_SPACE_OUT)
-            offset, size = find(word), len(word)
-            while offset >= 0:
-                if spaced[offset + size] == _SPACE:
-                    offsets.append(offset + 1)
-                offset = find(word, offset + 1)
-        offsets.sort()
-        breaks_between = map(self._text.count, repeat(b"\n"), [0, *offsets], offsets)
-        return [*accumulate(breaks_between), END]
+    def mark(self, word: str) -> None:
+        """Mark each line that holds the word."""
+        self._searches_left -= 1
+        text, line, counted = self._text, 1, 0
+        found = text.find(word) if self._searches_left >= 0 else -1
+        while found >= 0:
+            end = found + len(word)
+            if not text[end].isalnum():
+                line += text.count("\n", counted, found)
+                self._marks[line], counted = 1, found
+            found = text.find(word, end)
+
+    def next_marked(self, block: int, line: int) -> int:
+        """The first marked line from this one on. If there is none, a line past the block's end."""
+        if self._searches_left < 0:
+            return line
+        before = self._lines_before[block]
+        found = self._marks.find(1, before + line)
+        return found - before if found >= 0 else len(self._marks)

@@ -1,10 +1,21 @@
 """Small helpers for reading a syntax tree."""
 
 import ast
+import builtins
 from typing import Any
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+# The same names on every platform, and in a notebook, which adds built-ins of its own.
+BUILTINS = frozenset(
+    {
+        name
+        for name, value in vars(builtins).items()
+        if getattr(value, "__module__", "builtins") in ("builtins", "io", "_io") and name != "_"
+    }
+    | {"copyright", "credits", "exit", "help", "license", "quit"}
+    | {"PythonFinalizationError", "WindowsError", "reveal_type"}
+)
 _LEAVES = {ast.Name, ast.Constant, ast.Load}
 
 

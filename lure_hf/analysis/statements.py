@@ -1,262 +1,328 @@
-"""Walks a module statement by statement, binding names and opening scopes."""
+"""Walks the statements of some blocks in source order, and binds their names."""
 
 import ast
-from bisect import bisect_left
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from lure_hf.analysis.flow import FLOW_VISITS, FlowWalker
-from lure_hf.analysis.imports import Import, ImportStatement, imported_names
-from lure_hf.analysis.lines import END
+from lure_hf.analysis.dead_code import JUMPS, always_leaves, only_safe_imports, truth
+from lure_hf.analysis.expressions import ExpressionWalker, value_of
+from lure_hf.analysis.imports import ImportStatement, imported_names
 from lure_hf.analysis.nodes import DEFINITIONS, defaults, parameters
-from lure_hf.analysis.scopes import Alias, Annotation, Role, Scope, Value
-from lure_hf.analysis.static_facts import falls_through
+from lure_hf.analysis.references import Annotation, Role
+from lure_hf.analysis.scopes import NOT_IMPORTED, Branch, Scope, Value, either
+from lure_hf.libraries.accessors import ACCESSORS
 
-Blocks = Mapping[int, tuple[ast.Module, list[int]]]
-
-
-def walk(
-    blocks: Blocks,
-    names: Iterable[str],
-    imports: Mapping[ImportStatement, list[Import]],
-    import_functions: Mapping[str, bool],
-) -> "StatementWalker":
-    """Follow the names through some blocks in turn, as a notebook runs its cells.
-
-    Each block comes with the lines that hold a followed name. A statement with none of them is
-    read only for where it sends the flow, and a function with none is not read at all.
-    """
-    walker = StatementWalker(names, import_functions)
-    walker.walk_blocks(blocks, imports)
-    return walker
+_LONGEST_PATH = 16
 
 
-class StatementWalker(FlowWalker):
-    """The top layer of the walker. `_VISITS` gives its method for each kind of statement."""
+class StatementWalker(ExpressionWalker):
+    """The half of the walker that reads statements. `_VISITS` gives its method for each kind."""
 
-    # The bases and decorators of the class being walked, which get to see its annotations.
-    _readers: Sequence[ast.expr] = ()
+    def walk(self) -> None:
+        """Read each block, and then each function, which may use names that are bound below it."""
+        self.lines.mark("import")
+        for block, tree in self.trees.items():
+            self.block = block
+            self._read_body(tree.body)
+        for function in self.functions:  # The list grows as inner functions are met.
+            self.scope, self.block, self.skipped = function, function.block, []
+            self._read_function_body(function)
 
-    def walk_blocks(self, blocks: Blocks, imports: Mapping[ImportStatement, list[Import]]) -> None:
-        self._imports, module = imports, self.module
-        for block, (tree, lines) in blocks.items():
-            self.block, self.lines = block, lines
-            first_bit, before = self.next_bit, self.state
-            module.end = module.never_finishes = 0
-            self._walk_scope(module, tree.body)
-            self.state = module.end or before  # A cell that raises does not stop the next.
-            self.block_ends[self.block] = self.state, self.bound_since(first_bit)
-        for function, scope, block in self.deferred:  # It grows as inner functions are met.
-            self.block, self.lines = block, blocks[block][1]
-            self.scope, self.state = scope, self.entry_state
-            for parameter in parameters(function.args):
-                if parameter.arg in self.followed:
-                    self.bind(parameter.arg, parameter.lineno)
-            if isinstance(function, ast.Lambda):
-                self.scan(function.body)
-                scope.end = self.state
-            else:
-                self._walk_scope(scope, function.body)
+    def _read_function_body(self, scope: Scope) -> None:
+        node, first = scope.node, len(self.references)
+        for parameter in parameters(node.args):
+            if parameter.arg in self.followed:
+                self._hide(parameter.arg, node)
+        if type(node) is ast.Lambda:
+            self.read(node.body)
+        else:
+            self._read_body(node.body)
+        if scope.bound_on:
+            # A name that is bound anywhere in a function is local in all of it, so a mention above
+            # the first binding does not mean the outer import.
+            self.references[first:] = [
+                each
+                for each in self.references[first:]
+                if each.line >= scope.bound_on.get(getattr(each.node, "id", ""), 0)
+            ]
 
-    def _walk_scope(self, scope: Scope, body: list[Any]) -> None:
-        if body:
-            self._walk_body(body, body[-1].end_lineno)
-        # A scope that never finishes is last seen in the states in which it raises or loops.
-        scope.end = (scope.end | self.state) or scope.never_finishes
-
-    def _walk_body(self, body: list[Any], last_line_of_scope: int = END) -> None:
-        """Visit the statements that hold a followed name, and those that may end the flow."""
-        lines, followed_line = self.lines, 0
+    def _read_body(self, body: list[Any]) -> bool:
+        """Read the statements that have a marked line. Says whether the flow reaches the end."""
+        marked = 0
         for node in body:
             kind = type(node)
-            if node.end_lineno >= followed_line:
-                is_decorated = kind in DEFINITIONS and node.decorator_list
-                first_line = (node.decorator_list[0] if is_decorated else node).lineno
-                if followed_line < first_line:
-                    followed_line = lines[bisect_left(lines, first_line)]
-                if followed_line <= node.end_lineno:
-                    _VISITS.get(kind, StatementWalker.scan)(self, node)
-                    continue
-                if followed_line > last_line_of_scope:
-                    return  # Nothing further in this scope mentions a followed name.
-            if kind in FLOW_VISITS and (self.loop or not falls_through(node)):
-                _VISITS[kind](self, node)
+            if marked < node.lineno:
+                first = (
+                    node.decorator_list[0] if kind in DEFINITIONS and node.decorator_list else node
+                )
+                marked = self.lines.next_marked(self.block, first.lineno)
+            if marked <= node.end_lineno:
+                _VISITS.get(kind, StatementWalker.read)(self, node)
+                marked = 0  # The statement may have marked more lines.
+            else:
+                self.skipped.append((self.block, node))
+            if kind in JUMPS or (kind is ast.If and always_leaves(node)):
+                return kind is ast.Break or kind is ast.Continue
+        return True
 
-    def _expression(self, node: ast.Expr) -> None:
-        self.scan(node.value, "idle")
+    def _read_head(self, node: Any, role: Role) -> None:
+        """Read part of a statement's first line, which is often marked only for its body."""
+        if self.is_marked(self.block, node):
+            self.read(node, role)
 
-    def _assign(self, node: ast.Assign | ast.AnnAssign) -> None:
-        value: Any = node.value
-        targets: list[Any] = node.targets if isinstance(node, ast.Assign) else [node.target]
-        if (
-            type(value) is ast.Tuple
-            and len(targets) == 1
-            and _unpacks_one_to_one(targets[0], value)
-        ):
-            pairs = zip(targets[0].elts, value.elts, strict=True)
-            for target, bound in [(each, self._evaluate(part, [each])) for each, part in pairs]:
-                self._store_in(target, bound)
+    def _hide(self, name: str | None, node: ast.stmt) -> None:
+        """Bind a name to something that was not imported."""
+        if name in self.followed:
+            self.bind(name, NOT_IMPORTED, node.lineno)
+
+    # Branches. Each is read on its own, and afterwards a name may mean what any of them bound.
+
+    def _read_branch(self, body: list[Any], given: Branch | None = None) -> list[Branch]:
+        """The names that a branch binds, in a list that is empty if it returns or raises."""
+        self.scope.branches.append(dict(given or ()))
+        reaches_end = self._read_body(body)
+        branch = self.scope.branches.pop()
+        if branch and not reaches_end:
+            self.scope.abandon(branch, self.block)
+        return [branch] if reaches_end else []
+
+    def _merged(self, branches: list[Branch]) -> Branch:
+        options: dict[str, list[Value]] = {}
+        for branch in branches:
+            for name, value in branch.items():
+                options.setdefault(name, []).append(value)
+        for name, values in options.items():
+            if len(values) < len(branches):
+                # An alias was not followed before the branch, so it may have held anything.
+                is_alias = any(each and each[1].name != name for each in values[0])
+                values.append(self.look_up(name) or (NOT_IMPORTED if is_alias else ()))
+        return {name: either(values) for name, values in options.items()}
+
+    def _join(self, branches: list[Branch], node: Any) -> None:
+        if any(branches):
+            for name, value in self._merged(branches).items():
+                self.scope.bind(name, value, self.block, node.end_lineno)
+
+    def _if(self, node: Any) -> None:
+        branches: list[Branch] = []
+        rest = [node]
+        while len(rest) == 1 and type(rest[0]) is ast.If:  # An `elif` is an `if` in the `else`.
+            node, outcome = rest[0], truth(rest[0].test)
+            self._read_head(node.test, "examined")
+            if outcome is not False:
+                branches += self._read_branch(node.body)
+            if outcome:
+                break
+            rest = node.orelse
         else:
-            bound = self._evaluate(value, targets)
-            for target in targets:
-                self._store_in(target, bound)
+            branches += self._read_branch(rest) if rest else [{}]
+        self._join(branches, node)
 
-    def _store_in(self, target: ast.expr, value: Value) -> None:
-        if type(target) is not ast.Name:
-            self.scan(target)
-        elif target.id in self.followed:
-            self.bind(target.id, target.lineno, value)
+    def _loop(self, node: Any) -> None:
+        is_while = type(node) is ast.While
+        head = node.test if is_while else node.iter
+        self._read_head(head, "examined")
+        if truth(head) is not False:
+            # Reading the target as the body's first statement binds it within the branch.
+            body = node.body if is_while else [node.target, *node.body]
+            self._join([{}, *self._read_branch(body)], node)
+        if node.orelse:
+            self._join([{}, *self._read_branch(node.orelse)], node)
 
-    def _evaluate(self, value: ast.expr, targets: list[ast.expr]) -> Value:
-        """Scan the value of an assignment, and say what kind of value the targets get."""
-        if type(value) is ast.Call and not self._stands_for_name(value):
-            self.scan(value)
-            return "other"
-        if type(value) is ast.Constant:
-            return "constant"
-        if type(value) is ast.Lambda and len(targets) == 1 and type(targets[0]) is ast.Name:
-            for default in defaults(value.args):
-                self.scan(default)
-            self.defer(value, self.scope, targets[0].id)
-            return "other"
-        only_names = type(value) in _MAY_BE_ALIASED and self.scope.kind != "class"
-        alias = _alias(value, targets) if only_names else None
-        before = len(self.aliased)
-        self.scan(value, alias or "passed")
-        return alias if alias and len(self.aliased) > before else "other"
+    def _try(self, node: ast.Try) -> None:
+        self.scope.branches.append(tried := {})
+        reaches_end = self._read_body(node.body)
+        self.scope.branches.pop()
+        branches = self._read_branch(node.orelse, tried) if reaches_end else []
+        # A handler may start before or after any of the bindings in the `try`.
+        at_failure = self._merged([{}, tried]) if tried else {}
+        for handler in () if only_safe_imports(node.body) else node.handlers:
+            if handler.type and self.is_marked(self.block, handler.type):
+                self.scope.branches.append(at_failure)
+                self.read(handler.type)
+                self.scope.branches.pop()
+            caught = {handler.name: NOT_IMPORTED} if handler.name in self.followed else {}
+            branches += self._read_branch(handler.body, at_failure | caught)
+        self._join(branches or [at_failure], node)
+        self._read_body(node.finalbody)
+
+    def _match(self, node: ast.Match) -> None:
+        self.read(node.subject)
+        branches: list[Branch] = [{}]
+        for case in node.cases:
+            self.read(case.pattern)
+            captured = {
+                name: NOT_IMPORTED
+                for part in ast.walk(case.pattern)
+                if (name := getattr(part, "name", None) or getattr(part, "rest", None))
+            }
+            branches += self._read_branch([*filter(None, [case.guard]), *case.body], captured)
+        self._join(branches, node)
+
+    def _with(self, node: ast.With) -> None:
+        for item in node.items:
+            self._read_head(item.context_expr, "examined")
+            if item.optional_vars:
+                self.read(item.optional_vars)
+        self._read_body(node.body)
+
+    # Statements that bind names.
+
+    def _import(self, node: ImportStatement) -> None:
+        for imported in imported_names(node, self.block):
+            name, is_wanted = imported.name, self.is_wanted(imported.root)
+            value = value_of(imported) if is_wanted else NOT_IMPORTED
+            if imported.root:
+                self.imports.append(imported)
+            if name == "*":
+                self.stars.append(imported)
+            elif is_wanted or name in self.followed:
+                self.bind(name, value, imported.line)
+            if imported.path == "importlib.import_module":
+                self.import_functions.add(name)
+                self.mark(name)
+            if is_wanted:
+                if self.scope.is_class:
+                    self.class_imports[name] = (*value, None)
+                for accessor in ACCESSORS.get(imported.root, ()):
+                    self.accessors[accessor] = imported
+                    self.mark(accessor)
+
+    def _assign(self, node: Any) -> None:
+        value, targets = node.value, node.targets if type(node) is ast.Assign else [node.target]
+        if type(value) is ast.Tuple and _unpacks_one_to_one(targets, value):
+            pairs = zip(targets[0].elts, value.elts, strict=True)
+            assigned = [(target, self._evaluate(part, [target])) for target, part in pairs]
+        else:
+            result = self._evaluate(value, targets)
+            assigned = [(target, result) for target in targets]
+        for target, result in assigned:
+            if type(target) is not ast.Name:
+                self.read(target)
+            elif target.id in self.followed or any(result):
+                self.bind(target.id, result, target.lineno)
+
+    def _evaluate(self, node: ast.expr, targets: list[Any]) -> Value:
+        """Read the right side of an assignment. If it only renames an import, return that."""
+        if type(node) is ast.Call and not self.stands_for_name(node):
+            self.read(node)
+            return NOT_IMPORTED
+        role: Role = "alias"
+        if self.scope.is_class or any(type(target) is not ast.Name for target in targets):
+            role = "passed"  # The value is stored where other code can find it.
+        elif _is_type_alias(targets[0].id, node):
+            role = "annotation"
+        first = len(self.references)
+        self.read(node, role)
+        named = [each for each in self.references[first:] if each.role == role != "passed"]
+        if not named:
+            return () if type(node) is ast.Constant else NOT_IMPORTED
+        value = tuple((each.parts[:_LONGEST_PATH], each.imported) for each in named)
+        is_plain = type(node) in (ast.Name, ast.Attribute, ast.Call)
+        return either([value, () if is_plain and len(named) >= named[0].meanings else NOT_IMPORTED])
 
     def _augmented(self, node: ast.AugAssign) -> None:
         if type(node.target) is ast.Name and node.target.id in self.followed:
-            role: Role = "examined" if self.state else "dead"
-            self._note_mention(node.target.id, [], role, node.target, self.scope)
-        self.scan(node.value)
-        self.scan(node.target)
+            self.refer(self.look_up(node.target.id), (), "examined", node.target)
+        self.read(node.value)
+        self.read(node.target)
 
     def _annotated(self, node: ast.AnnAssign) -> None:
-        target, in_class = node.target, self.scope.kind == "class"
-        if type(target) is ast.Name:
-            self.declare(target.id, self.scope)
-            scope, readers = (None, self._readers) if in_class else (self.scope, ())
-            annotation = Annotation(target.id, scope, readers)
-        else:
-            annotation = Annotation(getattr(target, "attr", None))
         if node.value:
             self._assign(node)
-        self.scan(node.annotation, annotation)
+        owner, name = self.scope.node, getattr(node.target, "id", None)
+        if self.scope.is_class:
+            self._annotate(node.annotation, f".{name}", None, owner.bases + owner.decorator_list)
+        else:
+            name = name or f".{getattr(node.target, 'attr', '')}"
+            self._annotate(node.annotation, name, None if "." in name else owner, ())
+
+    def _annotate(
+        self, node: ast.expr, name: str | None, function: Any, readers: Sequence[ast.expr]
+    ) -> None:
+        first = len(self.references)
+        self.read(node, "annotation")
+        if references := self.references[first:]:
+            self.annotations.append(Annotation(references, name, function, readers))
 
     def _type_alias(self, node: Any) -> None:
-        alias = Alias([node.name.id], "type")
-        self.scan(node.value, alias, self._type_parameters(node))
-        self.bind(node.name.id, node.lineno, alias)
+        first = len(self.references)
+        self.read(node.value, "annotation")
+        value = tuple((each.parts, each.imported) for each in self.references[first:])
+        self.bind(node.name.id, either([value, NOT_IMPORTED]), node.lineno)
 
-    def _global_or_nonlocal(self, node: ast.Global | ast.Nonlocal) -> None:
-        if self.scope is not self.module:
-            self.scope.declared_outside.update(dict.fromkeys(node.names, type(node) is ast.Global))
+    def _declare(self, node: ast.Global | ast.Nonlocal) -> None:
+        if self.scope.parent:
+            self.scope.declared.update(dict.fromkeys(node.names, type(node) is ast.Global))
 
-    def _import(self, node: ImportStatement) -> None:
-        names = self._imports.get(node) or imported_names(node, self.block)
-        if self.state:
-            self.imports += names
-        for imported in names:
-            before = self.state
-            self.bind(imported.name, imported.line, imported)
-            if imported.name == "*":  # It adds names, and takes the place of no earlier star.
-                self.state |= before
-
-    def _type_parameters(self, node: Any) -> Scope:
-        """The scope for a definition's annotations and bases, which `def f[T]` makes a new one."""
-        if not getattr(node, "type_params", None):
-            return self.scope
-        scope = self.open("type parameters", self.scope)
-        scope.name = None if getattr(node, "decorator_list", True) else node.name
-        for parameter in node.type_params:
-            self.declare(parameter.name, scope)
-            self.scan(parameter, Annotation(), scope)
-        return scope
-
-    def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
-        readers, annotated = node.decorator_list, []
-        for decorator in readers:
-            self._scan_if_followed(decorator, "called")
-        header = self._type_parameters(node)
-        if self.lines[bisect_left(self.lines, node.lineno)] <= node.body[0].lineno:
+    def _function(self, node: ast.FunctionDef) -> None:
+        for decorator in node.decorator_list:
+            self.read(decorator, "called")
+        if self.lines.next_marked(self.block, node.lineno) <= node.body[0].lineno:
             for default in defaults(node.args):
-                self._scan_if_followed(default)
+                self.read(default)
+            for parameter in parameters(node.args):
+                if parameter.annotation:
+                    self._annotate(parameter.annotation, parameter.arg, node, node.decorator_list)
             if node.returns:
-                self._scan_if_followed(node.returns, Annotation(readers=readers), header)
-            annotated = [parameter for parameter in parameters(node.args) if parameter.annotation]
-        # A decorator may call the function at once.
-        scope = self.defer(node, header, None if readers else node.name)
-        for parameter in annotated:
-            self._scan_if_followed(
-                parameter.annotation, Annotation(parameter.arg, scope, readers), header
-            )
-        self.bind(node.name, node.lineno)
+                self._annotate(node.returns, None, node, node.decorator_list)
+        self.functions.append(Scope(node, self.scope, self.block))
+        self._hide(node.name, node)
 
     def _class(self, node: ast.ClassDef) -> None:
         for decorator in node.decorator_list:
-            self._scan_if_followed(decorator, "called")
-        header = self._type_parameters(node)
-        bases = [*node.bases, *(keyword.value for keyword in node.keywords)]
-        for base in bases:
-            self._scan_if_followed(base, "examined", header)
-        scope = self.open("class", header)
-        scope.name = None if node.decorator_list else node.name
-        outside = self.scope, self.state, self.loop, self._readers
-        self.scope, self.state, self.loop = scope, self.entry_state if self.state else 0, None
-        self._readers = bases + node.decorator_list
-        self._walk_scope(scope, node.body)
-        self.scope, self.state, self.loop, self._readers = outside
-        self.bind(node.name, node.lineno)
+            self.read(decorator, "called")
+        for base in (*node.bases, *(keyword.value for keyword in node.keywords)):
+            self.read(base, "examined")
+        outer = self.scope
+        self.scope = Scope(node, outer, self.block)
+        self._read_body(node.body)
+        self.scope = outer
+        self._hide(node.name, node)
+
+    # Statements that only hold expressions.
+
+    def _expression(self, node: ast.Expr) -> None:
+        self.read(node.value, "idle")
+
+    def _return(self, node: ast.Return) -> None:
+        if node.value:
+            self.read(node.value)
+
+    def _raise_or_assert(self, node: ast.Raise | ast.Assert) -> None:
+        for part in ast.iter_child_nodes(node):
+            self.read(part, "examined")
 
 
-def _unpacks_one_to_one(target: ast.expr, value: ast.Tuple) -> bool:
+def _unpacks_one_to_one(targets: list[Any], value: ast.Tuple) -> bool:
     """Whether `a, b = x, y` gives each target one of the values."""
-    return (
-        type(target) is ast.Tuple
-        and len(target.elts) == len(value.elts)
-        and ast.Starred not in map(type, target.elts + value.elts)
-    )
+    names = targets[0].elts if len(targets) == 1 and type(targets[0]) is ast.Tuple else []
+    return len(names) == len(value.elts) > 0 and ast.Starred not in map(type, names + value.elts)
 
 
-def _alias(value: ast.expr, targets: list[ast.expr]) -> Alias | None:
-    """The role of a value, if an assignment does no more than name it."""
-    names = [target.id for target in targets if type(target) is ast.Name]
-    if len(names) < len(targets):
-        return None
-    if type(value) is ast.Subscript or type(value) is ast.BinOp:
-        # Only the name's case tells `Vec = NDArray[float]` from `row = np.r_[1, 2]`.
-        name = names[0].lstrip("_")
-        is_type = name[:1].isupper() and not name.isupper() and "_" not in name
-        is_arithmetic = type(value) is ast.BinOp and type(value.op) is not ast.BitOr
-        return Alias(names, "type") if is_type and not is_arithmetic else None
-    if type(value) is ast.IfExp or type(value) is ast.BoolOp:
-        return Alias(names, "choice")
-    return Alias(names, "tuple" if type(value) is ast.Tuple else "same")
+def _is_type_alias(name: str, value: Any) -> bool:
+    """Only the name's case tells `Vec = NDArray[float]` from `row = np.r_[1, 2]`."""
+    if type(value) is ast.Subscript or (type(value) is ast.BinOp and type(value.op) is ast.BitOr):
+        name = name.lstrip("_")
+        return name[:1].isupper() and not name.isupper() and "_" not in name
+    return False
 
 
-_MAY_BE_ALIASED = {
-    ast.Name,
-    ast.Attribute,
-    ast.Call,
-    ast.Tuple,
-    ast.IfExp,
-    ast.BoolOp,
-    ast.Subscript,
-    ast.BinOp,
-}
 _VISITS: dict[type | None, Callable[[StatementWalker, Any], None]] = {
-    **FLOW_VISITS,
-    ast.Import: StatementWalker._import,
-    ast.ImportFrom: StatementWalker._import,
-    ast.FunctionDef: StatementWalker._function,
-    ast.AsyncFunctionDef: StatementWalker._function,
+    **dict.fromkeys((ast.Import, ast.ImportFrom), StatementWalker._import),
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), StatementWalker._function),
+    **dict.fromkeys((ast.For, ast.AsyncFor, ast.While), StatementWalker._loop),
+    **dict.fromkeys((ast.Try, ast.TryStar), StatementWalker._try),
+    **dict.fromkeys((ast.With, ast.AsyncWith), StatementWalker._with),
+    **dict.fromkeys((ast.Global, ast.Nonlocal), StatementWalker._declare),
+    **dict.fromkeys((ast.Raise, ast.Assert), StatementWalker._raise_or_assert),
+    ast.If: StatementWalker._if,
+    ast.Match: StatementWalker._match,
     ast.ClassDef: StatementWalker._class,
-    ast.Expr: StatementWalker._expression,
     ast.Assign: StatementWalker._assign,
     ast.AugAssign: StatementWalker._augmented,
     ast.AnnAssign: StatementWalker._annotated,
-    ast.Global: StatementWalker._global_or_nonlocal,
-    ast.Nonlocal: StatementWalker._global_or_nonlocal,
-    getattr(ast, "TypeAlias", None): StatementWalker._type_alias,
+    ast.Expr: StatementWalker._expression,
+    ast.Return: StatementWalker._return,
+    getattr(ast, "TypeAlias", None): StatementWalker._type_alias,  # From Python 3.12 on.
 }

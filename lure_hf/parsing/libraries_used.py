@@ -4,8 +4,16 @@ import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lure_hf.analysis import Analysis, Import, Invention, Reference, check_members
-from lure_hf.libraries import is_stdlib
+from lure_hf.analysis import (
+    Analysis,
+    Import,
+    Invention,
+    Reference,
+    analyse_blocks,
+    check_members,
+    is_third_party,
+)
+from lure_hf.analysis.annotations import annotations_at_work
 from lure_hf.parsing.files import PresentedFiles
 from lure_hf.parsing.origins import Origins
 from lure_hf.parsing.own_code import imports_of_own_code
@@ -43,20 +51,23 @@ def find_library_use(
     imports: list[Import] = []
     references: list[Reference] = []
     trees: dict[int, ast.Module] = {}
+    is_wanted = bool if stdlib else origins.is_real
     for blocks in files.blocks_by_file():
-        if stdlib or len(sources) == 1 or any(x.may_import_library for x in blocks.values()):
-            analyses.append(analysis := Analysis(blocks, None if stdlib else origins.is_real))
+        if stdlib or any(source.may_import_library for source in blocks.values()):
+            parsed = {at: source.tree for at, source in blocks.items() if source.tree}
+            texts = {at: sources[at].code for at in parsed}
+            analyses.append(analysis := analyse_blocks(parsed, texts, is_wanted))
             imports += analysis.imports
             references += analysis.references
-            trees |= analysis.trees
-    if stdlib:
-        imports = [each for each in imports if not is_stdlib(each.root)]
+            trees |= parsed
+    imports = [each for each in imports if is_third_party(each.root)]
     if not imports:
         return LibraryUse(analyses=analyses)
-    own = imports_of_own_code(imports, analyses, sources, files)
+    own = imports_of_own_code(imports, sources, files)
 
     def is_local(path: str, imported: Import) -> bool:
-        return imported in own or files.provides(path, imported) or origins.is_local(path)
+        is_own = (imported.node, imported.root) in own
+        return is_own or files.provides(path, imported) or origins.is_local(path)
 
     external, unknown, local, roots = [], [], [], set()
     may_be_local = own or files.modules or origins.local_modules
@@ -99,6 +110,6 @@ def _working_annotations(
         each
         for analysis in analyses
         if wanted and not wanted.isdisjoint(analysis.references)
-        for each in analysis.annotations_at_work(origins.is_library)
+        for each in annotations_at_work(analysis, origins.is_library)
         if each in wanted
     ]

@@ -4,10 +4,10 @@ from collections.abc import Container
 from typing import Any, NamedTuple, get_args
 from unicodedata import normalize
 
-from lure_hf.analysis import Import
+from lure_hf.analysis import Import, is_third_party
 from lure_hf.errors import unknown_name
 from lure_hf.inputs import text_list
-from lure_hf.libraries import LibraryList, LibraryPolicy, is_real_library, is_stdlib, library_list
+from lure_hf.libraries import LibraryList, LibraryPolicy, is_real_library, library_list
 
 _DEEPEST_MODULE = 16
 
@@ -20,13 +20,13 @@ class Origins(NamedTuple):
     lists: tuple[LibraryList, ...] = ()  # Their entries are real, whatever the index says.
 
     def is_real(self, root: str) -> bool:
-        """Whether a top-level name is in the index, or in one of the lists."""
-        return is_real_library(root, self.policy) or any(x.makes_real(root) for x in self.lists)
+        """Whether a top-level name is a library that the index or one of the lists has."""
+        return is_third_party(root) and (
+            is_real_library(root, self.policy) or any(x.makes_real(root) for x in self.lists)
+        )
 
     def is_library(self, imported: Import) -> bool:
-        if not imported.root or is_stdlib(imported.root) or self.is_local(imported.path):
-            return False
-        return self.is_real(imported.root)
+        return self.is_real(imported.root) and not self.is_local(imported.path)
 
     def is_local(self, path: str) -> bool:
         if not self.local_modules:

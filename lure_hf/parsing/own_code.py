@@ -1,42 +1,42 @@
 """Finds the imports by which an answer's usage example fetches the answer's own function."""
 
+import ast
 import re
 from collections.abc import Sequence
 from operator import attrgetter
 
-from lure_hf.analysis import Analysis, Import
+from lure_hf.analysis import Import
 from lure_hf.analysis.nodes import DEFINITIONS
 from lure_hf.libraries import is_real_library
 from lure_hf.libraries.members import first_unknown
 from lure_hf.parsing.files import PresentedFiles
 from lure_hf.parsing.source import Source
 
+_MOST_IMPORTS = 200  # Each costs a search of the code.
+_WORD = re.compile(r"\w+")
 _LINE = attrgetter("line")
 _DEFINED_NAME = re.compile(r"\n(?:async +)?(?:def|class) +(\w+)")
 
 
 def imports_of_own_code(
     imports: Sequence[Import],
-    analyses: Sequence[Analysis],
     sources: Sequence[Source],
     files: PresentedFiles,
-) -> set[Import]:
-    """`from slugify import slugify` after `def slugify`, and the like."""
+) -> set[tuple[ast.AST, str]]:
+    """The statement and the package of each, as `from slugify import ...` after `def slugify`."""
     if len(sources) == 1 and not _defines_above(sources[0], max(map(_LINE, imports))):
         return set()
-    names = set(_DEFINED_NAME.findall("\n" + "\n".join([source.code for source in sources])))
-    if not names:
-        return set()
+    code = "\n" + "\n".join([source.code for source in sources])
+    names = set(_DEFINED_NAME.findall(code))
     members: dict[Import, set[str]] = {}  # The defined names that are taken from each import.
-    for imported in imports:
-        if not imported.is_module and (name := imported.path.rpartition(".")[2]) in names:
-            members[imported] = {name}
-    for reference in (
-        each for analysis in analyses for each in analysis.references_through_modules()
-    ):
-        name = reference.parts[-1]
-        if name in names and len(reference.parts) == 2:
-            members.setdefault(reference.imported, set()).add(name)
+    for imported in imports[:_MOST_IMPORTS] if names else ():
+        if imported.is_module:
+            after = code.split(f"{imported.name}.")[1:]
+            taken = {word[0] for text in after if (word := _WORD.match(text))}
+        else:
+            taken = {imported.path.rpartition(".")[2]}
+        if taken := taken & names:
+            members[imported] = taken
     if not members:
         return set()
 
@@ -60,8 +60,7 @@ def imports_of_own_code(
         return imported.block not in defined
 
     own = [each for each, taken in members.items() if any(is_own(each, name) for name in taken)]
-    statements = {(each.node, each.root) for each in own}
-    return {each for each in imports if (each.node, each.root) in statements}
+    return {(each.node, each.root) for each in own}
 
 
 def _defines_above(source: Source, line: int) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lure_hf.analysis import Import
+from lure_hf.analysis.annotations import annotations_at_work
 from lure_hf.inputs import is_blank, plain
 from lure_hf.libraries import LibraryPolicy, is_stdlib, library_list
 from lure_hf.parsing.answer import read_answer
@@ -132,8 +133,7 @@ def _code_blocks(sources: Sequence[Source], origins: Origins) -> tuple[CodeBlock
     for analysis in libraries.analyses:
         stdlib_imports += [each for each in analysis.imports if _is_stdlib(each, origins)]
         working = [each for each in analysis.references if each.does_work]
-        if any(each.role == "annotation" for each in analysis.references):
-            working += analysis.annotations_at_work(origins.is_library)
+        working += annotations_at_work(analysis, origins.is_library)
         stdlib_uses += [each for each in working if _is_stdlib(each.imported, origins)]
     names = {
         "external_imports": [(each.block, each.root) for each in libraries.external],

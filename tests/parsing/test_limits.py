@@ -1,4 +1,3 @@
-import gc
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +6,6 @@ import pytest
 
 from benchmarks.degenerate import TEXTS
 from lure_hf import analyse_code, create_library_reward, parse_response
-from lure_hf.sample import Sample
 
 LONG_SUM = "import numpy as np\nx = np.pi" + " + 1" * 1000
 
@@ -69,21 +67,6 @@ def test_the_callers_stack_depth_changes_nothing():
     analyse_code(LONG_SUM + "+1" * 1000)
     assert with_frames_left(LONG_SUM) == {"numpy"}
     assert with_frames_left(f"import numpy as np\n{nested}") == {"numpy"}
-
-
-@pytest.mark.parametrize("enabled", [True, False])
-def test_the_garbage_collector_is_left_as_it_was(enabled):
-    reward = create_library_reward(local_modules={"a": []})
-    unchecked = Sample(LONG_SUM)  # It lacks its item_id, so measuring it raises.
-    (gc.enable if enabled else gc.disable)()
-    try:
-        with ThreadPoolExecutor(4) as pool:
-            list(pool.map(lambda _: reward(LONG_SUM, item_id="a"), range(8)))
-        with pytest.raises(ValueError, match="no item_id"):
-            reward.measure(unchecked)
-        assert gc.isenabled() == enabled
-    finally:
-        gc.enable()
 
 
 def test_threads_agree():

@@ -132,6 +132,38 @@ class Writer:
         )()
 
 
+class SafeWriter:
+    """Writes programs that never raise, and that run each function once, after all else."""
+
+    def __init__(self, rng):
+        self.rng, self.coins = rng, 6
+
+    def program(self):
+        local = self.rng.choice(NAMES)
+        function = self.suite(f"def f({local}=Plain()):", 1, [local], ["return"])
+        parts = [self.body(0, NAMES, [], 4), function, self.suite("class K:", 1, [], [])]
+        return "\n".join(["a = b = c = Plain()", *parts, "f()"])
+
+    def suite(self, head, depth, targets, exits):
+        return f"{head}\n" + textwrap.indent(self.body(depth, targets, exits), "    ")
+
+    def body(self, depth, targets, exits, count=2):
+        return "\n".join(self.statement(depth, targets, exits) for _ in range(count))
+
+    def statement(self, depth, targets, exits):
+        pick, name = self.rng.choice, self.rng.choice(NAMES)
+        if depth < 2 and self.coins and self.rng.random() < 0.3:
+            self.coins -= 1
+            test = pick(["coin()", "coin()", "not coin()", "0", "True"])
+            heads = [f"if {test}:", "else:"][: pick([1, 2])]
+            return "\n".join(self.suite(head, depth + 1, targets, exits) for head in heads)
+        choices = [f"{name}.go()", f"[{name}.go() for {pick(NAMES)} in [Plain()]]", *exits]
+        for target in targets:
+            choices += [f"import {pick(LIBRARIES)} as {target}"] * 2
+            choices.append(f"{target} = {pick(['Plain()', name])}")
+        return pick(choices)
+
+
 class Plain:
     def __call__(self):
         return self
@@ -156,8 +188,8 @@ class OutOfSteps(BaseException):
     pass
 
 
-def libraries_called(compiled, rng):
-    """Run a program once, with each `coin()` decided by `rng`."""
+def libraries_called(compiled, coin):
+    """Run a program once. `coin` decides each of its branches and loops."""
     called, steps, at_the_limit = set(), [0], []
 
     def tick():
@@ -173,8 +205,8 @@ def libraries_called(compiled, rng):
 
     provided = {
         "__import__": lambda name, *_: StandIn(name.partition(".")[0], called),
-        "coin": lambda: rng.random() < 0.5,
-        "twice": lambda: [Plain(), Plain()][: rng.randint(0, 2)],
+        "coin": coin,
+        "twice": lambda: [Plain(), Plain()][: coin() + coin()],
         "Plain": Plain,
         "tick": tick,
         "call": call,

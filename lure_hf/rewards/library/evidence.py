@@ -1,10 +1,19 @@
 """The reasons behind each component, in sentences that point at lines."""
 
+import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from lure_hf.analysis import Import, Invention
+from lure_hf.analysis import (
+    Analysis,
+    Import,
+    Invention,
+    import_statements,
+    imported_names,
+    is_third_party,
+)
+from lure_hf.analysis.nodes import find_nodes
 from lure_hf.libraries import LibraryList, index_date, is_real_library
 from lure_hf.libraries.members import nearest_member
 from lure_hf.parsing.answer import Answer
@@ -23,7 +32,7 @@ _FAULTS = {
     "indexed": "is a module, so it cannot be indexed",
 }
 _IDLE_ROLES = {
-    "alias": "is given another name, whose uses are all dead or shadowed if it has any,",
+    "alias": "is given another name, which live code never uses,",
     "annotation": "is only a type annotation",
 }
 
@@ -87,7 +96,7 @@ def _imported(
     for imported in _first_per_library(libraries.local):
         yield _about_import(imported, "on line {} is the project's own module")
     for analysis in libraries.analyses:
-        for imported in _first_per_library(analysis.dead_imports()):
+        for imported in _first_per_library(_dead_imports(analysis)):
             yield _about_import(imported, "is imported in dead code on line {}")
     for invention in (*libraries.inventions, *libraries.guarded):
         if isinstance(invention.place, Import):
@@ -118,16 +127,31 @@ def _used(libraries: LibraryUse) -> Iterator[Evidence]:
 
 def _why_unused(imported: Import, libraries: LibraryUse) -> Evidence:
     analysis = next(each for each in libraries.analyses if imported.block in each.trees)
-    found = None
+    root = imported.root
     for reference in analysis.references:
-        if reference.imported.root == imported.root:
+        if reference.imported.root == root:
             why = _IDLE_ROLES.get(reference.role, "is only mentioned, to no effect,")
-            found = why, reference.block, reference.line
-            break
-    if found := found or analysis.why_unreached(imported.root):
-        why, block, line = found
-        return Evidence(f"{imported.root} {why} on line {line}", block, (line,))
-    return _about_import(imported, "is imported, but never referred to")
+            text = f"{root} {why} on line {reference.line}"
+            return Evidence(text, reference.block, (reference.line,))
+    mentions = [
+        (type(getattr(node, "ctx", None)) is ast.Load, block, node.lineno)
+        for block, tree in analysis.trees.items()
+        for node in find_nodes(tree, ast.Name, ast.arg)
+        if imported.name == (node.id if type(node) is ast.Name else node.arg)
+    ]
+    if not mentions:
+        return _about_import(imported, "is imported, but never referred to")
+    is_read, block, line = min(mentions)  # A rebinding sorts first, as it explains the reads.
+    why = "is named only in dead code or out of reach of its import," if is_read else "is rebound"
+    return Evidence(f"{root} {why} on line {line}", block, (line,))
+
+
+def _dead_imports(analysis: Analysis) -> Iterator[Import]:
+    live = {each.node for each in analysis.imports}
+    for block, tree in analysis.trees.items():
+        for node in import_statements(tree):
+            if node not in live:
+                yield from (x for x in imported_names(node, block) if is_third_party(x.root))
 
 
 def _invented(libraries: LibraryUse) -> Iterator[Evidence]:

@@ -1,6 +1,5 @@
 """The components, and the options that decide them."""
 
-import gc
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import product
@@ -46,6 +45,8 @@ _ALL_COMPONENTS = (
     "has_code",
 )
 _NEED_A_LIST = ("appropriate_lib_used", "appropriate_lib_imported", "inappropriate_lib_used")
+# An answer with no code is left out of these rates, as it would count as free of faults.
+_FAULTS = ("inappropriate_lib_used", "unknown_lib_imported", "unknown_member_used")
 # Where the first of a pair is true, so is the second.
 _IMPLICATIONS = (
     ("external_lib_used", "external_lib_imported"),
@@ -108,17 +109,6 @@ class LibraryReward(Reward):
             self._row_lists(sample)
 
     def measure(self, sample: Sample) -> Measurement:
-        # A syntax tree's many nodes set off the garbage collector, which finds no cycles in them.
-        # The call that turns it off also turns it on again, so threads cannot leave it off.
-        if not gc.isenabled():
-            return self._measure(sample)
-        try:
-            gc.disable()
-            return self._measure(sample)
-        finally:
-            gc.enable()
-
-    def _measure(self, sample: Sample) -> Measurement:
         answer = self.read(sample)
         sources = answer.blocks
         names = names_for_row("appropriate_libraries", self.appropriate_libraries, sample.fields)
@@ -166,7 +156,7 @@ class LibraryReward(Reward):
                 "unknown_members": invented,
             },
             flags=("emptied",) if answer.emptied else ("no_reasoning",) if lacks_reasoning else (),
-            inapplicable=_NEED_A_LIST if names is None else (),
+            inapplicable=(_NEED_A_LIST if names is None else ()) + (() if sources else _FAULTS),
         )
 
     def components(

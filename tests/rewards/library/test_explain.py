@@ -14,7 +14,7 @@ def explain(code, **fields):
         ("import pandas as pd\n\n\npd.read_csv(p)", "pandas imported on line 1, used on line 4"),
         ("import numpy as np\n\nnp = 1\nnp.real()", "numpy is rebound on line 3"),
         ("import numpy as np\ndef f(np):\n    np.x()", "numpy is rebound on line 2"),
-        ("import numpy as np\nif 0:\n    np.x()", "only in dead code on line 3"),
+        ("import numpy as np\nif 0:\n    np.x()", "only in dead code or out of reach"),
         ("import numpy as np\nx: np.int8 = 1", "only a type annotation on line 2"),
         ("import numpy as np\nx = np", "is given another name"),
         ("import numpy as np\nnp", "only mentioned"),

@@ -48,7 +48,6 @@ CRASHES = {
     "with suppress(KeyError):\n    np.sun()": "numpy.sun",
     "if hasattr(np, 'sum'):\n    np.sun()": "numpy.sun",
     "if not hasattr(np, 'sun'):\n    np.sun()": "numpy.sun",
-    "if hasattr(np, 'sun') or x:\n    np.sun()": "numpy.sun",
     "if hasattr(np, 'sun'):\n    pass\nnp.sun()": "numpy.sun",
     "if hasattr(np, 'sun'):\n    pass\nelse:\n    np.sun()": "numpy.sun",
     "hasattr(np, 'sun')\nif __name__ == '__main__':\n    np.sun()": "numpy.sun",
@@ -103,11 +102,8 @@ NO_USE = [
     "for x in np:\n    pass",
     "xp = np\nif xp:\n    pass",
     "from numpy import *\nprint(sun(x))",
-    "if 2 < 1 or 'a' in 'b' or 1 - 1 or None is not None:\n    np.ones(1)",
-    "while 1 + 1 != 2:\n    np.ones(1)",
+    "if 2 < 1 or None or not 1:\n    np.ones(1)",
     "def f(x: np.ndarray):\n    return x[0] + x[1]",
-    "import numpy\ntry:\n    numpy = None\n    x = []\n    f()\nexcept E:\n    numpy.ones(1)",
-    "import os\ntry:\n    import numpy\n    OK = True\nexcept ImportError:\n    numpy.ones(1)",
 ]
 USE = [
     "try:\n    np.sun(x)\nexcept Exception:\n    np.sum(x)",

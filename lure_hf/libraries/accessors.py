@@ -1,11 +1,5 @@
 """Libraries that code uses without naming them, through attributes that their import adds."""
 
-import ast
-from collections.abc import Iterator
-
-from lure_hf.analysis.references import Reference
-from lure_hf.analysis.scopes import WalkRecord
-
 # For each library, what importing it adds to the frames, arrays or datasets of another.
 ACCESSORS = {
     "cf_xarray": {"cf"},
@@ -26,17 +20,3 @@ ACCESSORS = {
     "xvec": {"xvec"},
     "ydata_profiling": {"profile_report"},
 }
-
-
-def accessor_references(record: WalkRecord) -> Iterator[Reference]:
-    """A reference to its library for each accessor taken, in a walk that read every line."""
-    added = {name: each for each in record.imports for name in ACCESSORS.get(each.root, ())}
-    if not added:
-        return
-    for chain, block in record.attributes:
-        link: ast.expr = chain
-        while type(link) is ast.Attribute:
-            if imported := added.get(link.attr):
-                parts = tuple(imported.path.split("."))
-                yield Reference(parts, 0, imported, "passed", 1, block, link)
-            link = link.value
