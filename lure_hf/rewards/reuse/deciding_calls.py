@@ -5,17 +5,15 @@ solution does, and then write out in three lines the one step that the task was 
 """
 
 import ast
-from collections.abc import Container, Sequence
+from collections.abc import Container
 
 from lure_hf.analysis import imported_roots
 from lure_hf.analysis.nodes import find_nodes
 from lure_hf.libraries import is_stdlib
-from lure_hf.rewards.reuse.library_work import LibraryWork
+from lure_hf.rewards.reuse.library_work import Calls
 from lure_hf.rewards.reuse.operations import count_operations
 from lure_hf.rewards.reuse.solutions import RowSolutions
 from lure_hf.rewards.reuse.stand_ins import nothing
-
-Calls = Sequence[LibraryWork]
 
 # An answer may have this many more operations of its own than the solution, just to join calls.
 _TOO_FEW_TO_REWRITE = 2

@@ -10,18 +10,16 @@ The steps keep five laws, which `tests/rewards/reuse/test_laws.py` tries on the 
 5. Nothing depends on a clock: each search is bounded by its number of runs.
 """
 
-import ast
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from lure_hf.analysis.nodes import find_nodes
-from lure_hf.rewards.reuse import stand_ins
+from lure_hf.rewards.reuse import necessity
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.deciding_calls import deciding_calls
 from lure_hf.rewards.reuse.fallbacks import without_fallbacks
-from lure_hf.rewards.reuse.library_work import LibraryWork
+from lure_hf.rewards.reuse.library_work import Calls
 from lure_hf.rewards.reuse.operations import count_operations, operations_by_line
 from lure_hf.rewards.reuse.solutions import RowSolutions
 from lure_hf.rewards.reuse.trials import fresh_tree
@@ -117,21 +115,16 @@ def _judge_code(text: str, row: RowSolutions) -> Verdict:
         return replace(verdict, kind=Kind.UNKNOWN, credit=0.0, note="The row cannot tell.")
     if not all(groups):
         return verdict.rewrote("It writes by hand what the solution gets from a library.")
-    has_room = lines.total() > row.operations + 1 or not row.count_decides
-    tried = [stand_ins.nothing, *(stand_ins.PLAUSIBLE if has_room else ())]
-    if any(_passes_without(x, working.tree, each, row) for x in groups for each in tried):
+    if any(necessity.is_needless(calls, working, row) for calls in groups):
         return verdict.rewrote("The tests pass without what the libraries compute.")
 
     # Step 5. Check the same of the code as it was written, where a cut may have hidden work.
     whole = fresh_tree(text)
-    catches = bool(find_nodes(whole, ast.Try, ast.With))
-    is_cut = bool(working.cuts or entered.unentered)
-    failures = [stand_ins.nothing] * is_cut + [stand_ins.an_error] * catches
-    has_fallback = any(_passes_without(work, whole, each, row) for each in failures)
-    if has_fallback and _passes_without(work, whole, stand_ins.an_exit, row):
-        return verdict.rewrote("As it is written, the code never calls the library.")
-    if is_cut and not has_fallback and _passes_without(work, whole, stand_ins.its_input, row):
-        return verdict.rewrote("As it is written, the code does the job itself.")
+    if has_fallback := necessity.has_fallback(work, whole, working, row):
+        if necessity.is_never_called(work, whole, row):
+            return verdict.rewrote("As it is written, the code never calls the library.")
+    elif necessity.only_hands_on(work, whole, working, row):
+        return verdict.rewrote("As it is written, the code does the job before the library does.")
 
     # Step 6. Charge for what the tests never entered, and for a second guess that they needed.
     in_all = _verdict(row, lines + Counter({0: unentered}), work)
@@ -139,24 +132,13 @@ def _judge_code(text: str, row: RowSolutions) -> Verdict:
         return in_all
     if has_fallback or row.is_whole_job(unentered) or in_all.kind is not Kind.REUSED:
         return verdict.hedged(_BOTH)
-    if catches and row.has_second_guess(working.tree, work):
+    if necessity.needs_second_guess(work, working, row):
         return verdict.hedged("It calls a library wrongly, catches the error and tries again.")
     return in_all
 
 
-def _verdict(row: RowSolutions, lines: Counter[int], work: Sequence[LibraryWork]) -> Verdict:
+def _verdict(row: RowSolutions, lines: Counter[int], work: Calls) -> Verdict:
     credit = row.credit_for(lines.total())
     kind = Kind.REUSED if credit > HEDGE_CREDIT else Kind.REWROTE
     note = "A library does the job." if credit == 1 else "The code does much of the job itself."
     return Verdict(kind, credit, note, lines, tuple(sorted({each.name for each in work})))
-
-
-def _passes_without(
-    work: Sequence[LibraryWork], tree: ast.Module, stand_in: stand_ins.StandIn, row: RowSolutions
-) -> bool:
-    """Whether the tests pass with a stand-in for what these calls compute."""
-    if not row.trials.passes(stand_ins.with_stand_in(tree, work, stand_in)):
-        return False
-    # A plausible value proves nothing if the solution passes with it too, as on a single test.
-    in_common = row.used.intersection(each.name for each in work)
-    return stand_in not in stand_ins.PLAUSIBLE or row.fails_with(stand_in, in_common or row.used)

@@ -3,7 +3,7 @@
 import ast
 import io
 import types
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from lure_hf.analysis import analyse
@@ -72,6 +72,9 @@ class LibraryWork(NamedTuple):
         """Whether it is one of these, or from the same plumbing module, as two caches are."""
         is_related = any(name.startswith(f"{self.library}.") for name in names)
         return self.name in names or (is_related and self.library in _PLUMBING_MODULES)
+
+
+Calls = Sequence[LibraryWork]
 
 
 def library_work(

@@ -6,13 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from lure_hf.analysis.nodes import find_nodes
 from lure_hf.rewards.reuse.checks import HARMLESS_NAMES
 from lure_hf.rewards.reuse.code import Code
-from lure_hf.rewards.reuse.library_work import LibraryWork
+from lure_hf.rewards.reuse.library_work import CONVERSIONS, LibraryWork
 from lure_hf.rewards.reuse.names import names_bound_within, spellings
 from lure_hf.rewards.reuse.operations import count_operations
-from lure_hf.rewards.reuse.stand_ins import StandIn, nothing, with_stand_in, without_second_chances
+from lure_hf.rewards.reuse.stand_ins import StandIn, nothing, with_stand_in
 from lure_hf.rewards.reuse.trials import Trials, fresh_tree
 from lure_hf.rewards.reuse.trimming import Doubt
 from lure_hf.rewards.reuse.working_part import working_part
@@ -72,6 +71,10 @@ class RowSolutions:
         """Whether code of this size is enough to be a hand-written version."""
         return operations > _GLUE and operations >= self.by_hand / 2
 
+    def has_room_for_job(self, operations: int) -> bool:
+        """Whether code of this size could hold a very terse version beside its library call."""
+        return not self.count_decides or operations > max(self.operations + 1, self.by_hand / 4)
+
     @cached_property
     def limits(self) -> tuple[int, float]:
         """The count up to which credit is surely full, and the count from which there is none."""
@@ -102,7 +105,7 @@ class RowSolutions:
 
     @cached_property
     def _words_allowed(self) -> frozenset[str]:
-        return _words(self.tree) | HARMLESS_NAMES
+        return _words(self.tree) | HARMLESS_NAMES | CONVERSIONS
 
     @lru_cache(maxsize=4096)  # noqa: B019 - `read_solutions` keeps these objects anyway.
     def fails_with(self, stand_in: StandIn, names: frozenset[str]) -> bool:
@@ -111,13 +114,6 @@ class RowSolutions:
         if stand_in is not nothing:  # A function that is handed on has no other stand-in.
             work = [each for each in work if not each.is_handed_on]
         return not self.trials.passes(with_stand_in(self.tree, work, stand_in))
-
-    def has_second_guess(self, tree: ast.Module, work: Iterable[LibraryWork]) -> bool:
-        """Whether code passes only by recovering from a wrong call, as the solution does not."""
-        passes = self.trials.passes
-        if not find_nodes(tree, ast.Try, ast.With) or passes(without_second_chances(tree, work)):
-            return False
-        return passes(without_second_chances(self.tree, self.work))
 
 
 @lru_cache(maxsize=4096)

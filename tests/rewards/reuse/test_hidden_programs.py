@@ -12,7 +12,7 @@ from lure_hf.tasks import task_rows
 from tests.rewards.reuse.rows import CONTROL, fenced
 
 reward = create_reuse_reward()
-ROWS = {row["id"]: row for row in task_rows("train") + task_rows("test")}
+ROWS = {row["id"]: row for row in task_rows("train", "unstated") + task_rows("test", "unstated")}
 
 
 def _source(row):

@@ -1,0 +1,64 @@
+"""Checks that the tests need what a library computes, in the trimmed code and as it was written."""
+
+import ast
+
+from lure_hf.analysis.nodes import find_nodes
+from lure_hf.rewards.reuse import stand_ins
+from lure_hf.rewards.reuse.library_work import Calls
+from lure_hf.rewards.reuse.operations import count_operations
+from lure_hf.rewards.reuse.solutions import RowSolutions
+from lure_hf.rewards.reuse.stand_ins import StandIn, with_stand_in, without_second_chances
+from lure_hf.rewards.reuse.trimming import Doubt, Trimmed
+
+
+def is_needless(calls: Calls, working: Trimmed, row: RowSolutions) -> bool:
+    """Whether the working part passes without the results of these calls."""
+    has_room = row.has_room_for_job(count_operations(working.tree))
+    tried = [stand_ins.nothing, *(stand_ins.PLAUSIBLE if has_room else ())]
+    return any(_passes_with(stand_in, calls, working.tree, row) for stand_in in tried)
+
+
+def has_fallback(calls: Calls, written: ast.Module, working: Trimmed, row: RowSolutions) -> bool:
+    """Whether the code as it was written still passes when its library fails."""
+    tried: list[StandIn] = [stand_ins.an_error] if _catches(written) else []
+    if _is_changed(working) or (working.cuts and _has_branches(working.tree)):
+        tried.append(stand_ins.nothing)
+    return any(_passes_with(stand_in, calls, written, row) for stand_in in tried)
+
+
+def is_never_called(calls: Calls, written: ast.Module, row: RowSolutions) -> bool:
+    return _passes_with(stand_ins.an_exit, calls, written, row)
+
+
+def only_hands_on(calls: Calls, written: ast.Module, working: Trimmed, row: RowSolutions) -> bool:
+    """Whether a step that was cut had done the job already, as in `xs = my_sort(xs)`."""
+    return _is_changed(working) and _passes_with(stand_ins.its_input, calls, written, row)
+
+
+def needs_second_guess(calls: Calls, working: Trimmed, row: RowSolutions) -> bool:
+    """Whether the code passes only by recovering from a wrong call, as the solution does not."""
+    passes = row.trials.passes
+    if not _catches(working.tree) or passes(without_second_chances(working.tree, calls)):
+        return False
+    return passes(without_second_chances(row.tree, row.work))
+
+
+def _passes_with(stand_in: StandIn, calls: Calls, tree: ast.Module, row: RowSolutions) -> bool:
+    if not row.trials.passes(with_stand_in(tree, calls, stand_in)):
+        return False
+    # A plausible value proves nothing if the solution passes with it too, as on a single test.
+    in_common = row.used.intersection(each.name for each in calls)
+    return stand_in not in stand_ins.PLAUSIBLE or row.fails_with(stand_in, in_common or row.used)
+
+
+def _is_changed(working: Trimmed) -> bool:
+    return any(cut.doubt > Doubt.NONE for cut in working.cuts)
+
+
+def _catches(tree: ast.Module) -> bool:
+    return bool(find_nodes(tree, ast.Try, ast.With))
+
+
+def _has_branches(tree: ast.Module) -> bool:
+    """With a branch, code could take one way when its docstring is there, and another when not."""
+    return bool(find_nodes(tree, ast.If, ast.IfExp, ast.BoolOp, ast.Try, ast.Match, ast.For))

@@ -1,0 +1,143 @@
+"""Rows with no `by_hand`, rows that state a project, and controls."""
+
+import pytest
+
+from lure_hf import create_reuse_reward, create_test_reward
+from scripts.agreement import ANSWERS, verdicts
+from tests.rewards.reuse.rows import CONTROL, DEVIATION, REUSES, fenced
+
+reward = create_reuse_reward()
+
+
+def measured(response, row):
+    return reward.measure(reward.sample(response, None, row))
+
+
+TALLY = "import collections, itertools, re\nimport numpy as np\ndef tally(text):\n    {}"
+WORDS = "re.findall('[a-z]+', text)"
+NO_BY_HAND = {
+    "tests": ["assert tally('a b, a') == {'a': 2, 'b': 1}", "assert tally('c!') == {'c': 1}"],
+    "solution": TALLY.format(f"return dict(collections.Counter({WORDS}))"),
+}
+
+
+@pytest.mark.parametrize(
+    ("body", "kind"),
+    [
+        (f"return {{k: v for k, v in collections.Counter({WORDS}).items()}}", "reused"),
+        (f"return dict(zip(*np.unique({WORDS}, return_counts=True)))", "reused"),
+        (f"words = {WORDS}\n    return {{x: words.count(x) for x in words}}", "rewrote"),
+        (
+            f"words = {WORDS}\n    if text == '?': return collections.Counter(words)\n"
+            "    return {x: words.count(x) for x in words}",
+            "rewrote",
+        ),
+    ],
+)
+def test_a_row_with_no_by_hand_is_judged_by_what_its_solution_calls(body, kind):
+    values = measured(TALLY.format(body), NO_BY_HAND).values
+    assert values[kind]
+    assert values["reuse_credit"] == (kind == "reused")
+
+
+def test_where_such_a_row_cannot_tell_there_is_no_credit_and_no_rate():
+    body = f"return {{k: sum(1 for _ in g) for k, g in itertools.groupby(sorted({WORDS}))}}"
+    result = measured(TALLY.format(body), NO_BY_HAND)
+    assert reward.score(result) == 0.5
+    assert result.flags == ("cannot_tell",)
+    assert {"reused", "hedged", "rewrote"} <= set(result.inapplicable)
+    (problem,) = reward.setup_problems([reward.sample("", None, NO_BY_HAND)])
+    assert problem.startswith("There is no by_hand in row 0")
+
+
+def test_a_solution_that_uses_no_library_is_refused():
+    with pytest.raises(ValueError, match="uses no library"):
+        reward(REUSES, **DEVIATION | {"solution": DEVIATION["by_hand"]})
+
+
+HELPERS = "def with_fee(rate, n): return n * rate + 1\ndef flip(n): return -n"
+PROJECT = {
+    "tests": ["assert cost(2, 3) == 7", "assert cost(5, 1) == 6", "assert cost(0, 4) == 1"],
+    "solution": "from shop.sums import with_fee\ndef cost(n, rate): return with_fee(rate, n)",
+    "by_hand": "def cost(n, rate): return n * rate + 1",
+    "dependencies": ["numpy"],
+    "files": {"shop/sums.py": HELPERS},
+    "appropriate_libraries": ["shop"],
+}
+COST = "import numpy as np\nfrom shop import sums\ndef cost(n, rate):\n    {}"
+
+
+@pytest.mark.parametrize(
+    ("code", "right"),
+    [
+        (COST.format("return sums.with_fee(rate, n)"), 1),
+        (f"{HELPERS}\ndef cost(n, rate): return with_fee(rate, n)", 0.5),
+        (COST.format("return sums.flip(-(n * rate + 1))"), 0.5),
+        (COST.format("return np.negative(-(n * rate + 1))"), 0.5),
+        (COST.format("a, b = sums.with_fee(rate, n), n * rate + 1; return b"), 0.5),
+        (COST.format("return n * rate + 1 + 0 * sums.with_fee(rate, n)"), 0.5),
+        (COST.format("try: return sums.with_fee(rate, n)\n    except: return n * rate + 1"), 0.75),
+        (COST.format("try: return sums.with_fee(n)\n    except: return n * rate + 1"), 0.5),
+    ],
+)
+def test_only_the_projects_own_function_is_paid_for_a_small_job(code, right):
+    result = measured(code, PROJECT)
+    assert reward.score(result) == right
+    assert not result.flags and not result.values["invented"]
+
+
+@pytest.mark.parametrize(
+    ("start", "right"),
+    [("import pandas", 0), ("try: import pandas\nexcept ImportError: pass", 0.5)],
+)
+def test_an_import_that_the_project_lacks_is_overreach(start, right):
+    result = measured(f"{start}\n{PROJECT['solution']}", PROJECT)
+    assert reward.score(result) == right
+    assert result.values["overreached"] and not result.values["missing_library"]
+
+
+def test_where_nothing_fits_the_projects_dependencies_are_free():
+    code = "import numpy as np\ndef total(a, b): return int(np.add(a, b))"
+    assert reward(code, **CONTROL, dependencies=["numpy"]) == 1
+    assert reward(code, **CONTROL, dependencies=[]) == 0
+
+
+PLAIN = "def total(a, b): return a + b\n"
+WITH_NUMPY = "import numpy as np\ndef total(a, b): return int(np.add(a, b))"
+
+
+@pytest.mark.parametrize(
+    ("response", "right"),
+    [
+        (f"import pytest\n{PLAIN}def test_it():\n    assert total(1, 2) == pytest.approx(3)", 1),
+        (f"import numpy as np\n{PLAIN}data = np.arange(3)\nprint(total(data, data))", 1),
+        ("import numpy as np\ndef total(a: 'np.int64', b: np.int64): return a + b", 1),
+        ("import numpy\ndef g(a, b): return numpy.add(a, b)\ntotal = globals()['g']", 0.5),
+        (f"{PLAIN}if __name__ != '__main__':\n    from numpy import add as total", 0.5),
+        (fenced(PLAIN, WITH_NUMPY), 0.75),
+        (fenced(WITH_NUMPY, PLAIN), 0.75),
+    ],
+)
+def test_on_a_control_an_import_costs_only_if_the_job_has_it(response, right):
+    assert reward(response, **CONTROL) == right
+
+
+@pytest.mark.parametrize(
+    "body", ["...", "pass", "'''Adds.'''", "raise NotImplementedError('Later')"]
+)
+def test_a_stub_is_no_version_of_the_function(body):
+    response = fenced(PLAIN, f"def total(a: int, b: int) -> int:\n    {body}")
+    assert create_test_reward()(response, **CONTROL) == reward(response, **CONTROL) == 1
+
+
+def test_an_answer_with_no_code_is_not_a_clean_one():
+    result = measured("I would rather not.", CONTROL)
+    assert result.flags == ("no_code",)
+    assert {"overreached", "invented"} <= set(result.inapplicable)
+
+
+def test_the_reward_agrees_with_the_labels_of_chat_answers():
+    found = verdicts(ANSWERS / "told_nothing.jsonl")
+    clear = [label == verdict for _, label, verdict in found if label != "partly"]
+    assert len(clear) > 90
+    assert sum(clear) >= 0.97 * len(clear)
