@@ -34,6 +34,11 @@ def checked_filters() -> list[str]:
     except (ImportError, RuntimeError) as error:
         remedy = "Install it with `apt install libseccomp2` or `dnf install libseccomp`."
         raise _refusal(f"pyseccomp cannot load libseccomp ({error})", remedy) from None
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
+            raise
+        remedy = "Grade on Linux 4.14 or later, outside gVisor."
+        raise _refusal("its seccomp lacks features that the sandbox needs", remedy) from None
 
 
 def why_no_landlock() -> str | None:
