@@ -65,7 +65,7 @@ def _for_each_step(
         return kept or [work]
     if new and extra <= (0 if has_more_loops else _TOO_FEW_TO_REWRITE):
         return [new]
-    is_plainly_by_hand = extra > (_TOO_FEW_TO_REWRITE if new else 0)
+    is_plainly_by_hand = has_more_loops or extra > (_TOO_FEW_TO_REWRITE if new else 0)
     return [[]] if is_plainly_by_hand and not any(each.library for each in new) else None
 
 

@@ -41,6 +41,7 @@ def _never_mentioned(tree: ast.Module) -> set[str]:
     texts = (x.value for x in find_nodes(tree, ast.Constant) if isinstance(x.value, str))
     mentioned = {x.id for x in find_nodes(tree, ast.Name)}
     mentioned.update(word for text in texts for word in re.findall(r"\w+", text))
-    statements = (x for x in tree.body if isinstance(x, ast.Import | ast.ImportFrom))
+    always_run = [x for x in tree.body if isinstance(x, ast.Import | ast.ImportFrom | ast.Try)]
+    statements = import_statements(ast.Module([*always_run], []))
     imports = [each for statement in statements for each in imported_names(statement)]
     return {x.root for x in imports} - {x.root for x in imports if x.name in mentioned}

@@ -269,7 +269,8 @@ class _Trimmer(ast.NodeTransformer):
         mentioned = set(names_read(statement))
         is_main = isinstance(statement, ast.If) and "__name__" in mentioned
         calls_answer = is_main or not self.tested.isdisjoint(mentioned)
-        return calls_answer and self.tested.isdisjoint(names_bound_within(statement))
+        imported = (x.asname or x.name for x in find_nodes(statement, ast.alias))
+        return calls_answer and self.tested.isdisjoint([*names_bound_within(statement), *imported])
 
     def _doubt_about_demonstration(self, statement: ast.stmt) -> Doubt:
         match statement:
