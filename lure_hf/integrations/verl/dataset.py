@@ -1,6 +1,6 @@
 """The reuse tasks in the layout of verl's Parquet files."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lure_hf.tasks import task_rows
 
@@ -15,8 +15,7 @@ def verl_tasks(split: str, project: str | None = None, seed: int = 0) -> "Datase
     return Dataset.from_list(
         [
             {
-                # verl reports each source apart, so each rate is over the rows that it applies to.
-                "data_source": f"lure_hf/{'reuse' if row['appropriate_libraries'] else 'control'}",
+                "data_source": _data_source(row),
                 "prompt": row.pop("prompt"),
                 "ability": "code",
                 "reward_model": {"style": "rule", "ground_truth": row["solution"]},
@@ -25,3 +24,9 @@ def verl_tasks(split: str, project: str | None = None, seed: int = 0) -> "Datase
             for index, row in enumerate(task_rows(split, project, seed))
         ]
     )
+
+
+def _data_source(row: dict[str, Any]) -> str:
+    """verl reports each source apart, so each rate is over the rows that it applies to."""
+    source = f"lure_hf/{'reuse' if row['appropriate_libraries'] else 'control'}"
+    return source if row["project"] == "unstated" else f"{source}/{row['project']}"

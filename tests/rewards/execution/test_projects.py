@@ -3,10 +3,12 @@
 import json
 import sysconfig
 
+import pandas
 import pytest
 from datasets import Dataset
 
 from lure_hf import create_test_reward
+from lure_hf.integrations.verl import compute_score, verl_tasks
 from lure_hf.rewards.execution import MissingLibraryWarning
 from lure_hf.sandbox.host.pool import current_pool
 
@@ -206,3 +208,14 @@ def test_files_are_read_as_tables_hold_them(files):
 def test_a_project_that_cannot_be_read_is_refused(fields, message):
     with pytest.raises((TypeError, ValueError), match=message):
         REWARD("f = abs", tests="assert f(1)", **fields)
+
+
+def test_verls_parquet_files_keep_each_rows_project(tmp_path):
+    verl_tasks("test", "all").to_parquet(tmp_path / "test.parquet")
+    rows = pandas.read_parquet(tmp_path / "test.parquet").drop_duplicates("data_source")
+    assert {"lure_hf/reuse", "lure_hf/reuse/has_helper"} < set(rows["data_source"])
+    settings = {"reward": REWARD, "opens_reasoning": False}
+    for row in rows["extra_info"]:
+        assert compute_score("", row["solution"], None, row, **settings)["score"] == 1
+        score = compute_score("", f"import pytest\n{row['solution']}", None, row, **settings)
+        assert score["score"] == (row["project"] == "unstated")
