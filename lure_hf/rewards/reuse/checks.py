@@ -4,11 +4,10 @@ import ast
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from lure_hf.analysis.nodes import FUNCTIONS, find_nodes, parameters
+from lure_hf.analysis.nodes import BUILTINS, FUNCTIONS, find_nodes, parameters
 from lure_hf.rewards.reuse.names import names_bound_within
 from lure_hf.rewards.reuse.operations import count_operations
 from lure_hf.rewards.reuse.trials import Place, place_of
-from lure_hf.sandbox.suite.names import BUILT_INS
 
 _OPERATIONS_OF_A_DEFAULT = 3  # Enough for `[0.0] * len(rows)` or `text.strip()`.
 _EXITS = (ast.Return, ast.Continue, ast.Break, ast.Yield, ast.YieldFrom)
@@ -18,7 +17,7 @@ HARMLESS_NAMES = frozenset(
     {"abs", "all", "any", "bool", "bytearray", "bytes", "callable", "complex", "dict", "float"}
     | {"hasattr", "int", "isinstance", "len", "list", "max", "min", "print", "range", "repr"}
     | {"round", "set", "sorted", "str", "tuple", "type", "NotImplemented", "Exception"}
-    | {name for name in BUILT_INS if name.endswith("Error")}
+    | {name for name in BUILTINS if name.endswith("Error")}
 )
 _HARMLESS_MEMBERS = frozenset(
     {"__name__", "columns", "empty", "ndim", "shape", "size"}

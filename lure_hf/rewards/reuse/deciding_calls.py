@@ -7,7 +7,7 @@ solution does, and then write out in three lines the one step that the task was 
 import ast
 from collections.abc import Container
 
-from lure_hf.analysis import imported_roots
+from lure_hf.analysis import imported_roots, is_third_party
 from lure_hf.analysis.nodes import find_nodes
 from lure_hf.libraries import is_stdlib
 from lure_hf.rewards.reuse.library_work import Calls
@@ -77,9 +77,9 @@ def _of_fitting_library(work: Calls, tree: ast.Module, row: RowSolutions) -> Cal
     libraries = {each.library for each in row.work}
     if len(libraries) > 1:
         libraries.discard("")
-    if any(map(_is_third_party, libraries)):
+    if any(map(is_third_party, libraries)):
         libraries.clear()
-    if called := set(filter(_is_third_party, imported_roots(tree))):
+    if called := set(filter(is_third_party, imported_roots(tree))):
         libraries |= {*called, ""}
     libraries |= {name.partition(".")[0] for name in row.appropriate}
     return [each for each in work if each.library in libraries or each.name in row.used]
@@ -87,7 +87,3 @@ def _of_fitting_library(work: Calls, tree: ast.Module, row: RowSolutions) -> Cal
 
 def _named(work: Calls, names: Container[str]) -> Calls:
     return [each for each in work if each.name in names]
-
-
-def _is_third_party(library: str) -> bool:
-    return bool(library) and not is_stdlib(library)

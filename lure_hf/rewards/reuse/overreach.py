@@ -4,9 +4,8 @@ import ast
 import re
 from dataclasses import replace
 
-from lure_hf.analysis import analyse, import_statements, imported_names
+from lure_hf.analysis import analyse, import_statements, imported_names, is_third_party
 from lure_hf.analysis.nodes import find_nodes
-from lure_hf.libraries import is_stdlib
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.trials import Trials
 from lure_hf.sandbox import Project
@@ -18,7 +17,7 @@ def third_party_imports(tree: ast.Module) -> set[str]:
     """What the code visibly imports from outside the standard library, even where it never runs."""
     roots = {each.root for node in import_statements(tree) for each in imported_names(node)}
     roots.update(each.root for each in analyse(tree).imports)  # With `__import__("numpy")`.
-    return {root for root in roots if root and not is_stdlib(root)} - {"solution"}
+    return set(filter(is_third_party, roots)) - {"solution"}
 
 
 def only_beside_the_job(

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
-from lure_hf.analysis import imported_roots, invented_names
-from lure_hf.libraries import is_real_library, is_stdlib
+from lure_hf.analysis import imported_roots, invented_names, is_third_party
+from lure_hf.libraries import is_real_library
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.base import Measurement
@@ -279,7 +279,7 @@ def _needless(imports: set[str], sample: Sample) -> str:
 def _invented(run: Run, sample: Sample) -> tuple[str, ...]:
     tree, project = _tree(run.code), project_of(sample)
     known = {*run.libraries, *project.modules, *(project.dependencies or ()), "solution"}
-    unknown = (x for x in imported_roots(tree) - known if not is_stdlib(x))
+    unknown = filter(is_third_party, imported_roots(tree) - known)
     members = (x for x in invented_names(tree) if x.partition(".")[0] not in project.modules)
     return tuple(sorted({*(x for x in unknown if not is_real_library(x, "published")), *members}))
 

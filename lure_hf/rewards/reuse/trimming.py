@@ -240,6 +240,8 @@ class _Trimmer(ast.NodeTransformer):
                 header, arms = [test], [body, orelse]
             case ast.Match(subject, cases):
                 header, arms = [subject, *cases], [x.body for x in cases]
+            case ast.Try(finalbody=last) if any(find_nodes(x, ast.Return) for x in last):
+                return None  # That overrules whatever the rest returns.
             case ast.Try(body, handlers, orelse, finalbody):
                 header = [statement] if finalbody else []
                 arms = [[*body, *orelse, *finalbody], *(x.body for x in handlers)]
