@@ -105,6 +105,11 @@ def check_soundness(task: Task, reward: ReuseReward) -> None:
     _check_solutions(task, sample, reward)
     _check_constants(sample, cases, reward)
     _check_mutants(task.get("by_hand") or task["solution"], sample, reward)
+    if task.get("appropriate_libraries") != []:
+        solutions = reward.row_solutions(sample)
+        if not (solutions.has_by_hand or solutions.calls_own_project):
+            detail = "Without one, an answer that reuses another library may earn no credit."
+            raise UnsoundError("there is no by_hand", detail)
 
 
 def _check_prompt(task: Task, sample: Sample) -> None:
@@ -143,7 +148,7 @@ def _check_solutions(task: Task, sample: Sample, reward: ReuseReward) -> None:
     if not measured.values["solved"]:
         raise UnsoundError("the solution fails", measured.feedback)
     is_control = sample.fields.get("appropriate_libraries") == ()
-    if not is_control and (measured.flags or not reward.row_solutions(sample).count_decides):
+    if "saves_too_little" in measured.flags:
         counts = reward.row_solutions(sample)
         detail = f"It has {counts.operations} operations, and by_hand has {counts.by_hand}."
         if "by_hand" not in task:

@@ -68,6 +68,7 @@ def test_a_kept_row_has_its_values_and_is_ready_for_the_reward():
         ({"tests": [f"spread([{n}, 9, 20])" for n in range(1, 7)]}, "a mutation passes"),
         ({"prompt": GOOD["prompt"] + " Use `statistics`."}, "the prompt names the library"),
         ({"prompt": GOOD["prompt"] + " See statistics.stdev."}, "the prompt names the library"),
+        ({"by_hand": None}, "there is no by_hand"),
         ({"solution": "def spread(:"}, "the row cannot be read"),
         ({"prompt": None}, "the row cannot be read"),
         (TEST_TASK | {"id": "copy"}, "the job repeats one of the test split"),
@@ -120,7 +121,7 @@ def test_tests_that_are_functions():
 )
 def test_a_result_is_written_as_a_plain_value(value, literal):
     row = GOOD | {"tests": "y = 'ü'; f(\n  y)  # why", "solution": f"def f(y): return {value}"}
-    [row] = check_tasks([row], keep_faulty=True)
+    [row] = check_tasks([row | {"appropriate_libraries": []}], keep_faulty=True)
     assert row["tests"].endswith(f"y = 'ü'; assert matches(f(\n  y), {literal})  # why")
 
 
