@@ -18,19 +18,18 @@ class Jobs:
 
     def __init__(self) -> None:
         self._by_text: dict[str, Task] = {}
-        self._by_calls: dict[frozenset[str], list[Task]] = defaultdict(list)
+        self._by_calls: dict[frozenset[str], list[tuple[Task, set[str]]]] = defaultdict(list)
 
     def add(self, task: Task) -> None:
         self._by_text.update(dict.fromkeys(_texts(task), task))
         if calls := _calls(task):
-            self._by_calls[calls].append(task)
+            self._by_calls[calls].append((task, set(_words(task))))
 
     def like(self, task: Task, shared_words: float) -> Task | None:
         """A task with the same prompt, the same solution, or the same calls and enough words."""
         same = [self._by_text[text] for text in _texts(task) if text in self._by_text]
         words = set(_words(task))
-        for other in self._by_calls.get(_calls(task), ()):
-            theirs = set(_words(other))
+        for other, theirs in self._by_calls.get(_calls(task), ()):
             if len(words & theirs) >= shared_words * len(words | theirs):
                 same.append(other)
         return next((other for other in same if _job(other) != _job(task)), None)

@@ -75,7 +75,10 @@ def filled_tests(task: Task, reward: ReuseReward) -> Any:
         for case in cases
         if case.call or not isinstance(case.statement, ast.Assert)
     ]
-    sample = sample_of(task, reward)
+    # The tests' own imports run beside the solution here, so no limit on imports may apply.
+    fields = sample_of(task, reward).fields
+    limits = ("dependencies", "appropriate_libraries")
+    sample = Sample.from_code("", {name: fields[name] for name in fields if name not in limits})
     try:
         sandbox = reward.sandbox_for(solution, sample)
         first, second = call_guest(sandbox, values, steps, solution, sample.fields.get("setup"))

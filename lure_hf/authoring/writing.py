@@ -83,7 +83,6 @@ def write_tasks(
     if (batch and base_url) or (files and not batch):
         raise ValueError("Give either base_url, or batch with the results of earlier batches.")
     url = base_url and checked_url("base_url", base_url)
-    max_tokens = max_tokens or (None if batch else 4096)
     settings = ModelSettings(model, url, Sampling(max_tokens, temperature), None, batch_size)
     asker = Asker(settings, f"{library} with seed {seed}", saved, batch, read_results(files))
     verdicts = _Run(library, seed, reuse_reward(reward), asker).write(count)
