@@ -1,7 +1,6 @@
 """Which names a piece of code binds, lacks and imports."""
 
 import ast
-import builtins
 import re
 import symtable
 import sys
@@ -9,15 +8,14 @@ from collections.abc import Iterable, Iterator
 from types import CodeType
 
 from lure_hf.analysis import Import, import_statements, imported_names
-from lure_hf.analysis.nodes import FUNCTIONS
+from lure_hf.analysis.nodes import BUILTINS, FUNCTIONS
 from lure_hf.analysis.parser import silence_warnings
 from lure_hf.sandbox.plan import CHECKED_OPERANDS, CHECKED_OPERATOR
 from lure_hf.sandbox.suite.text import FILE_NAME
 
 IMPORTS = (ast.Import, ast.ImportFrom)
 _GIVEN_NAMES = {"__file__", CHECKED_OPERANDS, CHECKED_OPERATOR}
-# Not the caller's extras, such as a notebook's `display`.
-BUILT_INS = frozenset(vars(builtins)) - {"_", "display", "get_ipython"} | _GIVEN_NAMES
+BUILT_INS = BUILTINS | _GIVEN_NAMES
 
 _SIMPLE = (ast.Assert, ast.Assign, ast.Expr)
 _LEAVES = (ast.Constant, ast.Name, ast.cmpop, ast.operator, ast.expr_context)
