@@ -1,7 +1,7 @@
 """The one way to measure a batch: in this process, in a pool of processes, or on Ray.
 
-`batch` decides which rows are worth sending, and cuts them into chunks. `pool` (loky) or `cluster`
-(Ray) runs the chunks, and `transport` pickles what goes there and back.
+`batch` cuts a large batch into chunks. `pool` (loky) or `cluster` (Ray) runs the chunks, and
+`transport` pickles what goes there and back.
 """
 
 from lure_hf.parallel.batch import measure_samples

@@ -65,7 +65,7 @@ class Cluster:
         return max(1, int(self._ray.cluster_resources().get("CPU", 0)))
 
     @contextmanager
-    def reserve(self, may_start: bool) -> Iterator[bool]:
+    def reserve(self) -> Iterator[bool]:
         """Whether the cluster has caught up, so that no tasks pile up on a busy one."""
         late = self._last_late_task
         yield late is None or bool(self._ray.wait([late], timeout=0)[0])
@@ -83,7 +83,7 @@ class Cluster:
 
     def run(self, reward: bytes, chunk: bytes) -> bytes:
         if (reply := self._reply(self._task.remote(reward, chunk), _RETRY_SECONDS)) is None:
-            raise TimeoutError(f"no Ray worker took its place in {_RETRY_SECONDS:g} s")
+            raise WorkersUnusableError(f"The cluster had no free CPU for {_RETRY_SECONDS:g} s.")
         return reply
 
     def _reply(self, task: Any, timeout: float) -> bytes | None:

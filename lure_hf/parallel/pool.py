@@ -2,9 +2,10 @@
 
 They are new interpreters. A fork would copy a trainer's CUDA state and its threads' locks, and
 `multiprocessing`'s other ways to start would run the user's script again.
+
+This uses two of loky's private attributes, so pyproject.toml bounds its version.
 """
 
-import gc
 import os
 import signal
 import sys
@@ -17,7 +18,7 @@ from typing import Any
 
 from lure_hf.parallel import transport
 from lure_hf.parallel.caller_state import CallerState
-from lure_hf.parallel.workers import MOST_DEATHS, WorkerDiedError, WorkersUnusableError
+from lure_hf.parallel.workers import WorkerDiedError, WorkersUnusableError
 
 _WATCH_SECONDS = 0.25
 # Both are keyed by process id, so that a fork leaves its parent's workers and lock alone.
@@ -45,23 +46,22 @@ def _lock() -> threading.RLock:
 class Pool:
     """`size` processes. Call `map` and `run` only while `reserve` holds them."""
 
-    # These are set at each start.
-    _first_task: Any  # It finishes once one of the workers is running.
-    _caller_state: CallerState
-
     def __init__(self, size: int) -> None:
         self.size = size
         self._executor: Any = None
-        self._failed_starts = 0
+        self._caller_state: CallerState | None = None
 
     @contextmanager
-    def reserve(self, may_start: bool) -> Iterator[bool]:
-        """Whether workers can take rows now. It waits neither for their start nor for a thread."""
+    def reserve(self) -> Iterator[bool]:
+        """Hold the workers for one batch. Gives False if another thread has them."""
         if not _lock().acquire(blocking=False):
             yield False
             return
         try:
-            yield self._is_ready(may_start)
+            earlier, self._caller_state = self._caller_state, CallerState()
+            if earlier and self._caller_state.differs_from(earlier):
+                self.stop()
+            yield True
         except BaseException:
             self.stop(kill=True)  # They may be busy with rows that nobody will collect.
             raise
@@ -70,15 +70,10 @@ class Pool:
 
     def map(self, reward: bytes, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """Each chunk's reply, in order. When one worker dies, loky ends them all."""
+        executor = self._executor or self._start()
         from loky import BrokenProcessPool
 
-        if self._executor is None:
-            try:
-                self._start()
-            except WorkersUnusableError as error:
-                raise WorkerDiedError(str(error)) from error
         try:
-            executor = self._executor
             tasks = [executor.submit(transport.measure_chunk, reward, chunk) for chunk in chunks]
             for task in tasks:
                 yield _result(task, executor)
@@ -95,47 +90,26 @@ class Pool:
     def stop(self, kill: bool = False) -> None:
         executor, self._executor = self._executor, None
         if executor is not None:
-            self._at_exit.cancel()
             if kill:
                 _kill_workers(executor)
-            executor.shutdown(kill_workers=kill or not self._first_task.done())
+            executor.shutdown(kill_workers=kill)
 
-    def _is_ready(self, may_start: bool) -> bool:
-        if self._executor is None:
-            if may_start:
-                self._start()
-            return False
-        if not self._first_task.done():
-            return False
-        if error := self._first_task.exception():
-            self._failed_starts += 1
-            if self._failed_starts >= MOST_DEATHS:
-                raise WorkersUnusableError(f"They die before they get any row. {error}")
-        else:
-            self._failed_starts = 0
-            earlier, self._caller_state = self._caller_state, CallerState()
-            if not self._caller_state.differs_from(earlier):
-                return True
-        self.stop()  # They died, or are out of date. The next call starts new ones.
-        return False
-
-    def _start(self) -> None:
+    def _start(self) -> Any:
         from multiprocessing.util import Finalize
 
         if os.name != "posix" or getattr(sys, "frozen", False):
             raise WorkersUnusableError("They need a Python interpreter on Linux or macOS.")
-        self._caller_state = CallerState()
-        try:
-            self._executor, self._first_task = _started_executor(self.size)
-        except (OSError, RuntimeError) as error:
-            raise WorkersUnusableError(f"No process could be started. {error}") from error
         # A child of `multiprocessing` waits for its own children as it exits, and skips `atexit`.
         # The priority puts this before the closing of loky's queues, which has 10.
-        self._at_exit = Finalize(None, self.stop, exitpriority=20)
+        Finalize(None, self.stop, exitpriority=20)
+        try:
+            self._executor = _started_executor(self.size)
+        except (OSError, RuntimeError) as error:
+            raise WorkersUnusableError(f"No process could be started. {error}") from error
+        return self._executor
 
 
-def _started_executor(size: int) -> tuple[Any, Any]:
-    """An executor with its workers starting, and its first task."""
+def _started_executor(size: int) -> Any:
     # Importing loky takes over the start method "loky", which joblib's own copy of it relies on.
     start_methods = vars(import_module("multiprocessing.context"))["_concrete_contexts"]
     registered = start_methods.copy()
@@ -156,7 +130,8 @@ def _started_executor(size: int) -> tuple[Any, Any]:
         )
         first_task = executor.submit(os.getpid)  # This starts all the workers.
     executor._result_queue._writer.close()  # The pipe for replies must close when they die.
-    return executor, first_task
+    first_task.result()
+    return executor
 
 
 def _result(task: Any, executor: Any) -> Any:
@@ -209,7 +184,6 @@ def _prepare_worker(caller: int, path: list[str], environment: dict[str, str]) -
     os.environ.clear()
     os.environ.update(environment)
     threading.Thread(target=_end_with_caller, args=(caller,), daemon=True).start()
-    gc.freeze()  # The collector need not walk the imported modules again.
 
 
 def _end_with_caller(caller: int) -> None:

@@ -3,42 +3,32 @@
 import pickle
 import sys
 import traceback
-from collections.abc import Sequence
-from dataclasses import fields
 from functools import lru_cache
-from itertools import starmap
-from operator import attrgetter
-from time import perf_counter
-from typing import Any
 
 from lure_hf.libraries import index_version
 from lure_hf.parallel.workers import WorkersUnusableError
-from lure_hf.parsing.messages import Turn
 from lure_hf.rewards.base import Measurement, Reward
-from lure_hf.sample import Sample
 from lure_hf.version import __version__
 
-# Tuples pickle several times as fast as objects do.
-_measurement_as_tuple = attrgetter(*(field.name for field in fields(Measurement)))
-_OTHER_SLOTS = tuple(slot for slot in Sample.__slots__ if slot != "turns")
-_other_slots_as_tuple = attrgetter(*_OTHER_SLOTS)
+
+def pack(value: object) -> bytes:
+    import cloudpickle  # Slow to import. Unlike pickle, it takes classes that a notebook defines.
+
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except Exception as error:  # A __reduce__ may raise anything.
+        raise WorkersUnusableError(f"{type(error).__name__}: {error}") from error
 
 
 def pack_reward(reward: Reward) -> bytes:
-    return _dumps((_release(), _parser_limits(), _dumps(reward)))
+    return pack((_release(), _parser_limits(), pack(reward)))
 
 
-def pack_chunk(samples: Sequence[Sample]) -> bytes:
-    return _dumps(list(map(_flatten, samples)))
-
-
-def unpack_reply(reply: bytes) -> tuple[list[Measurement], float]:
-    """The chunk's measurements, and the seconds that they took."""
-    contents = pickle.loads(reply)
+def unpack_reply(reply: bytes) -> list[Measurement]:
+    contents: list[Measurement] | str = pickle.loads(reply)
     if isinstance(contents, str):
         raise WorkersUnusableError(contents)
-    rows, seconds = contents
-    return list(starmap(Measurement, rows)), seconds
+    return contents
 
 
 def measure_chunk(packed_reward: bytes, packed_chunk: bytes) -> bytes:
@@ -47,11 +37,7 @@ def measure_chunk(packed_reward: bytes, packed_chunk: bytes) -> bytes:
     try:
         reward, callers_limits = _unpack_reward(packed_reward)
         _set_parser_limits(*callers_limits)
-        samples = list(map(_unflatten, pickle.loads(packed_chunk)))
-        started = perf_counter()
-        measurements = reward.measure_batch(samples)
-        seconds = perf_counter() - started
-        return _dumps((list(map(_measurement_as_tuple, measurements)), seconds))
+        return pack(reward.measure_batch(pickle.loads(packed_chunk)))
     except BaseException:  # The caller then measures the rows, and meets the error itself.
         return pickle.dumps(traceback.format_exc())
     finally:
@@ -65,31 +51,6 @@ def _unpack_reward(packed_reward: bytes) -> tuple[Reward, tuple[int, int]]:
     if release != _release():
         raise ImportError(f"The worker has {_release()}, but the caller has {release}.")
     return pickle.loads(reward), limits
-
-
-def _flatten(sample: Sample) -> Any:
-    if type(sample) is not Sample:  # A subclass may hold more.
-        return sample
-    return [tuple(turn) for turn in sample.turns], _other_slots_as_tuple(sample)
-
-
-def _unflatten(flat: Any) -> Sample:
-    if isinstance(flat, Sample):
-        return flat
-    sample = Sample.__new__(Sample)
-    sample.turns = tuple(map(Turn._make, flat[0]))
-    for slot, value in zip(_OTHER_SLOTS, flat[1], strict=True):
-        setattr(sample, slot, value)
-    return sample
-
-
-def _dumps(value: object) -> bytes:
-    import cloudpickle  # Slow to import. Unlike pickle, it takes classes that a notebook defines.
-
-    try:
-        return bytes(cloudpickle.dumps(value))
-    except Exception as error:  # A __reduce__ may raise anything.
-        raise WorkersUnusableError(f"{type(error).__name__}: {error}") from error
 
 
 def _release() -> str:

@@ -5,7 +5,6 @@ from numbers import Integral
 from typing import Literal
 
 Workers = int | Literal["ray"]
-MOST_DEATHS = 3  # Of workers in turn, on one row or as they start, before we give up.
 
 
 class WorkerDiedError(RuntimeError):

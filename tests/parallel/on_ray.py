@@ -8,7 +8,6 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from packaging.version import Version
 
 from lure_hf.envs.jaccard import CodeJaccardEnvironment
 from lure_hf.envs.one_step import RewardEnvironment
@@ -133,10 +132,9 @@ def test_ray_data_gives_the_columns_of_datasets_even_if_a_worker_dies(ray, tmp_p
             os.kill(os.getpid(), signal.SIGKILL)
         return batch
 
-    # In the default format, Ray 2.55 loses the type of an input column that is empty in a block.
-    options = {"batch_format": "pyarrow"} if Version(ray.__version__) < Version("2.60") else {}
     # Ray runs reading, both steps and writing as one task.
-    annotated = rows.map_batches(annotate, **options).map_batches(die_once, batch_format="pyarrow")
+    annotated = rows.map_batches(annotate, batch_format="pyarrow")
+    annotated = annotated.map_batches(die_once, batch_format="pyarrow")
     annotated.write_parquet(str(tmp_path / "out"))
     assert Path(died).exists()
     for path in (tmp_path / "out").iterdir():

@@ -115,7 +115,7 @@ def warm(reward):
 
 
 def until_shared(measure, workers=1):
-    """Call `measure` until that many workers take part, as the caller does not wait for them."""
+    """Call `measure` until that many workers take part, as one may start late."""
     for _ in range(300):
         measurements = measure()
         if len(workers_in(measurements)) >= workers:

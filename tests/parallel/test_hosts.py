@@ -87,7 +87,7 @@ shared(reward)
 finished = threading.Event()
 def keep_scoring():
     while not finished.is_set():
-        measure_samples(reward, samples_of(reward, texts(30)), 2)
+        measure_samples(reward, samples_of(reward, texts(40)), 2)
 thread = threading.Thread(target=keep_scoring)
 thread.start()
 child = multiprocessing.get_context("fork").Process(target=lambda: shared(Witness()), daemon=True)

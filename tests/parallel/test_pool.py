@@ -50,7 +50,7 @@ def children():
     return {child.pid for child in psutil.Process().children()}
 
 
-def test_work_that_is_quicker_done_than_sent_starts_no_process():
+def test_a_small_batch_starts_no_process():
     before = children()
     assert run(Witness(), []) == []
     assert not workers_in(run(Witness(), ["one row"]))
@@ -63,20 +63,6 @@ def test_order_is_kept_and_the_same_workers_serve_later_batches(reward):
     measurements = run(reward, texts(101))
     assert lengths(measurements) == list(range(101))
     assert {int(measurement.feedback) for measurement in measurements} <= workers
-
-
-def test_chunks_shrink_towards_the_end_of_a_batch():
-    class NotesChunkSize(Witness):
-        def measure_batch(self, samples):
-            measurements = super().measure_batch(samples)
-            measurements[0].flags = (len(samples),)
-            return measurements
-
-    reward = NotesChunkSize()
-    warm(reward)
-    sizes = [size for each in run(reward, texts(60)) for size in each.flags]
-    assert sum(sizes) == 60
-    assert sizes[0] > 2 * sizes[-1]
 
 
 def test_a_small_batch_stays_here_even_when_workers_are_running(reward):
@@ -188,7 +174,6 @@ def test_an_error_that_only_workers_meet_costs_speed_alone(reward):
     responses = ["raise in a worker", *texts(40)]
     with pytest.warns(RuntimeWarning, match="(?s)this process alone.*only a worker sees this"):
         assert lengths(run(reward, responses)) == list(map(len, responses))
-    assert not workers_in(run(reward, responses))
 
 
 def test_a_reward_that_cannot_pickle_is_measured_here(reward):
@@ -202,15 +187,12 @@ def test_a_worker_with_another_release_scores_nothing(tmp_path, monkeypatch):
         "import sys\n"
         "if '--process-name' in sys.orig_argv:\n"
         "    sys.modules['lure_hf.version'] = version = type(sys)('version')\n"
-        "    version.__version__ = '9.9'\n"
+        "    version.__version__, version.IMPORTED_AT = '9.9', 0\n"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     reward = Witness()
-    with pytest.warns(RuntimeWarning, match="The worker has lure-hf 9.9") as warned:
-        for _ in range(300):
-            assert not workers_in(run(reward, texts(40)))
-            if warned:
-                break
+    with pytest.warns(RuntimeWarning, match="The worker has lure-hf 9.9"):
+        assert not workers_in(run(reward, texts(40)))
 
 
 def test_workers_that_cannot_start_cost_speed_alone(reward, monkeypatch):
@@ -219,11 +201,8 @@ def test_workers_that_cannot_start_cost_speed_alone(reward, monkeypatch):
     stop_workers()
     assert not any(map(is_running, workers))
     monkeypatch.setattr(sys, "executable", "/no/such/python")
-    with pytest.warns(RuntimeWarning, match="could be started|die before") as warned:
-        for _ in range(300):
-            assert lengths(run(reward, texts(40))) == list(range(40))
-            if warned:
-                break
+    with pytest.warns(RuntimeWarning, match="could be started"):
+        assert lengths(run(reward, texts(40))) == list(range(40))
 
 
 EDITED = """
