@@ -1,22 +1,18 @@
 """Decides which type annotations show that a library does the work."""
 
 import ast
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Container, Iterable
 from functools import cache
 
 from lure_hf.analysis.analysis import Analysis
-from lure_hf.analysis.imports import Import
 from lure_hf.analysis.nodes import find_nodes
 from lure_hf.analysis.references import Reference
 
 
-def annotations_at_work(
-    analysis: Analysis, is_library: Callable[[Import], bool]
-) -> list[Reference]:
-    """The annotations on a name whose attributes the code takes, and those that a library reads.
+def annotations_at_work(analysis: Analysis) -> list[Reference]:
+    """The annotations on a name whose attributes the code takes.
 
-    `df: pd.DataFrame` is of the first kind if `df.mean()` follows. A field of a pydantic model is
-    of the second.
+    `df: pd.DataFrame` puts pandas to work if `df.mean()` follows.
     """
     imported = {each.node for each in analysis.references}
 
@@ -24,13 +20,10 @@ def annotations_at_work(
     def owners_within(function: ast.AST | None) -> set[str]:
         return _attribute_owners([function] if function else analysis.trees.values(), imported)
 
-    has_readers = any(annotation.readers for annotation in analysis.annotations)
-    from_library = _names_from_libraries(analysis, is_library) if has_readers else set()
     return [
         reference
-        for references, name, function, readers in analysis.annotations
-        if any(_first_name(reader) in from_library for reader in readers[:10])
-        or (name and name in owners_within(function))
+        for references, name, function in analysis.annotations
+        if name in owners_within(function)
         for reference in references
     ]
 
@@ -55,36 +48,3 @@ def _attribute_owners(roots: Iterable[ast.AST], imported: Container[ast.AST]) ->
         elif type(node) is ast.BinOp:
             nodes += node.left, node.right
     return owners
-
-
-def _names_from_libraries(analysis: Analysis, is_library: Callable[[Import], bool]) -> set[str]:
-    """The names that a library provides or makes: `app` in `app = FastAPI()`, and subclasses."""
-    made_from: dict[str, list[str]] = {}
-    for tree in analysis.trees.values():
-        for node in find_nodes(tree, ast.ClassDef, ast.Assign, ast.AnnAssign):
-            if type(node) is ast.ClassDef:
-                for base in node.bases:
-                    made_from.setdefault(_first_name(base), []).append(node.name)
-            elif node.value:
-                targets = node.targets if type(node) is ast.Assign else [node.target]
-                made_from.setdefault(_first_name(node.value), []).extend(map(_plain_name, targets))
-    names: set[str] = set()
-    waiting = [_plain_name(each.node) for each in analysis.references if is_library(each.imported)]
-    for name in waiting:
-        if name and name not in names:
-            names.add(name)
-            waiting += made_from.get(name, ())
-    return names
-
-
-def _plain_name(node: ast.expr) -> str:
-    if type(node) is ast.Attribute and getattr(node.value, "id", None) == "self":
-        return f"self.{node.attr}"
-    return node.id if type(node) is ast.Name else ""
-
-
-def _first_name(node: ast.expr) -> str:
-    """The name that an expression starts from: `app` in `app.get("/")`."""
-    while not _plain_name(node) and isinstance(node, ast.Call | ast.Attribute | ast.Subscript):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return _plain_name(node)

@@ -1,7 +1,6 @@
 """What the walk records: each place where live code names something that it imported."""
 
 import ast
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -71,12 +70,10 @@ class Annotation(NamedTuple):
     """A type annotation that refers to an import.
 
     Attributes:
-        name: The annotated variable, or `.name` for a field. A return type has none.
+        name: The annotated variable, or `.name` for a field.
         function: The function that the variable belongs to, if any.
-        readers: The decorators and base classes that get to see the type, and may act on it.
     """
 
     references: list[Reference]
-    name: str | None
+    name: str
     function: ast.AST | None
-    readers: Sequence[ast.expr]

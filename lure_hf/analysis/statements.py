@@ -1,13 +1,13 @@
 """Walks the statements of some blocks in source order, and binds their names."""
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from lure_hf.analysis.dead_code import JUMPS, always_leaves, only_safe_imports, truth
 from lure_hf.analysis.expressions import ExpressionWalker, value_of
 from lure_hf.analysis.imports import ImportStatement, imported_names
-from lure_hf.analysis.nodes import DEFINITIONS, defaults, parameters
+from lure_hf.analysis.nodes import DEFINITIONS, defaults, last_name, parameters
 from lure_hf.analysis.references import Annotation, Role
 from lure_hf.analysis.scopes import NOT_IMPORTED, Branch, Scope, Value, either
 from lure_hf.libraries.accessors import ACCESSORS
@@ -230,20 +230,16 @@ class StatementWalker(ExpressionWalker):
     def _annotated(self, node: ast.AnnAssign) -> None:
         if node.value:
             self._assign(node)
-        owner, name = self.scope.node, getattr(node.target, "id", None)
-        if self.scope.is_class:
-            self._annotate(node.annotation, f".{name}", None, owner.bases + owner.decorator_list)
+        if type(node.target) is ast.Name and not self.scope.is_class:
+            self._annotate(node.annotation, node.target.id, self.scope.node)
         else:
-            name = name or f".{getattr(node.target, 'attr', '')}"
-            self._annotate(node.annotation, name, None if "." in name else owner, ())
+            self._annotate(node.annotation, f".{last_name(node.target)}", None)
 
-    def _annotate(
-        self, node: ast.expr, name: str | None, function: Any, readers: Sequence[ast.expr]
-    ) -> None:
+    def _annotate(self, node: ast.expr, name: str, function: ast.AST | None) -> None:
         first = len(self.references)
         self.read(node, "annotation")
         if references := self.references[first:]:
-            self.annotations.append(Annotation(references, name, function, readers))
+            self.annotations.append(Annotation(references, name, function))
 
     def _type_alias(self, node: Any) -> None:
         first = len(self.references)
@@ -263,9 +259,9 @@ class StatementWalker(ExpressionWalker):
                 self.read(default)
             for parameter in parameters(node.args):
                 if parameter.annotation:
-                    self._annotate(parameter.annotation, parameter.arg, node, node.decorator_list)
+                    self._annotate(parameter.annotation, parameter.arg, node)
             if node.returns:
-                self._annotate(node.returns, None, node, node.decorator_list)
+                self.read(node.returns, "annotation")
         self.functions.append(Scope(node, self.scope, self.block))
         self._hide(node.name, node)
 

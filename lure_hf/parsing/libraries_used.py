@@ -110,6 +110,6 @@ def _working_annotations(
         each
         for analysis in analyses
         if wanted and not wanted.isdisjoint(analysis.references)
-        for each in annotations_at_work(analysis, origins.is_library)
+        for each in annotations_at_work(analysis)
         if each in wanted
     ]

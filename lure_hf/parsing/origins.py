@@ -4,7 +4,7 @@ from collections.abc import Container
 from typing import Any, NamedTuple, get_args
 from unicodedata import normalize
 
-from lure_hf.analysis import Import, is_third_party
+from lure_hf.analysis import is_third_party
 from lure_hf.errors import unknown_name
 from lure_hf.inputs import text_list
 from lure_hf.libraries import LibraryList, LibraryPolicy, is_real_library, library_list
@@ -24,9 +24,6 @@ class Origins(NamedTuple):
         return is_third_party(root) and (
             is_real_library(root, self.policy) or any(x.makes_real(root) for x in self.lists)
         )
-
-    def is_library(self, imported: Import) -> bool:
-        return self.is_real(imported.root) and not self.is_local(imported.path)
 
     def is_local(self, path: str) -> bool:
         if not self.local_modules:

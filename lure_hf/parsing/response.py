@@ -133,7 +133,7 @@ def _code_blocks(sources: Sequence[Source], origins: Origins) -> tuple[CodeBlock
     for analysis in libraries.analyses:
         stdlib_imports += [each for each in analysis.imports if _is_stdlib(each, origins)]
         working = [each for each in analysis.references if each.does_work]
-        working += annotations_at_work(analysis, origins.is_library)
+        working += annotations_at_work(analysis)
         stdlib_uses += [each for each in working if _is_stdlib(each.imported, origins)]
     names = {
         "external_imports": [(each.block, each.root) for each in libraries.external],
