@@ -1,9 +1,11 @@
 """Rewards and metrics for whether a language model reuses libraries instead of rewriting them."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from lure_hf.integrations.evaluate.hook import register_with_evaluate
+from lure_hf.integrations.fingerprint import HashedPackage
 from lure_hf.libraries import pip_package
 from lure_hf.parsing.blocks import extract_code_blocks
 from lure_hf.parsing.reasoning import split_reasoning
@@ -109,4 +111,5 @@ def __dir__() -> list[str]:
     return __all__
 
 
+sys.modules[__name__].__class__ = HashedPackage
 register_with_evaluate()

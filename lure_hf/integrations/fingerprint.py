@@ -1,6 +1,8 @@
-"""What keeps datasets from reusing cached scores after the scorer has changed.
+"""Keeps datasets from reusing cached scores after the scorer has changed.
 
-datasets hashes a mapped callable's pickle, which holds an imported class as its name alone.
+datasets caches a `map` by the hash of its function's pickle. That holds an imported class or module
+as its name alone, so we add what the scores depend on to the pickles of the annotator and of the
+`lure_hf` module.
 """
 
 import io
@@ -8,28 +10,38 @@ import os
 import pickle
 import sys
 from functools import cache
-from hashlib import sha256
+from importlib import import_module
 from pathlib import Path
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
-from uuid import uuid4
 
 from lure_hf import libraries
 from lure_hf.rewards.base import Reward
 from lure_hf.version import IMPORTED_AT, __version__
 
-PACKAGE = Path(__file__).parents[2]
+PACKAGE = Path(__file__).parents[1]
 _SANDBOX = "lure_hf.sandbox"
 
 
-def scorer_state(reward: Reward) -> tuple[str, ...]:
+class HashedPackage(ModuleType):
+    """The class of the `lure_hf` module, for a function such as `lambda x: lure_hf.annotate(x)`."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _import, (self.__name__, scorer_state(None))
+
+
+def _import(name: str, _state: object) -> ModuleType:
+    return import_module(name)
+
+
+def scorer_state(reward: Reward | None) -> tuple[str, ...]:
     """Everything but the reward's own options that its scores depend on."""
     finder = _OutsideCodeFinder(io.BytesIO())
     finder.dump(reward)
     digest = _package_digest()
     if finder.found or digest is None:
         # We cannot tell when such code changes, so a random state stops its scores being reused.
-        return (uuid4().hex,)
+        return (os.urandom(16).hex(),)
     return (__version__, libraries.index_version(), digest, sys.version, *_installed())
 
 
@@ -52,6 +64,8 @@ def _package_digest() -> str | None:
 
 @cache
 def _digest(files: tuple[str, ...]) -> str:
+    from hashlib import sha256  # Slow to import.
+
     return sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()
 
 

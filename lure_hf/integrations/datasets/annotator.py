@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from lure_hf.inputs import checked_switch
-from lure_hf.integrations.datasets.fingerprint import scorer_state
 from lure_hf.integrations.datasets.formats import rows_of
+from lure_hf.integrations.fingerprint import scorer_state
 from lure_hf.parallel import Workers, checked_workers, measure_samples
 from lure_hf.rewards.base import Reward
 from lure_hf.rewards.by_options import chosen_reward

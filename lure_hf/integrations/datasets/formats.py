@@ -1,14 +1,14 @@
 """The forms in which `map` hands over rows, and the form that each needs back."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from traceback import walk_stack
 from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from lure_hf.inputs import arrow_cells, as_data, plain
-from lure_hf.integrations.datasets import callers
 from lure_hf.parsing.api_results import choices_in
 from lure_hf.parsing.messages import is_message
 from lure_hf.rows.results import NAME_LIST, with_columns
@@ -62,18 +62,13 @@ class _FrameRows:
         return {name: self.frame[name].tolist() for name in wanted}
 
     def annotated(self, added: Columns, schema: pa.Schema) -> Any:
-        pandas = sys.modules["pandas"]
-        # Ray Data's frames are backed by Arrow, and it would take numpy cells for tensors.
-        on_arrow = any(isinstance(kind, pandas.ArrowDtype) for kind in self.frame.dtypes)
         arrays = {}
         for field in schema:
             values = added[field.name]
             if field.type != NAME_LIST:
                 arrays[field.name] = np.array(values, field.type.to_pandas_dtype())
-            elif on_arrow:
-                arrays[field.name] = pandas.array(values, pandas.ArrowDtype(NAME_LIST))
-            else:
-                cells = map(_typed_names, values) if callers.enclosing_map() else values
+            else:  # Arrow could not tell the type of a column of plain empty lists.
+                cells = values if any(values) else map(_typed_names, values)
                 arrays[field.name] = np.fromiter(cells, object, len(values))
         return self.frame.assign(**arrays)
 
@@ -102,48 +97,31 @@ class _LazyRows:
 
 
 class _DictRows:
-    """From an IterableDataset, the numpy or torch format, Ray Data or a plain call."""
+    """From a stream, the numpy or torch format, or a plain call. It gets only the new columns.
+
+    `map` would store any input column that it got back. That would undo `remove_columns`, and keep
+    the rounding to float32 that its numpy format applies.
+    """
 
     def __init__(self, data: Mapping[str, Any]) -> None:
         self.data = data
         self.names = tuple(data)
         self.is_batch = False
-        self.fields: Sequence[str] = ()
-        self.in_map = callers.enclosing_map()
-        self.from_ray = not self.in_map and all(isinstance(x, np.ndarray) for x in data.values())
 
     def read(self, wanted: Sequence[str]) -> Columns:
         cells = {name: plain(self.data[name]) for name in wanted}
-        self.fields = wanted[1:]
         self.is_batch = self._holds_batch(wanted[0], cells[wanted[0]])
         return _as_columns(cells, self.is_batch)
 
     def annotated(self, added: Columns, schema: pa.Schema) -> dict[str, Any]:
-        if self.in_map == callers.DATASET:
-            self._refuse_lossy_overwrite(schema)
-        if self.in_map:
-            # A stream infers its features with pyarrow, which finds no type in an empty list.
-            empty = _typed_names if callers.stream_is_inferring_types() else _EmptyNames
-            results = _for_datasets(added, self.is_batch, empty)
-            return results if callers.called_by_map() else {**self.data, **results}
-        if self.is_batch and self.from_ray:
-            # Ray Data infers each block's types, and could infer none from empty lists.
-            typed = {field.name: pa.array(added[field.name], field.type) for field in schema}
-            kept = {x: _lists_kept(column, x in self.fields) for x, column in self.data.items()}
-            return kept | {
-                name: array if array.type == NAME_LIST else array.to_numpy(zero_copy_only=False)
-                for name, array in typed.items()
-            }
-        return {**self.data, **(added if self.is_batch else {x: added[x][0] for x in added})}
+        self._refuse_lossy_overwrite(schema)
+        return _for_datasets(added, self.is_batch, as_arrays=_stream_is_inferring_types())
 
     def _holds_batch(self, name: str, responses: object) -> bool:
         """Tells a batch, which is a list of texts or chats, from one chat, a list of messages."""
-        if not isinstance(responses, list | tuple):
+        if not isinstance(responses, list | tuple) or not responses:
             return False
-        if not responses:
-            # datasets never passes an empty batch, so there it is a chat without messages.
-            return not self.in_map and all(plain(x) == [] for x in self.data.values())
-        if name != "message" and not self.from_ray and all(map(_is_part_of_chat, responses)):
+        if name != "message" and all(map(_is_part_of_chat, responses)):
             return False
         return all(hasattr(x, "__len__") and not isinstance(x, str) for x in self.data.values())
 
@@ -178,19 +156,18 @@ def _typed_names(names: list[str]) -> Any:
     return np.array(list(names), dtype=str)
 
 
-def _lists_kept(column: Any, is_field: bool) -> Any:
-    """The column with its cells as lists. Ray Data passes them as arrays, which become tensors."""
-    if column.dtype == object:
-        first = next((cell for cell in column if cell is not None), None)
-        if isinstance(first, np.ndarray) and first.dtype == object:
-            cells = list(map(plain, column))
-            return pa.array(cells, NAME_LIST) if is_field and not any(cells) else cells
-    return column
+def _stream_is_inferring_types() -> bool:
+    """A stream takes its types from a trial run on its first rows, and only the stack shows that.
+
+    Their lists are often all empty, and the stream would then refuse the first list with a name.
+    """
+    return any(
+        frame.f_code.co_name == "_resolve_features" for frame, _ in walk_stack(sys._getframe())
+    )
 
 
-def _for_datasets(
-    added: Columns, is_batch: bool, empty: Callable[[list[str]], Any] = _EmptyNames
-) -> dict[str, Any]:
+def _for_datasets(added: Columns, is_batch: bool, as_arrays: bool = False) -> dict[str, Any]:
+    empty = _typed_names if as_arrays else _EmptyNames
     if not is_batch:
         return {name: empty(cell) if cell == [] else cell for name, (cell,) in added.items()}
     return {

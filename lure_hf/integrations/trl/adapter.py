@@ -7,16 +7,14 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from lure_hf.integrations.trl.columns import checked_columns, reject_dropped_columns
-from lure_hf.integrations.trl.logs import (
-    MeasuredBatch,
-    batch_metrics,
+from lure_hf.integrations.trl.logs import MeasuredBatch, batch_metrics, number_if_repeated, run_log
+from lure_hf.integrations.trl.reader import TokenOptions, completion_reader
+from lure_hf.integrations.trl.trainer import (
+    find_trainer,
     metric_logger,
     needs_every_key,
-    number_if_repeated,
-    run_log,
+    unsupported_trl,
 )
-from lure_hf.integrations.trl.reader import TokenOptions, completion_reader
-from lure_hf.integrations.trl.trainer import find_trainer, unsupported_trl
 from lure_hf.parallel import Workers, checked_workers, measure_samples
 from lure_hf.rewards.base import Reward, checked_reward
 from lure_hf.rewards.library import create_library_reward

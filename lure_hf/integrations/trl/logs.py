@@ -1,13 +1,12 @@
 """Shows a run through TRL's own loggers."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from lure_hf.inputs import plain
-from lure_hf.integrations.trl.trainer import trl_older_than
 from lure_hf.rewards.base import Measurement, Reward, applicable_means
 
 
@@ -29,21 +28,6 @@ def batch_metrics(reward: Reward, batch: MeasuredBatch) -> dict[str, float]:
     for name_list, key in reward.summaries.collapse.items():
         metrics[key] = _top_share([measured.names[name_list] for measured in batch.measurements])
     return metrics
-
-
-def metric_logger(trainer: Any) -> Callable[[str, float], None] | None:
-    """A `log_metric` for TRL 0.x, which passes none but averages and logs its `_metrics`."""
-    if not hasattr(trainer, "_metrics"):
-        return None
-    metrics = trainer._metrics["train" if trainer.model.training else "eval"]
-    return lambda key, value: metrics[key].append(value)
-
-
-def needs_every_key(trainer: Any) -> bool:
-    """Older TRL gathers key by key, so it hangs if one process logs a key that another does not."""
-    if trainer is None or trainer.accelerator.num_processes == 1:
-        return False
-    return trl_older_than("1.21") is not None
 
 
 def _top_share(used: Sequence[Sequence[str]]) -> float:

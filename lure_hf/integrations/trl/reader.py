@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
+from lure_hf.integrations.trl.trainer import trainer_stop_ids
 from lure_hf.parsing.reasoning import TagPairs
 from lure_hf.tokens import CompletionReader, as_ids, text_tokenizer, tokenizer_stop_ids
 
@@ -64,13 +65,8 @@ def _may_parse(trainer: Any, options: TokenOptions) -> bool:
 
 def _stop_ids(trainer: Any, options: TokenOptions) -> Iterable[Any]:
     yield from options.eos_token_ids
-    if hasattr(trainer, "eos_token_ids"):
-        yield from (*trainer.eos_token_ids, text_tokenizer(trainer.processing_class).pad_token_id)
-    elif trainer is not None:
-        # Older releases keep no such list, so it is built here by the same rule.
-        yield from tokenizer_stop_ids(trainer.processing_class)
-        model = trainer.accelerator.unwrap_model(trainer.model)
-        yield from as_ids(model.generation_config.eos_token_id)
+    if trainer is not None:
+        yield from trainer_stop_ids(trainer)
     if options.tokenizer is not None:
         yield from tokenizer_stop_ids(options.tokenizer)
 

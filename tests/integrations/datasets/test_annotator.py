@@ -157,10 +157,11 @@ def test_a_stream_that_starts_without_names_has_the_same_types(batched, tmp_path
 
 @both_ways
 @pytest.mark.parametrize("streaming", [False, True])
-def test_remove_columns_is_honoured(batched, streaming):
+@pytest.mark.parametrize("function", [annotate, lambda rows: annotate(rows)])
+def test_remove_columns_is_honoured(batched, streaming, function):
     dataset = table(response=[USED], other=[1])
     dataset = dataset.to_iterable_dataset() if streaming else dataset
-    [row] = dataset.map(annotate, batched=batched, remove_columns=["response"])
+    [row] = dataset.map(function, batched=batched, remove_columns=["response"])
     assert list(row) == ["other", *ADDED]
 
 

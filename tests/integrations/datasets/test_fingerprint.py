@@ -11,6 +11,7 @@ import pytest
 from datasets import Dataset, load_from_disk
 from datasets.fingerprint import Hasher
 
+import lure_hf
 from lure_hf import (
     annotate,
     combine_rewards,
@@ -21,7 +22,7 @@ from lure_hf import (
     create_test_reward,
     libraries,
 )
-from lure_hf.integrations.datasets import fingerprint
+from lure_hf.integrations import fingerprint
 from tests.integrations.datasets.cases import USED, Mentions
 
 PACKAGE = fingerprint.PACKAGE
@@ -79,10 +80,13 @@ def test_nor_does_a_weight_changed_in_place(saved):
     assert saved.map(annotator)["lure_reward"] == [4]
 
 
-@pytest.mark.parametrize("function", [annotate, lambda row: annotate(row)])
+@pytest.mark.parametrize(
+    "function", [annotate, lambda row: annotate(row), lambda row: lure_hf.annotate(row)]
+)
 @pytest.mark.parametrize("change", ["version", "index", "rules.py", "imports.tsv", "dependency"])
 def test_nor_does_a_new_install(saved, package, monkeypatch, function, change):
     before = cache_file(saved, function)
+    assert cache_file(saved, function) == before
     if change == "version":
         monkeypatch.setattr(fingerprint, "__version__", "99")
     elif change == "index":

@@ -1,6 +1,5 @@
 import json
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -62,9 +61,9 @@ def test_nor_does_a_transform():
         dataset.map(annotate)
 
 
-def test_a_plain_call_returns_the_input_too_and_leaves_it_alone():
+def test_a_dict_gets_only_the_new_columns_and_is_left_alone():
     row = {"response": USED, "id": 1}
-    assert annotate(row).items() >= {"id": 1, "lure_reward": 2.0}.items()
+    assert list(annotate(row)) == annotate.schema.names
     assert row == {"response": USED, "id": 1}
 
 
@@ -92,25 +91,15 @@ def test_a_frame_keeps_its_index_and_is_left_alone(tmp_path):
     [RESPONSES, [PLAIN], [chat(USED), chat(PLAIN)], [chat(USED)[1], chat(PLAIN)[1]]],
     ids=["texts", "no names", "chats", "lone messages"],
 )
-@pytest.mark.parametrize("form", ["numpy", "pandas", "pyarrow"])
-def test_ray_data_builds_blocks_of_the_declared_types(responses, form):
+def test_ray_data_builds_blocks_of_the_declared_types(responses):
     """Ray's own conversions on each side of the call, which need no cluster."""
     accessor = pytest.importorskip("ray.data.block").BlockAccessor
     block = source(responses)
-    batch = annotate(accessor.for_block(block).to_batch_format(form))
+    batch = annotate(accessor.for_block(block).to_batch_format("pyarrow"))
     scored = accessor.for_block(accessor.batch_to_block(batch)).to_arrow()
     assert scored.to_pylist() == annotate(block).to_pylist()
     assert scored.select(annotate.schema.names).schema.types == annotate.schema.types
 
 
-def test_ray_data_keeps_the_type_of_a_block_of_empty_lists():
-    accessor = pytest.importorskip("ray.data.block").BlockAccessor
-    block = pa.table({"response": [USED], "local_modules": pa.array([[]], pa.list_(pa.string()))})
-    scored = accessor.batch_to_block(annotate(accessor.for_block(block).to_numpy()))
-    assert scored.select(block.column_names) == block
-
-
 def test_a_batch_without_rows():
-    assert len(annotate({"response": np.array([], dtype=object)})["lure_reward"]) == 0
-    assert annotate({"response": []})["lure_reward"] == []
     assert annotate(source([USED]).slice(0, 0)).column_names[4:] == annotate.schema.names
