@@ -1,7 +1,6 @@
 """Reads from a job's row what is needed to put it into a project. It runs none of its code."""
 
 import ast
-import builtins
 import re
 import symtable
 from collections.abc import Iterable, Mapping
@@ -10,6 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from lure_hf.analysis import is_third_party
+from lure_hf.analysis.nodes import BUILTINS
 from lure_hf.libraries import is_stdlib
 
 INNER_NAME = "_compute"
@@ -134,7 +135,7 @@ class Job:
             text = re.sub(rf"`{re.escape(self.row['entry_point'])}\b", "`f", text)
             text = text[:1].upper() + text[1:]
         # A helper's parameter must not hide a name that the nested module uses.
-        taken = {*symtable.symtable(self.by_hand, "", "exec").get_identifiers(), *dir(builtins)}
+        taken = {*symtable.symtable(self.by_hand, "", "exec").get_identifiers(), *BUILTINS}
         for each in taken.intersection(parameters):
             text = text.replace(f"`{each}`", f"`{each}_`")
         safe = tuple(f"{each}_" if each in taken else each for each in parameters)
@@ -179,4 +180,4 @@ def _imports(programs: Iterable[str]) -> set[str]:
 
 
 def _third_party(names: Iterable[str]) -> list[str]:
-    return sorted(name for name in names if not is_stdlib(name))
+    return sorted(filter(is_third_party, names))
