@@ -14,7 +14,7 @@ from lure_hf.sandbox.host.paths import PACKAGE_FOLDER, library_folders
 from lure_hf.sandbox.host.processes import PATIENCE_SECONDS, LostError, Server, blocking_pair
 from lure_hf.sandbox.wire.channel import Channel
 
-# The packages are entered without their __init__, which would load the rewards into the server.
+# Empty modules stand in for our two packages, whose __init__ would import all the rewards.
 _BOOTSTRAP = """\
 import json, sys, types
 settings = json.loads(sys.argv[-1])
@@ -34,7 +34,7 @@ _ENVIRONMENT = {
     "MPLBACKEND": "Agg",
     "JOBLIB_MULTIPROCESSING": "0",
     "CUDA_VISIBLE_DEVICES": "",
-    # Thread pools and allocators' arenas would count against the limits of memory and CPU time.
+    # Libraries reserve threads and memory for each core, which would count against the limits.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",

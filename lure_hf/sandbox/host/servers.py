@@ -1,7 +1,7 @@
 """A tree of fork servers, each of which has imported a little more than its parent.
 
-Code is forked from a server that has imported what the code itself imports and nothing else. So
-what other code has asked for changes its speed, and never what it finds loaded.
+What a server has loaded depends only on the modules that the code asks for. So other submissions
+can change how quickly a submission starts, but never what it finds loaded.
 """
 
 import os
@@ -178,14 +178,15 @@ class ServerTree:
     def _extend(self, parent: Server, step: frozenset[str], held: list[Server]) -> None:
         """Fork a server that imports `step`, or else learn why that cannot be done yet."""
         key, name = parent.modules | step, min(step)
-        earlier = list(takewhile(lambda library: library != name, _SHARED_LIBRARIES))
+        earlier = takewhile(lambda library: library != name, _SHARED_LIBRARIES)
+        stop_at = self._loadable([library for library in earlier if library not in parent.loaded])
         with self._changed:
             if key in self._starting or key in self._servers:
                 self._changed.wait_for(lambda: key not in self._starting)
                 return
             self._starting.add(key)
         try:
-            result = _fork_server(parent, step, self._loadable(earlier))
+            result = _fork_server(parent, step, stop_at)
             with self._changed:
                 if result is None:
                     self._unloadable.add(step)
