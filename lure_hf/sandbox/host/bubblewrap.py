@@ -103,7 +103,7 @@ def _mounts(
     for link in sorted(x for x in links - shown if not is_shown(x)):
         arguments += ["--symlink", link.readlink(), link]
     arguments += ["--dev-bind", os.devnull, os.devnull, "--bind", writable, writable]
-    for path in (*(covered - allowed), "/"):
+    for path in (*(covered - allowed), Path("/")):
         arguments += ["--remount-ro", path]
     return list(map(str, arguments))
 
