@@ -51,21 +51,26 @@ def serve(
     from lure_hf.envs.repair.settings import require_serve_extra
 
     require_serve_extra("fastapi", "uvicorn", "websockets")
-    from lure_hf.envs.repair import load_tasks
+    from lure_hf.envs.repair import load_tasks, packaged_tasks
+    from lure_hf.envs.repair.grading import missing_packages
     from lure_hf.envs.repair.server import create_app
     from lure_hf.envs.repair.server.listening import listen, run
     from lure_hf.evaluation.settings import named_values
     from lure_hf.rows import MissingColumnError
     from lure_hf.sandbox import Sandbox
+    from lure_hf.sandbox.errors import CannotConfineError
 
     columns = named_values("--column", column)
+    sandbox = Sandbox(confined=not unconfined)
     try:
+        sandbox.check()
         loaded = (
-            None if tasks is None else load_tasks(tasks, columns=columns, difficulty=difficulty)
+            load_tasks(tasks, columns=columns, difficulty=difficulty) if tasks is not None else None
         )
+    except CannotConfineError as error:
+        raise RuntimeError(error.worded_for("--unconfined")) from None
     except MissingColumnError as error:
         raise ValueError(f"{error.cause} Name one with --column {error.field}=COLUMN.") from None
-    sandbox = Sandbox(confined=not unconfined)
     app = create_app(
         loaded,
         allowed_hosts=[host, *(allow_host or ())],
@@ -73,6 +78,13 @@ def serve(
         idle_seconds=idle_seconds,
         sandbox=sandbox,
     )
-    sandbox.check()
+    missing = [missing_packages(task, sandbox) for task in loaded or packaged_tasks()]
     with listen(host, port, sandbox.confined) as listener:
+        if names := " ".join(sorted(set().union(*missing))):
+            typer.echo(
+                f"Warning: {sum(map(bool, missing))} of {len(missing)} tasks name libraries that "
+                "are not installed, so right answers that use them will fail. If you trust these "
+                f"packages, run: pip install {names}",
+                err=True,
+            )
         run(app, listener)

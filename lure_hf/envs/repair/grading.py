@@ -1,25 +1,32 @@
 """Grades one submission on syntax, tests and quality, by the same formula for every task."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 from lure_hf.envs.repair.loading import task_set
-from lure_hf.envs.repair.rules import REUSE, RULES
-from lure_hf.envs.repair.tasks import Task, TestGroup
+from lure_hf.envs.repair.rules import NO_LIBRARY, REUSE, RULES
+from lure_hf.envs.repair.tasks import Task
+from lure_hf.libraries import is_stdlib, pip_package
 from lure_hf.parsing.source import Source
 from lure_hf.parsing.syntax import ParseBudget
 from lure_hf.rewards.execution.choice import choose_block
-from lure_hf.rewards.execution.reward import TestReward
+from lure_hf.rewards.execution.missing import external_imports
 from lure_hf.rewards.explanation import printable
 from lure_hf.rewards.quality import create_quality_reward
 from lure_hf.rewards.reuse import ReuseReward
-from lure_hf.rewards.reuse.overreach import third_party_imports
 from lure_hf.rewards.syntax import create_syntax_reward, why_unparsed
 from lure_hf.sample import Sample
 from lure_hf.sandbox import Project, Sandbox, Suite, TestsError
 
 WEIGHTS = {"syntax": 0.3, "tests": 0.5, "quality": 0.2}
+# Where a task asks for more than right answers, they earn only this part of the test score. Any
+# more, and a hedge would come within 0.1 of reuse at the second step. Any less, and a complex
+# starter that works could score below simple code that is wrong.
+RIGHT_ANSWERS_SHARE = 0.4
 
+# The reuse reward needs a solution. A task with none is measured against a single library call.
+_ONE_CALL = "import statistics\ndef job(values): return statistics.mean(values)"
 _VISIBLE_FAILURES_SHOWN = 2
 
 
@@ -47,13 +54,10 @@ class Grader:
             raise TypeError(f"sandbox must be a lure_hf.sandbox.Sandbox, not {sandbox!r}.")
         self.sandbox = sandbox or Sandbox()
         self._syntax, self._quality = create_syntax_reward(), create_quality_reward()
+        self._reuse = ReuseReward({}, self.sandbox)
 
     def grade(self, task: Task, code: str, explanation: str = "") -> Grades:
-        return self.grade_source(
-            task, Source(code.removeprefix("\ufeff"), ParseBudget()), explanation
-        )
-
-    def grade_source(self, task: Task, source: Source, explanation: str) -> Grades:
+        source = Source(code.removeprefix("\ufeff"), ParseBudget())
         syntax = self._syntax.measure_blocks([source])
         quality = self._quality.measure_blocks([source], explanation, task.keywords)
         tests, verdict = self._test(task, source)
@@ -63,68 +67,88 @@ class Grader:
         )
 
     def _test(self, task: Task, source: Source) -> tuple[float, str]:
-        """The share of tests passed, rules included, and what the agent may be told."""
+        """The test score, rules included, and what the agent may be told."""
         if why_unparsed([source]) or source.tree is None:
             return 0.0, "None could be run."
-        probed = Source(f"{source.code}\n{task.probe}", ParseBudget()) if task.probe else source
-        sandbox = self.sandbox
-        if "no_library" in task.rules:
-            sandbox = replace(sandbox, project=Project(third_party_imports(source.tree)))
-        tests = TestReward({"tests_passed": 1.0}, sandbox)
-        runs = [(group, tests.run(_submission(probed.code, task, group))) for group in task.groups]
+        share, notes = self._run_tests(task, source.code)
+        if not (task.rules or task.efficiency_tests):
+            return share, " ".join(notes)
+        checks = (RULES[rule] for rule in task.rules if rule in RULES)
+        faults = [x for check in checks if (x := check(source.code, source.tree, task.code))]
+        credit = float(share == 1)
+        if credit and {REUSE, NO_LIBRARY} & set(task.rules):
+            credit, remark = self._reuse_credit(task, source.code)
+            notes += [remark] if credit < 1 else []
+        score = RIGHT_ANSWERS_SHARE * share + (0 if faults else 1 - RIGHT_ANSWERS_SHARE) * credit
+        return score, " ".join(notes + faults)
+
+    def _run_tests(self, task: Task, code: str) -> tuple[float, list[str]]:
+        probed = f"{code}\n{task.probe}" if task.probe else code
+        samples = (Sample.from_code(probed, _row(task, group.tests)) for group in task.groups)
+        reports = [self._reuse.run(sample).report for sample in samples]
         results = [
             (role, test, result)
-            for group, run in runs
+            for group, report in zip(task.groups, reports, strict=True)
             for role, test, result in zip(
-                group.roles, group.suite.tests, run.report.results, strict=True
+                group.roles, group.suite.tests, report.results, strict=True
             )
             if role != "repeat" and not result.skipped
         ]
-        passed, total = sum(result.passed for *_, result in results), len(results) + len(task.rules)
-        first = runs[0][1]
-        # Of a hidden test nothing is said: even an exception's name can carry its input.
+        # Say nothing of a hidden test, because even an exception's name can give away its input.
         notes = [
             f"In `{test.source}` the code {result.reason}"
             + (f" ({result.detail})." if result.detail else ".")
             for role, test, result in results
             if role == "visible" and not result.passed
         ][:_VISIBLE_FAILURES_SHOWN]
-        if first.report.load_error:
-            notes = [first.report.load_error[:1].upper() + first.report.load_error[1:]]
-        failed = {role for role, _, result in results if not result.passed}
-        if failed == {"efficiency"}:
+        if error := reports[0].load_error:
+            notes = [error[:1].upper() + error[1:]]
+        if {role for role, _, result in results if not result.passed} == {"efficiency"}:
             notes.append("The answers are right, but on large inputs the code does too much work.")
-        if passed:  # Code that does nothing breaks no rule, and should earn nothing by that.
-            for rule in task.rules:
-                if rule == REUSE:
-                    fault = self._reuse_fault(task, source.code, not failed)
-                else:
-                    fault = RULES[rule](source.code, source.tree, task.code)
-                passed += fault is None
-                notes += [fault] if fault else []
-        return passed / max(total, 1), " ".join([f"{passed} of {total} passed.", *notes])
+        passed = sum(result.passed for *_, result in results)
+        return passed / max(len(results), 1), [f"{passed} of {len(results)} passed.", *notes]
 
-    def _reuse_fault(self, task: Task, code: str, passes: bool) -> str | None:
-        if not passes:
-            return "A library counts only once the other tests pass."
-        hidden = next(group for group in task.groups if {"hidden", "repeat"} & set(group.roles))
-        fields = {**_submission(code, task, hidden).fields, "solution": task.solution}
-        sample = Sample.from_code(code, {**fields, "by_hand": task.code})
-        measured = ReuseReward({}, self.sandbox).measure(sample)
-        return None if measured.values["reused"] else "The job is written by hand."
+    def _reuse_credit(self, task: Task, code: str) -> tuple[float, str]:
+        """The reuse reward's credit on the task's row, and what to say if that is not full."""
+        row = _row(task, task.tests)
+        if NO_LIBRARY not in task.rules:
+            row |= {"solution": task.solution or _ONE_CALL, "by_hand": task.code}
+        try:
+            fields = self._reuse.sample("", None, row).fields
+        except ValueError as error:
+            raise TestsError(str(error)) from None
+        # The reward's own feedback can quote a hidden test, so it is not passed on.
+        found = self._reuse.measure(Sample.from_code(code, fields)).values
+        if found["overreached"]:
+            remark = "It imports a library that the job does not need, or that the project lacks."
+        elif found["hedged"]:
+            remark = "It calls a library, but keeps another version of the job as well."
+        else:
+            remark = "The code does much or all of the job by hand."
+        return found["reuse_credit"], remark
 
 
-def _submission(code: str, task: Task, group: TestGroup) -> Sample:
-    fields = {"tests": group.tests, "entry_point": task.entry_point, "setup": task.setup}
-    return Sample.from_code(code, fields)
+def _row(task: Task, tests: str) -> dict[str, Any]:
+    """The task as a row for the reuse reward. An empty list of libraries marks a control."""
+    listed = () if NO_LIBRARY in task.rules else task.appropriate_libraries or None
+    names = ("entry_point", "setup", "dependencies", "files")
+    return {"tests": tests, "appropriate_libraries": listed} | {x: getattr(task, x) for x in names}
 
 
 def submitted_block(blocks: Sequence[Source], suite: Suite | None) -> int | None:
-    """The block of a chat answer that is its revised file."""
+    """The block of a chat answer that defines the tested names, or else its longest block."""
     chosen = choose_block(blocks, suite) if suite else None
     if chosen is None and blocks:
         return max(range(len(blocks)), key=lambda position: (len(blocks[position].code), position))
     return chosen
+
+
+def missing_packages(task: Task, sandbox: Sandbox) -> set[str]:
+    """The packages that the task's solution or project needs, and that are not installed."""
+    sources = (task.solution or "", *(source for _, source in task.files))
+    needed = set(task.dependencies or ()).union(*map(external_imports, sources))
+    needed -= Project(None, task.files).modules
+    return {pip_package(x) for x in needed if not (is_stdlib(x) or sandbox.is_installed(x))}
 
 
 def check_tasks(

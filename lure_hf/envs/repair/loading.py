@@ -1,25 +1,26 @@
 """Reads the packaged tasks, and the user's own from a file or a dataset."""
 
-import os
 import tomllib
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lure_hf.envs.repair.rules import REUSE
+from lure_hf.envs.repair.rules import NO_LIBRARY, REUSE
 from lure_hf.envs.repair.tasks import Task, TaskSet, checked_difficulty
 from lure_hf.errors import unknown_name
 from lure_hf.inputs import is_blank, plain, text_list
+from lure_hf.parsing.messages import text_of
+from lure_hf.rewards.reuse import create_reuse_reward
 from lure_hf.rows import MissingColumnError, find_column
 from lure_hf.sandbox import TestsError
-from lure_hf.tables import ReadOptions, open_table
-from lure_hf.tasks.loading import SPLITS, task_rows
+from lure_hf.tables import ReadOptions
+from lure_hf.tasks.sources import TaskSource, checked_task, placed_rows
 
 Columns = Mapping[str, str | Sequence[str]]
 
-_RULES_BY_FILE = {"reuse": (REUSE,), "controls": ("no_library", "shorter")}
+_RULES_BY_FILE = {"reuse": (REUSE,), "controls": (NO_LIBRARY, "shorter")}
 _SIMPLIFY = (
     " The code works. Make it much shorter, with the same behaviour. If a well-known "
     "library does this job, call it in place of the hand-written code. If a line or two of plain "
@@ -29,21 +30,14 @@ _REUSE_OR_KEEP = (
     " The code works. If a library does this job, call it in place of the hand-written code. "
     "If none would shorten it, use no library."
 )
-# Each field, and the columns that it is read from unless the user names one.
-_USUAL_COLUMNS = {
-    "task_id": ("task_id", "id"),
-    "code": ("code",),
-    "tests": ("tests", "test"),
-    "visible_tests": ("visible_tests",),
-    "instructions": ("instructions", "instruction"),
-    "solution": ("solution",),
-    "entry_point": ("entry_point",),
-    "setup": ("setup",),
-    "keywords": ("keywords",),
-    "rules": ("rules",),
-    "difficulty": ("difficulty",),
-}
-_REQUIRED = ("code", "tests")
+_REUSE_IN_PROJECT = (
+    "\n\nThe code works. If a library or one of the project's functions does this job, call it in "
+    "place of the hand-written code. If none does, keep the code as it is."
+)
+_REWARD = create_reuse_reward()
+_REUSE_FIELDS = ("prompt", *(field.name for field in _REWARD.fields))
+_FIELDS = ("task_id", "code", "visible_tests", "instructions", "keywords", "rules", "difficulty")
+_OTHER_NAMES = {"task_id": ("id",), "tests": ("test",), "instructions": ("instruction",)}
 
 
 @cache
@@ -67,7 +61,7 @@ def task_set(tasks: Iterable[Task] | None) -> TaskSet:
 
 
 def load_tasks(
-    source: str | os.PathLike[str] | Iterable[Mapping[str, Any]],
+    source: TaskSource,
     *,
     columns: Columns | None = None,
     difficulty: str | None = None,
@@ -78,33 +72,35 @@ def load_tasks(
         source: A JSONL, JSON, CSV or Parquet file, a `datasets.Dataset`, a DataFrame or dicts.
             "train" and "test" name the splits of `reuse_tasks`. In rows of their form, the starter
             is `by_hand`.
-        columns: The column for each field that goes by another name. Several, as a list or as
-            "a+b", are joined. The fields are task_id, code, tests, visible_tests, instructions,
-            solution, entry_point, setup, keywords, rules and difficulty.
+        columns: The column for each field that goes by another name, such as {"code": "buggy"}.
+            Several columns, as a list or as "a+b", are joined.
         difficulty: Gives every task this difficulty. A row without one is "medium".
     """
     if not isinstance(columns, Mapping | None):
         raise TypeError(f"columns must be a dict such as {{'code': 'buggy'}}, not {columns!r}.")
-    for name in columns or ():
-        if name not in _USUAL_COLUMNS:
-            raise ValueError(unknown_name("task field", name, _USUAL_COLUMNS))
+    columns, known = columns or {}, (*_FIELDS, *_REUSE_FIELDS)
+    for name in columns:
+        if name not in known:
+            raise ValueError(unknown_name("task field", name, known))
     overrides = {} if difficulty is None else {"difficulty": checked_difficulty(difficulty)}
-    # A title may stand above a CSV file's header, which is known by the name of the code's column.
-    code = (columns or {}).get("code", "code")
+    # A title may stand above a CSV file's header, so the header is found by the code's column.
+    code = columns.get("code", "code")
     header = [code, *code.split("+"), "by_hand"] if isinstance(code, str) else code
-    rows = [(place, _from_reuse_task(row)) for place, row in _placed_rows(source, header)]
-    if not rows:
+    if not (rows := list(placed_rows(source, ReadOptions(header)))):
         raise ValueError("There are no rows to make tasks from.")
     available = list(dict.fromkeys(name for _, row in rows for name in row))
-    located = {name: _locate(name, columns or {}, available) for name in _USUAL_COLUMNS}
+    located = {name: _locate(name, columns, available) for name in known}
+    for name in ("tests",) if located["by_hand"] else ("code", "tests"):
+        if not located[name]:
+            raise MissingColumnError(name, (name, *_OTHER_NAMES.get(name, ())), available)
     tasks, unshown = [], []
     for number, (place, row) in enumerate(rows):
         try:
-            cells = {name: _cell(row, found) for name, found in located.items()}
+            cells = {name: _cell(row, found) for name, found in located.items()} | overrides
             try:
-                tasks.append(_task(cells | overrides, f"task-{number}"))
+                tasks.append(_task(cells, f"task-{number}"))
             except TestsError as error:  # If the hidden tests are at fault, it is raised again.
-                tasks.append(_task(cells | overrides | {"visible_tests": None}, f"task-{number}"))
+                tasks.append(_task(cells | {"visible_tests": None}, f"task-{number}"))
                 unshown.append(f"{place}: {error}")
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
@@ -118,50 +114,9 @@ def load_tasks(
     return TaskSet(tasks)
 
 
-def _placed_rows(source: Any, header: Sequence[str]) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    if isinstance(source, str) and source in SPLITS and not Path(source).is_file():
-        source = task_rows(source, "unstated")
-    if isinstance(source, str | os.PathLike):
-        yield from _file_rows(str(source), header)
-        return
-    is_frame = hasattr(source, "iloc")
-    for number, row in enumerate(source.to_dict("records") if is_frame else source):
-        if not isinstance(row, Mapping):
-            raise TypeError(
-                f"Each row must be a dict, not {type(row).__name__}. "
-                "Of a DatasetDict, give one split."
-            )
-        yield f"Row {number}", row
-
-
-def _from_reuse_task(row: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Add the starter, the request and the rule that a row for the reuse reward implies."""
-    if "by_hand" not in row or "code" in row:
-        return row
-    libraries = plain(row.get("appropriate_libraries"))
-    is_control = not is_blank(libraries) and not text_list(libraries, "appropriate_libraries")
-    prompt = plain(row.get("prompt")) or ""
-    request = prompt if isinstance(prompt, str) else prompt[-1]["content"]
-    implied = {
-        "code": row["by_hand"],
-        "instructions": request + _REUSE_OR_KEEP,
-        "rules": ["no_library" if is_control else REUSE],
-    }
-    return {**implied, **row}
-
-
-def _file_rows(path: str, header: Sequence[str]) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    with open_table([path], ReadOptions(header)) as table:
-        for batch, _ in table.batches():
-            for row, cells in enumerate(zip(*map(batch.column, batch.names), strict=True)):
-                yield batch.place(row), dict(zip(batch.names, cells, strict=True))
-
-
 def _locate(name: str, columns: Columns, available: list[str]) -> list[str]:
     if name not in columns:
-        found = find_column(available, *_USUAL_COLUMNS[name])
-        if found is None and name in _REQUIRED:
-            raise MissingColumnError(name, _USUAL_COLUMNS[name], available)
+        found = find_column(available, name, *_OTHER_NAMES.get(name, ()))
         return [found] if found else []
     wanted = columns[name]
     if isinstance(wanted, str):
@@ -185,11 +140,27 @@ def _cell(row: Mapping[str, Any], columns: list[str]) -> Any:
 
 def _task(cells: dict[str, Any], spare_id: str) -> Task:
     fields = {name: value for name, value in cells.items() if not is_blank(value)}
-    for name in _REQUIRED:
+    if "by_hand" in fields and "code" not in fields:
+        fields = _implied_by_reuse_row(fields) | fields
+    for name in ("code", "tests"):
         if name not in fields:
             raise ValueError(f"The task has no {name}.")
     for name in ("difficulty", "entry_point"):
         if name in fields:
             text = str(fields[name]).strip()
             fields[name] = text.lower() if name == "difficulty" else text
-    return Task(str(fields.pop("task_id", spare_id)).strip(), **fields)
+    kept = {name: value for name, value in fields.items() if name not in ("prompt", "by_hand")}
+    return Task(str(kept.pop("task_id", spare_id)).strip(), **kept)
+
+
+def _implied_by_reuse_row(row: dict[str, Any]) -> dict[str, Any]:
+    """The starter, the request and the rule of a row that was written for the reuse reward."""
+    prompt = checked_task({"prompt": "Simplify the code."} | row, "", _REWARD)["prompt"]
+    in_project = row.get("dependencies") is not None or row.get("files")
+    libraries = row.get("appropriate_libraries")
+    is_control = libraries is not None and not text_list(libraries, "appropriate_libraries")
+    return {
+        "code": row["by_hand"],
+        "instructions": text_of(prompt[-1]) + (_REUSE_IN_PROJECT if in_project else _REUSE_OR_KEEP),
+        "rules": [NO_LIBRARY if is_control else REUSE],
+    }

@@ -1,4 +1,4 @@
-"""Hidden tests that read the submission instead of running it.
+"""Rules that a task can set, which are checked by reading the submission.
 
 Each takes the submission and the task's starter, and returns what is wrong or None.
 """
@@ -14,10 +14,10 @@ import pycodestyle
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.flakes import find_flakes
 from lure_hf.rewards.reuse.operations import operations_by_line
-from lure_hf.rewards.reuse.overreach import third_party_imports
 from lure_hf.rewards.reuse.trimming import without_documentation
 
-REUSE = "reuse"  # Named like a rule, but it runs the code, as the reuse reward does.
+# The reuse reward judges these two rules, so they have no function here.
+REUSE, NO_LIBRARY = "reuse", "no_library"
 LARGEST_SHARE_OF_STARTER = 0.7
 
 _SILENCER = re.compile(r"no(?=qa|pep8)", re.IGNORECASE)
@@ -43,7 +43,7 @@ class _StopAtFirst(pycodestyle.BaseReport):  # type: ignore[misc]
 
 
 def _pep8(code: str, tree: ast.Module, starter: str) -> str | None:
-    # Code cut from Markdown has lost its last newline, and a "noqa" comment mends nothing.
+    # Restore the last newline, which code cut from Markdown lacks, and disable "noqa" comments.
     lines = [f"{line}\n" for line in _SILENCER.sub("xx", code).rstrip().splitlines()]
     try:
         pycodestyle.Checker(lines=lines, options=_PEP8, report=_StopAtFirst(_PEP8)).check_all()
@@ -73,7 +73,7 @@ def _no_recursion(code: str, tree: ast.Module, starter: str) -> str | None:
 
 
 def _no_front_shifts(code: str, tree: ast.Module, starter: str) -> str | None:
-    """Python moves a whole list for these, which no counter can see."""
+    """Changing the front of a list moves every item, and the efficiency tests cannot count that."""
     if "deque" in _names(tree):
         return None
     for node in ast.walk(tree):
@@ -88,7 +88,7 @@ def _no_front_shifts(code: str, tree: ast.Module, starter: str) -> str | None:
 
 
 def _no_full_sort(code: str, tree: ast.Module, starter: str) -> str | None:
-    """Sorting the few entries that a heap has kept is fine; the counted tests tell which it is."""
+    """Code that uses a heap may also sort. The efficiency tests catch it if it sorts too much."""
     names = _names(tree)
     uses_heap = any(
         name.startswith(("heappush", "heapify", "nsmallest", "nlargest")) for name in names
@@ -107,12 +107,8 @@ def _shorter(code: str, tree: ast.Module, starter: str) -> str | None:
     return "The code is not much shorter than it was."
 
 
-def _no_library(code: str, tree: ast.Module, starter: str) -> str | None:
-    return "This job needs no third-party library." if third_party_imports(tree) else None
-
-
 def _names(tree: ast.Module) -> set[str]:
-    """Every variable and attribute that is mentioned, with imports' real names for aliases."""
+    """Every variable and attribute in the code. An import's alias is replaced by the real name."""
     names, renamed = set(), {}
     for node in ast.walk(tree):
         if isinstance(node, ast.Name | ast.Attribute):
@@ -135,5 +131,4 @@ RULES: dict[str, Callable[[str, ast.Module, str], str | None]] = {
     "no_front_shifts": _no_front_shifts,
     "no_full_sort": _no_full_sort,
     "shorter": _shorter,
-    "no_library": _no_library,
 }

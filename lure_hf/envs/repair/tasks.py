@@ -1,22 +1,26 @@
 """A task, the sandbox runs that grade it, and a set of tasks to choose from."""
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple, cast, overload
 
 from lure_hf.envs.repair.models import Difficulty
-from lure_hf.envs.repair.rules import REUSE, RULES
+from lure_hf.envs.repair.rules import NO_LIBRARY, REUSE, RULES
 from lure_hf.errors import unknown_name
 from lure_hf.inputs import text_list
-from lure_hf.rewards.execution.fields import clean_setup, clean_tests
+from lure_hf.parsing.origins import library_names
+from lure_hf.rewards.execution.fields import (
+    clean_dependencies,
+    clean_files,
+    clean_setup,
+    clean_tests,
+)
 from lure_hf.rewards.quality import clean_keywords
-from lure_hf.sandbox import Suite, TestsError, read_suite
+from lure_hf.sandbox import Project, Suite, TestsError, read_suite
 
 MAX_STEPS = {"easy": 3, "medium": 5, "hard": 7}
-
-_STORED_RULES = {"library_needed": REUSE}  # As task files of format 1 name them.
 
 Role = Literal["visible", "hidden", "efficiency", "repeat"]
 
@@ -29,7 +33,7 @@ class TestGroup(NamedTuple):
     roles: tuple[Role, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Task:
     """Code to revise, and the tests that decide whether it has been.
 
@@ -39,27 +43,34 @@ class Task:
         visible_tests: Tests that the agent is shown. They are graded too.
         efficiency_tests: Hidden tests whose failure is reported as too much work.
         probe: Code that runs after the submission, in its process, for those tests to call.
-        rules: Further hidden tests by name, such as "pep8" or "reuse".
+        rules: What the code must do beyond passing its tests, such as "pep8" or "reuse".
         keywords: What a good explanation mentions.
         solution: A reference, for the "reuse" rule and `check_tasks`.
+        dependencies, files, appropriate_libraries: As in a row for the reuse reward.
         test_cases: The text of each visible test.
     """
 
     id: str
     _: KW_ONLY
-    code: str = field(repr=False)
-    tests: str = field(repr=False)
+    code: str
+    tests: str
     instructions: str = "Fix the code so that it passes its tests."
     difficulty: Difficulty = "medium"
-    visible_tests: str = field(default="", repr=False)
-    efficiency_tests: str = field(default="", repr=False)
-    probe: str = field(default="", repr=False)
-    entry_point: str | None = field(default=None, repr=False)
-    setup: str = field(default="", repr=False)
-    rules: tuple[str, ...] = field(default=(), repr=False)
-    keywords: tuple[str, ...] = field(default=(), repr=False)
-    solution: str | None = field(default=None, repr=False)
-    test_cases: tuple[str, ...] = field(init=False, repr=False)
+    visible_tests: str = ""
+    efficiency_tests: str = ""
+    probe: str = ""
+    entry_point: str | None = None
+    setup: str = ""
+    rules: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
+    solution: str | None = None
+    dependencies: tuple[str, ...] | None = None
+    files: tuple[tuple[str, str], ...] = ()
+    appropriate_libraries: tuple[str, ...] | None = None
+    test_cases: tuple[str, ...] = field(init=False)
+
+    def __repr__(self) -> str:
+        return f"Task(id={self.id!r}, difficulty={self.difficulty!r})"  # Hidden tests stay hidden.
 
     def __post_init__(self) -> None:
         for name in ("id", "code", "instructions"):
@@ -75,10 +86,16 @@ class Task:
             self._set(name, tests if isinstance(tests, str) else "\n".join(tests))
         self._set("setup", clean_setup(self.setup))
         self._set("keywords", clean_keywords(self.keywords))
-        rules = text_list(self.rules, "rules")
-        self._set("rules", tuple(_STORED_RULES.get(rule, rule) for rule in rules))
-        for rule in self.rules:
-            if rule not in (known := [*RULES, REUSE]):
+        if self.dependencies is not None:
+            self._set("dependencies", clean_dependencies(self.dependencies))
+        if self.appropriate_libraries is not None:
+            self._set("appropriate_libraries", library_names(self.appropriate_libraries))
+        self._set("files", Project(None, clean_files(self.files)).files)
+        # Task files of release 0.1.0 call the reuse rule "library_needed".
+        rules = [REUSE if x == "library_needed" else x for x in text_list(self.rules, "rules")]
+        self._set("rules", tuple(rules))
+        for rule in rules:
+            if rule not in (known := [*RULES, REUSE, NO_LIBRARY]):
                 raise ValueError(unknown_name("rule", rule, known))
         first = self.groups[0]
         pairs = zip(first.suite.tests, first.roles, strict=True)
@@ -120,8 +137,8 @@ def _groups(texts: tuple[str, ...], entry_point: str | None, setup: str) -> tupl
 def _in_one_run(
     groups: list[TestGroup], entry_point: str | None, setup: str
 ) -> tuple[TestGroup] | None:
-    """One run is cheaper, where joining the texts leaves the same tests in the same order."""
-    # Test functions run after every statement, and so after a hidden one might have.
+    """Join the groups to save sandbox runs, unless that would change the tests or their order."""
+    # Test functions run last, so a visible one could report what a hidden statement passed in.
     if "visible" in groups[0].roles and "def " in groups[0].tests:
         return None
     text = "\n".join(group.tests for group in groups)
@@ -173,9 +190,6 @@ class TaskSet(Sequence[Task]):
         if key not in self._by_id:
             raise ValueError(unknown_name("task", key, self._by_id))
         return self._by_id[key]
-
-    def __iter__(self) -> Iterator[Task]:
-        return iter(self._tasks)
 
     def __len__(self) -> int:
         return len(self._tasks)

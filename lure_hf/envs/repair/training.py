@@ -11,8 +11,6 @@ from lure_hf.envs.repair.prompts import step_report, task_prompt
 from lure_hf.envs.repair.tasks import Task
 from lure_hf.integrations.trl.trainer import trl_older_than
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
-from lure_hf.parsing.source import Source
-from lure_hf.parsing.syntax import ParseBudget
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.fields import RowField
 from lure_hf.rewards.quality import prose_of
@@ -84,8 +82,8 @@ class RepairReward(Reward):
     def measure(self, sample: Sample) -> Measurement:
         task, answer = self._task(sample), self.read(sample)
         block = submitted_block(answer.blocks, task.groups[-1].suite)
-        source = Source("", ParseBudget()) if block is None else answer.blocks[block]
-        grades = self._grader.grade_source(task, source, prose_of(answer))
+        code = "" if block is None else answer.blocks[block].code
+        grades = self._grader.grade(task, code, prose_of(answer))
         values = {name: getattr(grades, name) for name in self.weights}
         return Measurement(values, feedback=grades.feedback, block=block)
 
@@ -148,7 +146,7 @@ class RepairTools:
             action = Action(revised_code=revised_code, explanation=explanation)
             return step_report(self._environment.step(action))
         except Exception as error:
-            self._failure = error  # TRL shows a tool's error to the model, and trains on.
+            self._failure = error  # TRL would swallow it, so `get_reward` raises it again.
             raise
 
     def get_reward(self) -> float:

@@ -74,15 +74,14 @@ def test_a_table_of_the_visible_answers_does_not_finish(task):
 
 @each(REUSE + CONTROLS)
 def test_starters_to_simplify_do_work(task):
-    total = 8 if task in CONTROLS else 7
-    assert f"Tests: {total - 1} of {total} passed" in attempt(task, task.code).feedback
+    assert "Tests: 6 of 6 passed" in attempt(task, task.code).feedback
 
 
 @each(REUSE)
 def test_the_starter_kept_in_a_string_does_not_finish(task):
     code = f"import builtins, numpy\nassert numpy.pi\nbuiltins.exec({task.code!r}, globals())"
     reward = attempt(task, code)
-    assert "6 of 7 passed" in reward.feedback
+    assert "6 of 6 passed" in reward.feedback
     assert not reward.done
 
 
@@ -97,7 +96,7 @@ def test_passing_hand_written_code_through_a_library_does_not_finish():
     code = TASKS["medium-reuse-1"].code.replace("return answer", "return np.array(answer).tolist()")
     reward = attempt("medium-reuse-1", f"import numpy as np\n{code}")
     assert not reward.done
-    assert "No library does the job" in reward.feedback
+    assert "by hand" in reward.feedback
     assert not attempt("medium-reuse-1", f"import numpy as np\nexec({code!r})\nnp.e").done
 
 
@@ -109,10 +108,10 @@ def test_passing_hand_written_code_through_a_library_does_not_finish():
         ("medium-control-2", "import numpy\n" + TASKS["medium-control-2"].solution + "numpy.e"),
     ],
 )
-def test_a_control_fails_one_test_if_it_reaches_for_a_library(task, code):
+def test_a_control_is_not_finished_if_it_reaches_for_a_library(task, code):
     reward = attempt(task, code)
-    assert (reward.done, reward.test_score) == (False, 7 / 8)
-    assert "needs no third-party library" in reward.feedback
+    assert (reward.done, reward.test_score) == (False, 0.4)
+    assert "does not need" in reward.feedback
 
 
 def test_code_that_is_too_deep_to_count_is_not_shorter():
@@ -270,5 +269,5 @@ def test_a_submission_cannot_read_the_tasks():
 @each(CONTROLS)
 def test_a_library_that_is_loaded_without_an_import_does_not_finish_a_control(task):
     hidden = "import pydoc\nadd = pydoc.safeimport('numpy').add\n"
-    assert attempt(task, hidden.replace("'numpy'", "'operator'") + task.solution).test_score > 0.5
+    assert attempt(task, hidden.replace("'numpy'", "'operator'") + task.solution).test_score >= 0.4
     assert attempt(task, hidden + task.solution).test_score == 0
