@@ -18,7 +18,7 @@ from lure_hf.tokens import opener_ending
 
 MessageLog = Sequence[Mapping[str, Any]]
 _Batch = TypeVar("_Batch", bound=Mapping[str, Any])
-_MESSAGE = "<last assistant message>"  # A column that no metadata has.
+_MESSAGE = "<last assistant message>"  # The response's column, named so that no metadata has it.
 
 
 class EnvironmentReturn(NamedTuple):

@@ -1,6 +1,7 @@
 """Summarises a trainer's batch of finished rollouts."""
 
-from collections.abc import Hashable, Mapping
+import json
+from collections.abc import Mapping
 from math import fsum
 from numbers import Real
 from typing import Any
@@ -16,8 +17,8 @@ def rollout_metrics(batch: Mapping[str, Any]) -> dict[str, float | int]:
     columns = _columns(batch)
     ended = columns["is_end"]
     rewards = [reward * end for reward, end in zip(columns["rewards"], ended, strict=True)]
-    passed: dict[Hashable, bool] = {}
-    for prompt, reward in zip(map(_hashable, columns["text"]), rewards, strict=True):
+    passed: dict[str, bool] = {}
+    for prompt, reward in zip(map(_as_text, columns["text"]), rewards, strict=True):
         passed[prompt] = passed.get(prompt, False) or reward > 0
     return {
         "mean_reward": _mean(rewards),
@@ -59,15 +60,9 @@ def _number(key: str, row: int, value: object) -> float:
     return float(number)
 
 
-def _hashable(prompt: object) -> Hashable:
-    """A prompt may be text, token ids or chat messages. Tensors hash by identity."""
-    value = plain(prompt)
-    if isinstance(value, Mapping):
-        return frozenset((key, _hashable(item)) for key, item in value.items())
-    if isinstance(value, list | tuple):
-        return tuple(value if value and type(value[0]) is int else map(_hashable, value))
-    hashable: Hashable = value
-    return hashable
+def _as_text(prompt: object) -> str:
+    """A key by which equal prompts match, whether they are text, token ids or chat messages."""
+    return json.dumps(prompt, sort_keys=True, default=lambda part: repr(plain(part)))
 
 
 def _mean(values: list[float]) -> float:

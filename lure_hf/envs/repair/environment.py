@@ -122,7 +122,7 @@ class RepairEnvironment:
         return self._current().state()
 
     def get_reward(self) -> float:
-        """The last step's score, or 0 with no step. A sum would pay for stalling."""
+        """The last step's score, or 0 with no step. A sum would pay an agent to use more steps."""
         return 0.0 if self._episode is None else self._episode.state().total_reward
 
     @property

@@ -17,7 +17,7 @@ from lure_hf.rewards.quality import create_quality_reward
 from lure_hf.rewards.reuse import ReuseReward
 from lure_hf.rewards.syntax import create_syntax_reward, why_unparsed
 from lure_hf.sample import Sample
-from lure_hf.sandbox import Project, Sandbox, Suite, TestsError
+from lure_hf.sandbox import Project, Sandbox, Suite, TestsError, read_suite
 
 WEIGHTS = {"syntax": 0.3, "tests": 0.5, "quality": 0.2}
 # Where a task asks for more than right answers, they earn only this part of the test score. Any
@@ -25,8 +25,6 @@ WEIGHTS = {"syntax": 0.3, "tests": 0.5, "quality": 0.2}
 # starter that works could score below simple code that is wrong.
 RIGHT_ANSWERS_SHARE = 0.4
 
-# The reuse reward needs a solution. A task with none is measured against a single library call.
-_ONE_CALL = "import statistics\ndef job(values): return statistics.mean(values)"
 _VISIBLE_FAILURES_SHOWN = 2
 
 
@@ -112,7 +110,7 @@ class Grader:
         """The reuse reward's credit on the task's row, and what to say if that is not full."""
         row = _row(task, task.tests)
         if NO_LIBRARY not in task.rules:
-            row |= {"solution": task.solution or _ONE_CALL, "by_hand": task.code}
+            row |= {"solution": task.solution or _spare_solution(task), "by_hand": task.code}
         try:
             fields = self._reuse.sample("", None, row).fields
         except ValueError as error:
@@ -133,6 +131,17 @@ def _row(task: Task, tests: str) -> dict[str, Any]:
     listed = () if NO_LIBRARY in task.rules else task.appropriate_libraries or None
     names = ("entry_point", "setup", "dependencies", "files")
     return {"tests": tests, "appropriate_libraries": listed} | {x: getattr(task, x) for x in names}
+
+
+def _spare_solution(task: Task) -> str:
+    """For a task with no solution, which the reuse reward needs: one library call to compare with.
+
+    The reward rejects a call that a constant could replace, unless that is true of the solution's
+    call too. With one test it is true of every call, so the starter is added to pass that test.
+    """
+    one_call = "import statistics\ndef _job(values): return statistics.mean(values)"
+    is_one_test = len(read_suite(task.tests, task.entry_point, task.setup).tests) == 1
+    return f"{task.code}\n{one_call}" if is_one_test else one_call
 
 
 def submitted_block(blocks: Sequence[Source], suite: Suite | None) -> int | None:

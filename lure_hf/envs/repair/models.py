@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 Difficulty = Literal["easy", "medium", "hard"]
-# A lone surrogate, which JSON and a model can both produce, could not be sent back.
+# A model can write a lone surrogate. It is replaced, because a UTF-8 reply could not hold it.
 _Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
 
 

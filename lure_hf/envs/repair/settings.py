@@ -1,4 +1,4 @@
-"""What the server and its clients agree on."""
+"""The settings that the server and the agent share, and the check for their extra."""
 
 import os
 from importlib.util import find_spec

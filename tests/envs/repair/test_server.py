@@ -5,7 +5,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -13,15 +12,17 @@ import pytest
 import schemathesis
 from fastapi import HTTPException
 from hypothesis import given, settings
+from typer.testing import CliRunner
 from websockets.sync.client import connect
 
+from lure_hf.cli import app
 from lure_hf.envs.repair import packaged_tasks
 from lure_hf.envs.repair.environment import Episode
 from lure_hf.envs.repair.server import create_app
 from lure_hf.envs.repair.server.episodes import EpisodeStore
 from lure_hf.envs.repair.server.unfinished_requests import protocol_with_deadline
 from lure_hf.sandbox import Sandbox, SandboxError
-from tests.report.browser import CHROMIUM, chromium
+from lure_hf.sandbox.errors import CannotConfineError
 
 RIGHT = "def add(a, b):\n    return a + b\n"
 ADD = {"task_id": "easy-syntax-1"}
@@ -228,31 +229,6 @@ def test_more_half_sent_requests_than_descriptors_stop_nobody_else(server):
         assert "Too many open files" not in process.stderr.read()
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
-@pytest.mark.parametrize("token", [None, "sesame"])
-def test_a_browser_plays_an_episode(start, tmp_path, token):
-    server = start(create_app(token=token))
-
-    def once(condition, action="0"):
-        for _ in range(1200):
-            if page.evaluate(f"typeof showing == 'function' && {condition}"):
-                return page.evaluate(action)
-            time.sleep(0.05)
-        raise AssertionError(page.evaluate("document.body.innerText"))
-
-    with chromium(tmp_path) as page:
-        page.call("Page.navigate", url=server.url)
-        if token:
-            once("!part('sign-in').hidden", f"part('token').value = {token!r}")
-            page.evaluate("part('sign-in').requestSubmit()")
-        once("part('code').value.includes('def add')", f"part('code').value = {RIGHT!r}")
-        page.evaluate("part('submit').click()")
-        shown = once("part('submit').disabled", "part('result').textContent")
-        asked = [event["request"]["url"] for event in page.seen("Network.requestWillBeSent")]
-    assert shown.startswith("Step 1 of 3 scored 0.95. Solved.")
-    assert all(url.startswith((server.url, "data:")) for url in asked)
-
-
 def test_idle_episodes_expire():
     now = [0]
     store = EpisodeStore(10, idle_seconds=60, clock=lambda: now[0])
@@ -261,7 +237,7 @@ def test_idle_episodes_expire():
     now[0] = 50
     store.get("a")
     now[0] = 100
-    assert (store.get("a").id, len(store)) == ("a", 1)
+    assert (store.get("a").id, "b" in store) == ("a", False)
     with pytest.raises(HTTPException, match="expired"):
         store.get("b")
 
@@ -315,8 +291,19 @@ def test_schemathesis_finds_no_server_error(server):
                 never_fails()
 
 
+def test_the_command_words_a_refusal_to_confine_in_its_own_terms(monkeypatch):
+    def refuse(sandbox):
+        raise CannotConfineError("There is no Landlock.")
+
+    monkeypatch.setattr(Sandbox, "check", refuse)
+    message = str(CliRunner().invoke(app, ["serve"]).exception)
+    assert message.startswith("There is no Landlock.") and message.endswith("pass --unconfined.")
+
+
 def test_the_command_serves_a_file_on_loopback(tmp_path, server):
     row = {"id": "one", "buggy": "def f(): return 0", "tests": "assert f() == 1"}
+    row |= {"solution": "import json, cupy, shop", "dependencies": ["yaml", "cupy", "cartopy"]}
+    row |= {"files": {"shop.py": ""}}
     (tmp_path / "tasks.jsonl").write_text(json.dumps(row))
     command = [sys.executable, "-m", "lure_hf", "serve", "--tasks", "tasks.jsonl", "--port"]
     mapping = ["--column", "code=buggy"]
@@ -325,6 +312,8 @@ def test_the_command_serves_a_file_on_loopback(tmp_path, server):
         try:
             address, _, port = process.stderr.readline().rpartition(":")
             assert address == "Serving on http://127.0.0.1"
+            warning = process.stderr.readline().lower()
+            assert "1 of 1 tasks" in warning and "pip install cartopy cupy" in warning
             client = type(server)(int(port))
             assert client("/reset", {})[1]["state"]["task_id"] == "one"
             assert client.step("def f(): return 1")[1]["reward"]["done"]

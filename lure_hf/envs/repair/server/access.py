@@ -43,7 +43,8 @@ class AccessCheck:
         host, origin = headers.get("host", ""), headers.get("origin")
         if origin is not None and origin.partition("://")[2].lower() != host.lower():
             return 403, "Requests from a web page of another origin are refused."
-        # A page that points its own name at this machine has a matching origin, but no token.
+        # In DNS rebinding, a page points its own host name at this machine, so its origin matches.
+        # It cannot know the token, so the host's name matters only on a server that has none.
         local = _address((scope.get("server") or ("",))[0])
         exposed = origin is not None or (local is not None and local.is_loopback)
         if exposed and self._token is None and not self._is_ours(_host_name(host)):
@@ -60,7 +61,7 @@ class AccessCheck:
 
 
 def _bounded(receive: Receive) -> Receive:
-    """Counts what arrives, as a chunked body declares no length."""
+    """Limit a body's size by counting its bytes, because a chunked body declares no length."""
     size = 0
 
     async def receive_within_limit() -> Message:
@@ -68,7 +69,7 @@ def _bounded(receive: Receive) -> Receive:
         message = await receive()
         size += len(message.get("body", b""))
         if size > MAX_BODY_SIZE:
-            # A client that is cut off while it sends sees a reset connection, and no cause.
+            # Read the rest first, or the client would see a reset connection and not our reply.
             while message.get("more_body") and size < _MOST_DISCARDED:
                 message = await receive()
                 size += len(message.get("body", b""))

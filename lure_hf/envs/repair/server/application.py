@@ -4,7 +4,6 @@ import os
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -50,21 +49,6 @@ class Refusal(BaseModel):
     detail: str
 
 
-_REFUSALS: dict[int | str, dict[str, Any]] = {
-    status: {"model": Refusal, "description": meaning}
-    for status, meaning in {
-        400: "The body cannot be read.",
-        401: "The token is missing or wrong.",
-        403: "The request comes from another web origin.",
-        404: "There is no such task or episode.",
-        409: "The episode has not begun, is done, or is being graded.",
-        413: "The body or its code is too large.",
-        422: "The request is malformed.",
-        429: "The server holds as many unfinished episodes as it may.",
-    }.items()
-}
-
-
 def create_app(
     tasks: Iterable[Task] | None = None,
     *,
@@ -97,8 +81,8 @@ def create_app(
         description=DESCRIPTION,
         version=__version__,
         lifespan=with_working_sandbox,
-        responses=_REFUSALS,
-        docs_url=None,  # Those two pages load their scripts from the internet.
+        responses={"4XX": {"model": Refusal, "description": "`detail` gives the cause."}},
+        docs_url=None,  # FastAPI's own documentation pages load scripts from the internet.
         redoc_url=None,
     )
     app.include_router(_episode_routes(referee, max_episodes, idle_seconds))
@@ -159,12 +143,7 @@ def _episode_routes(referee: Referee, max_episodes: int, idle_seconds: float) ->
 
     @routes.post("/step")
     async def step(client: Request, request: StepRequest) -> StepResult:
-        name = name_of(request.episode_id, client)
-        episode = store.get(name)
-        result = await referee.step(episode, request.action)
-        if episode.done:
-            store.note_finished(name, episode)
-        return result
+        return await referee.step(store.get(name_of(request.episode_id, client)), request.action)
 
     @routes.get("/state")
     async def state(client: Request, episode_id: EpisodeId | None = None) -> State:

@@ -1,4 +1,4 @@
-"""Gives a client that keeps cookies an episode of its own, though it names none."""
+"""Uses a cookie to give a client an episode of its own."""
 
 import secrets
 import time
@@ -11,9 +11,10 @@ from lure_hf.envs.repair.server.episodes import EpisodeStore, Referee, ResetRequ
 
 
 class UnnamedEpisodes:
-    """A reset only sets a cookie that names the task. The episode is stored if the cookie returns.
+    """The episodes of clients that send no `episode_id`.
 
-    So clients that drop cookies, and share one episode, do not fill the store with others.
+    A reset sets a cookie that names the task. The client's own episode is stored only when that
+    cookie comes back, so that clients which ignore cookies cannot fill the store.
     """
 
     def __init__(self, referee: Referee, store: EpisodeStore, idle_seconds: float) -> None:

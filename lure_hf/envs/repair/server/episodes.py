@@ -71,7 +71,7 @@ class Referee:
             )
         except EpisodeError as error:
             raise HTTPException(409, str(error)) from None
-        except (SandboxError, TestsError) as error:  # Their words may quote a hidden test.
+        except (SandboxError, TestsError) as error:  # The message may quote a hidden test.
             _log.exception("Grading failed")
             raise HTTPException(
                 503, "Grading failed, and no step was spent. See the server's log."
@@ -81,7 +81,7 @@ class Referee:
 
 
 class EpisodeStore:
-    """Episodes by name. When it is full, a finished one goes, or else the newcomer is refused."""
+    """Episodes by name. A full store drops a finished one, or else refuses the new one."""
 
     def __init__(
         self, capacity: int, idle_seconds: float, clock: Callable[[], float] = time.monotonic
@@ -90,10 +90,6 @@ class EpisodeStore:
             raise ValueError("max_episodes and idle_seconds must be above 0.")
         self._capacity, self._idle_seconds, self._clock = capacity, idle_seconds, clock
         self._episodes: OrderedDict[str, tuple[Episode, float]] = OrderedDict()
-        self._finished: OrderedDict[str, None] = OrderedDict()
-
-    def __len__(self) -> int:
-        return len(self._episodes)
 
     def __contains__(self, name: str) -> bool:
         return name in self._episodes
@@ -102,13 +98,14 @@ class EpisodeStore:
         self.drop(name)
         self._expire()
         if len(self._episodes) >= self._capacity:
-            if not self._finished:
+            finished = (key for key, (kept, _) in self._episodes.items() if kept.done)
+            if (oldest := next(finished, None)) is None:
                 raise HTTPException(
                     429,
                     f"All {self._capacity} episodes are in play. Try again later, reset under a "
                     "name that you already have, or raise --max-episodes.",
                 )
-            self.drop(next(iter(self._finished)))
+            self.drop(oldest)
         self._episodes[name] = (episode, self._clock())
 
     def get(self, name: str) -> Episode:
@@ -122,11 +119,6 @@ class EpisodeStore:
         self._episodes[name] = (episode, self._clock())
         return episode
 
-    def note_finished(self, name: str, episode: Episode) -> None:
-        # A reset may have put another episode under its name while it was being graded.
-        if name in self._episodes and self._episodes[name][0] is episode:
-            self._finished[name] = None
-
     def _expire(self) -> None:
         oldest_kept = self._clock() - self._idle_seconds
         while self._episodes:
@@ -137,4 +129,3 @@ class EpisodeStore:
 
     def drop(self, name: str) -> None:
         self._episodes.pop(name, None)
-        self._finished.pop(name, None)

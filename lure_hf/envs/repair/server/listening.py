@@ -39,15 +39,15 @@ def listen(host: str, port: int, confined: bool) -> socket.socket:
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:
-    # Connections must leave descriptors for the sandbox, and asyncio logs without pause once they
-    # run out. It accepts a whole backlog at a time, before any can be closed.
+    # Connections must not use up the file descriptors, which the sandbox needs too. The backlog is
+    # limited as well, because asyncio accepts all of it before any connection can be closed.
     descriptors = os.sysconf("SC_OPEN_MAX")
     config = uvicorn.Config(
         app,
         log_level="warning",
         http=protocol_with_deadline(most_waiting=descriptors // 4),
         backlog=min(2048, descriptors // 8),
-        # A little past our own limit, so that a message over that gets an answer that names it.
+        # This is above our own limit, so that we can answer a large message with the cause.
         ws_max_size=4 * MAX_BODY_SIZE,
     )
     uvicorn.Server(config).run([listener])

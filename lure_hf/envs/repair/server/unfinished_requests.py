@@ -12,7 +12,7 @@ REQUEST_SECONDS = 10.0
 def protocol_with_deadline(
     most_waiting: int, seconds: float = REQUEST_SECONDS
 ) -> type[H11Protocol]:
-    """uvicorn's HTTP, where a request has `seconds` to arrive and only so many may be arriving."""
+    """A protocol that waits `seconds` for a request, on at most `most_waiting` connections."""
     waiting: dict[H11Protocol, asyncio.TimerHandle] = {}  # The oldest comes first.
 
     def stop_waiting(connection: H11Protocol) -> None:
