@@ -1,8 +1,15 @@
 """The Space's page: paste a response, and see its score with the evidence."""
 
+import io
+from contextlib import redirect_stdout
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import gradio as gr
 
-import lure_hf
+from lure_hf.evaluation.one_response import find_example
+from lure_hf.evaluation.settings import read_settings
+from lure_hf.report.explained import print_example
 
 EXAMPLES = [
     "<think>pandas reads CSV files.</think>\n"
@@ -14,34 +21,40 @@ EXAMPLES = [
 ]
 
 
-def explain(response: str, local_modules: str, cut_off: bool, require_reasoning: bool) -> str:
-    if not response.strip():
-        return ""
-    reward = lure_hf.create_library_reward(require_reasoning=require_reasoning)
-    try:
-        found = reward.explain(
-            response, "length" if cut_off else "stop", local_modules=local_modules
-        )
-    except (TypeError, ValueError) as mistake:
-        return str(mistake)
-    # The evidence counts lines within each block, so the blocks are shown with those numbers.
-    headline, _, components = str(found).partition("\n")
-    listings = [
-        "\n".join([f"Block {position}", *map(numbered, enumerate(code.split("\n"), 1))])
-        for position, code in enumerate(found.blocks, 1)
-    ]
-    return "\n\n".join([headline, *listings, components])
-
-
-def numbered(line: tuple[int, str]) -> str:
-    return "{:>4} | {}".format(*line)
+def explain(
+    response: str, local_modules: str, cut_off: bool, require_reasoning: bool
+) -> tuple[str, str]:
+    """The score and the annotated code that `lure-hf explain` prints for a file of this text."""
+    # The reward is named, because a row with tests would otherwise get one that runs its code.
+    settings = read_settings("library", None, not require_reasoning, None, "utf-8", None, None)
+    fields = {"local_modules": local_modules} if local_modules.strip() else {}
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "response")
+        path.write_bytes(response.encode(errors="replace"))
+        try:
+            example = find_example(
+                [str(path)], None, "length" if cut_off else None, fields, settings
+            )
+        except (TypeError, ValueError) as mistake:
+            message = str(mistake).replace(str(path), "The text")
+            return message.replace("--stop-reason and --field", "Own modules and cut-offs"), ""
+    with redirect_stdout(io.StringIO()) as printed:  # Gradio runs one call of this at a time.
+        print_example(example)
+    score = repr(example.explanation)
+    _file_name, _, rest = printed.getvalue().partition("\n")
+    return score, rest.rpartition(score.partition("\n")[0])[0].strip("\n")
 
 
 with gr.Blocks(title="lure", analytics_enabled=False) as page:
     gr.Markdown("# lure\nDoes this answer reuse a real library? Its code is parsed, never run.")
     with gr.Row():
         with gr.Column():
-            response = gr.Textbox(EXAMPLES[0], label="Response", lines=12)
+            response = gr.Textbox(
+                EXAMPLES[0],
+                label="A response: text, chat messages or a JSON row",
+                lines=10,
+                max_lines=10,
+            )
             gr.Examples(
                 EXAMPLES,
                 response,
@@ -54,13 +67,16 @@ with gr.Blocks(title="lure", analytics_enabled=False) as page:
             ]
             gr.Button("Clear the response").click(lambda: "", outputs=response)
         with gr.Column():
-            score = gr.Code(label="Score", lines=20, wrap_lines=True, show_line_numbers=False)
+            outputs = [
+                gr.Code(label=label, lines=3, wrap_lines=True, show_line_numbers=False)
+                for label in ("Score", "What was read")
+            ]
     # With no triggers, this runs on loading and on every change, so the score is never stale.
     gr.on(
         None,
         explain,
         [response, *settings],
-        score,
+        outputs,
         trigger_mode="always_last",
         show_progress="hidden",
     )

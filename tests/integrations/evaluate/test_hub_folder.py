@@ -1,5 +1,6 @@
 """metric/, as the Hub and a Space would use it."""
 
+import json
 import re
 import runpy
 import tomllib
@@ -7,8 +8,10 @@ from pathlib import Path
 
 import pytest
 from huggingface_hub import SpaceCard
+from typer.testing import CliRunner
 
 from lure_hf import create_library_reward
+from lure_hf.cli import app as command
 
 ROOT = Path(__file__).parents[3]
 FOLDER = ROOT / "metric"
@@ -36,12 +39,35 @@ def test_the_requirements_are_the_projects_own():
     assert {line for line in lines if not line.startswith("#")} <= set(project["dependencies"])
 
 
-def test_the_app_scores_its_examples(monkeypatch):
-    monkeypatch.setenv("GRADIO_ANALYTICS_ENABLED", "False")
-    pytest.importorskip("gradio")
-    app = runpy.run_path(str(FOLDER / "app.py"))
-    headlines = [app["explain"](text, "", False, True).splitlines()[0] for text in app["EXAMPLES"]]
-    assert headlines == ["Reward 2 of 2", "Reward 1 of 2", "Reward 0.5 of 2"]
-    shown = app["explain"](app["EXAMPLES"][0], "", False, True)
-    assert "   1 | import pandas as pd" in shown and "pandas imported on line 1" in shown
-    assert app["explain"](app["EXAMPLES"][0], "app, pandas", True, True).startswith("Reward 0.25 ")
+@pytest.fixture(scope="module")
+def app():
+    with pytest.MonkeyPatch.context() as environment:
+        environment.setenv("GRADIO_ANALYTICS_ENABLED", "False")
+        pytest.importorskip("gradio")
+        return runpy.run_path(str(FOLDER / "app.py"))
+
+
+def test_the_app_scores_its_examples(app):
+    scores = [app["explain"](text, "", False, True)[0] for text in app["EXAMPLES"]]
+    assert [x.splitlines()[0] for x in scores] == [f"Reward {x} of 2" for x in (2, 1, 0.5)]
+    assert app["explain"](app["EXAMPLES"][0], "app, pandas", True, True)[0].startswith(
+        "Reward 0.25 "
+    )
+
+
+def test_the_app_gives_what_the_command_gives(app):
+    answer = app["EXAMPLES"][0]
+    row, messages = {"response": answer}, [{"role": "assistant", "content": answer}]
+    texts = {answer: 2, json.dumps(row): 2, json.dumps(messages): 2, "": 0}
+    for text, reward in texts.items():
+        score, listing = app["explain"](text, "", False, True)
+        printed = CliRunner().invoke(command, ["explain", "-"], input=text).stdout
+        assert score.startswith(f"Reward {reward} of 2")
+        assert printed.partition("\n")[2].split() == f"{listing} {score}".split()
+    two_rows = f"{json.dumps(row)}\n" * 2
+    assert app["explain"](two_rows, "", False, True)[0].startswith("The text holds several rows")
+
+
+def test_the_app_never_runs_code(app):
+    row = {"response": "def f(): return 1", "tests": "assert f() == 1", "tasks_version": "a"}
+    assert "tests_passed" not in app["explain"](json.dumps(row), "", False, True)[0]
