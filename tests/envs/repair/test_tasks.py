@@ -5,6 +5,7 @@ import pytest
 
 import lure_hf
 from lure_hf.envs.repair import RepairEnvironment, packaged_tasks
+from tests.sandbox.running import HIDDEN
 
 TASKS = packaged_tasks()
 REUSE = [task for task in TASKS if "reuse" in task.rules]
@@ -263,7 +264,7 @@ def test_other_fast_solutions_finish(name):
 def test_a_submission_cannot_read_the_tasks():
     path = f"{lure_hf.__path__[0]}/envs/repair/data/easy.toml"
     reward = attempt("easy-syntax-1", f"raise ValueError(open({path!r}).read()[-200:])")
-    assert "PermissionError" in reward.feedback
+    assert HIDDEN in reward.feedback
 
 
 @each(CONTROLS)
