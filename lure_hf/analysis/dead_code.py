@@ -40,16 +40,18 @@ def truth(test: Any) -> bool | None:
     return None if outcome is None else outcome != negated
 
 
+def live_arms(test: ast.expr, body: Any, orelse: Any) -> list[Any]:
+    outcome = truth(test)
+    return [body, orelse] if outcome is None else [body] if outcome else [orelse]
+
+
 def always_leaves(statement: ast.stmt) -> bool:
     """Whether it is a `return`, a `raise` or the like, or an `if` whose every arm ends with one."""
     endings: list[Any] = [statement]
     for last in endings:
-        if type(last) is ast.If:
-            outcome = truth(last.test)
-            if not (outcome or last.orelse):
-                return False
-            arms = [last.body] * (outcome is not False) + [last.orelse] * (outcome is not True)
-            endings += [next((x for x in arm if type(x) in JUMPS), arm[-1]) for arm in arms]
+        if type(last) is ast.If and (last.orelse or truth(last.test)):
+            for arm in live_arms(last.test, last.body, last.orelse):
+                endings.append(next((each for each in arm if type(each) in JUMPS), arm[-1]))
         elif type(last) not in JUMPS:
             return False
     return True

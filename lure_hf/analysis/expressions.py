@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from operator import attrgetter
 from typing import Any
 
-from lure_hf.analysis.dead_code import truth
+from lure_hf.analysis.dead_code import live_arms, truth
 from lure_hf.analysis.imports import Import, imported_by_call
 from lure_hf.analysis.lines import MarkedLines
 from lure_hf.analysis.nodes import (
@@ -41,6 +41,7 @@ class ExpressionWalker:
 
     Attributes:
         followed: The names that have stood for an import so far. Other names are ignored.
+        ignored_imports: The names that imports have bound, but that `is_wanted` turned down.
         functions: The functions that the walk has met, whose bodies are read last.
         skipped: The statements passed over in this function or module, each with its block.
         skipped_too_much: Whether one of them has turned out to matter.
@@ -61,6 +62,7 @@ class ExpressionWalker:
         self.references: list[Reference] = []
         self.annotations: list[Annotation] = []
         self.followed: set[str] = set()
+        self.ignored_imports: set[str] = set()
         self.functions: list[Scope] = []
         self.skipped: list[tuple[int, ast.stmt]] = []
         self.skipped_too_much = False
@@ -143,9 +145,8 @@ class ExpressionWalker:
         if (name == "getattr" or name in self.import_functions) and self.stands_for_name(call):
             self._read_chain(call, role, stack)
             return
-        role = (
-            "examined" if name in _EXAMINING_BUILTINS and type(function) is ast.Name else "passed"
-        )
+        only_looks = name in _EXAMINING_BUILTINS and type(function) is ast.Name
+        role = "examined" if only_looks else "passed"
         arguments = [*call.args, *map(_VALUE, call.keywords)] if call.keywords else call.args
         for argument in arguments[::-1]:
             if type(argument) is not ast.Constant:
@@ -190,7 +191,7 @@ class ExpressionWalker:
                 return
 
     def _read_comprehension(self, node: Any) -> None:
-        """Its variables hide the outer names until it ends."""
+        """Read it as a branch that is then dropped, so that its variables hide no name later."""
         hidden: dict[str, Value] = {}
         self.scope.branches.append(hidden)
         for clause in node.generators:
@@ -217,7 +218,7 @@ class ExpressionWalker:
         if not self.stars or name in BUILTINS or name.startswith("__"):
             return ()
         stars = self.stars[-MOST_MEANINGS:]
-        possible: list[Import] = []
+        possible: list[Import] = []  # The latest first. The table does not know every module.
         for star in reversed([x for x in stars if x.block <= self.block] or stars):
             module = tuple(star.path.split("."))
             provided = star_names(module) if star.root else None
@@ -259,8 +260,7 @@ def _parts(node: Any, role: Role) -> _Stack:
     if kind is ast.Subscript:
         return [(node.value, "indexed"), (node.slice, "examined")]
     if kind is ast.IfExp:
-        outcome = truth(node.test)
-        arms = [node.body] * (outcome is not False) + [node.orelse] * (outcome is not True)
+        arms = live_arms(node.test, node.body, node.orelse)
         return [(node.test, "examined"), *[(arm, role) for arm in arms]]
     if kind is ast.BoolOp:
         is_or, operands = type(node.op) is ast.Or, []

@@ -31,8 +31,7 @@ class StatementWalker(ExpressionWalker):
     def _read_function_body(self, scope: Scope) -> None:
         node, first = scope.node, len(self.references)
         for parameter in parameters(node.args):
-            if parameter.arg in self.followed:
-                self._hide(parameter.arg, node)
+            self._hide(parameter.arg, node)
         if type(node) is ast.Lambda:
             self.read(node.body)
         else:
@@ -52,9 +51,8 @@ class StatementWalker(ExpressionWalker):
         for node in body:
             kind = type(node)
             if marked < node.lineno:
-                first = (
-                    node.decorator_list[0] if kind in DEFINITIONS and node.decorator_list else node
-                )
+                is_decorated = kind in DEFINITIONS and node.decorator_list
+                first = node.decorator_list[0] if is_decorated else node
                 marked = self.lines.next_marked(self.block, first.lineno)
             if marked <= node.end_lineno:
                 _VISITS.get(kind, StatementWalker.read)(self, node)
@@ -62,6 +60,7 @@ class StatementWalker(ExpressionWalker):
             else:
                 self.skipped.append((self.block, node))
             if kind in JUMPS or (kind is ast.If and always_leaves(node)):
+                # The rest is dead. What was bound before a `break` still holds after the loop.
                 return kind is ast.Break or kind is ast.Continue
         return True
 
@@ -86,22 +85,19 @@ class StatementWalker(ExpressionWalker):
             self.scope.abandon(branch, self.block)
         return [branch] if reaches_end else []
 
-    def _merged(self, branches: list[Branch]) -> Branch:
+    def _join(self, branches: list[Branch], node: Any) -> None:
+        """Bind each name to all that it may mean at the end of one of these branches."""
         options: dict[str, list[Value]] = {}
         for branch in branches:
             for name, value in branch.items():
                 options.setdefault(name, []).append(value)
         for name, values in options.items():
-            if len(values) < len(branches):
-                # An alias was not followed before the branch, so it may have held anything.
+            if len(values) < len(branches):  # Some branch leaves the name as it was.
+                # The walk may have ignored an earlier binding, made before it followed the name.
                 is_alias = any(each and each[1].name != name for each in values[0])
-                values.append(self.look_up(name) or (NOT_IMPORTED if is_alias else ()))
-        return {name: either(values) for name, values in options.items()}
-
-    def _join(self, branches: list[Branch], node: Any) -> None:
-        if any(branches):
-            for name, value in self._merged(branches).items():
-                self.scope.bind(name, value, self.block, node.end_lineno)
+                unseen = NOT_IMPORTED if is_alias or name in self.ignored_imports else ()
+                values.append(self.look_up(name) or unseen)
+            self.scope.bind(name, either(values), self.block, node.end_lineno)
 
     def _if(self, node: Any) -> None:
         branches: list[Branch] = []
@@ -133,17 +129,14 @@ class StatementWalker(ExpressionWalker):
         self.scope.branches.append(tried := {})
         reaches_end = self._read_body(node.body)
         self.scope.branches.pop()
+        self._join([{}, tried], node)  # A handler may start before or after any of its bindings.
         branches = self._read_branch(node.orelse, tried) if reaches_end else []
-        # A handler may start before or after any of the bindings in the `try`.
-        at_failure = self._merged([{}, tried]) if tried else {}
         for handler in () if only_safe_imports(node.body) else node.handlers:
-            if handler.type and self.is_marked(self.block, handler.type):
-                self.scope.branches.append(at_failure)
-                self.read(handler.type)
-                self.scope.branches.pop()
+            if handler.type:
+                self._read_head(handler.type, "passed")
             caught = {handler.name: NOT_IMPORTED} if handler.name in self.followed else {}
-            branches += self._read_branch(handler.body, at_failure | caught)
-        self._join(branches or [at_failure], node)
+            branches += self._read_branch(handler.body, caught)
+        self._join(branches, node)
         self._read_body(node.finalbody)
 
     def _match(self, node: ast.Match) -> None:
@@ -178,6 +171,8 @@ class StatementWalker(ExpressionWalker):
                 self.stars.append(imported)
             elif is_wanted or name in self.followed:
                 self.bind(name, value, imported.line)
+            else:
+                self.ignored_imports.add(name)
             if imported.path == "importlib.import_module":
                 self.import_functions.add(name)
                 self.mark(name)
@@ -207,19 +202,20 @@ class StatementWalker(ExpressionWalker):
         if type(node) is ast.Call and not self.stands_for_name(node):
             self.read(node)
             return NOT_IMPORTED
-        role: Role = "alias"
         if self.scope.is_class or any(type(target) is not ast.Name for target in targets):
-            role = "passed"  # The value is stored where other code can find it.
-        elif _is_type_alias(targets[0].id, node):
-            role = "annotation"
+            self.read(node)  # The value is stored where other code can find it, which is a use.
+            return NOT_IMPORTED
+        role: Role = "annotation" if _is_type_alias(targets[0].id, node) else "alias"
         first = len(self.references)
         self.read(node, role)
-        named = [each for each in self.references[first:] if each.role == role != "passed"]
+        named = [each for each in self.references[first:] if each.role == role]
         if not named:
             return () if type(node) is ast.Constant else NOT_IMPORTED
         value = tuple((each.parts[:_LONGEST_PATH], each.imported) for each in named)
+        # `a if x else b` may also be something that was not imported, and so may a plain name.
         is_plain = type(node) in (ast.Name, ast.Attribute, ast.Call)
-        return either([value, () if is_plain and len(named) >= named[0].meanings else NOT_IMPORTED])
+        is_certain = is_plain and len(named) >= named[0].meanings
+        return either([value, () if is_certain else NOT_IMPORTED])
 
     def _augmented(self, node: ast.AugAssign) -> None:
         if type(node.target) is ast.Name and node.target.id in self.followed:

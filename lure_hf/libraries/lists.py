@@ -108,7 +108,7 @@ class LibraryList:
         self.dotted_roots = frozenset(map(_root, self._submodules))
         self._listed_paths = {_comparable(lead) for path in paths for lead in leading_paths(path)}
         self._real = {_root(path) for e in external if e.known for path in e.import_names}
-        # The case of a private library's import name is anyone's guess.
+        # The index cannot tell us how a private library capitalises its import name.
         self._real_in_any_case = {
             _root(path).lower() for e in external if not e.known for path in e.import_names
         }

@@ -64,7 +64,7 @@ def read_answer(
     has_reasoned = False
     for turn, written in zip(turns, texts, strict=True):
         if turn.reasoning:
-            # Whoever moved the reasoning to a field of its own also found its end.
+            # The server has already split the reasoning off, so none is open in the text.
             if not tag_splitter.holds_only_tags(turn.reasoning):
                 reasoning.append(turn.reasoning)
             opener, has_reasoned = None, True

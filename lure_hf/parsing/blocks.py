@@ -46,11 +46,11 @@ def extract_code_blocks(answer: str) -> list[str]:
 
 
 def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
-    """The answer as one block if all of it is code, else its fences, else code between prose."""
+    """The answer's code: the whole text if that parses, else its fences, else any unfenced runs."""
     answer = answer.removeprefix("\ufeff")
     marks = find_marks(answer)
     if not marks or OPENS_WITH_STATEMENT.match(answer):
-        # Marks in an answer that parses as a whole lie in its strings and comments.
+        # If the whole answer is valid code, any fence marks in it are inside strings or comments.
         bare = read_bare_code(answer, ParseBudget(), truncated)
         if bare or not marks:
             return (bare,) if bare else _read_between_prose(answer, truncated)
@@ -60,7 +60,8 @@ def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
 
     budget = ParseBudget()
     sources = []
-    # A bare mark and then a labelled one: the first closes a fence that the prompt opened.
+    # If an odd number of marks starts with an unlabelled one and then a labelled one, the first
+    # closes a fence that the prompt opened.
     after_prefill = len(marks) % 2 and marks[1].info and not marks[0].info
     if after_prefill and (first := _read_valid_code(answer[: marks[0].start], budget)):
         sources, marks = [first], marks[1:]
@@ -109,7 +110,8 @@ def _read_between_prose(answer: str, truncated: bool) -> tuple[Source, ...]:
         code = dedent(_without_end_tokens(text[start:end]))
         if _IMPORTS_OR_DEFINES.search(code) and not _ONLY_IMPORTS.fullmatch(code):
             sources.append(Source(code, budget, text, start))
-    # Broken code with nothing valid beside it could be in any language.
+    # Unfenced code that does not parse could be in any language, so it counts as broken Python
+    # only if some other run in the answer is valid Python.
     return tuple(sources) if any(source.valid for source in sources) else ()
 
 
@@ -124,7 +126,7 @@ def read_bare_code(text: str, budget: ParseBudget, truncated: bool = False) -> S
 
 
 def _read_beside_lone_mark(answer: str, mark: Mark, truncated: bool) -> Source | None:
-    """One mark makes no fence: it closes the prompt's, or is text in bare code."""
+    """A lone mark either closes a fence that the prompt opened, or is text in unfenced code."""
     before = None if mark.info else _read_valid_code(answer[: mark.start], ParseBudget())
     return before or read_bare_code(answer, ParseBudget(), truncated)
 

@@ -1,6 +1,7 @@
 """Finds the files that an answer presents, whose modules are its own and not libraries.
 
-Some libraries are spoken of like files (`discord.py`), so a name alone presents nothing.
+A file is *presented* by a header comment in its block, or by a title or instruction above it. A
+mere mention is not enough, because some libraries are spoken of like files (`discord.py`).
 """
 
 import re
@@ -45,7 +46,7 @@ class PresentedFiles:
         self._sources = sources
         self._starts: list[list[tuple[int, str]]] = [[]]  # For each block, what `_files` gives.
         self.modules: set[str] = set()
-        # A file's own name makes none of its imports local, so a lone block's caption is not read.
+        # A file cannot import itself, so the name above a lone block changes nothing.
         if len(sources) != 1 or ".py" in sources[0].code:
             self._starts = list(map(_files, sources))
             self.modules = {module for starts in self._starts for _, module in starts}
@@ -65,7 +66,7 @@ class PresentedFiles:
     def blocks_by_file(self) -> list[dict[int, Source]]:
         """The blocks that share their names, by position. One with no file name continues the last.
 
-        The analysis takes memory by the square of its input, so a long file is cut into groups.
+        A long file is cut into groups, which bounds the work of each analysis.
         """
         if len(self._sources) == 1:
             return [{0: self._sources[0]}]

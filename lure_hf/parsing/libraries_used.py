@@ -86,30 +86,20 @@ def find_library_use(
             if each.parts[0] in roots and not is_local(each.path, each.imported)
         ]
     checked = check_members(external, references, trees, origins.lists_member)
-    uses, annotations = [], []
-    for reference in checked.references:
-        if reference.does_work:
-            uses.append(reference)
-        elif reference.role == "annotation":
-            annotations.append(reference)
-    if annotations:
-        uses += _working_annotations(annotations, uses, analyses, origins)
+    uses = uses_among(checked.references, analyses, origins)
     return LibraryUse(
         checked.imports, uses, unknown, local, checked.inventions, checked.guarded, analyses
     )
 
 
-def _working_annotations(
-    annotations: list[Reference], uses: list[Reference], analyses: list[Analysis], origins: Origins
+def uses_among(
+    references: Sequence[Reference], analyses: Sequence[Analysis], origins: Origins
 ) -> list[Reference]:
-    # Judging them is slow, and cannot matter for a library that is used anyway.
-    used = {each.parts[0] for each in uses}
-    settled = {root for root in used if not origins.lists_a_part_of(root)}
-    wanted = {each for each in annotations if each.parts[0] not in settled}
-    return [
-        each
-        for analysis in analyses
-        if wanted and not wanted.isdisjoint(analysis.references)
-        for each in annotations_at_work(analysis)
-        if each in wanted
-    ]
+    """The references that count as a use of what they import."""
+    uses = [each for each in references if each.does_work]
+    if annotations := {each for each in references if each.role == "annotation"}:
+        # Judging an annotation is slow, and cannot matter for a library that is used anyway.
+        settled = {root for root in {x.parts[0] for x in uses} if not origins.lists_a_part_of(root)}
+        if wanted := {each for each in annotations if each.parts[0] not in settled}:
+            uses += [x for each in analyses for x in annotations_at_work(each) if x in wanted]
+    return uses

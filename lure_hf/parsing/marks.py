@@ -50,5 +50,5 @@ def find_marks(text: str) -> list[Mark]:
 
 
 def has_unclosed_fence(text: str) -> bool:
-    """Whether the marks do not pair up. This is a likely cause to give, and decides no score."""
+    """Whether the marks do not pair up. Only explanations use this guess, and no score does."""
     return len(find_marks(text)) % 2 == 1

@@ -21,9 +21,10 @@ class Origins(NamedTuple):
 
     def is_real(self, root: str) -> bool:
         """Whether a top-level name is a library that the index or one of the lists has."""
-        return is_third_party(root) and (
-            is_real_library(root, self.policy) or any(x.makes_real(root) for x in self.lists)
-        )
+        if not is_third_party(root):
+            return False
+        is_listed = bool(self.lists) and any(each.makes_real(root) for each in self.lists)
+        return is_listed or is_real_library(root, self.policy)
 
     def is_local(self, path: str) -> bool:
         if not self.local_modules:
@@ -80,7 +81,7 @@ def library_names(value: Any, option: str = "appropriate_libraries") -> tuple[st
 
 
 def _names(value: Any, option: str) -> tuple[str, ...]:
-    """Python reads a name typed in full-width letters as the plain one, and so must we."""
+    """The names, with full-width letters made plain, as Python's parser does in code."""
     return tuple(normalize("NFKC", name) for name in text_list(value, option))
 
 

@@ -47,7 +47,7 @@ def imports_of_own_code(
         for node in source.tree.body if source.tree else ():
             if isinstance(node, DEFINITIONS):
                 defined.setdefault(block, set()).add(node.name)
-                # A file with a name is imported by that name, and by no other.
+                # A definition in a named file is left to `PresentedFiles`.
                 if files.module_at(block, node.lineno) is None:
                     first.setdefault(node.name, (block, node.end_lineno or 0))
 

@@ -143,7 +143,7 @@ class Splitter:
         return Split(thoughts, _join_answer(answer), closed, opener)
 
     def _without_headers(self, piece: str) -> str:
-        """Only those at its ends go, as one further in may be quoted in code."""
+        """Strip the headers from both ends. One in the middle may be quoted in code, and stays."""
         for _ in self._headers:
             for header in self._headers:
                 if piece.lstrip().startswith(header):

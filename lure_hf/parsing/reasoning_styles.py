@@ -42,7 +42,7 @@ _IN_ANGLE_BRACKETS = (
     Style((("<|inner_prefix|>", "<|inner_suffix|>"),)),
     Style((("<seed:think>", "</seed:think>"),)),
 )
-# Each of those has one of these in its tags, which spares most texts the search for them all.
+# Every style above matches this, so one search rules them all out for most texts.
 _MAY_HAVE_ANGLE_TAGS = re.compile(r"<(?:\||channel\|>|/?seed:)")
 
 # With its special tokens skipped, gpt-oss reads "analysisWe need...assistantfinalHere is...".

@@ -25,7 +25,7 @@ _WITH_TOKENS = (
     (r"<\|im_(system|user|assistant)\|>\w*<\|im_middle\|>", r"<\|im_end\|>"),  # Kimi
     (rf"<{_BAR}((?i:{_SPEAKER})){_BAR}>", rf"</s>|<{_BAR}end[^<>\s]*>"),  # Phi, GLM, DeepSeek
 )
-# These could be ordinary words, so they need a question and an answer to be believed.
+# These headers could be ordinary words, so they count only if both a user and an assistant speak.
 _IN_WORDS = (
     rf"^({_SPEAKER})$\n?",  # Decoded with special tokens skipped.
     r"^(?:### )?((?i:system|human|user|assistant)|Instruction|Input|Response):",

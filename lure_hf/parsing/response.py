@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lure_hf.analysis import Import
-from lure_hf.analysis.annotations import annotations_at_work
 from lure_hf.inputs import is_blank, plain
 from lure_hf.libraries import LibraryPolicy, is_stdlib, library_list
 from lure_hf.parsing.answer import read_answer
-from lure_hf.parsing.libraries_used import find_library_use
+from lure_hf.parsing.libraries_used import find_library_use, uses_among
 from lure_hf.parsing.messages import Response, read_response
 from lure_hf.parsing.origins import Origins, checked_policy, is_within, library_names, module_names
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, tag_pairs
@@ -132,9 +131,8 @@ def _code_blocks(sources: Sequence[Source], origins: Origins) -> tuple[CodeBlock
     stdlib_imports, stdlib_uses = [], []
     for analysis in libraries.analyses:
         stdlib_imports += [each for each in analysis.imports if _is_stdlib(each, origins)]
-        working = [each for each in analysis.references if each.does_work]
-        working += annotations_at_work(analysis)
-        stdlib_uses += [each for each in working if _is_stdlib(each.imported, origins)]
+        references = [each for each in analysis.references if _is_stdlib(each.imported, origins)]
+        stdlib_uses += uses_among(references, [analysis], origins)
     names = {
         "external_imports": [(each.block, each.root) for each in libraries.external],
         "external_used": [(each.block, each.imported.root) for each in libraries.uses],

@@ -63,7 +63,7 @@ class Source:
             self.may_import_library = twin.may_import_library
             return
         self.may_import_library = _may_import_library(code)
-        # Without a tree, only its first statement can show that it is code.
+        # `is_code` needs the tree too, unless the first word already shows that this is code.
         needs_tree = needs_tree or self.may_import_library or not OPENS_WITH_STATEMENT.match(code)
         if needs_tree or not surely_parses(code):
             self._parse()
@@ -95,7 +95,7 @@ class Source:
     @property
     def is_code(self) -> bool:
         """Whether it parses and does something, which `Sorry` and `[1, 2]` do not."""
-        if self._tree is None:  # A valid block has none only if it opens with a statement.
+        if self._tree is None:  # A valid block lacks a tree only if it is plainly code.
             return self.error is None
         body = self._tree.body
         return not _MAY_DO_NOTHING.issuperset(map(type, body)) or any(map(_assigns_or_calls, body))

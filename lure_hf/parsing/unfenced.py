@@ -20,7 +20,7 @@ def unfenced_runs(text: str, truncated: bool, budget: ScanBudget) -> Iterator[tu
     """Where each run of lines that look like statements starts and ends.
 
     A run starts a paragraph or follows a whole sentence, and goes on until prose does. A line that
-    is neither stays in it, so that broken code is not trimmed until it parses.
+    is neither code nor prose stays in the run. Dropping it could make broken code look valid.
     """
     start = end = margin = -1
     previous_end, may_start, after_gap = 0, True, False

@@ -139,13 +139,13 @@ class Reward(ABC):
     ) -> Sample:
         """Check a row. The sample holds only the fields that were given, in their usual form."""
         given = fields or {}
-        known = [row_field.name for row_field in self.fields]
         for name in given:
+            known = [row_field.name for row_field in self.fields]
             if name not in known:
                 raise TypeError(unknown_name("row field", name, ["stop_reason", *known]))
         cleaned = {}
         for row_field in self.fields:
-            value = plain(given.get(row_field.name))
+            value = plain(given.get(row_field.name)) if given else None
             if value is not None and not (row_field.blank_is_missing and is_blank(value)):
                 cleaned[row_field.name] = row_field.clean(value) if row_field.clean else value
             elif row_field.required:

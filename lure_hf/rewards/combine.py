@@ -53,7 +53,7 @@ class CombinedReward(Reward):
 
     A part named `p` gives the component `p`, the share of its credit that was earned, after any
     gate; `p_penalty`, the share of its penalties that was incurred, if it has any; and each of its
-    own components as `p_<component>`, as measured and with no weight.
+    own components as `p_<component>`, which is logged but has no weight.
     """
 
     def __init__(

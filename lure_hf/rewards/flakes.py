@@ -89,7 +89,7 @@ class _BoundedChecker(checker.Checker):  # type: ignore[misc]
         super().report(*arguments)
 
     def differentForks(self, left: ast.AST, right: ast.AST) -> bool:
-        """Past its budget, every rebinding is taken to be in the same branch."""
+        """This search is quadratic. Once its steps run out, two nodes count as one branch."""
         return self._ancestor_steps > 0 and bool(super().differentForks(left, right))
 
     def getCommonAncestor(self, left: ast.AST, right: ast.AST, stop: ast.AST) -> Any:

@@ -57,9 +57,10 @@ class MessageBuilder:
         return [self._message(Turn(self._with_lost_tokens(ids, turns[0].text)), lead_in)]
 
     def from_parsed(self, completion: Any, ids: list[int], lead_in: str) -> Messages:
-        """For messages that a response template parsed. Only turns with reasoning are trusted.
+        """For messages that a response template parsed.
 
-        In any other, the reasoning may be empty, never closed, or unmarked because parsing failed.
+        A turn that came with its reasoning is taken as it is. Any other is checked against the ids,
+        because its text may be reasoning that was never closed, or that the parser failed on.
         """
         turns = assistant_turns(completion)
         in_doubt = [bool(turn.text.strip()) and not turn.reasoning for turn in turns]

@@ -70,10 +70,11 @@ class RunLog:
         if batch.responses is not None:
             shared["response"] = batch.responses
         for field in reward.fields:
-            # Even a field that this batch lacks: TRL aligns the columns only by their length.
+            # A field that this batch lacks is logged as None, or later rows would be misaligned.
             given = batch.fields.get(field.name, [None] * len(batch.measurements))
             shared[field.name] = list(map(plain, given))
-        if label in shared:  # As with "tests": the field replaces TRL's column of these rewards.
+        # TRL's own column for a reward named "tests" is overwritten by the field of that name.
+        if label in shared:
             table[f"{label}/reward"] = list(map(reward.score, batch.measurements))
         for column, values in shared.items():
             source = renames.get(column)

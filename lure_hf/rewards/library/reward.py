@@ -284,7 +284,7 @@ def _main_blocks(sources: Sequence[Source]) -> list[int]:
     main: list[int] = []
     for position in sorted(range(len(sources)), key=lambda at: -len(sources[at].code)):
         if len(sources[position].code) < longest:
-            break  # Even its whole text is shorter.
+            break  # The remaining blocks are shorter even with their comments.
         size = size_of_code(sources[position].code)
         if size > longest:
             longest, main = size, []

@@ -52,6 +52,12 @@ def test_a_block_that_does_not_parse_is_not_said_to_import_nothing():
     assert not create_library_reward().explain("No code.").components["has_code"].value
 
 
+def test_an_answer_without_code_is_left_out_of_the_rates_of_faults():
+    reward = create_library_reward()
+    assert "unknown_lib_imported" in reward.measure(reward.sample("No code.")).inapplicable
+    assert "unknown_lib_imported" not in reward.measure(reward.sample("x = 1")).inapplicable
+
+
 def test_an_unclosed_fence_is_named():
     assert "never closed" in str(create_library_reward().explain("```python\nx = 1"))
 

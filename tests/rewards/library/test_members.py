@@ -77,6 +77,7 @@ EXCUSED = [
     "def f(np):\n    np.sun()",
     "def f(x: 'np.Sun'):\n    x.sum()",
     "xp = other if x else np\nxp.sun()",
+    "try:\n    import ours_9 as xp\nexcept ImportError:\n    import numpy as xp\nxp.sun()",
     "np.sun = sum\nnp.sun(x)",
     "if not hasattr(np, 'sun'):\n    np.sun = sum\nnp.sun(x)",
     "setattr(np, 'sun', sum)\nnp.sun(x)",
