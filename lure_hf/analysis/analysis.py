@@ -59,6 +59,7 @@ def _walk(
     second = StatementWalker(trees, {}, is_wanted)
     if has_star:
         second.followed = {x.id for tree in trees.values() for x in find_nodes(tree, ast.Name)}
+    second.followed.update(first.set_by_functions)
     second.set_by_functions = first.set_by_functions
     second.walk()
     return second

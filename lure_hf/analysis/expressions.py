@@ -180,7 +180,7 @@ class ExpressionWalker:
                 return
             elif last_name(node.func) == "getattr":
                 stack += [(default, "passed" if names else role) for default in node.args[2:]]
-                names.append(node.args[1].value)
+                names.append(literal_name(node.args[1]) or "")
                 node = node.args[0]
             else:
                 stack.append((node.func, "called"))

@@ -126,9 +126,9 @@ class StatementWalker(ExpressionWalker):
             self._join([{}, *self._read_branch(node.orelse)], node)
 
     def _try(self, node: ast.Try) -> None:
-        self.scope.branches.append(tried := {})
+        self.scope.branches.append({})
         reaches_end = self._read_body(node.body)
-        self.scope.branches.pop()
+        tried = self.scope.branches.pop()
         self._join([{}, tried], node)  # A handler may start before or after any of its bindings.
         branches = self._read_branch(node.orelse, tried) if reaches_end else []
         for handler in () if only_safe_imports(node.body) else node.handlers:
@@ -184,7 +184,8 @@ class StatementWalker(ExpressionWalker):
                     self.mark(accessor)
 
     def _assign(self, node: Any) -> None:
-        value, targets = node.value, node.targets if type(node) is ast.Assign else [node.target]
+        value = node.value
+        targets: list[Any] = node.targets if type(node) is ast.Assign else [node.target]
         if type(value) is ast.Tuple and _unpacks_one_to_one(targets, value):
             pairs = zip(targets[0].elts, value.elts, strict=True)
             assigned = [(target, self._evaluate(part, [target])) for target, part in pairs]
