@@ -50,37 +50,18 @@ def compare(
     if as_json + markdown + latex > 1:
         raise BadParameter("choose one of --json, --markdown and --latex.")
 
-    from contextlib import ExitStack
-
     from lure_hf.cli import output
-    from lure_hf.evaluation.destinations import check_destinations
-    from lure_hf.evaluation.scoring import Scorer, check_first_rows, score_table
+    from lure_hf.evaluation.runs import grade_runs
     from lure_hf.evaluation.settings import read_settings
-    from lure_hf.report.runs_table import tabulate_runs
     from lure_hf.report.terminal import runs_text
     from lure_hf.report.text import text_width
     from lure_hf.report.wording import notes
-    from lure_hf.tables import open_table
 
     settings = read_settings(
         reward, option, no_require_reasoning, column, encoding, split, subset, every_turn
     )
-    with ExitStack() as opened:
-        paths = runs or [options.SAMPLE_BEFORE, options.SAMPLE_AFTER]
-        tables = [opened.enter_context(open_table([x], settings.reading)) for x in paths]
-        settings = settings.suited_to(*(table.first_columns() for table in tables))
-        scorer, groups = Scorer(settings.reward, workers), by or []
-        inputs = [path for table in tables for path in table.inputs]
-        check_destinations({"--html": html}, [*inputs, *settings.option_files])
-        for table in tables[1:]:  # Fail before the first run is scored.
-            check_first_rows(table, settings, cluster_by, groups)
-        results = tabulate_runs(
-            [score_table(x, settings, scorer, cluster_by, groups) for x in tables]
-        )
-        if html:
-            from lure_hf.evaluation.pages import write_page
-
-            write_page(results, tables, settings, html)
+    paths = [[path] for path in runs or (options.SAMPLE_BEFORE, options.SAMPLE_AFTER)]
+    results = grade_runs(paths, settings, by or [], html, cluster_by=cluster_by, workers=workers)
     remarks = notes(*results.runs)
     if as_json:
         output.print_json(results.as_json() | {"notes": remarks})

@@ -55,44 +55,27 @@ def score(
     if bool(paths) == sample:
         raise BadParameter("give a PATH to score, or else --sample.")
 
-    from contextlib import ExitStack
-
     from lure_hf.cli import output
-    from lure_hf.evaluation.destinations import check_destinations
-    from lure_hf.evaluation.scoring import Scorer, score_table
+    from lure_hf.evaluation.runs import grade_runs
     from lure_hf.evaluation.settings import read_settings
-    from lure_hf.report.runs_table import tabulate_runs
     from lure_hf.report.terminal import summary_text
     from lure_hf.report.text import text_width
     from lure_hf.report.wording import notes
-    from lure_hf.tables import open_table
 
     settings = read_settings(
         reward, option, no_require_reasoning, column, encoding, split, subset, every_turn
     )
-    with open_table(paths or [options.SAMPLE_AFTER], settings.reading) as table:
-        settings = settings.suited_to(table.first_columns())
-        scorer = Scorer(settings.reward, workers)
-        check_destinations({"--out": out, "--html": html}, [*table.inputs, *settings.option_files])
-        with ExitStack() as writing:
-            keep = None
-            if out:
-                from lure_hf.evaluation.annotated import annotated_file
-
-                keep = writing.enter_context(annotated_file(out, settings.reward))
-            run = score_table(table, settings, scorer, cluster_by, by or None, keep)
-        results = tabulate_runs([run])
-        if html:
-            from lure_hf.evaluation.pages import write_page
-
-            write_page(results, [table], settings, html)
-    (summary,) = results.summaries.values()
+    runs = [paths or [options.SAMPLE_AFTER]]
+    results = grade_runs(
+        runs, settings, by or None, html, out=out, cluster_by=cluster_by, workers=workers
+    )
+    (run,), (summary,) = results.runs, results.summaries.values()
     remarks = [f"Wrote {path}" for path in (out, html) if path]
     if as_json:
         output.print_json(summary.as_json() | {"notes": notes(run)})
     else:
         print(summary_text(summary, text_width()))
-        if (rewards := run.values["reward"]).min() < settings.reward.max_reward:
+        if (rewards := run.values["reward"]).min() < run.reward.max_reward:
             command = _explain_command(context, run.numbers[int(rewards.argmin())] + 1)
             remarks.append(f"To see why the lowest row scored {rewards.min():.4g}: {command}")
     output.print_remarks(notes(run), *remarks)

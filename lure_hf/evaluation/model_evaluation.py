@@ -17,15 +17,13 @@ from lure_hf.evaluation.generation.answering import ModelSettings, answer_tasks
 from lure_hf.evaluation.generation.replies import Sampling
 from lure_hf.evaluation.generation.urls import checked_url
 from lure_hf.evaluation.model_figures import Evaluation, answering_notes
-from lure_hf.evaluation.pages import write_page
-from lure_hf.evaluation.scoring import Scorer, score_table
+from lure_hf.evaluation.runs import grade_runs
 from lure_hf.evaluation.settings import EVAL_REWARD, Settings, read_settings
-from lure_hf.report.runs_table import tabulate_runs
 from lure_hf.rewards.execution.missing import MissingLibraryWarning
 from lure_hf.rewards.execution.reward import TestReward
 from lure_hf.rows import find_column
 from lure_hf.sandbox.errors import CannotConfineError
-from lure_hf.tables import ReadOptions, open_table
+from lure_hf.tables import ReadOptions
 from lure_hf.tasks.earlier_release import as_begun
 from lure_hf.tasks.sources import Task, TaskSource, read_tasks
 
@@ -99,13 +97,9 @@ def evaluate_model(
             + f"\n  {shlex.join(command)}"
         )
     settings = replace(settings, reading=ReadOptions())
-    with open_table([str(path)], settings.reading) as table, warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", MissingLibraryWarning)  # The notes say it once for all.
-        run = score_table(table, settings, Scorer(settings.reward, None), None, groups)
-        run.notes += answering_notes(answered)
-        results = tabulate_runs([run])
-        if page:
-            write_page(results, [table], settings, page)
+        results = grade_runs([[str(path)]], settings, groups, page, notes=answering_notes(answered))
     (summary,) = results.summaries.values()
     return Evaluation(summary, answered)
 

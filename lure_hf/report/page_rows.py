@@ -54,7 +54,7 @@ def rows_to_show(run: ScoredRun) -> list[int]:
 
 
 def outcome(reward: Reward, metric: str, is_highest: bool) -> Choice:
-    words = ("no", "yes") if is_yes_or_no(reward, metric) else ("less", "full")
+    words = ("no", "yes") if is_yes_or_no(reward, metric) else ("lower", "full")
     return "Outcome", f"{metric}: {words[bool(is_highest)]}"
 
 

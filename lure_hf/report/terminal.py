@@ -58,7 +58,7 @@ def runs_text(table: RunsTable, width: int) -> str:
 
 def _heading(run: ScoredRun, width: int) -> str:
     settings = fill(
-        ", ".join(wording.asked_with(run)), width, initial_indent=_GAP, subsequent_indent=_GAP
+        "; ".join(wording.asked_with(run)), width, initial_indent=_GAP, subsequent_indent=_GAP
     )
     return f"{printable(run.source)}\n{settings}".rstrip()
 

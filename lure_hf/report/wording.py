@@ -79,7 +79,7 @@ def varied_metrics(reward: Reward, groups: Iterable[Figures | Change]) -> list[s
 def asked_with(run: ScoredRun) -> list[str]:
     """The model and its settings, where the rows record them."""
     return [
-        f"{name} {label(some_of(values, 3, ' or '), 500)}"
+        f"{name}: {label(some_of(values, 3, ' or '), 500)}"
         for name, values in run.settings.items()
         if name in SETTING_COLUMNS and values != [NOT_SET]
     ]

@@ -9,6 +9,7 @@ from statistics import mean
 import pytest
 
 import lure_hf
+from lure_hf.sandbox import SandboxError, shut_down
 from lure_hf.tasks import task_rows
 from tests.harnesses.manual import code_blocks
 from tests.parallel.private_ray import run_sealed
@@ -36,8 +37,8 @@ def inspect_eval(task, replies, folder, *options):
 
 
 def test_the_packaged_task(tmp_path):
-    rows = [row for row in task_rows("test") if row["appropriate_libraries"]][:3]
-    rows.append(next(row for row in task_rows("test") if not row["appropriate_libraries"]))
+    helped = [row for row in task_rows("test", "has_helper") if row["appropriate_libraries"]]
+    rows = [*helped[:3], task_rows("test", "has_neither")[0]]
     fenced = "```python\n{}\n```".format
     replies = [
         (fenced(rows[0]["solution"]), "stop"),
@@ -55,6 +56,7 @@ def test_the_packaged_task(tmp_path):
     assert log.eval.dataset.samples == len(task_rows("test"))
     assert {x.id: x.scores["reward_scorer"].value["reward"] for x in log.samples} == direct
     means = {score.name: score.metrics["mean"].value for score in log.results.scores}
+    assert all(score.metrics["stderr"].params == {"cluster": "job"} for score in log.results.scores)
     assert means["reward"] == mean(direct.values())
     assert (means["reused"], means["overreached"]) == (pytest.approx(1 / 3), 0)
 
@@ -82,3 +84,12 @@ def test_reasoning_parts_and_stop_reasons():
 def test_the_target_is_the_ground_truth():
     [score] = scores("jaccard", ["x = 1"], {}, target="x = 1")
     assert score.value["reward"] == 1
+
+
+def test_it_refuses_before_it_generates_where_nothing_can_confine(monkeypatch):
+    from lure_hf.integrations.inspect import reuse
+
+    shut_down()
+    monkeypatch.setattr(sys, "platform", "darwin")
+    with pytest.raises(SandboxError, match="-T 'options={confined: false}'"):
+        reuse(project="unstated")

@@ -159,7 +159,7 @@ def test_a_page_from_eval_says_what_went_wrong(browser, cli, command, server):
     ]
     browser.open(Path("a.html").resolve(), 1280)
     header = browser.evaluate("document.querySelector('header').innerText")
-    assert "model m" in header and "temperature 0.3" in header
+    assert "model: m" in header and "temperature: 0.3" in header
     assert "1 of 3 requests got no answer" in header and all(note in header for note in notes)
     failed, rewrite = browser.evaluate(SHOWN)
     assert "Call: middle([4, 1, 2, 3]). Expected: 2.5. Got: 2." in failed
