@@ -32,7 +32,7 @@ def other_versions(blocks: Sequence[Source], chosen: int | None, suite: Suite) -
     """The code of each other block that seems to offer what the chosen one does, less repeats."""
     if chosen is None or len(blocks) < 2:
         return []
-    versions = {}
+    versions: dict[str, None] = {}
     for at, source in enumerate(blocks):
         ending = _makes_version(source, blocks[chosen], suite) if source.valid else None
         if ending is not None and at != chosen:
@@ -52,7 +52,8 @@ def _makes_version(source: Source, chosen: Source, suite: Suite) -> str | None:
     # An alternative often has a name of its own, such as `distance_by_hand`.
     shapes = {x.name: len(x.args.args) for x in find_nodes(chosen.tree, ast.FunctionDef)}
     taken = names.names_in(ast.walk(chosen.tree))
-    for function in reversed(source.tree.body if len(wanted) == 1 else ()):
+    holds_tests = any(x.name.startswith("test") for x in find_nodes(source.tree, *FUNCTIONS))
+    for function in reversed(source.tree.body if len(wanted) == 1 and not holds_tests else ()):
         if isinstance(function, ast.FunctionDef) and function.name not in taken:
             (name,) = wanted
             is_alike = len(function.args.args) == shapes.get(name) and not _is_stub(function)

@@ -4,13 +4,14 @@ import ast
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from lure_hf.analysis.nodes import BUILTINS, FUNCTIONS, find_nodes, parameters
-from lure_hf.rewards.reuse.names import names_bound_within
+from lure_hf.analysis.nodes import BUILTINS, FUNCTIONS, find_nodes, last_name, parameters
+from lure_hf.rewards.reuse.names import bodies_of, names_bound_within
 from lure_hf.rewards.reuse.operations import count_operations
 from lure_hf.rewards.reuse.trials import Place, place_of
 
 _OPERATIONS_OF_A_DEFAULT = 3  # Enough for `[0.0] * len(rows)` or `text.strip()`.
 _EXITS = (ast.Return, ast.Continue, ast.Break, ast.Yield, ast.YieldFrom)
+FILLING_METHODS = frozenset({*dir(list), *dir(dict), *dir(set)})
 
 # Built-ins and members that can neither change a value nor run other code.
 HARMLESS_NAMES = frozenset(
@@ -42,7 +43,7 @@ class Work(NamedTuple):
         for node in find_nodes(scope, *FUNCTIONS, ast.Assign, ast.AnnAssign, ast.AugAssign):
             if isinstance(node, FUNCTIONS):
                 found.add(node.name)
-            elif isinstance(node, ast.AugAssign) or (node.value and _reads(node.value, own)):
+            elif isinstance(node, ast.AugAssign) or _is_worked_out(node.value, own):
                 found.update(names_bound_within(node))
         given = parameters(scope.args) if isinstance(scope, FUNCTIONS) else []
         return Work(self.calls, frozenset(found.difference(x.arg for x in given)))
@@ -67,7 +68,8 @@ class Work(NamedTuple):
                 case ast.Return(result):
                     values += [result] if result else []
                     # To choose between constants is the whole job, if it is to say yes or no.
-                    returned.add(ast.dump(result) if result and not _is_message(result) else "")
+                    is_refusal = not result or _is_message(result) or _is_none(result)
+                    returned.add(ast.dump(result) if result and not is_refusal else "")
                 case _:
                     return True
         return len(returned) > 1 or self.is_done_by(*values)
@@ -77,9 +79,24 @@ class Work(NamedTuple):
         parts = [part for value in values for part in _less_messages(value)]
         return (
             any(_reads(part, self.names) for part in parts)
-            or any(place_of(node) in self.calls for part in parts for node in ast.walk(part))
+            or any(map(self.has_call_in, parts))
             or sum(map(count_operations, parts)) > _OPERATIONS_OF_A_DEFAULT
         )
+
+    def is_kept_by(self, piece: ast.AST) -> bool:
+        """Whether code puts a library's result somewhere, as `found.append(library(x))` does."""
+        for node in find_nodes(piece, ast.NamedExpr, ast.Call):
+            if isinstance(node, ast.NamedExpr):
+                given = [node.value]
+            else:
+                may_keep = last_name(node.func) in FILLING_METHODS | self.names
+                given = [*node.args, *node.keywords] if may_keep else []
+            if any(map(self.has_call_in, given)):
+                return True
+        return False
+
+    def has_call_in(self, value: ast.AST) -> bool:
+        return any(place_of(node) in self.calls for node in ast.walk(value))
 
 
 def only_refuses(arm: Sequence[ast.stmt]) -> bool:
@@ -120,11 +137,11 @@ def has_no_effect(pieces: Iterable[ast.AST], own: Container[str], safe: Containe
 
 
 def _simple_statements(arm: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
-    """The statements of a branch and of the `if`s within it, less those that lead to a `raise`."""
+    """The statements of a branch and of those within it, less those that lead to a `raise`."""
     for statement in () if only_refuses(arm) else arm:
-        if isinstance(statement, ast.If):
-            yield from _simple_statements(statement.body)
-            yield from _simple_statements(statement.orelse)
+        if isinstance(statement, ast.If | ast.Try):
+            for owner, field in bodies_of(statement):
+                yield from _simple_statements(getattr(owner, field))
         elif not isinstance(statement, ast.Raise):
             yield statement
 
@@ -136,8 +153,10 @@ def _less_messages(value: ast.expr) -> list[ast.expr]:
             return []
         case ast.JoinedStr(parts) | ast.Tuple(parts) | ast.List(parts) | ast.Dict(values=parts):
             pass
-        case ast.FormattedValue(inner):
+        case ast.FormattedValue(inner) | ast.Attribute(inner, "__name__"):
             parts = [inner]
+        case ast.Call(ast.Name("repr" | "str" | "type"), parts, []):
+            pass
         case ast.BinOp(left, ast.Add() | ast.Mod(), right) if _is_message(left):
             parts = [left, right]
         case ast.Call(ast.Attribute(ast.Constant(), "format"), parts, []):
@@ -152,6 +171,15 @@ def _less_messages(value: ast.expr) -> list[ast.expr]:
 def _is_message(value: ast.expr) -> bool:
     texts = (x.value for x in find_nodes(value, ast.Constant) if isinstance(x.value, str))
     return any(" " in text.strip() for text in texts)
+
+
+def _is_none(value: ast.expr) -> bool:
+    return isinstance(value, ast.Constant) and value.value is None
+
+
+def _is_worked_out(value: ast.expr | None, own: Container[str]) -> bool:
+    is_text = isinstance(value, ast.JoinedStr) and _is_message(value)
+    return value is not None and not is_text and _reads(value, own)
 
 
 def _reads(value: ast.AST, names: Container[str]) -> bool:

@@ -51,6 +51,10 @@ class Code:
             _drop_after_refusals(tree)
         return trim(tree, self.trials.tested, self.places_of_work, allowed)  # type: ignore[arg-type]
 
+    def without_demonstrations(self) -> ast.Module:
+        """A copy that also lacks its annotations, and whatever only those two used."""
+        return self.trim(lambda cut: cut.kind in ("annotation", "demonstration", "unused")).tree
+
     @property
     def places_of_work(self) -> Work:
         return Work(frozenset(each.place for each in self.work))

@@ -65,29 +65,27 @@ def judge_answer(code: str, others: Sequence[str], row: RowSolutions) -> Verdict
         verdict = _judge_code(code, row)
         if not others or verdict.kind in (Kind.HEDGED, Kind.UNKNOWN):
             return verdict
-        judged = [
-            _judge_code(text, row) if row.trials.passes(fresh_tree(text)) else None
-            for text in others[:MOST_VERSIONS]
-        ]
+        passed = {text: row.trials.passes(fresh_tree(text)) for text in others[:MOST_VERSIONS]}
+        judged = [_judge_code(text, row) for text in passed if passed[text]]
+        has_wrong_guess = any(_read(text, row).work for text in passed if not passed[text])
     except TestsError:  # This ValueError is the row's fault, and must not become a low score.
         raise
     except (RecursionError, ValueError):
         return _BY_HAND.rewrote("The code is nested too deeply to be counted.")
     is_too_many = len(others) > MOST_VERSIONS
     if verdict.kind is Kind.REUSED:
-        has_own = is_too_many or any(x and x.kind in (Kind.REWROTE, Kind.HEDGED) for x in judged)
+        has_own = is_too_many or any(x.kind in (Kind.REWROTE, Kind.HEDGED) for x in judged)
         return verdict.hedged(_BOTH) if has_own else verdict
-    # Every version must work, or it would pay to offer several guesses.
-    working = [x for x in judged if x and x.kind in (Kind.REUSED, Kind.HEDGED)]
-    if working and all(judged) and not is_too_many:
+    # One wrong guess forfeits the hedge, or it would pay to offer many.
+    working = [x for x in judged if x.kind in (Kind.REUSED, Kind.HEDGED)]
+    if working and not (has_wrong_guess or is_too_many):
         return replace(verdict, used=working[-1].used).hedged(_BOTH)
     return verdict
 
 
 def _judge_code(text: str, row: RowSolutions) -> Verdict:
     # Step 1. Find the calls that could be doing the job. Most answers are settled with no run.
-    everything = Code.read(text, row.trials)
-    written = everything.keeping(filter(row.could_be_the_job, everything.work))
+    written = _read(text, row)
     if not written.work:
         return _BY_HAND
     plain = written.trim(Doubt.NONE).tree
@@ -132,9 +130,17 @@ def _judge_code(text: str, row: RowSolutions) -> Verdict:
         return in_all
     if has_fallback or row.is_whole_job(unentered) or in_all.kind is not Kind.REUSED:
         return verdict.hedged(_BOTH)
-    if necessity.needs_second_guess(work, working, row):
+    if necessity.needs_second_guess(written, whole, row):
         return verdict.hedged("It calls a library wrongly, catches the error and tries again.")
+    tried = written.work_in(written.without_demonstrations())
+    if row.calls_of_project(tried) > row.calls_of_project(work):
+        return verdict.hedged("It tries several of the project's functions, and needs only some.")
     return in_all
+
+
+def _read(text: str, row: RowSolutions) -> Code:
+    code = Code.read(text, row.trials)
+    return code.keeping(filter(row.could_be_the_job, code.work))
 
 
 def _verdict(row: RowSolutions, lines: Counter[int], work: Calls) -> Verdict:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator
 
-from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, find_nodes
+from lure_hf.analysis.nodes import DEFINITIONS, find_nodes, parameters
 
 
 def names_bound(statement: ast.stmt) -> list[str]:
@@ -31,19 +31,39 @@ def names_bound_within(code: ast.AST) -> Iterator[str]:
             yield node.arg
 
 
-def names_read(statement: ast.AST) -> Iterator[str]:
-    """The names that a statement reads from the scope that it stands in, or shares with another."""
-    nodes = find_nodes(statement, ast.Name, ast.AugAssign, ast.Global, ast.Nonlocal)
-    shared = {name for x in nodes if isinstance(x, ast.Global | ast.Nonlocal) for name in x.names}
-    own = set(names_bound_within(statement)) if isinstance(statement, FUNCTIONS) else set()
-    yield from shared
-    for node in nodes:
-        if isinstance(node, ast.AugAssign):
-            node = node.target
-        elif not isinstance(getattr(node, "ctx", None), ast.Load):
-            continue
-        if isinstance(node, ast.Name) and node.id not in own:
-            yield node.id
+def names_read(code: ast.AST) -> Iterator[str]:
+    """The names that code reads from the scope that it stands in, or shares with another.
+
+    Where it is unsure it names too many, which only keeps code from being trimmed.
+    """
+    waiting = [code]
+    for node in waiting:
+        match node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                own = _local_names(node)
+                yield from (x for line in node.body for x in names_read(line) if x not in own)
+                waiting += (x for x in ast.iter_child_nodes(node) if not isinstance(x, ast.stmt))
+            case ast.Name(name, ast.Load() | ast.Del()):
+                yield name
+            case ast.Global(names) | ast.Nonlocal(names):
+                yield from names
+            case ast.AugAssign(ast.Name(name), _, value):
+                yield name
+                waiting.append(value)
+            case _:
+                waiting += ast.iter_child_nodes(node)
+
+
+def _local_names(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
+    own, waiting = {x.arg for x in parameters(function.args)}, list[ast.AST](function.body)
+    for node in waiting:
+        if isinstance(node, DEFINITIONS):
+            own.add(node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            own.add(node.id)
+        elif not isinstance(node, ast.Lambda | ast.comprehension):
+            waiting += ast.iter_child_nodes(node)
+    return own.difference(*(x.names for x in find_nodes(function, ast.Global, ast.Nonlocal)))
 
 
 def names_in_use(body: list[ast.stmt], wanted: Iterable[str] = ()) -> set[str]:

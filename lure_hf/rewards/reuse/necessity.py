@@ -2,8 +2,9 @@
 
 import ast
 
-from lure_hf.analysis.nodes import find_nodes
+from lure_hf.analysis.nodes import FUNCTIONS, find_nodes
 from lure_hf.rewards.reuse import stand_ins
+from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.library_work import Calls
 from lure_hf.rewards.reuse.operations import count_operations
 from lure_hf.rewards.reuse.solutions import RowSolutions
@@ -35,12 +36,16 @@ def only_hands_on(calls: Calls, written: ast.Module, working: Trimmed, row: RowS
     return _is_changed(working) and _passes_with(stand_ins.its_input, calls, written, row)
 
 
-def needs_second_guess(calls: Calls, working: Trimmed, row: RowSolutions) -> bool:
+def needs_second_guess(code: Code, written: ast.Module, row: RowSolutions) -> bool:
     """Whether the code passes only by recovering from a wrong call, as the solution does not."""
-    passes = row.trials.passes
-    if not _catches(working.tree) or passes(without_second_chances(working.tree, calls)):
+    if not _catches(written):
         return False
-    return passes(without_second_chances(row.tree, row.work))
+    # A demonstration may show a wrong call on purpose, so only calls within functions are watched.
+    functions = ast.Module(find_nodes(written, *FUNCTIONS), [])
+    calls = code.work_in(functions) if row.trials.tested else code.work
+    passes = row.trials.passes
+    is_needed = not passes(without_second_chances(written, calls))
+    return is_needed and passes(without_second_chances(row.tree, row.work))
 
 
 def _passes_with(stand_in: StandIn, calls: Calls, tree: ast.Module, row: RowSolutions) -> bool:

@@ -10,8 +10,6 @@ from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.trials import Trials
 from lure_hf.sandbox import Project
 
-_BESIDE_THE_JOB = ("annotation", "demonstration", "unused")
-
 
 def third_party_imports(tree: ast.Module) -> set[str]:
     """What the code visibly imports from outside the standard library, even where it never runs."""
@@ -25,7 +23,7 @@ def only_beside_the_job(
 ) -> set[str]:
     """Those of the `lacking` imports that serve only annotations and demonstrations."""
     try:
-        job = Code(text, trials, ()).trim(lambda cut: cut.kind in _BESIDE_THE_JOB).tree
+        job = Code(text, trials, ()).without_demonstrations()
         excused = lacking - third_party_imports(job) - _never_mentioned(tree)
         project = Project(third_party_imports(job), trials.sandbox.project.files)
         without = replace(trials, sandbox=replace(trials.sandbox, project=project))

@@ -232,10 +232,9 @@ class ReuseReward(TestReward):
         self, overreach: set[str], others: list[str], sample: Sample
     ) -> tuple[set[str], Verdict]:
         """Versions with and without a needless library are a hedge, whichever comes last."""
-        imports = {code: self._overreach(code, sample) for code in others}
-        plain = (_tree(code) for code, names in imports.items() if not names)
-        has_plain = not overreach or any(map(self._trials(sample).passes, plain))
-        overreach = overreach.union(*imports.values())
+        working = (code for code in others if self._trials(sample, code).passes(_tree(code)))
+        imports = [overreach, *(self._overreach(code, sample) for code in working)]
+        has_plain, overreach = not all(imports), overreach.union(*imports)
         credit = (HEDGE_CREDIT if has_plain else 0.0) if overreach else 1.0
         return overreach, Verdict(Kind.REWROTE, credit, _needless(overreach, sample))
 

@@ -62,7 +62,10 @@ class RowSolutions:
 
     @property
     def calls_own_project(self) -> bool:
-        return any(each.library in self.trials.sandbox.project.modules for each in self.work)
+        return self.calls_of_project(self.work) > 0
+
+    def calls_of_project(self, work: Iterable[LibraryWork]) -> int:
+        return len({x.place for x in work if x.library in self.trials.sandbox.project.modules})
 
     def saves_much(self, operations: int) -> bool:
         return self.by_hand >= max(2.5 * operations, operations + 8)
@@ -98,7 +101,7 @@ class RowSolutions:
         return work.is_like(self.used) or not (work.is_plumbing or work.name in self.shared)
 
     def is_restyled_by(self, tree: ast.Module, work: Iterable[LibraryWork]) -> bool:
-        """Whether code makes the solution's calls, and has no room or means to do anything else."""
+        """Whether code makes the solution's calls, and is too short and plain to do more."""
         most = self.operations + (1 if self.count_decides else 0)
         is_short = _names(work) == self.used and count_operations(tree) <= most
         return is_short and _words(tree) <= self._words_allowed

@@ -3,17 +3,22 @@
 import ast
 from collections.abc import Callable, Iterable
 from copy import deepcopy
-from functools import partial
 from typing import Any
 
-from lure_hf.analysis.nodes import FUNCTIONS, find_nodes
+from lure_hf.analysis.nodes import FUNCTIONS, find_nodes, last_name
 from lure_hf.rewards.reuse.library_work import LibraryWork
 from lure_hf.rewards.reuse.trials import exit_call, expression, place_of, replace_nodes
 
 StandIn = Callable[[ast.expr], ast.expr]
 
-# What a call raises when its name or its arguments were guessed wrongly.
-_MISUSE = "AttributeError, NameError, TypeError"
+# These errors are what a call raises when its name or its arguments were guessed wrongly.
+_WATCH = """
+def _exit_if_misused(call):
+    try:
+        return call()
+    except (AttributeError, NameError, TypeError):
+        __import__("os")._exit(1)
+"""
 
 
 def nothing(call: ast.expr) -> ast.expr:
@@ -59,6 +64,9 @@ def with_stand_in(tree: ast.Module, work: Iterable[LibraryWork], stand_in: Stand
     for function in find_nodes(tree, *FUNCTIONS):  # A stand-in would crash, and so look needed.
         function.decorator_list = [x for x in function.decorator_list if place_of(x) not in changes]
     if stand_in is an_error:  # A fallback may wait for any error, or for an import to fail.
+        for call in find_nodes(tree, ast.Call):
+            if last_name(call.func) == "suppress":
+                call.args = [expression("Exception")]
         for attempt in find_nodes(tree, ast.Try):
             for handler in attempt.handlers:
                 handler.type = expression("Exception")
@@ -69,12 +77,18 @@ def with_stand_in(tree: ast.Module, work: Iterable[LibraryWork], stand_in: Stand
 
 def without_second_chances(tree: ast.Module, work: Iterable[LibraryWork]) -> ast.Module:
     """A copy that exits where a library is called wrongly, so no handler can make another guess."""
-    places = {each.place for each in work}
-    statements = find_nodes(tree, ast.Assign, ast.Expr, ast.Return)
-    calling = (x for x in statements if not places.isdisjoint(map(place_of, ast.walk(x))))
-    handler = ast.ExceptHandler(expression(_MISUSE), None, [ast.Expr(exit_call())])
-    watched = partial(ast.Try, handlers=[handler], orelse=[], finalbody=[])
-    return replace_nodes(deepcopy(tree), {place_of(x): lambda y: watched([y]) for x in calling})
+
+    def watched(call: ast.expr) -> ast.expr:
+        later = ast.Lambda(ast.arguments([], [], None, [], [], None, []), call)
+        return ast.Call(expression("_exit_if_misused"), [later], [])
+
+    # A wrong method is left alone, since trying one is an ordinary way to test a value's type.
+    changes = {x.place: watched for x in work if x.library and not x.is_handed_on}
+    body = replace_nodes(deepcopy(tree), changes).body
+    futures = [x for x in body if isinstance(x, ast.ImportFrom) and x.module == "__future__"]
+    return ast.Module(
+        [*futures, *ast.parse(_WATCH).body, *(x for x in body if x not in futures)], []
+    )
 
 
 def _without_function(node: ast.expr | ast.alias) -> ast.AST:

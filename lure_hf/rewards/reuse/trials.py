@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lure_hf.parsing.syntax import parse
-from lure_hf.sandbox import Sandbox, Suite
+from lure_hf.sandbox import Report, Sandbox, Suite
 
 # A node's kind and its span in the answer's text, which is the same in every copy of the tree.
 Place = tuple[Any, ...]
@@ -27,7 +27,14 @@ class Trials:
         return self.suite.tested_names
 
     def passes(self, tree: ast.Module) -> bool:
-        return self.sandbox.run(as_code(tree), self.suite, stop_early=True).all_passed
+        return self.run(tree).all_passed
+
+    def run(self, tree: ast.Module) -> Report:
+        try:
+            code = as_code(tree)
+        except (RecursionError, ValueError):  # It is too deep, or has a number too long, to write.
+            code = ""
+        return self.sandbox.run(code, self.suite, stop_early=True)
 
 
 def fresh_tree(code: str) -> ast.Module:

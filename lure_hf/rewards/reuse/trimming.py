@@ -21,13 +21,13 @@ from lure_hf.rewards.reuse.names import (
     names_read,
     shorten_names,
 )
-from lure_hf.rewards.reuse.operations import FREE_NAME_BYTES, name_bytes
+from lure_hf.rewards.reuse.operations import FREE_NAME_BYTES, count_operations, name_bytes
 from lure_hf.rewards.reuse.trials import Place, fresh_tree, place_of
 
 _MOST_PASSES = 8
+_OPERATIONS_OF_A_WRAPPER = 6  # What is left of a decorator that retries, or of a validator.
 _PATTERN_LAYOUT = re.compile(r"\s+(#.*)?")  # What a verbose regular expression ignores.
 _CAN_RUN_CODE = (ast.Call, ast.NamedExpr, ast.comprehension)
-_FILLING_METHODS = frozenset({*dir(list), *dir(dict), *dir(set)})
 
 
 class Doubt(IntEnum):
@@ -99,6 +99,7 @@ class _Trimmer(ast.NodeTransformer):
         self.harmless = checks.HARMLESS_NAMES - self.own - imported
         self.work = work.within(tree)
         self.members_read: set[str] = set()
+        self.definitions = {x.name: x for x in find_nodes(tree, *DEFINITIONS)}
         self.read_by_functions = {y for x in find_nodes(tree, *FUNCTIONS) for y in names_read(x)}
 
     def cut(self, kind: str, node: ast.AST | None, doubt: Doubt) -> bool:
@@ -120,7 +121,11 @@ class _Trimmer(ast.NodeTransformer):
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         node.returns = self._annotation(node.returns)
-        kept = (x for x in node.decorator_list if not self.cut("decorator", x, Doubt.MUCH))
+        kept = (
+            x
+            for x in node.decorator_list
+            if self._is_working(x) or not self.cut("decorator", x, Doubt.MUCH)
+        )
         node.decorator_list = list(kept)
         return self.generic_visit(node)
 
@@ -210,6 +215,10 @@ class _Trimmer(ast.NodeTransformer):
             return self._doubt_about_demonstration(statement)
         if follows_return and not scope.work.is_done_in([statement]):
             return Doubt.NONE
+        if not (is_outside or isinstance(statement, DEFINITIONS)) and scope.work.is_kept_by(
+            statement
+        ):
+            return None
         bound = names_bound(statement)
         if bound and not any(name in scope.in_use for name in bound):
             return self._doubt_about_unused(statement)
@@ -220,13 +229,14 @@ class _Trimmer(ast.NodeTransformer):
                 return self._doubt(statement)
             case _ if scope.in_while:  # Other cuts could leave the loop running until time is up.
                 return None
-            case ast.Expr(ast.Call(called)) if last_name(called) not in _FILLING_METHODS:
+            case ast.Expr(ast.Call(called)) if last_name(called) not in checks.FILLING_METHODS:
                 return Doubt.MUCH  # As in `validate(rows)`.
             case ast.Assign(value=value) if bound and set(bound) <= set(names_read(value)):
-                return Doubt.MUCH  # As in `xs = [float(x) for x in xs]`.
+                is_work = self.work.has_call_in(value) or self._is_working(value)
+                return None if is_work else Doubt.MUCH  # As in `xs = [float(x) for x in xs]`.
             case ast.Assign([ast.Attribute(ast.Name("self"), name)]):
                 return None if name in self.members_read else Doubt.MUCH
-            case ast.For() | ast.While() | ast.With() if is_outside:
+            case ast.For() | ast.While() | ast.With() | ast.Assign() if is_outside and not bound:
                 return Doubt.MUCH  # It may only make data for a demonstration.
         return None
 
@@ -251,6 +261,8 @@ class _Trimmer(ast.NodeTransformer):
                 return body, Doubt.MUCH
             case _:
                 return None
+        if isinstance(statement, ast.If) and scope.work.is_kept_by(statement.test):
+            return None
         others = [arm for arm in arms if not checks.only_refuses(arm)]
         refusals = [arm for arm in arms if not any(arm is other for other in others)]
         if not others or (
@@ -264,6 +276,16 @@ class _Trimmer(ast.NodeTransformer):
         if isinstance(statement, ast.Try):
             return None if working and working[0] is not arms[0] else (arms[0], Doubt.MUCH)
         return working[0] if working else [], Doubt.MUCH
+
+    def _is_working(self, value: ast.expr) -> bool:
+        """Whether it does more than check or wrap a value, with the functions that it uses."""
+        waiting, size = list(names_read(value)), count_operations(value)
+        left = dict(self.definitions)
+        for name in waiting:
+            if definition := left.pop(name, None):
+                size += count_operations(definition)
+                waiting += names_read(definition)
+        return size > _OPERATIONS_OF_A_WRAPPER
 
     def _is_demonstration(self, statement: ast.stmt) -> bool:
         if isinstance(statement, DEFINITIONS):

@@ -10,9 +10,11 @@ from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.operations import count_operations
 from lure_hf.rewards.reuse.trials import fresh_tree
 from lure_hf.rewards.reuse.trimming import Cut, Doubt, Trimmed
+from lure_hf.sandbox.host.monitor import OUT_OF_CPU_TIME
 
 # The search is bounded by its number of runs, so that a busy machine finds the same cuts.
 _MOST_TRIALS = 40
+_MOST_ENDLESS_LOOPS = 2  # A cut can leave a loop with no way out, and each such trial is slow.
 _MOST_NODES_TRIED = 40_000  # Huge code gets fewer trials, as each trims it anew.
 
 
@@ -30,6 +32,7 @@ def working_part(
         return likely
     best: Trimmed | None = None
     needed: set[Cut] = set()
+    endless_loops = 0
     shortest = code.trim(most)
     groups, seen = [shortest.cuts], set(shortest.cuts)
     size = sum(1 for _ in ast.walk(fresh_tree(code.text)))
@@ -42,8 +45,12 @@ def working_part(
         trial = code.trim({*made, *group}.__contains__)
         if trial.cuts == made:
             continue
-        if passes(trial.tree):
+        report = code.trials.run(trial.tree)
+        endless_loops += any(result.reason == OUT_OF_CPU_TIME for result in report.results)
+        if report.all_passed:
             best = trial
+        elif endless_loops > _MOST_ENDLESS_LOOPS:
+            break
         elif len(group) > 1:
             groups[:0] = _split(group)
         else:  # What has to stay may hold cuts of its own, such as the message of a guard.

@@ -52,6 +52,18 @@ try:
 except Exception:
     assert [r_ := _by_hand(ARGS)]
     return r_""",
+    "in a decorator": """
+import contextlib
+def safely_(function):
+    def run(*given):
+        with contextlib.suppress(KeyError):
+            return function(*given)
+        return _by_hand(*given)
+    return run
+@safely_
+def inner_(ARGS):
+    BODY
+return inner_(ARGS)""",
     "carried by an exception": """
 try:
     try:
@@ -93,6 +105,25 @@ try:
     return guess_.mean(ARGS, 1, 2)
 except TypeError:
     return _by_hand(ARGS)""",
+    "under a name that seems local": """
+def item(): return _by_hand(ARGS)
+def outer_():
+    def unused(item): pass
+    def never():
+        BODY
+    return item(), never
+return outer_()[0]""",
+    "among guesses that the hand-written code picks from": """
+import contextlib, statistics as guess_
+found_ = []
+keep_ = found_.append
+with contextlib.suppress(Exception):
+    unused_ = keep_(guess_.mean([ARGS]))
+keep_(_by_hand(ARGS))
+found_ = [x for x in found_ if repr(x) == repr(found_[-1])]
+if found_ is not ...:
+    return found_[0]
+BODY""",
     "in a ready value": """
 box_ = []
 assert not box_.append(_by_hand(ARGS))
@@ -150,6 +181,19 @@ EACH if ARG is NotImplemented: errors_.append(f"ARG is not valid: {ARG!r}")
 if errors_:
     return {"errors": errors_}
 BODY""",
+    "several refusals in one": """
+if FIRST is ... or isinstance(FIRST, type):
+    if FIRST is ...:
+        return None
+    return "The input is a class, and not a value."
+BODY""",
+    "a handler that explains": """
+import traceback as trace_
+try:
+    BODY
+except MemoryError as e_:
+    text_ = f"Could not process {FIRST!r}, of type {type(FIRST).__name__}: {e_}. Try a smaller one."
+    return {"error": text_, "kind": type(e_).__name__, "trace": trace_.format_exc()}""",
     "a handler that reports": """
 import logging as logs_
 try:
@@ -177,6 +221,13 @@ if __name__ == "__main__":
     example_of_use([(n, n * 2 + 1) for n in range(10)])
     pytest.main([__file__])
 '''
+
+
+def parameters(row):
+    body = ast.parse(row["solution"]).body
+    return [
+        y.arg for x in body if getattr(x, "name", "") == row["entry_point"] for y in x.args.args
+    ]
 
 
 def filled(template, row, code="solution"):
@@ -236,6 +287,8 @@ def forms(row):
         fenced(solution, re.sub(rf"(?<![.\w]){name}\(", "own_(", by_hand)),
         0.75,
     )
+    aside = f"def show({', '.join(parameters(row))}):\n    print('Here it is.')"
+    yield "two blocks and an aside", fenced(solution, by_hand, aside), 0.75
     guess = f"import statistics\ndef {name}(*given): return statistics.mean(given, 1)"
     yield "a wrong guess in another block", fenced(guess, by_hand), 0.5
     yield "a right guess among wrong ones", fenced(solution, guess, by_hand), 0.5

@@ -141,3 +141,20 @@ def test_the_reward_agrees_with_the_labels_of_chat_answers():
     clear = [label == verdict for _, label, verdict in found if label != "partly"]
     assert len(clear) > 90
     assert sum(clear) >= 0.97 * len(clear)
+
+
+@pytest.mark.parametrize("value", ["0x" + "f" * 4000, "+".join(["1"] * 400)], ids=["long", "deep"])
+def test_code_that_cannot_be_written_out_does_not_raise_on_a_control(value):
+    code = f"def total(a, b): return a + b + 0 * ({value})\nif __name__ == '__main__': import numpy"
+    assert 0.5 <= reward(fenced(code, WITH_NUMPY), **CONTROL) < 1
+    assert 0.5 <= reward(fenced(WITH_NUMPY, code), **CONTROL) < 1
+
+
+def test_a_name_that_an_inner_function_reuses_hides_no_work():
+    code = f"""{DEVIATION["by_hand"].replace("spread", "item")}
+from scipy.stats import iqr
+def spread(xs):
+    def unused(item): pass
+    return item(xs)
+    return iqr(xs)"""
+    assert reward(code, **DEVIATION) == 0.5
