@@ -1,16 +1,37 @@
 """The training notebook and the LoRA script, cut down to a step of a tiny random model."""
 
 import json
-import tomllib
+from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 import torch
+from nbclient import NotebookClient
 from transformers import AutoModelForCausalLM
 
-from lure_hf.tasks import task_rows
-from notebooks.repeat_training import MODELS, NOTEBOOK, RATES, draw, read_results, run_notebook
 from tests.tiny_trainer import tiny_model, tiny_tokenizer
+
+NOTEBOOK = Path(__file__).parents[3] / "notebooks" / "train_grpo.ipynb"
+# The tiny tokenizer has a token for each byte.
+SMALLER = """
+SEEDS, EASY_TOKENS, SHORT_TOKENS, START_ROWS = [0], 110, 200, (4, 4)
+STEPS, BATCH, MAX_TOKENS, TEST_ROWS = 1, 4, 4, 4
+"""
+# A random model solves nothing, as a broken grader would also say. So two models follow a script:
+# the start always writes by hand, and with the hint it calls a function whether or not one fits.
+SCRIPTED = """
+sample = generate
+
+def generate(batch, model, hint):
+    if "seed" in Path(model.name_or_path).name:
+        return sample(batch, model, hint)
+    codes = batch["by_hand"]
+    if hint:  # Rows come in pairs, of which the first has the helper.
+        codes = [code for code in batch["solution"][::2] for _ in range(2)]
+    responses = [f"```python\\n{code}\\n```" for code in codes]
+    return {"response": responses, "stop_reason": ["stop"] * len(codes)}
+"""
 
 
 @pytest.fixture
@@ -21,35 +42,24 @@ def model(tmp_path):
     return str(tmp_path / "tiny")
 
 
-def test_the_notebook_trains_and_grades_three_models(model, tmp_path):
-    run = tmp_path / "run"
-    short = {"TASKS": 2, "START_EPOCHS": 1, "STEPS": 1, "BATCH": 4, "MAX_TOKENS": 48, "SAMPLES": 1}
-    run_notebook(run, MODEL=model, **short)
+def test_the_notebook_trains_and_grades_what_the_models_say(model, tmp_path, monkeypatch):
+    for name in ("IPYTHONDIR", "JUPYTER_RUNTIME_DIR"):
+        monkeypatch.setenv(name, str(tmp_path))
+    notebook = nbformat.read(NOTEBOOK, as_version=4)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    cells[0].source += f"\nMODEL = {model!r}{SMALLER}"
+    next(cell for cell in cells if "def generate(" in cell.source).source += SCRIPTED
+    NotebookClient(notebook, timeout=None, startup_timeout=300).execute(cwd=tmp_path)
 
-    results = read_results([run])
-    assert set(results.loc["run"].index) == set(MODELS)
-    # A random model solves nothing, and a rate that no answer counted towards would be NaN.
-    assert (results[list(RATES)] == 0).all(axis=None)
-    for name in MODELS:
-        lines = (run / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
-        assert len({json.loads(line)["prompt"][0]["content"] for line in lines}) == 6
-    executed = nbformat.read(run / NOTEBOOK.name, as_version=4)
-    outputs = [output for cell in executed.cells for output in cell.get("outputs", ())]
-    printed = "".join(output.get("text", "") for output in outputs)
-    # The reuse run is sound, and the static run is one that check_setup advises against.
-    assert printed.index("No set-up problems found.") < printed.index("1 set-up problem:")
-    assert any("image/png" in output.get("data", ()) for output in outputs)
-    draw(results, tmp_path / "training.png")
-    assert (tmp_path / "training.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_wordings_are_distinct_and_name_their_training_task():
-    tasks = {row["id"]: row for row in task_rows("train")}
-    wordings = tomllib.loads(NOTEBOOK.with_name("train_wordings.toml").read_text("utf-8"))
-    for name, texts in wordings.items():
-        every = [*texts["train"], *texts["held_out"], tasks[name]["prompt"][0]["content"]]
-        assert len(set(every)) == len(every)
-        assert all(f"`{tasks[name]['entry_point']}(" in text for text in every)
+    run = tmp_path / "grpo-run"
+    results = pd.read_json(run / "results.json", orient="table")
+    for form in ("own words", "other words"):
+        # The columns are solved and reused with a helper, then solved and wrong calls without one.
+        assert results.loc[form, "start"].tolist() == [1, 0, 1, 0]
+        assert results.loc[form, "hint"].tolist() == [1, 1, 0, 1]
+        assert results.loc[form, "seed-0"].tolist() == [0, 0, 0, 0]
+    assert json.loads((run / "seed-0" / "trainer_state.json").read_text())["global_step"] == 1
+    assert (run / "training.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_lora_script_saves_an_adapter_and_a_whole_model(model, tmp_path):
