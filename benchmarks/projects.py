@@ -28,14 +28,14 @@ Answers = Callable[[Row], Iterator[tuple[str, str]]]
 
 SEEDS = (0, 1, 2)
 SOLVER_ANSWERS = Path(__file__).parent / "data" / "project_answers.jsonl.gz"
-REWARD = create_reuse_reward()
+REWARD = create_reuse_reward(cpu_seconds=1)  # A function that is called wrongly may never end.
 JOBS = {row["id"]: Job(row) for split in ("train", "test") for row in job_rows(split)}
 
 
 def graded(row: Row, response: str) -> Row:
     fields = {x.name: row[x.name] for x in REWARD.fields if row.get(x.name) is not None}
     measured = REWARD.measure(REWARD.sample(response, None, fields))
-    rates = {name: x for name, x in measured.values.items() if name not in measured.inapplicable}
+    rates = {k: float(x) for k, x in measured.values.items() if k not in measured.inapplicable}
     return {"id": row["id"], "project": row["project"], "reward": REWARD.score(measured), **rates}
 
 
