@@ -15,7 +15,7 @@ from tests.tiny_trainer import tiny_model, tiny_tokenizer
 NOTEBOOK = Path(__file__).parents[3] / "notebooks" / "train_grpo.ipynb"
 # The tiny tokenizer has a token for each byte.
 SMALLER = """
-SEEDS, EASY_TOKENS, SHORT_TOKENS, START_ROWS = [0], 110, 200, (4, 4, 4)
+SEEDS, EASY_TOKENS, SHORT_TOKENS, START_ROWS = [0], 110, 200, (4, 4, 4, 4)
 STEPS, BATCH, MAX_TOKENS, TEST_ROWS = 1, 4, 4, 4
 """
 # A random model solves nothing, as a broken grader would also say. So two models follow a script:
