@@ -42,7 +42,7 @@ def test_the_result_has_the_mean_the_rates_and_the_unknown_imports(metric):
         "passes_syntax_check": 0.8,
         "external_lib_imported": 0.4,
         "external_lib_used": 0.2,
-        "unknown_lib_imported": 0.2,
+        "unknown_lib_imported": 0.25,  # Of the four rows with code.
         "main_block_uses_lib": 0.2,
         "unknown_member_used": 0.0,
         "has_code": 0.8,

@@ -30,7 +30,8 @@ def test_rates_and_table(tmp_path):
     applicable = {name for name in create_library_reward().weights if "appropriate" not in name}
     assert metrics.keys() == {*applicable, "truncated", "top_library_share"}
     assert metrics["external_lib_used"] == pytest.approx(3 / 5)
-    assert metrics["unknown_lib_imported"] == metrics["truncated"] == pytest.approx(1 / 5)
+    assert metrics["unknown_lib_imported"] == pytest.approx(1 / 4)  # Of the rows with code.
+    assert metrics["truncated"] == pytest.approx(1 / 5)
     assert metrics["top_library_share"] == pytest.approx(2 / 3)
     table = {column: values[::2] for column, values in run.table.items()}
     assert table["lure/external_used"] == [["numpy"], ["numpy", "pandas"], ["yaml"], [], []]
@@ -51,7 +52,7 @@ def test_a_rate_is_taken_over_the_rows_that_it_applies_to():
     assert logged["lure/appropriate_lib_used"] == 0.5
 
 
-def test_keys_do_not_depend_on_the_completions():
+def test_only_the_rates_of_faults_go_unlogged_when_no_completion_has_code():
     def keys(text, **columns):
         logged = []
         loggers = dict.fromkeys(("log_metric", "log_extra"), lambda key, _: logged.append(key))
@@ -60,7 +61,8 @@ def test_keys_do_not_depend_on_the_completions():
         return logged
 
     with_everything = keys(using("numpy"), local_modules=[["app"]])
-    assert keys("") == with_everything
+    faults = ("lure/unknown_lib_imported", "lure/unknown_member_used")
+    assert keys("") == [key for key in with_everything if key not in faults]
     assert len(set(with_everything)) == len(with_everything)
 
 
