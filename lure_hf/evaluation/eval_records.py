@@ -104,7 +104,9 @@ class EvalRecords:
         return float(self._library_reward.measure(sample).values[LIBRARY_USE])
 
     def _fault_of_solution(self, sample: Sample) -> str:
-        if "solution" not in sample.fields or "tests_passed" not in self._reward.weights:
+        from lure_hf.rewards.execution.reward import TestReward  # It loads the sandbox.
+
+        if "solution" not in sample.fields or not isinstance(self._reward, TestReward):
             return ""
-        measured = self._reward.measure(Sample.from_code(sample.fields["solution"], sample.fields))
-        return "" if measured.values["tests_passed"] == 1 else measured.feedback or "It failed."
+        report = self._reward.run_code(sample.fields["solution"], sample).report
+        return "" if report.all_passed else report.feedback(details=True)

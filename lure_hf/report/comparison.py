@@ -68,7 +68,8 @@ class Comparison:
 
     @property
     def prompt_column(self) -> str | None:
-        return choose_key(self.before, self.after, by_job=False)
+        """The column that pairs single rows: a task's id, where the runs share tasks of a job."""
+        return "id" if self.key == JOB and _shared_ids(self.before, self.after) else self.key
 
     def changed_prompts(self) -> dict[str, list[Any]]:
         """The keys of the prompts whose mean reward got "better", and of those that got "worse"."""
@@ -128,12 +129,15 @@ def compare_runs(before: ScoredRun, after: ScoredRun) -> Comparison:
     )
 
 
+def _shared_ids(before: ScoredRun, after: ScoredRun) -> set[str | None]:
+    return set(before.keys.get("id", ())) & set(after.keys.get("id", ())) - {None}
+
+
 def _on_shared_tasks(
     before: ScoredRun, after: ScoredRun, warnings: list[str]
 ) -> tuple[ScoredRun, ScoredRun]:
     """A job's mean must be over the same kinds of project on both sides, as some are far easier."""
-    shared = set(before.keys.get("id", ())) & set(after.keys.get("id", ()))
-    if not shared - {None}:
+    if not (shared := _shared_ids(before, after)):
         return before, after
     old, new = (
         run.only([row for row, name in enumerate(run.keys["id"]) if name in shared])

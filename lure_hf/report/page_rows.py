@@ -8,7 +8,7 @@ import numpy as np
 
 from lure_hf.report.comparison import Comparison
 from lure_hf.report.examples import CodeLine, Example
-from lure_hf.report.run import ScoredRun, is_yes_or_no
+from lure_hf.report.run import ScoredRun, choose_key, is_yes_or_no
 from lure_hf.report.text import label, without_middle
 from lure_hf.report.wording import list_titles
 from lure_hf.rewards.base import Reward
@@ -48,7 +48,7 @@ class PageRow(NamedTuple):
 
 def rows_to_show(run: ScoredRun) -> list[int]:
     """Every row or, past the limit, a sample that has the same prompts for each run."""
-    keys = run.keys[key] if (key := run.prompt_column) else run.numbers
+    keys = run.keys[key] if (key := choose_key(run)) else run.numbers
     digests = [crc32(str(each).encode(errors="replace")) for each in keys]
     return sorted(np.argsort(digests, kind="stable")[:MOST_ROWS].tolist())
 

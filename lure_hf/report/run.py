@@ -84,10 +84,6 @@ class ScoredRun:
         return Counter(chain.from_iterable(self.flags)) + self.left_out
 
     @property
-    def prompt_column(self) -> str | None:
-        return choose_key(self, by_job=False)
-
-    @property
     def all_rows(self) -> Rows:
         return np.arange(len(self))
 
@@ -124,15 +120,14 @@ def is_yes_or_no(reward: Reward, metric: str) -> bool:
     return metric in reward.yes_or_no or metric == LIBRARY_USE
 
 
-def choose_key(*runs: ScoredRun, by_job: bool = True) -> str | None:
-    """The column that tells the prompts apart in all of these runs, or their jobs if `by_job`.
+def choose_key(*runs: ScoredRun) -> str | None:
+    """The column that tells the prompts, or their jobs, apart in all of these runs.
 
     A column whose values the runs do not share cannot pair them, so it is passed over. So is an id
     that never repeats beside prompts that do: it only numbers the rows, and the intervals would be
     too narrow.
     """
     usable = [key for key in runs[0].keys if all(any(run.keys.get(key, ())) for run in runs)]
-    usable = [key for key in usable if by_job or key != JOB]
     distinct = {key: [set(filter(None, run.keys[key])) for run in runs] for key in usable}
     usable = [key for key in usable if set.intersection(*distinct[key])] or usable
 

@@ -20,7 +20,7 @@ class Summaries:
             each rate is also given among those that do.
         needs_reasoning: The component that a response with no reasoning cannot earn.
         unfit_alone: Why a policy must not be trained on this reward alone, and what to do instead.
-        headline: The components that `eval` shows for each group of tasks.
+        headline: The components that a table of runs or groups has a column for.
         pass_at_k: The components for which `eval` gives the chance in k answers.
         to_install: For a flag that says that a library is missing, the list that names it.
         legend: Sentences under the table that say what the components mean.

@@ -1,5 +1,6 @@
 import json
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
@@ -136,6 +137,8 @@ def test_it_outlasts_a_quota_by_the_minute_but_not_for_ever(
     slept = []
     monkeypatch.setattr("lure_hf.evaluation.generation.server._QUOTA_PAUSE_SECONDS", PAUSE)
     monkeypatch.setattr("time.sleep", slept.append)
+    clock = SimpleNamespace(sleep=slept.append, monotonic=lambda: sum(slept))
+    monkeypatch.setattr("lure_hf.evaluation.generation.server.time", clock)
     server.reply = lambda body: "Hi." if sum(slept) > seconds else (429, {"error": "Slow down"})
     server.headers.clear()
     with pytest.raises(RequestError, match="Slow down") if seconds > 65 else nullcontext():

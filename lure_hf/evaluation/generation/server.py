@@ -57,7 +57,7 @@ class ServedModel:
             api_key=key or "none", base_url=url, max_retries=RETRIES, timeout=_TIMEOUT
         )
         self._limit_name = _USUAL_LIMIT
-        self._answered_at = self._said_waiting_at = -math.inf
+        self._refused_since, self._said_waiting_at = math.inf, -math.inf
 
     def answer(self, requests: Sequence[Request], receive: Receive) -> None:
         """Stops asking once the server seems to answer nothing."""
@@ -107,9 +107,8 @@ class ServedModel:
 
     def _post_patiently(self, messages: Messages, sample: int) -> tuple[str, str]:
         """The name under which the server took the limit, and the body of its reply."""
-        pauses = 0
         while True:
-            limit_name, asked_at = self._limit_name, time.monotonic()
+            limit_name = self._limit_name
             try:
                 return limit_name, self._post(messages, sample, limit_name)
             except openai.APIStatusError as error:
@@ -119,21 +118,25 @@ class ServedModel:
             except Exception as error:  # While a reply is read, errors are the HTTP library's own.
                 raise self._failure(f"{error} {error.__cause__ or ''}", is_general=True) from None
             is_own_fault = status in _FAULTS_OF_ONE_REQUEST
-            if status == HTTPStatus.TOO_MANY_REQUESTS and pauses < _QUOTA_PAUSES:
-                self._pause()
-                # While other requests get through, the quota is being renewed.
-                pauses = 0 if self._answered_at > asked_at else pauses + 1
-            elif is_own_fault and limit_name == _USUAL_LIMIT and _NEWER_LIMIT in said:
+            if status == HTTPStatus.TOO_MANY_REQUESTS and self._waited_for_quota():
+                continue
+            if is_own_fault and limit_name == _USUAL_LIMIT and _NEWER_LIMIT in said:
                 self._limit_name = _NEWER_LIMIT  # OpenAI's reasoning models take only this name.
             else:
                 hint = " (check the model's name, and for a missing /v1)" if status == 404 else ""
                 raise self._failure(f"status {status}{hint}: {said}", not is_own_fault)
 
-    def _pause(self) -> None:
-        if (now := time.monotonic()) - self._said_waiting_at > 4 * _QUOTA_PAUSE_SECONDS:
+    def _waited_for_quota(self) -> bool:
+        """Pauses, unless no request has got through for so long that waiting will not help."""
+        now = time.monotonic()
+        self._refused_since = min(self._refused_since, now)
+        if now - self._refused_since >= _QUOTA_PAUSES * _QUOTA_PAUSE_SECONDS:
+            return False
+        if now - self._said_waiting_at > 4 * _QUOTA_PAUSE_SECONDS:
             self._said_waiting_at = now
             print("Waiting, as the server says that there are too many requests.", file=sys.stderr)
         time.sleep(_QUOTA_PAUSE_SECONDS)
+        return True
 
     def _post(self, messages: Any, sample: int, limit_name: str) -> str:
         sampling = self._sampling
@@ -151,7 +154,7 @@ class ServedModel:
                 body += piece
                 if len(body) > _MOST_REPLY_BYTES:
                     raise self._failure(f"its reply is over {_MOST_REPLY_BYTES:,} bytes long.")
-        self._answered_at = time.monotonic()
+        self._refused_since = math.inf
         return body.decode(errors="replace")
 
     def _read(self, text: str) -> tuple[Reply, int]:
