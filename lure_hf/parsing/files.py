@@ -11,6 +11,7 @@ from operator import itemgetter
 
 from lure_hf.analysis import Import
 from lure_hf.parsing.origins import is_within
+from lure_hf.parsing.repository import module_of
 from lure_hf.parsing.source import Source
 from lure_hf.parsing.syntax import MAX_BLOCK_SIZE
 
@@ -47,9 +48,10 @@ class PresentedFiles:
         self._starts: list[list[tuple[int, str]]] = [[]]  # For each block, what `_files` gives.
         self.modules: set[str] = set()
         # A file cannot import itself, so the name above a lone block changes nothing.
-        if len(sources) != 1 or ".py" in sources[0].code:
+        if len(sources) != 1 or sources[0].path or ".py" in sources[0].code:
             self._starts = list(map(_files, sources))
             self.modules = {module for starts in self._starts for _, module in starts}
+            self.modules |= {module_of(x.path).partition(".")[0] for x in sources if x.path}
 
     def module_at(self, block: int, line: int) -> str | None:
         """The module of the file that holds a line of a block. The first file holds the top."""
@@ -87,6 +89,8 @@ class PresentedFiles:
 
 def _files(source: Source) -> list[tuple[int, str]]:
     """The first line and the module of each file in a block."""
+    if source.path:
+        return [(0, module_of(source.path) + ".py")]  # The suffix keeps its own package local.
     code, files = source.code, []
     line, counted = 1, 0
     suffix = _SUFFIX.search(code) if ".py" in code else None

@@ -60,6 +60,10 @@ def find_library_use(
             imports += analysis.imports
             references += analysis.references
             trees |= parsed
+    if sources and sources[0].path:  # A patch answers for the imports that it adds or uses.
+        references = [each for each in references if sources[each.block].adds(each.line)]
+        used = {each.imported for each in references}
+        imports = [x for x in imports if x in used or sources[x.block].adds(x.line)]
     imports = [each for each in imports if is_third_party(each.root)]
     if not imports:
         return LibraryUse(analyses=analyses)

@@ -10,6 +10,7 @@ from lure_hf.parsing.answer import read_answer
 from lure_hf.parsing.libraries_used import find_library_use, uses_among
 from lure_hf.parsing.messages import Response, read_response
 from lure_hf.parsing.origins import Origins, checked_policy, is_within, library_names, module_names
+from lure_hf.parsing.patches import with_patch
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, tag_pairs
 from lure_hf.parsing.source import Source
 from lure_hf.parsing.stop_reasons import is_truncation
@@ -102,7 +103,7 @@ def parse_response(
     turns, stop_reason = read_response(response, stop_reason)
     tags = tag_pairs(reasoning_tags)
     answer = read_answer(turns, is_truncation(stop_reason), tags, require_reasoning)
-    blocks = _code_blocks(answer.blocks, origins)
+    blocks = _code_blocks(with_patch(answer).blocks, origins)
     return ParsedResponse(answer.reasoning, answer.text.strip(), stop_reason, blocks)
 
 

@@ -41,6 +41,7 @@ class Source:
     """
 
     __slots__ = ("_answer", "_opener", "_tree", "code", "error", "may_import_library")
+    path = flag = ""  # Only a `PatchedSource` has these.
 
     def __init__(
         self,
@@ -67,6 +68,10 @@ class Source:
         needs_tree = needs_tree or self.may_import_library or not OPENS_WITH_STATEMENT.match(code)
         if needs_tree or not surely_parses(code):
             self._parse()
+
+    def adds(self, line: int) -> bool:
+        """Whether the model wrote this line. In a patched file, most lines were there before."""
+        return True
 
     @property
     def valid(self) -> bool:

@@ -1,7 +1,10 @@
 """Why a response scored as it did, for a terminal or a notebook."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from lure_hf.parsing.source import Source
 
 # Control characters, those that reorder or break a line unseen, and lone surrogates.
 _UNPRINTABLE = re.compile(
@@ -16,6 +19,10 @@ class Evidence:
     text: str
     block: int | None = None
     lines: tuple[int, ...] = ()
+
+    def naming_file(self, blocks: Sequence[Source]) -> "Evidence":
+        path = "" if self.block is None else blocks[self.block].path
+        return replace(self, text=f"{path}: {self.text}") if path else self
 
 
 @dataclass(frozen=True)

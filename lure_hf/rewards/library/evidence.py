@@ -59,7 +59,10 @@ def library_evidence(
         "main_block_uses_lib": _main_block(answer.blocks, libraries, main_blocks),
         "unknown_member_used": _invented(libraries),
     }
-    evidence = {name: list(islice(items, _MOST_SENTENCES)) for name, items in found.items()}
+    evidence = {
+        name: [item.naming_file(answer.blocks) for item in islice(items, _MOST_SENTENCES)]
+        for name, items in found.items()
+    }
     if answer.blocks and not evidence["external_lib_imported"]:
         evidence["external_lib_imported"] = [Evidence("the code imports no external library")]
     return evidence

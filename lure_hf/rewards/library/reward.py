@@ -7,10 +7,13 @@ from typing import Any
 
 from lure_hf.errors import unknown_name
 from lure_hf.libraries import LibraryList, LibraryPolicy, library_list
+from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.libraries_used import LibraryUse, find_library_use
 from lure_hf.parsing.messages import Response
 from lure_hf.parsing.origins import Origins, checked_policy, library_names, module_names
+from lure_hf.parsing.patches import with_patch
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
+from lure_hf.parsing.repository import Folder, Repository
 from lure_hf.parsing.source import Source
 from lure_hf.parsing.strings import size_of_code
 from lure_hf.rewards.base import Measurement, Reward
@@ -79,6 +82,7 @@ class LibraryReward(Reward):
         *,
         library_policy: LibraryPolicy = "published",
         known_libraries: Iterable[str] | None = None,
+        repository: Folder | None = None,
     ) -> None:
         for name in weights:
             if name not in _ALL_COMPONENTS:
@@ -96,6 +100,7 @@ class LibraryReward(Reward):
         self.known_libraries = (
             () if known_libraries is None else library_names(known_libraries, "known_libraries")
         )
+        self.repository = None if repository is None else Repository(repository)
         self._per_item = dict in (type(self.local_modules), type(self.appropriate_libraries))
         self.fields = (
             RowField("local_modules", module_names),
@@ -103,6 +108,10 @@ class LibraryReward(Reward):
             RowField("item_id", item_key, aliases=("id",) if self._per_item else ()),
         )
         self.summaries = library_summaries(self.weights["correct_format"])
+
+    def read(self, sample: Sample) -> Answer:
+        answer = sample.answer(self.reasoning_tags, self.require_reasoning)
+        return with_patch(answer, self.repository)
 
     def check_row(self, sample: Sample) -> None:
         if self._per_item:
@@ -135,6 +144,11 @@ class LibraryReward(Reward):
                 imports_listed = uses_listed or any(listed.matches(x.path) for x in found.external)
         lacks_reasoning = self.require_reasoning and not answer.reasoning
         has_answer = bool(answer.text) and not answer.text.isspace()
+        flags: Names = ("emptied",) if answer.emptied else ("no_reasoning",) * lacks_reasoning
+        is_judged = bool(sources)
+        if sources and sources[0].path:
+            flags += tuple(sorted({source.flag for source in sources} - {""}))
+            is_judged = any(source.tree for source in sources)
         return Measurement(
             values={
                 "correct_format": has_answer and not (lacks_reasoning or answer.truncated),
@@ -155,8 +169,8 @@ class LibraryReward(Reward):
                 "unknown_imports": unknown,
                 "unknown_members": invented,
             },
-            flags=("emptied",) if answer.emptied else ("no_reasoning",) if lacks_reasoning else (),
-            inapplicable=(_NEED_A_LIST if names is None else ()) + (() if sources else _FAULTS),
+            flags=flags,
+            inapplicable=(_NEED_A_LIST if names is None else ()) + (() if is_judged else _FAULTS),
         )
 
     def components(
@@ -191,6 +205,8 @@ class LibraryReward(Reward):
     def _row_lists(self, sample: Sample) -> tuple[Origins, LibraryList | None]:
         local = names_for_row("local_modules", self.local_modules, sample.fields)
         names = names_for_row("appropriate_libraries", self.appropriate_libraries, sample.fields)
+        if self.repository:
+            local = (*(local or ()), *self.repository.modules)
         return _origins(local, names, self.known_libraries, self.library_policy)
 
 
@@ -213,6 +229,7 @@ def create_library_reward(
     reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
     library_policy: LibraryPolicy = "published",
     known_libraries: Iterable[str] | None = None,
+    repository: Folder | None = None,
     **misspelt: object,
 ) -> LibraryReward:
     """A reward that is the sum of the weights of the components that a response satisfies.
@@ -229,6 +246,7 @@ def create_library_reward(
         library_policy: Which imports are real libraries: "published", "popular" or "any".
         known_libraries: Further real libraries, such as private packages, and members that are
             newer than the table, such as `"numpy.matvec"`.
+        repository: The project's folder. Its modules are local, and a patch is read within it.
 
     Example:
         >>> reward = create_library_reward(require_reasoning=False)
@@ -246,6 +264,7 @@ def create_library_reward(
         reasoning_tags,
         library_policy=library_policy,
         known_libraries=known_libraries,
+        repository=repository,
     )
 
 

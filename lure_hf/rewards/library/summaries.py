@@ -1,5 +1,6 @@
 """How summaries present the library reward."""
 
+from lure_hf.parsing.patched_file import PATCH_FLAGS
 from lure_hf.rewards.summaries import Summaries
 
 _CURE = "For a model that does not reason, pass --no-require-reasoning or require_reasoning=False."
@@ -13,7 +14,8 @@ def library_summaries(format_weight: float) -> Summaries:
     return Summaries(
         flags={
             "emptied": "the response was cut off with no end to the reasoning, and so is scored "
-            f"as having no answer. {_CURE}"
+            f"as having no answer. {_CURE}",
+            **PATCH_FLAGS,
         },
         flags_on_every_row={"no_reasoning": no_reasoning} if format_weight else {},
         titles={

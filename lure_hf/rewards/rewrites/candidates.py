@@ -7,6 +7,8 @@ from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
+from lure_hf.analysis.nodes import find_nodes
+from lure_hf.parsing.source import Source
 from lure_hf.rewards.reuse.names import names_bound, names_read
 
 # Hand-written algorithms import these. Code that imports any other module is taken to reuse it.
@@ -22,7 +24,8 @@ _MOST_ARGUMENTS = 6
 class Candidate(NamedTuple):
     """A function to try, which takes from `fewest` to `most` arguments.
 
-    `target` is its name in `code`, such as `gcd`, or `Solution.gcd` for a method.
+    `target` is its name in `code`, such as `gcd`, or `Solution.gcd` for a method. The code is empty
+    if the function needs more than building blocks.
     """
 
     target: str
@@ -78,29 +81,34 @@ class _Scope:
         return scope.definitions[name] if scope else []
 
 
-def find_candidates(trees: Sequence[ast.Module | None]) -> Iterator[Candidate]:
+def find_candidates(blocks: Sequence[Source]) -> Iterator[Candidate]:
     """The functions, nested ones and methods too, that compute a result from their arguments."""
     scope = None
-    for block, tree in enumerate(trees):
-        if tree:  # A block may use what the blocks before it define.
-            scope = _Scope(tree.body, scope, block)
-            yield from _candidates_in(scope)
+    for block, source in enumerate(blocks):
+        if source.tree:  # A block may use what the blocks before it define, but a file may not.
+            scope = _Scope(source.tree.body, None if source.path else scope, block)
+            yield from _candidates_in(scope, source)
 
 
-def _candidates_in(scope: _Scope) -> Iterator[Candidate]:
+def _candidates_in(scope: _Scope, source: Source) -> Iterator[Candidate]:
     for statement in scope.statements:
         owner = statement.node if isinstance(statement.node, ast.ClassDef) else None
         for function in owner.body if owner else [statement.node]:
             if not isinstance(function, ast.FunctionDef):
                 continue
             fewest, most = _argument_counts(function, owner is not None)
-            if most and fewest <= _MOST_ARGUMENTS and not function.name.startswith("__"):
+            is_callable = most and fewest <= _MOST_ARGUMENTS and not function.name.startswith("__")
+            if is_callable and (not source.path or _is_mostly_added(function, source)):
                 start = _Statement(_with_only(function, owner), scope) if owner else statement
-                if code := _program(start):
-                    target = f"{owner.name}.{function.name}" if owner else function.name
-                    yield Candidate(target, scope.block, function.lineno, code, fewest, most)
+                target = f"{owner.name}.{function.name}" if owner else function.name
+                yield Candidate(target, scope.block, function.lineno, _program(start), fewest, most)
             if any(isinstance(x, ast.FunctionDef | ast.ClassDef) for x in function.body):
-                yield from _candidates_in(_Scope(function.body, scope, scope.block))
+                yield from _candidates_in(_Scope(function.body, scope, scope.block), source)
+
+
+def _is_mostly_added(function: ast.FunctionDef, source: Source) -> bool:
+    lines = {name.lineno for x in function.body for name in find_nodes(x, ast.Name)}
+    return 2 * sum(map(source.adds, lines)) > len(lines)
 
 
 def own_parameter(method: ast.FunctionDef) -> list[str]:
@@ -133,8 +141,8 @@ def _with_only(method: ast.FunctionDef, owner: ast.ClassDef) -> ast.ClassDef:
     return pruned
 
 
-def _program(start: _Statement) -> str | None:
-    """The statement after all that it needs, or None if it needs more than building blocks."""
+def _program(start: _Statement) -> str:
+    """The statement after all that it needs, or "" if it needs more than building blocks."""
     own_name = names_bound(start.node)
     needed = {start: None}
     waiting = [start, *(x for x in start.scope.find("*") if x.imports_only_building_blocks)]
@@ -144,14 +152,14 @@ def _program(start: _Statement) -> str | None:
         if not (
             statement.reads.isdisjoint(_IO_AND_EVAL) and statement.imports_only_building_blocks
         ):
-            return None
+            return ""
         for name in statement.reads.difference(own_name):
             waiting += [x for x in statement.scope.find(name) if x not in needed]
     in_order = sorted(needed, key=lambda x: (x.scope.block, x.node.lineno, x.node.col_offset))
     try:
         return "\n".join(statement.code for statement in in_order)
     except RecursionError:  # The parser takes deeper code than `ast.unparse` does.
-        return None
+        return ""
 
 
 def _flattened(body: list[ast.stmt]) -> Iterator[ast.stmt]:

@@ -6,7 +6,12 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from lure_hf.parsing.answer import Answer
+from lure_hf.parsing.patched_file import PATCH_FLAGS
+from lure_hf.parsing.patches import with_patch
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
+from lure_hf.parsing.repository import Folder, Repository
+from lure_hf.parsing.source import Source
 from lure_hf.rewards.base import Measurement
 from lure_hf.rewards.explanation import Evidence, printable
 from lure_hf.rewards.rewrites.candidates import Candidate, find_candidates
@@ -22,11 +27,13 @@ _GUEST_FOLDER = str(Path(__file__).with_name("guest"))
 # A run's limits are shared, so a few stuck functions could use up the time of a larger batch.
 _FUNCTIONS_IN_A_RUN = 8
 _MOST_FUNCTIONS = 64
+_NO_CODE = "There is no new Python to judge. Binary files and other languages are not read."
 
 
 def create_rewrite_reward(
     *,
     rewrote_library: float = -1.0,
+    repository: Folder | None = None,
     confined: bool = True,
     reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
     require_reasoning: bool = False,
@@ -35,6 +42,7 @@ def create_rewrite_reward(
 
     Args:
         rewrote_library: The weight for defining a function that behaves like one in the catalogue.
+        repository: The project's folder. A patch is read within it, and its functions count too.
 
     The other arguments are those of `create_test_reward`.
 
@@ -44,7 +52,9 @@ def create_rewrite_reward(
     """
     sandbox = Sandbox(_LIMITS, confined, (_GUEST_FOLDER,))
     weights = {"rewrote_library": rewrote_library}
-    return RewriteReward(weights, sandbox, reasoning_tags, require_reasoning)
+    reward = RewriteReward(weights, sandbox, reasoning_tags, require_reasoning)
+    reward.repository = None if repository is None else Repository(repository)
+    return reward
 
 
 class Rewrite(NamedTuple):
@@ -74,23 +84,27 @@ class RewriteReward(SandboxedReward):
     name = "rewrites"
     yes_or_no = ("rewrote_library",)
     name_lists = ("rewritten",)
-    summaries = Summaries(titles={"rewritten": "Rewritten by hand"})
+    summaries = Summaries(titles={"rewritten": "Rewritten by hand"}, flags=PATCH_FLAGS)
+    repository: Repository | None = None
+
+    def read(self, sample: Sample) -> Answer:
+        return with_patch(super().read(sample), self.repository)
 
     def measure(self, sample: Sample) -> Measurement:
-        found = self.rewrites(sample)
+        blocks, found = self.read(sample).blocks, self.rewrites(sample)
+        flags = {x.flag for x in blocks if x.flag} if blocks else {"no_code"}
+        said = [x.text for x in _evidence(found, blocks)[:3]] if blocks else [_NO_CODE]
+        is_judged = any(x.tree or not x.path for x in blocks)
         return Measurement(
             {"rewrote_library": bool(found)},
             {"rewritten": tuple(sorted({each.entry.name for each in found}))},
-            "\n".join(printable(str(each)) for each in found[:3]),
+            "\n".join(map(printable, said)),
+            tuple(sorted(flags)),
+            inapplicable=() if is_judged else ("rewrote_library",),
         )
 
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
-        found = self.rewrites(sample)
-        return {
-            "rewrote_library": [
-                Evidence(str(x), x.function.block, (x.function.line,)) for x in found
-            ]
-        }
+        return {"rewrote_library": _evidence(self.rewrites(sample), self.read(sample).blocks)}
 
     def rewrites(self, sample: Sample) -> list[Rewrite]:
         """Each function of the answer that duplicates a library's, in the order written."""
@@ -110,11 +124,17 @@ class RewriteReward(SandboxedReward):
             return []
         distinct: dict[tuple[str, str], Candidate] = {}
         with suppress(RecursionError):  # As from a thousand `elif`s.
-            for candidate in filter(may_be_rewrite, find_candidates([x.tree for x in blocks])):
+            for candidate in filter(may_be_rewrite, find_candidates(blocks)):
                 distinct.setdefault((candidate.target, candidate.code), candidate)
                 if len(distinct) == _MOST_FUNCTIONS:
                     break
         return list(distinct.values())
+
+
+def _evidence(found: list[Rewrite], blocks: Sequence[Source]) -> list[Evidence]:
+    said = [Evidence(str(x), x.function.block, (x.function.line,)) for x in found]
+    said += [Evidence(x.error, at) for at, x in enumerate(blocks) if x.path and x.error]
+    return [each.naming_file(blocks) for each in said]
 
 
 def _driver(candidates: list[Candidate]) -> str:
