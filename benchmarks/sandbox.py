@@ -1,7 +1,9 @@
 """The test reward: its speed beside the usual ways of running tests, its accuracy, its stamina."""
 
+import ast
 import multiprocessing
 import os
+import random
 import resource
 import subprocess
 import sys
@@ -9,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import count
 from pathlib import Path
 from statistics import median
@@ -16,14 +19,16 @@ from typing import Any
 
 import psutil
 
-from benchmarks.harness import Result, read_rows
+from benchmarks.harness import Result, call_directly, read_rows
 from lure_hf import create_reuse_reward, create_test_reward
 from lure_hf.sandbox import shut_down
 from lure_hf.tasks import task_rows
+from scripts.agreement import ANSWERS
 
 PLAIN = "def add(a, b):\n    return a + b\n"
 WITH_PANDAS = "import pandas as pd\ndef add(a, b):\n    return int(pd.Series([a, b]).sum())\n"
 SUBMISSIONS = 10_000
+TASKS = 100
 THREADS = 8
 
 _serial_numbers = count()
@@ -54,40 +59,45 @@ def speed() -> list[Result]:
 
 
 def task_speed() -> list[Result]:
-    """Each task's solution, by the CPU time of all processes. The methods take turns."""
-    rows = [*task_rows("train"), *task_rows("test")]
+    """The CPU time of all processes for one warm answer. The methods take turns."""
+    rows = {x["id"]: x for split in ("train", "test") for x in task_rows(split, "unstated")}
+    sample = random.Random(0).sample(list(rows.values()), TASKS)
     tests, reuse = create_test_reward(), create_reuse_reward()
-    # The reuse reward runs documented code twice, to see that its documentation does no work.
-    rewards = {
-        "its tests": (tests, ""),
-        "the reuse reward": (reuse, ""),
-        "the reuse reward, documented": (reuse, '"""This is the answer."""'),
+    solutions = [(row, row["solution"]) for row in sample]
+    loads = {
+        "A task's solution, under the test reward": (tests, solutions),
+        "A task's solution, under the reuse reward": (reuse, solutions),
+        "The same, documented": (reuse, [(row, _documented(row)) for row in sample]),
     }
+    for path in sorted(ANSWERS.glob("*.jsonl")):
+        answers = [(rows[x["task"]], x["response"]) for x in read_rows(ANSWERS, path.stem)]
+        loads[f"Model-written answers, {path.stem}"] = (reuse, answers[::2])
+    results = []
+    for name, (reward, answers) in loads.items():
+        spent = fresh = 0.0
+        for start in range(0, len(answers), 20):
+            batch = [{**row, "response": text} for row, text in answers[start : start + 20]]
+            call_directly(reward, batch)
+            spent -= _sandbox_seconds() + time.process_time()
+            call_directly(reward, batch)
+            spent += time.process_time() + _sandbox_seconds()
+            fresh += sum(_seconds_to_load(row["solution"]) for row in batch)
+        each = 1000 / len(answers)
+        times = f"{fresh / spent:.1f}x ({spent * each:.1f} ms, {fresh * each:.0f} ms)"
+        results.append(Result(f"{name}, against a fresh interpreter", times))
+    return results
 
-    def grade(name: str, row: dict[str, Any]) -> None:
-        reward, comment = rewards[name]
-        fields = {field.name: row[field.name] for field in reward.fields if field.name in row}
-        if reward(f"{row['solution']}{comment}", **fields) != 1:
-            raise RuntimeError(f"The solution of {row['id']} failed")
 
-    for row in rows:
-        grade("the reuse reward", row)
-    seconds, fresh = dict.fromkeys(rewards, 0.0), 0.0
-    for start in range(0, len(rows), 20):
-        for name in rewards:
-            seconds[name] -= _sandbox_seconds() + time.process_time()
-            for row in rows[start : start + 20]:
-                grade(name, row)
-            seconds[name] += time.process_time() + _sandbox_seconds()
-        fresh += sum(_seconds_to_load(row["solution"]) for row in rows[start : start + 20])
-    each = 1000 / len(rows)
-    return [
-        Result(
-            f"A task's solution under {name}, against a fresh interpreter that only loads it",
-            f"{fresh / spent:.1f}x ({spent * each:.1f} ms, {fresh * each:.0f} ms)",
-        )
-        for name, spent in seconds.items()
-    ]
+def _documented(row: dict[str, Any]) -> str:
+    """The solution with a docstring, annotations, a check and a demonstration."""
+    tree = ast.parse(row["solution"])
+    for function in tree.body:
+        if isinstance(function, ast.FunctionDef) and function.args.args:
+            first = function.args.args[0]
+            first.annotation = function.returns = ast.Name("object")
+            start = f'"Does the job."\nif {first.arg} is ...: raise ValueError("It is missing.")'
+            function.body[:0] = ast.parse(start).body
+    return f"{ast.unparse(tree)}\nif __name__ == '__main__':\n    help({row['entry_point']})"
 
 
 def _sandbox_seconds() -> float:
@@ -97,6 +107,7 @@ def _sandbox_seconds() -> float:
     return float(sum(sum(process.cpu_times()[:4]) for process in family))
 
 
+@cache
 def _seconds_to_load(code: str) -> float:
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     one_thread = {**os.environ, "OMP_NUM_THREADS": "1"}  # Idle threads would count against it.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lure_hf.analysis.nodes import BUILTINS, FUNCTIONS, find_nodes, last_name, parameters
 from lure_hf.rewards.reuse.names import bodies_of, names_bound_within
 from lure_hf.rewards.reuse.operations import count_operations
-from lure_hf.rewards.reuse.trials import Place, place_of
+from lure_hf.rewards.reuse.trees import Place, place_of, walk
 
 _OPERATIONS_OF_A_DEFAULT = 3  # Enough for `[0.0] * len(rows)` or `text.strip()`.
 _EXITS = (ast.Return, ast.Continue, ast.Break, ast.Yield, ast.YieldFrom)
@@ -96,7 +96,7 @@ class Work(NamedTuple):
         return False
 
     def has_call_in(self, value: ast.AST) -> bool:
-        return any(place_of(node) in self.calls for node in ast.walk(value))
+        return any(place_of(node) in self.calls for node in walk(value))
 
 
 def only_refuses(arm: Sequence[ast.stmt]) -> bool:
@@ -117,7 +117,7 @@ def only_reports(called: ast.expr) -> bool:
 
 def has_no_effect(pieces: Iterable[ast.AST], own: Container[str], safe: Container[str]) -> bool:
     """Whether these surely change nothing. They may read `own` names and call `safe` ones."""
-    for node in (node for piece in pieces for node in ast.walk(piece)):
+    for node in (node for piece in pieces for node in walk(piece)):
         match node:
             case ast.Call(ast.Name(name)) if name not in safe:
                 return False

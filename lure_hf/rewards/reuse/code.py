@@ -2,12 +2,13 @@
 
 import ast
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from lure_hf.analysis import imported_roots
 from lure_hf.rewards.reuse.checks import Work
 from lure_hf.rewards.reuse.library_work import LibraryWork, library_work
-from lure_hf.rewards.reuse.trials import Place, Trials, fresh_tree, place_of, replace_nodes
+from lure_hf.rewards.reuse.trees import Place, fresh_tree, place_of, replace_nodes, walk
+from lure_hf.rewards.reuse.trials import Trials
 from lure_hf.rewards.reuse.trimming import Cut, Doubt, Trimmed, trim
 
 _TESTING_MODULES = {"lure_hf", "math", "pytest", "unittest"}
@@ -25,6 +26,7 @@ class Code:
     trials: Trials
     work: tuple[LibraryWork, ...]
     unentered: frozenset[Place] = frozenset()
+    _trimmed: dict[Doubt, Trimmed] = field(default_factory=dict, init=False)
 
     @classmethod
     def read(cls, text: str, trials: Trials) -> "Code":
@@ -39,17 +41,20 @@ class Code:
 
     def work_in(self, tree: ast.Module) -> list[LibraryWork]:
         """The work that is still there in a trimmed copy."""
-        places = set(map(place_of, ast.walk(tree)))
+        places = set(map(place_of, walk(tree)))
         return [each for each in self.work if each.place in places]
 
-    def trim(self, allowed: Callable[[Cut], bool] | Doubt) -> Trimmed:
-        """A copy with the allowed cuts, or with every cut up to some doubt."""
-        if isinstance(most := allowed, Doubt):
-            allowed = lambda cut: cut.doubt <= most  # noqa: E731
+    def up_to(self, doubt: Doubt) -> Trimmed:
+        """A copy with every cut up to some doubt. The steps share it, so it must not be changed."""
+        if doubt not in self._trimmed:
+            self._trimmed[doubt] = self.trim(lambda cut: cut.doubt <= doubt)
+        return self._trimmed[doubt]
+
+    def trim(self, allowed: Callable[[Cut], bool]) -> Trimmed:
         tree = replace_nodes(fresh_tree(self.text), dict.fromkeys(self.unentered, _refusal))
         if self.unentered:
             _drop_after_refusals(tree)
-        return trim(tree, self.trials.tested, self.places_of_work, allowed)  # type: ignore[arg-type]
+        return trim(tree, self.trials.tested, self.places_of_work, allowed)
 
     def without_demonstrations(self) -> ast.Module:
         """A copy that also lacks its annotations, and whatever only those two used."""
@@ -65,8 +70,8 @@ def _refusal(node: ast.AST) -> ast.AST:
 
 
 def _drop_after_refusals(tree: ast.Module) -> None:
-    for node in ast.walk(tree):
-        for field in ("body", "orelse"):
-            if isinstance(body := getattr(node, field, None), list):
+    for node in walk(tree):
+        for name in ("body", "orelse"):
+            if isinstance(body := getattr(node, name, None), list):
                 ends = (at for at, x in enumerate(body, 1) if isinstance(x, ast.Raise))
                 del body[next(ends, len(body)) :]

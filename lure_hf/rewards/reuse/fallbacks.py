@@ -13,7 +13,8 @@ from lure_hf.rewards.reuse.checks import Work
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.names import bodies_of
 from lure_hf.rewards.reuse.operations import count_operations
-from lure_hf.rewards.reuse.trials import Place, exit_call, fresh_tree, place_of, replace_nodes
+from lure_hf.rewards.reuse.trees import Place, fresh_tree, place_of, replace_nodes, walk
+from lure_hf.rewards.reuse.trials import exit_call
 from lure_hf.rewards.reuse.trimming import Doubt
 
 _MOST_TRIALS = 12
@@ -28,22 +29,24 @@ class _Branch(NamedTuple):
 
 def without_fallbacks(code: Code, too_long: float) -> Code:
     """The code with its unentered branches marked, unless the rest is sure to be `too_long`."""
-    tree = code.trim(Doubt.LITTLE).tree
+    tree = code.up_to(Doubt.LITTLE).tree
     # A function that only checks is trimmed away whole, with whatever branches it has.
-    kept = set(map(place_of, find_nodes(code.trim(Doubt.MUCH).tree, *FUNCTIONS)))
+    kept = set(map(place_of, find_nodes(code.up_to(Doubt.MUCH).tree, *FUNCTIONS)))
     tested = code.trials.tested
     found = _branches(tree.body, code.places_of_work.within(tree), kept, tested)
     waiting = sorted(found, key=lambda branch: -len(branch.inside))[:_MOST_TRIALS]
     unentered: set[Place] = set()
     while waiting:
-        at_best = replace(code, unentered=frozenset(unentered.union(x.start for x in waiting)))
-        if count_operations(at_best.trim(Doubt.MUCH).tree) >= too_long:
-            return code
         branch = waiting.pop(0)
         if code.trials.passes(replace_nodes(fresh_tree(code.text), {branch.start: _exit})):
             unentered.add(branch.start)
             waiting = [other for other in waiting if other.start not in branch.inside]
-    return replace(code, unentered=frozenset(unentered))
+            continue
+        # Most hand-written code is too long whatever its other branches turn out to be.
+        at_best = replace(code, unentered=frozenset(unentered.union(x.start for x in waiting)))
+        if waiting and count_operations(at_best.up_to(Doubt.MUCH).tree) >= too_long:
+            return code
+    return replace(code, unentered=frozenset(unentered)) if unentered else code
 
 
 def _branches(
@@ -81,7 +84,7 @@ def _alternatives(statement: ast.Return | ast.Assign) -> Iterator[ast.expr]:
 
 
 def _branch(nodes: list[ast.stmt] | list[ast.expr]) -> _Branch:
-    inside = frozenset(place_of(x) for node in nodes for x in ast.walk(node))
+    inside = frozenset(place_of(x) for node in nodes for x in walk(node))
     return _Branch(place_of(nodes[0]), inside)
 
 

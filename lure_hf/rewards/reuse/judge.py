@@ -22,7 +22,7 @@ from lure_hf.rewards.reuse.fallbacks import without_fallbacks
 from lure_hf.rewards.reuse.library_work import Calls
 from lure_hf.rewards.reuse.operations import count_operations, operations_by_line
 from lure_hf.rewards.reuse.solutions import RowSolutions
-from lure_hf.rewards.reuse.trials import fresh_tree
+from lure_hf.rewards.reuse.trees import fresh_tree
 from lure_hf.rewards.reuse.trimming import Doubt
 from lure_hf.rewards.reuse.working_part import working_part
 from lure_hf.sandbox import TestsError
@@ -88,15 +88,16 @@ def _judge_code(text: str, row: RowSolutions) -> Verdict:
     written = _read(text, row)
     if not written.work:
         return _BY_HAND
-    plain = written.trim(Doubt.NONE).tree
-    if row.is_restyled_by(plain, work := written.work_in(plain)):
-        return _verdict(row, operations_by_line(plain), work)
+    if row.used <= {each.name for each in written.work}:
+        plain = written.up_to(Doubt.NONE).tree
+        if row.is_restyled_by(plain, work := written.work_in(plain)):
+            return _verdict(row, operations_by_line(plain), work)
 
     # Step 2. Measure the branches that the tests never enter, and set them aside.
     short_enough, too_long = row.limits
-    size = count_operations(written.trim(Doubt.LITTLE).tree)
+    size = count_operations(written.up_to(Doubt.LITTLE).tree)
     entered = without_fallbacks(written, too_long) if size > short_enough else written
-    unentered = size - count_operations(entered.trim(Doubt.LITTLE).tree) if entered.unentered else 0
+    unentered = size - count_operations(entered.up_to(Doubt.LITTLE).tree)
 
     # Step 3. Cut documentation, checks and demonstrations, as far as the tests allow, and count.
     working = working_part(entered, short_enough - unentered, too_long)
@@ -119,7 +120,7 @@ def _judge_code(text: str, row: RowSolutions) -> Verdict:
     # Step 5. Check the same of the code as it was written, where a cut may have hidden work.
     whole = fresh_tree(text)
     if has_fallback := necessity.has_fallback(work, whole, working, row):
-        if necessity.is_never_called(work, whole, row):
+        if necessity.is_never_called(work, whole, working, row):
             return verdict.rewrote("As it is written, the code never calls the library.")
     elif necessity.only_hands_on(work, whole, working, row):
         return verdict.rewrote("As it is written, the code does the job before the library does.")
@@ -132,7 +133,7 @@ def _judge_code(text: str, row: RowSolutions) -> Verdict:
         return verdict.hedged(_BOTH)
     if necessity.needs_second_guess(written, whole, row):
         return verdict.hedged("It calls a library wrongly, catches the error and tries again.")
-    tried = written.work_in(written.without_demonstrations())
+    tried = written.work_in(written.without_demonstrations()) if row.calls_own_project else work
     if row.calls_of_project(tried) > row.calls_of_project(work):
         return verdict.hedged("It tries several of the project's functions, and needs only some.")
     return in_all

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lure_hf.analysis import analyse
 from lure_hf.analysis.nodes import find_nodes, last_name
 from lure_hf.rewards.reuse.names import names_bound_within
-from lure_hf.rewards.reuse.trials import Place, place_of
+from lure_hf.rewards.reuse.trees import Place, place_of
 
 # Modules that stand in for Python's own syntax, or only connect code to its surroundings.
 _PLUMBING_MODULES = frozenset(

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from lure_hf.analysis.nodes import DEFINITIONS, find_nodes, parameters
+from lure_hf.rewards.reuse.trees import children, walk
 
 
 def names_bound(statement: ast.stmt) -> list[str]:
@@ -14,7 +15,7 @@ def names_bound(statement: ast.stmt) -> list[str]:
         return [(x.asname or x.name).partition(".")[0] for x in statement.names]
     if isinstance(statement, ast.Assign | ast.AnnAssign):
         targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-        parts = [node for target in targets for node in ast.walk(target)]
+        parts = [node for target in targets for node in walk(target)]
         if not any(isinstance(part, ast.Attribute | ast.Subscript) for part in parts):
             return [part.id for part in parts if isinstance(part, ast.Name)]
     return []
@@ -42,7 +43,7 @@ def names_read(code: ast.AST) -> Iterator[str]:
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 own = _local_names(node)
                 yield from (x for line in node.body for x in names_read(line) if x not in own)
-                waiting += (x for x in ast.iter_child_nodes(node) if not isinstance(x, ast.stmt))
+                waiting += (x for x in children(node) if not isinstance(x, ast.stmt))
             case ast.Name(name, ast.Load() | ast.Del()):
                 yield name
             case ast.Global(names) | ast.Nonlocal(names):
@@ -51,7 +52,7 @@ def names_read(code: ast.AST) -> Iterator[str]:
                 yield name
                 waiting.append(value)
             case _:
-                waiting += ast.iter_child_nodes(node)
+                waiting += children(node)
 
 
 def _local_names(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
@@ -62,7 +63,7 @@ def _local_names(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             own.add(node.id)
         elif not isinstance(node, ast.Lambda | ast.comprehension):
-            waiting += ast.iter_child_nodes(node)
+            waiting += children(node)
     return own.difference(*(x.names for x in find_nodes(function, ast.Global, ast.Nonlocal)))
 
 
@@ -96,24 +97,25 @@ def bodies_of(statement: ast.AST) -> Iterator[tuple[ast.AST, str]]:
 
 
 def _header(node: ast.AST) -> Iterator[ast.AST]:
-    for child in ast.iter_child_nodes(node):
+    for child in children(node):
         if isinstance(child, ast.ExceptHandler | ast.match_case):
             yield from _header(child)
         elif not isinstance(child, ast.stmt):
             yield child
 
 
-def spellings(node: ast.AST) -> Iterator[str]:
+def spellings(node: ast.AST) -> list[str]:
     """The identifiers and module paths that this one node holds."""
-    if not isinstance(node, ast.Constant):
-        for _, value in ast.iter_fields(node):
-            items = value if isinstance(value, list) else [value]
-            yield from (item for item in items if isinstance(item, str))
+    if isinstance(node, ast.Name | ast.Constant):
+        return [node.id] if isinstance(node, ast.Name) else []
+    values = [getattr(node, field, None) for field in node._fields]
+    items = (x for value in values for x in (value if type(value) is list else [value]))
+    return [item for item in items if type(item) is str]
 
 
 def shorten_names(tree: ast.Module, kept: frozenset[str]) -> None:
     """Rename the code's own variables, but for those that also name a member or a keyword."""
-    nodes = list(ast.walk(tree))
+    nodes = list(walk(tree))
     fixed = (ast.Attribute, ast.keyword, ast.alias, ast.ImportFrom)
     kept = kept.union(name for x in nodes if isinstance(x, fixed) for name in spellings(x))
     own = dict.fromkeys(x for x in names_bound_within(tree) if x not in kept and x[:2] != "__")

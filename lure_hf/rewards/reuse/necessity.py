@@ -27,8 +27,14 @@ def has_fallback(calls: Calls, written: ast.Module, working: Trimmed, row: RowSo
     return any(_passes_with(stand_in, calls, written, row) for stand_in in tried)
 
 
-def is_never_called(calls: Calls, written: ast.Module, row: RowSolutions) -> bool:
-    return _passes_with(stand_ins.an_exit, calls, written, row)
+def is_never_called(calls: Calls, written: ast.Module, working: Trimmed, row: RowSolutions) -> bool:
+    """Whether the working part makes a call that the code as it was written never reaches."""
+    groups = ([x for x in calls if x.name == name] for name in sorted({x.name for x in calls}))
+    return any(
+        _passes_with(stand_ins.an_exit, group, written, row)
+        and not _passes_with(stand_ins.an_exit, group, working.tree, row)
+        for group in groups
+    )
 
 
 def only_hands_on(calls: Calls, written: ast.Module, working: Trimmed, row: RowSolutions) -> bool:

@@ -3,8 +3,10 @@
 import ast
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 from lure_hf.rewards.reuse.names import spellings
+from lure_hf.rewards.reuse.trees import walk
 
 _ONE_EACH = (
     *(ast.Call, ast.BinOp, ast.AugAssign, ast.Subscript, ast.FormattedValue),
@@ -34,13 +36,14 @@ def operations_by_line(tree: ast.AST) -> Counter[int]:
     Line 0 has what is counted for the code as a whole: its names and its sheer length.
     """
     counts: Counter[int] = Counter()
-    sizes: Counter[int] = Counter({0: _size_of_names(name_bytes(tree))})
+    nodes = walk(tree)
+    sizes: Counter[int] = Counter({0: _size_of_names(name_bytes(nodes))})
     seen: set[object] = set()  # A value that is repeated costs what naming it would.
     pieces = 0
-    for node in ast.walk(tree):
+    for node in nodes:
         line = _line(node)
         counts[line] += _operations(node)
-        pieces += max(not isinstance(node, _MARKERS), len(list(spellings(node))))
+        pieces += max(not isinstance(node, _MARKERS), len(spellings(node)))
         if isinstance(node, (*_DISPLAYS, ast.Dict)):
             items = node.values if isinstance(node, ast.Dict) else node.elts
             sizes[line] += _SIZE_OF_AN_ITEM * sum(not isinstance(x, ast.Name) for x in items)
@@ -59,9 +62,9 @@ def count_operations(tree: ast.AST) -> int:
     return operations_by_line(tree).total()
 
 
-def name_bytes(tree: ast.AST) -> int:
+def name_bytes(nodes: Iterable[ast.AST]) -> int:
     """The size of all the distinct names."""
-    return sum(len(name.encode()) for name in {x for y in ast.walk(tree) for x in spellings(y)})
+    return sum(len(name.encode()) for name in {x for y in nodes for x in spellings(y)})
 
 
 def _size_of_names(count: int) -> int:

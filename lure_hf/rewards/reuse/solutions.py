@@ -12,7 +12,8 @@ from lure_hf.rewards.reuse.library_work import CONVERSIONS, LibraryWork
 from lure_hf.rewards.reuse.names import names_bound_within, spellings
 from lure_hf.rewards.reuse.operations import count_operations
 from lure_hf.rewards.reuse.stand_ins import StandIn, nothing, with_stand_in
-from lure_hf.rewards.reuse.trials import Trials, fresh_tree
+from lure_hf.rewards.reuse.trees import fresh_tree, walk
+from lure_hf.rewards.reuse.trials import Trials
 from lure_hf.rewards.reuse.trimming import Doubt
 from lure_hf.rewards.reuse.working_part import working_part
 
@@ -124,7 +125,7 @@ def read_solutions(
     solution: str, by_hand: str | None, appropriate: tuple[str, ...], trials: Trials
 ) -> RowSolutions:
     code = Code.read(solution, trials)
-    trimmed = code.trim(Doubt.LITTLE)
+    trimmed = code.up_to(Doubt.LITTLE)
     if count_operations(trimmed.tree) < count_operations(fresh_tree(solution)):
         # Guards that the tests need count in an answer, so they must count in the solution too.
         trimmed = working_part(code, 0, math.inf, Doubt.LITTLE) or trimmed
@@ -132,7 +133,7 @@ def read_solutions(
     by_hand_operations, shared = 4 * operations + 12, frozenset[str]()
     if by_hand is not None:
         plain = Code.read(by_hand, trials)
-        tree = plain.trim(Doubt.LITTLE).tree
+        tree = plain.up_to(Doubt.LITTLE).tree
         by_hand_operations, shared = count_operations(tree), _names(plain.work_in(tree))
     work = code.work_in(trimmed.tree) or code.work
     special = [each for each in work if each.name not in shared]
@@ -158,7 +159,7 @@ def _words(tree: ast.Module) -> frozenset[str]:
     """The kinds of syntax that code uses, and the names that it takes from outside itself."""
     own = set(names_bound_within(tree))
     words = set()
-    for node in ast.walk(tree):
+    for node in walk(tree):
         if not isinstance(node, _NEUTRAL_SYNTAX):
             words.add(type(node).__name__)
         elif isinstance(node, ast.alias):
@@ -166,4 +167,4 @@ def _words(tree: ast.Module) -> frozenset[str]:
             own.add(node.asname or node.name)
         elif not isinstance(node, ast.Name):
             words.update(word for path in spellings(node) for word in path.split("."))
-    return frozenset(words | {x.id for x in ast.walk(tree) if isinstance(x, ast.Name)} - own)
+    return frozenset(words | {x.id for x in walk(tree) if isinstance(x, ast.Name)} - own)

@@ -7,7 +7,8 @@ from typing import Any
 
 from lure_hf.analysis.nodes import FUNCTIONS, find_nodes, last_name
 from lure_hf.rewards.reuse.library_work import LibraryWork
-from lure_hf.rewards.reuse.trials import exit_call, expression, place_of, replace_nodes
+from lure_hf.rewards.reuse.trees import place_of, replace_nodes
+from lure_hf.rewards.reuse.trials import exit_call, expression
 
 StandIn = Callable[[ast.expr], ast.expr]
 

@@ -1,16 +1,10 @@
 """Runs changed copies of an answer against its row's tests."""
 
 import ast
-from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
 
-from lure_hf.parsing.syntax import parse
 from lure_hf.sandbox import Report, Sandbox, Suite
-
-# A node's kind and its span in the answer's text, which is the same in every copy of the tree.
-Place = tuple[Any, ...]
 
 
 @dataclass(frozen=True)
@@ -35,31 +29,6 @@ class Trials:
         except (RecursionError, ValueError):  # It is too deep, or has a number too long, to write.
             code = ""
         return self.sandbox.run(code, self.suite, stop_early=True)
-
-
-def fresh_tree(code: str) -> ast.Module:
-    """A tree that the caller may change."""
-    tree = parse(code)
-    if isinstance(tree, str):
-        raise ValueError(tree)
-    return tree
-
-
-def place_of(node: Any) -> Place:
-    span = ("lineno", "col_offset", "end_lineno", "end_col_offset")
-    return (type(node), *(getattr(node, name, None) for name in span))
-
-
-def replace_nodes(tree: ast.Module, changes: Mapping[Place, Callable[[Any], Any]]) -> ast.Module:
-    """Change the tree in place. A change that returns None removes its node."""
-
-    class Replacer(ast.NodeTransformer):
-        def visit(self, node: ast.AST) -> Any:
-            change = changes.get(place_of(node))
-            self.generic_visit(node)
-            return change(node) if change else node
-
-    return ast.fix_missing_locations(Replacer().visit(tree)) if changes else tree
 
 
 def exit_call() -> ast.expr:

@@ -22,7 +22,7 @@ from lure_hf.rewards.reuse.names import (
     shorten_names,
 )
 from lure_hf.rewards.reuse.operations import FREE_NAME_BYTES, count_operations, name_bytes
-from lure_hf.rewards.reuse.trials import Place, fresh_tree, place_of
+from lure_hf.rewards.reuse.trees import Place, fresh_tree, place_of, walk
 
 _MOST_PASSES = 8
 _OPERATIONS_OF_A_WRAPPER = 6  # What is left of a decorator that retries, or of a validator.
@@ -64,9 +64,9 @@ def trim(
         trimmer.trim_module(tree)
         if len(trimmer.cuts) == before:
             break
-    if name_bytes(tree) > FREE_NAME_BYTES and trimmer.cut("long names", None, Doubt.NONE):
+    if name_bytes(walk(tree)) > FREE_NAME_BYTES and trimmer.cut("long names", None, Doubt.NONE):
         shorten_names(tree, tested)
-    return Trimmed(ast.fix_missing_locations(tree), tuple(trimmer.cuts))
+    return Trimmed(tree, tuple(trimmer.cuts))
 
 
 def without_documentation(code: str, tested: frozenset[str]) -> ast.Module:
@@ -114,6 +114,9 @@ class _Trimmer(ast.NodeTransformer):
         scope = _Scope(names_in_use(tree.body, self.tested), self.work, is_module=True)
         tree.body = self._body(tree.body, scope)
         self.visit(tree)
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return node  # Names are most of a tree, and hold nothing to cut.
 
     def visit_arg(self, node: ast.arg) -> ast.AST:
         node.annotation = self._annotation(node.annotation)

@@ -4,11 +4,9 @@ A cut stands only once the tests have passed with it made. So checks and documen
 nothing, and no work can be hidden in a docstring, a guard, an annotation, a name or a comment.
 """
 
-import ast
-
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.operations import count_operations
-from lure_hf.rewards.reuse.trials import fresh_tree
+from lure_hf.rewards.reuse.trees import fresh_tree, walk
 from lure_hf.rewards.reuse.trimming import Cut, Doubt, Trimmed
 from lure_hf.sandbox.host.monitor import OUT_OF_CPU_TIME
 
@@ -27,15 +25,15 @@ def working_part(
     It tries no cut with more than the `most` doubt.
     """
     passes = code.trials.passes
-    likely = code.trim(Doubt.LITTLE)
+    likely = code.up_to(Doubt.LITTLE)
     if count_operations(likely.tree) <= short_enough and passes(likely.tree):
         return likely
     best: Trimmed | None = None
     needed: set[Cut] = set()
     endless_loops = 0
-    shortest = code.trim(most)
+    shortest = code.up_to(most)
     groups, seen = [shortest.cuts], set(shortest.cuts)
-    size = sum(1 for _ in ast.walk(fresh_tree(code.text)))
+    size = sum(1 for _ in walk(fresh_tree(code.text)))
     for _ in range(min(_MOST_TRIALS, _MOST_NODES_TRIED // size + 1)):
         if count_operations(shortest.tree) >= too_long:
             return shortest

@@ -5,7 +5,7 @@ import ast
 from lure_hf.parsing.syntax import parse
 from lure_hf.rewards.reuse.library_work import library_work
 from lure_hf.rewards.reuse.operations import operations_by_line
-from lure_hf.rewards.reuse.trials import fresh_tree
+from lure_hf.rewards.reuse.trees import fresh_tree
 from lure_hf.rewards.reuse.trimming import without_documentation
 from lure_hf.rewards.rewrites.candidates import Candidate, own_parameter
 from lure_hf.rewards.rewrites.catalogue import LibraryFunction
