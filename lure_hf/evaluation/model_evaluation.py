@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import sys
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +18,6 @@ from lure_hf.evaluation.generation.urls import checked_url
 from lure_hf.evaluation.model_figures import Evaluation, answering_notes
 from lure_hf.evaluation.runs import grade_runs
 from lure_hf.evaluation.settings import EVAL_REWARD, Settings, read_settings
-from lure_hf.rewards.execution.missing import MissingLibraryWarning
 from lure_hf.rewards.execution.reward import TestReward
 from lure_hf.rows import find_column
 from lure_hf.sandbox.errors import CannotConfineError
@@ -97,9 +95,7 @@ def evaluate_model(
             + f"\n  {shlex.join(command)}"
         )
     settings = replace(settings, reading=ReadOptions())
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", MissingLibraryWarning)  # The notes say it once for all.
-        results = grade_runs([[str(path)]], settings, groups, page, notes=answering_notes(answered))
+    results = grade_runs([[str(path)]], settings, groups, page, notes=answering_notes(answered))
     (summary,) = results.summaries.values()
     return Evaluation(summary, answered)
 

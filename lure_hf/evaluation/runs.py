@@ -1,5 +1,6 @@
 """Grades one run or several, and writes the files that were asked for."""
 
+import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -30,6 +31,11 @@ def grade_runs(
         inputs = [path for table in tables for path in table.inputs]
         check_destinations({"out": out, "html": html}, [*inputs, *settings.option_files])
         settings = settings.suited_to(*(table.first_columns() for table in tables))
+        if settings.reward.summaries.to_install:  # The notes say it once for all.
+            from lure_hf.rewards.execution.missing import MissingLibraryWarning
+
+            category = MissingLibraryWarning
+            opened.enter_context(warnings.catch_warnings(action="ignore", category=category))
         scorer, keep = Scorer(settings.reward, workers), None
         for table in tables[1:]:  # Fail before the first run is scored.
             check_first_rows(table, settings, cluster_by, by)

@@ -24,7 +24,7 @@ def print_example(example: Example) -> None:
     blocks = example.code()
     for position, lines in enumerate(blocks, 1):
         say(f"\nBlock {position} of {len(blocks)}" if len(blocks) > 1 else "\nCode", style="bold")
-        digits = len(str(len(lines)))
+        digits = len(str(lines[-1].number))
         for number, text, notes in lines:
             say(f"{number:>{digits + 2}} | {text}".rstrip(), style="bold" if notes else None)
             indent = text[: len(text) - len(text.lstrip())]

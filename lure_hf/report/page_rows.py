@@ -15,7 +15,7 @@ from lure_hf.rewards.base import Reward
 from lure_hf.rewards.explanation import Explanation
 
 MOST_ROWS = 2_000
-_FIRST_BLOCKS, _FIRST_LINES, _MOST_MARKED_LINES, _LINES_AROUND = 20, 300, 40, 3
+_FIRST_BLOCKS = 20
 
 Choice = tuple[str, str]  # A filter's title, and one of its options.
 WITH_CODE = "Python", "yes"
@@ -114,13 +114,13 @@ def gist(example: Example) -> str:
     explanation = example.explanation
     faults, _ = faults_and_others(explanation)
     reasons = (sentence for name in faults for sentence in explanation.sentences(name))
-    return explanation.feedback or next(reasons, example.prompt)
+    if "tests_passed" in faults:  # Its evidence lists every test, and its feedback sums them up.
+        return explanation.feedback
+    return next(reasons, explanation.feedback or example.prompt)
 
 
 def code_in_view(example: Example) -> Iterator[tuple[int, list[CodeLine]]]:
-    """Each block's number and lines. Of very long code, its start and what evidence points to."""
+    """The number and the lines of the first blocks, and of any that evidence points to."""
     for number, lines in enumerate(example.code(), 1):
-        marked = [line.number for line in lines if line.notes][:_MOST_MARKED_LINES]
-        near = {x + step for x in marked for step in range(-_LINES_AROUND, _LINES_AROUND + 1)}
-        if number <= _FIRST_BLOCKS or marked:
-            yield number, [x for x in lines if x.number <= _FIRST_LINES or x.number in near]
+        if number <= _FIRST_BLOCKS or any(line.notes for line in lines):
+            yield number, lines
