@@ -58,7 +58,8 @@ class Code:
 
     def without_demonstrations(self) -> ast.Module:
         """A copy that also lacks its annotations, and whatever only those two used."""
-        return self.trim(lambda cut: cut.kind in ("annotation", "demonstration", "unused")).tree
+        trimmed = self.trim(lambda cut: cut.kind in ("annotation", "demonstration", "unused"))
+        return ast.fix_missing_locations(trimmed.tree)
 
     @property
     def places_of_work(self) -> Work:

@@ -1,32 +1,44 @@
 """Says why an answer to a library task earned its credit."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+from lure_hf.rewards.execution.reward import Run
 from lure_hf.rewards.explanation import Evidence
 from lure_hf.rewards.reuse.judge import Kind, Verdict
 from lure_hf.rewards.reuse.solutions import RowSolutions
 
 _LONGEST_QUOTE = 70
+_LINE_END = re.compile(r"\r\n?|\n")
 
 
-def reasons(verdict: Verdict | None, row: RowSolutions, code: str) -> list[Evidence]:
+def reasons(verdict: Verdict | None, row: RowSolutions, run: Run, block: str) -> list[Evidence]:
     """Sentences for people. They name the solution's calls, so a policy is never shown them."""
-    texts = []
+    found = []
     if verdict and verdict.kind is Kind.REWROTE:
-        texts.append(f"Written by hand. The solution does this with {_listed(row.used)}.")
+        found.append(Evidence(f"Written by hand. The solution uses {_listed(row.used)}."))
     if verdict and verdict.lines:
-        lines = re.split(r"\r\n?|\n", code)
-        for line, count in sorted(verdict.lines.items()):
-            where = f"in line {line}: {lines[line - 1].strip()[:_LONGEST_QUOTE]}"
-            texts.append(f"{count:>2} {where if line else 'for names, length and unused branches'}")
-        texts.append(f"the answer has {_count_and_calls(verdict.lines.total(), verdict.used)}")
-    texts.append(f"the solution has {_count_and_calls(row.operations, row.used)}")
+        found += _by_line(verdict, run, block)
+        counted = _count_and_calls(verdict.lines.total(), verdict.used)
+        found.append(Evidence(f"the answer has {counted}"))
+    scale = "a count cannot tell on this row, so the answer's calls decide"
     if row.count_decides:
-        texts.append("full credit needs at most {}, and {} or more earn none".format(*row.limits))
-    else:
-        texts.append("a count cannot tell on this row, so the answer's calls decide")
-    return list(map(Evidence, texts))
+        scale = "full credit needs at most {}, and {} or more earn none".format(*row.limits)
+    solution = f"the solution has {_count_and_calls(row.operations, row.used)}"
+    return [*found, Evidence(solution), Evidence(scale)]
+
+
+def _by_line(verdict: Verdict, run: Run, block: str) -> Iterator[Evidence]:
+    lines = _LINE_END.split(run.code)
+    borrowed = len(lines) - len(_LINE_END.split(block))  # What other blocks define comes first.
+    for line, count in sorted(verdict.lines.items()):
+        quote = lines[line - 1].strip()[:_LONGEST_QUOTE]
+        if line > borrowed:
+            own = line - borrowed
+            yield Evidence(f"{count:>2} in line {own}: {quote}", run.block, (own,))
+        else:
+            where = f"in another block: {quote}" if line else "for names, length and unrun branches"
+            yield Evidence(f"{count:>2} {where}")
 
 
 def _count_and_calls(count: int, used: Iterable[str]) -> str:

@@ -192,7 +192,8 @@ class ReuseReward(TestReward):
         found["invented"] = [Evidence(f"{x} does not exist") for x in _invented(run, sample)]
         found["overreached"] = [Evidence(f"imports {x}", run.block) for x in sorted(overreach)]
         if not _is_control(sample):
-            found["reuse_credit"] = reasons(verdict, self.row_solutions(sample), run.code)
+            block = "" if run.block is None else self.read(sample).blocks[run.block].code
+            found["reuse_credit"] = reasons(verdict, self.row_solutions(sample), run, block)
         return found
 
     def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
