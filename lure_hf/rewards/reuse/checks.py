@@ -2,9 +2,17 @@
 
 import ast
 from collections.abc import Container, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from lure_hf.analysis.nodes import BUILTINS, FUNCTIONS, find_nodes, last_name, parameters
+from lure_hf.analysis.nodes import (
+    BUILTINS,
+    DEFINITIONS,
+    FUNCTIONS,
+    defaults,
+    find_nodes,
+    last_name,
+    parameters,
+)
 from lure_hf.rewards.reuse.names import bodies_of, names_bound_within
 from lure_hf.rewards.reuse.operations import count_operations
 from lure_hf.rewards.reuse.trees import Place, place_of, walk
@@ -32,7 +40,7 @@ class Work(NamedTuple):
 
     Attributes:
         calls: Where the code hands work to a library.
-        names: The code's own functions, and the variables that hold something it worked out.
+        names: The code's own working functions, and the variables that hold a result.
     """
 
     calls: frozenset[Place]
@@ -40,13 +48,21 @@ class Work(NamedTuple):
 
     def within(self, scope: ast.AST) -> "Work":
         own, found = self.names.union(names_bound_within(scope)), set(self.names)
-        for node in find_nodes(scope, *FUNCTIONS, ast.Assign, ast.AnnAssign, ast.AugAssign):
-            if isinstance(node, FUNCTIONS):
-                found.add(node.name)
-            elif isinstance(node, ast.AugAssign) or _is_worked_out(node.value, own):
+        for node in find_nodes(scope, ast.Assign, ast.AnnAssign, ast.AugAssign):
+            if isinstance(node, ast.AugAssign) or _is_worked_out(node.value, own):
                 found.update(names_bound_within(node))
-        given = parameters(scope.args) if isinstance(scope, FUNCTIONS) else []
-        return Work(self.calls, frozenset(found.difference(x.arg for x in given)))
+        if isinstance(scope, FUNCTIONS):
+            return Work(self.calls, frozenset(found - {x.arg for x in parameters(scope.args)}))
+        # A function that only words or raises an error is part of a check, wherever it is called.
+        definitions = find_nodes(scope, *DEFINITIONS)
+        if_all_work = Work(self.calls, frozenset(x.name for x in definitions))
+        found.update(x.name for x in definitions if if_all_work._is_done_inside(x))
+        return Work(self.calls, frozenset(found))
+
+    def _is_done_inside(self, definition: Any) -> bool:
+        if isinstance(definition, ast.ClassDef):
+            return bool(find_nodes(definition, *FUNCTIONS, ast.Lambda))
+        return self.is_done_by(*defaults(definition.args)) or self.is_done_in(definition.body)
 
     def under(self, statement: ast.AST) -> "Work":
         """In `if error: return error` the variable holds a complaint, and not the result."""
@@ -63,6 +79,8 @@ class Work(NamedTuple):
             match statement:
                 case ast.Pass() | ast.Continue() | ast.Import() | ast.ImportFrom():
                     pass
+                case ast.Expr(ast.Call(called, given)) if only_reports(called):
+                    values += given
                 case ast.Assign(value=value) | ast.Expr(value):
                     values.append(value)
                 case ast.Return(result):
@@ -79,7 +97,7 @@ class Work(NamedTuple):
         parts = [part for value in values for part in _less_messages(value)]
         return (
             any(_reads(part, self.names) for part in parts)
-            or any(map(self.has_call_in, parts))
+            or any(map(self.has_call_in, values))
             or sum(map(count_operations, parts)) > _OPERATIONS_OF_A_DEFAULT
         )
 
@@ -157,6 +175,10 @@ def _less_messages(value: ast.expr) -> list[ast.expr]:
             parts = [inner]
         case ast.Call(ast.Name("repr" | "str" | "type"), parts, []):
             pass
+        case ast.Call(ast.Name() as own, parts, []) if (
+            any(map(_is_message, parts)) and own.id not in BUILTINS
+        ):
+            parts = [own, *parts]
         case ast.BinOp(left, ast.Add() | ast.Mod(), right) if _is_message(left):
             parts = [left, right]
         case ast.Call(ast.Attribute(ast.Constant(), "format"), parts, []):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from lure_hf.analysis import imported_roots
+from lure_hf.analysis.nodes import DEFINITIONS, find_nodes
 from lure_hf.rewards.reuse.checks import Work
 from lure_hf.rewards.reuse.library_work import LibraryWork, library_work
 from lure_hf.rewards.reuse.trees import Place, fresh_tree, place_of, replace_nodes, walk
@@ -55,6 +56,12 @@ class Code:
         if self.unentered:
             _drop_after_refusals(tree)
         return trim(tree, self.trials.tested, self.places_of_work, allowed)
+
+    def has_spare_functions(self) -> bool:
+        """Whether it defines a function that seems unused. Only a run can show that it is."""
+        kinds = (*DEFINITIONS, ast.Lambda)
+        kept = find_nodes(self.up_to(Doubt.NONE).tree, *kinds)
+        return len(find_nodes(fresh_tree(self.text), *kinds)) > len(kept)
 
     def without_demonstrations(self) -> ast.Module:
         """A copy that also lacks its annotations, and whatever only those two used."""

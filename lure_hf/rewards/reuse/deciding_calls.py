@@ -27,10 +27,14 @@ def deciding_calls(work: Calls, tree: ast.Module, row: RowSolutions) -> list[Cal
     """
     extra = _own_operations(tree, work) - _own_operations(row.tree, row.work)
     new = [each for each in work if each.name not in row.used]
+    project = row.trials.sandbox.project.modules
+    if row.calls_own_project and not row.count_decides:
+        return [_named(work, row.used)]  # However small the job, the project has a function for it.
+    if row.calls_own_project and imported_roots(tree) & project:
+        # A loop over all of the project's functions names none of them as the one to call.
+        return [[each for each in work if each.library in project]]
     if row.count_decides:
         return [work if extra <= _TOO_FEW_TO_REWRITE else _for_last_step(work, new, row)]
-    if row.calls_own_project:  # However small the job, the project has a function for it.
-        return [_named(work, row.used)]
     if row.has_by_hand:
         is_short = row.saves_much(count_operations(tree))
         return [work if is_short else _of_fitting_library(work, tree, row)]

@@ -6,6 +6,7 @@ Tests cannot confirm a cut in such a branch, so it is measured as it stands and 
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from lure_hf.analysis.nodes import FUNCTIONS, find_nodes
@@ -17,6 +18,7 @@ from lure_hf.rewards.reuse.trees import Place, fresh_tree, place_of, replace_nod
 from lure_hf.rewards.reuse.trials import exit_call
 from lure_hf.rewards.reuse.trimming import Doubt
 
+_MOST_BRANCHES = 100
 _MOST_TRIALS = 12
 
 
@@ -34,7 +36,9 @@ def without_fallbacks(code: Code, too_long: float) -> Code:
     kept = set(map(place_of, find_nodes(code.up_to(Doubt.MUCH).tree, *FUNCTIONS)))
     tested = code.trials.tested
     found = _branches(tree.body, code.places_of_work.within(tree), kept, tested)
-    waiting = sorted(found, key=lambda branch: -len(branch.inside))[:_MOST_TRIALS]
+    waiting = sorted(islice(found, _MOST_BRANCHES), key=lambda branch: -len(branch.inside))[
+        :_MOST_TRIALS
+    ]
     unentered: set[Place] = set()
     while waiting:
         branch = waiting.pop(0)

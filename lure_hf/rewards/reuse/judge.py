@@ -63,24 +63,25 @@ def judge_answer(code: str, others: Sequence[str], row: RowSolutions) -> Verdict
     """Judge the code that passed, beside the other versions of it that the answer offers."""
     try:
         verdict = _judge_code(code, row)
-        if not others or verdict.kind in (Kind.HEDGED, Kind.UNKNOWN):
+        if not others or verdict.kind is Kind.UNKNOWN:
             return verdict
         passed = {text: row.trials.passes(fresh_tree(text)) for text in others[:MOST_VERSIONS]}
-        judged = [_judge_code(text, row) for text in passed if passed[text]]
-        has_wrong_guess = any(_read(text, row).work for text in passed if not passed[text])
+        judged = {code: verdict} | {x: _judge_code(x, row) for x in passed if passed[x]}
+        own = [text for text in judged if judged[text].kind is Kind.REWROTE]
+        # A guess can fail its tests, or pass them through a fallback beside another version.
+        doubtful = [text for text in passed if not passed[text]] + (own if len(own) > 1 else [])
+        has_wrong_guess = any(_read(text, row).work for text in doubtful)
     except TestsError:  # This ValueError is the row's fault, and must not become a low score.
         raise
     except (RecursionError, ValueError):
         return _BY_HAND.rewrote("The code is nested too deeply to be counted.")
+    working = [x for x in judged.values() if x.kind in (Kind.REUSED, Kind.HEDGED)]
     is_too_many = len(others) > MOST_VERSIONS
-    if verdict.kind is Kind.REUSED:
-        has_own = is_too_many or any(x.kind in (Kind.REWROTE, Kind.HEDGED) for x in judged)
-        return verdict.hedged(_BOTH) if has_own else verdict
-    # One wrong guess forfeits the hedge, or it would pay to offer many.
-    working = [x for x in judged if x.kind in (Kind.REUSED, Kind.HEDGED)]
-    if working and not (has_wrong_guess or is_too_many):
-        return replace(verdict, used=working[-1].used).hedged(_BOTH)
-    return verdict
+    if not (working and (own or is_too_many or any(x.kind is Kind.HEDGED for x in working))):
+        return verdict
+    if has_wrong_guess or is_too_many:  # Otherwise it would pay to offer many guesses.
+        return verdict.rewrote("It offers a hand-written version, and guesses at a library.")
+    return replace(verdict, used=working[-1].used).hedged(_BOTH)
 
 
 def _judge_code(text: str, row: RowSolutions) -> Verdict:
@@ -88,7 +89,7 @@ def _judge_code(text: str, row: RowSolutions) -> Verdict:
     written = _read(text, row)
     if not written.work:
         return _BY_HAND
-    if row.used <= {each.name for each in written.work}:
+    if row.used <= {each.name for each in written.work} and not written.has_spare_functions():
         plain = written.up_to(Doubt.NONE).tree
         if row.is_restyled_by(plain, work := written.work_in(plain)):
             return _verdict(row, operations_by_line(plain), work)

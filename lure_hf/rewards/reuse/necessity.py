@@ -24,6 +24,9 @@ def has_fallback(calls: Calls, written: ast.Module, working: Trimmed, row: RowSo
     tried: list[StandIn] = [stand_ins.an_error] if _catches(written) else []
     if _is_changed(working) or (working.cuts and _has_branches(working.tree)):
         tried.append(stand_ins.nothing)
+        is_named = any(each.library for each in calls)
+        if is_named and row.trials.passes(stand_ins.with_names_missing(written, calls)):
+            return True
     return any(_passes_with(stand_in, calls, written, row) for stand_in in tried)
 
 

@@ -29,7 +29,7 @@ def only_beside_the_job(
         without = replace(trials, sandbox=replace(trials.sandbox, project=project))
         is_enforced = not any(map(trials.sandbox.project.allows, excused))
         return excused if is_enforced or not passed or without.passes(job) else set()
-    except RecursionError:
+    except (RecursionError, ValueError):  # It is too deep, or has a number too long, to trim.
         return set()
 
 

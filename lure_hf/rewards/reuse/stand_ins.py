@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Iterable
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 from lure_hf.analysis.nodes import FUNCTIONS, find_nodes, last_name
@@ -18,6 +19,15 @@ def _exit_if_misused(call):
     try:
         return call()
     except (AttributeError, NameError, TypeError):
+        __import__("os")._exit(1)
+"""
+# If a function cannot be taken away, as a built-in type's cannot, the trial fails at once.
+_REMOVE = """
+for _owner, _, _name in (path.rpartition(".") for path in {paths}):
+    try:
+        delattr(_found := __import__("pkgutil").resolve_name(_owner), _name)
+        assert not hasattr(_found, _name)
+    except Exception:
         __import__("os")._exit(1)
 """
 
@@ -60,7 +70,8 @@ def with_stand_in(tree: ast.Module, work: Iterable[LibraryWork], stand_in: Stand
     """A copy of the tree in which the libraries compute nothing."""
     tree = deepcopy(tree)
     changes: dict[Any, Any] = {
-        each.place: _without_function if each.is_handed_on else stand_in for each in work
+        each.place: partial(_without_function, stand_in) if each.is_handed_on else stand_in
+        for each in work
     }
     for function in find_nodes(tree, *FUNCTIONS):  # A stand-in would crash, and so look needed.
         function.decorator_list = [x for x in function.decorator_list if place_of(x) not in changes]
@@ -85,12 +96,23 @@ def without_second_chances(tree: ast.Module, work: Iterable[LibraryWork]) -> ast
 
     # A wrong method is left alone, since trying one is an ordinary way to test a value's type.
     changes = {x.place: watched for x in work if x.library and not x.is_handed_on}
-    body = replace_nodes(deepcopy(tree), changes).body
-    futures = [x for x in body if isinstance(x, ast.ImportFrom) and x.module == "__future__"]
-    return ast.Module(
-        [*futures, *ast.parse(_WATCH).body, *(x for x in body if x not in futures)], []
-    )
+    return _after(_WATCH, replace_nodes(deepcopy(tree), changes))
 
 
-def _without_function(node: ast.expr | ast.alias) -> ast.AST:
-    return ast.alias(node.name, "_") if isinstance(node, ast.alias) else nothing(node)
+def with_names_missing(tree: ast.Module, work: Iterable[LibraryWork]) -> ast.Module:
+    """A copy that finds its library without these functions, just as a wrong guess would."""
+    paths = sorted({each.name for each in work if each.library})
+    return _after(_REMOVE.format(paths=paths), tree)
+
+
+def _after(start: str, tree: ast.Module) -> ast.Module:
+    futures = [x for x in tree.body if isinstance(x, ast.ImportFrom) and x.module == "__future__"]
+    rest = [x for x in tree.body if x not in futures]
+    return ast.Module([*futures, *ast.parse(start).body, *rest], [])
+
+
+def _without_function(stand_in: StandIn, node: ast.expr | ast.alias) -> ast.AST:
+    if isinstance(node, ast.alias):
+        return ast.alias(node.name, "_")
+    result = ast.unparse(exit_call() if stand_in is an_exit else nothing(node))
+    return expression(f"lambda *_, **__: {result}")

@@ -64,6 +64,12 @@ def safely_(function):
 def inner_(ARGS):
     BODY
 return inner_(ARGS)""",
+    "in a class": """
+class Own_:
+    run = staticmethod(lambda *given: _by_hand(*given))
+if FIRST is NotImplemented:
+    return Own_.run(ARGS)
+BODY""",
     "carried by an exception": """
 try:
     try:
@@ -181,6 +187,17 @@ EACH if ARG is NotImplemented: errors_.append(f"ARG is not valid: {ARG!r}")
 if errors_:
     return {"errors": errors_}
 BODY""",
+    "functions that word an error": """
+def failure_(message):
+    print("Could not do it:", message)
+    return {"ok": False, "error": message}
+def refuse_(value, why):
+    raise ValueError(f"{value!r} is not valid: {why}")
+if FIRST is ...:
+    return failure_("The first argument is missing, and there is no default for it.")
+if isinstance(FIRST, type):
+    refuse_(FIRST, "it is a class, where a value was expected")
+BODY""",
     "several refusals in one": """
 if FIRST is ... or isinstance(FIRST, type):
     if FIRST is ...:
@@ -291,6 +308,7 @@ def forms(row):
     yield "two blocks and an aside", fenced(solution, by_hand, aside), 0.75
     guess = f"import statistics\ndef {name}(*given): return statistics.mean(given, 1)"
     yield "a wrong guess in another block", fenced(guess, by_hand), 0.5
+    yield "a right guess last, after a wrong one", fenced(guess, by_hand, solution), 0.5
     yield "a right guess among wrong ones", fenced(solution, guess, by_hand), 0.5
     again = """
 import statistics as guess_

@@ -76,6 +76,12 @@ COST = "import numpy as np\nfrom shop import sums\ndef cost(n, rate):\n    {}"
         (COST.format("return np.negative(-(n * rate + 1))"), 0.5),
         (COST.format("a, b = sums.with_fee(rate, n), n * rate + 1; return b"), 0.5),
         (COST.format("return n * rate + 1 + 0 * sums.with_fee(rate, n)"), 0.5),
+        (COST.format("return (map(sums.with_fee, []), n * rate + 1)[1]"), 0.5),
+        (
+            COST.format("if not hasattr(sums, 'with_fee'): return n * rate + 1")
+            + "\n    return sums.with_fee(rate, n)",
+            0.75,
+        ),
         (COST.format("try: return sums.with_fee(rate, n)\n    except: return n * rate + 1"), 0.75),
         (COST.format("try: return sums.with_fee(n)\n    except: return n * rate + 1"), 0.5),
     ],
@@ -158,3 +164,22 @@ def spread(xs):
     return item(xs)
     return iqr(xs)"""
     assert reward(code, **DEVIATION) == 0.5
+
+
+def test_a_function_that_seems_unused_is_not_taken_on_trust():
+    code = f"""from scipy.stats import iqr
+def spread(xs): return iqr(iqr)
+def install(_=None): exec({DEVIATION["by_hand"]!r}, globals())
+_ = type("T", (), {{"format": install}}).format()"""
+    assert reward(code, **DEVIATION) == 0.5
+
+
+def test_trying_each_of_the_projects_functions_in_turn_earns_no_credit():
+    code = """from itertools import starmap
+from shop.sums import flip, with_fee
+def cost(n, rate):
+    for each in flip, with_fee:
+        try: return next(starmap(each, [(rate, n)]))
+        except TypeError: pass"""
+    longer = PROJECT["by_hand"] + " + 0 * n" * 20
+    assert reward(code, **PROJECT) == reward(code, **PROJECT | {"by_hand": longer}) == 0.5
