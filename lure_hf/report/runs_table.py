@@ -33,7 +33,7 @@ class RunsTable:
 
     @property
     def warnings(self) -> list[str]:
-        sources = self.comparisons or list(self.summaries.values())
+        sources: list[Comparison | Summary] = [*(self.comparisons or self.summaries.values())]
         return list(dict.fromkeys(text for each in sources for text in each.warnings))
 
     def as_json(self) -> dict[str, Any]:
