@@ -91,5 +91,5 @@ def test_it_refuses_before_it_generates_where_nothing_can_confine(monkeypatch):
 
     shut_down()
     monkeypatch.setattr(sys, "platform", "darwin")
-    with pytest.raises(SandboxError, match="-T 'options={confined: false}'"):
+    with pytest.raises(SandboxError, match=r"-T 'options=\{confined: false\}'"):
         reuse(project="unstated")
