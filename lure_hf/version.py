@@ -1,6 +1,6 @@
 import time
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Files that changed on disk after this moment are not the code that is running.
 IMPORTED_AT = time.time()

@@ -178,7 +178,8 @@ def notes(*runs: ScoredRun) -> list[str]:
 
         if projects := shlex.join(sorted(set(map(pip_package, missing - {NLTK_DATA})))):
             found.append(
-                f"If you trust them, install these and score again:\n  pip install {projects}"
+                "Some answers need libraries that are not installed. If you trust those projects, "
+                f"install them and score again:\n  pip install {projects}"
             )
         if NLTK_DATA in missing:
             found.append(f"To grade the answers that need nltk's data, {remedy(NLTK_DATA)}.")

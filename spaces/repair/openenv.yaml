@@ -1,6 +1,6 @@
 spec_version: 1
 name: lure-hf-repair
-version: 0.2.0
+version: 0.3.0
 type: space
 runtime: fastapi
 app: lure_hf.envs.repair.server:app

@@ -132,6 +132,8 @@ def test_ray_data_gives_the_columns_of_datasets_even_if_a_worker_dies(ray, tmp_p
             os.kill(os.getpid(), signal.SIGKILL)
         return batch
 
+    with pytest.raises(Exception, match='batch_format="pyarrow"'):
+        rows.map_batches(annotate).take(1)
     # Ray runs reading, both steps and writing as one task.
     annotated = rows.map_batches(annotate, batch_format="pyarrow")
     annotated = annotated.map_batches(die_once, batch_format="pyarrow")

@@ -104,6 +104,11 @@ class _DictRows:
     """
 
     def __init__(self, data: Mapping[str, Any]) -> None:
+        if "ray.data" in sys.modules and _is_called_by_ray_data():
+            raise TypeError(
+                "Ray Data would keep only the new columns of a dict, and lose your own. Call "
+                'map_batches(annotate, batch_format="pyarrow").'
+            )
         self.data = data
         self.names = tuple(data)
         self.is_batch = False
@@ -154,6 +159,12 @@ class _EmptyNames(list[str]):
 
 def _typed_names(names: list[str]) -> Any:
     return np.array(list(names), dtype=str)
+
+
+def _is_called_by_ray_data() -> bool:
+    """Whether Ray Data was given the annotator itself, and not a function that calls it."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
+    return next(x for x in modules if not x.startswith("lure_hf.")).startswith("ray.data")
 
 
 def _stream_is_inferring_types() -> bool:
