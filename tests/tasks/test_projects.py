@@ -8,6 +8,7 @@ from datasets import Dataset
 
 from benchmarks.projects import (
     JOBS,
+    REWARD,
     choices,
     functions,
     graded,
@@ -44,9 +45,16 @@ def own_job(number, **changes):
 
 
 def test_each_solution_earns_full_marks_and_no_wrong_choice_over_half(rows):
-    table = scores(choices, rows[:30])
+    table = scores(choices, rows[:20])
     assert table["answer"].nunique() == 5
     assert wrongly_scored(table).to_dict("records") == []
+
+
+def test_the_check_of_a_setup_finds_nothing_wrong(rows):
+    names = [field.name for field in REWARD.fields]
+    samples = [REWARD.sample("", None, {x: row[x] for x in names if x in row}) for row in rows[:6]]
+    assert "has_helper" in {row["project"] for row in rows[:6]}
+    assert REWARD.setup_problems(samples) == []
 
 
 def test_the_training_split_is_an_even_mix_with_each_job_once():

@@ -187,7 +187,12 @@ class TestReward(SandboxedReward):
         except SandboxError as error:
             return [str(error)]
         problems = []
-        entries = {x for sample in samples for x in sample.fields.get("appropriate_libraries", ())}
+        entries = {
+            entry
+            for sample in samples
+            for entry in sample.fields.get("appropriate_libraries", ())
+            if entry.partition(".")[0] not in project_of(sample).modules
+        }
         if absent := sorted(entry for entry in entries if not self._provides(entry)):
             problems.append(
                 f"These appropriate libraries are not installed: {', '.join(absent)}. Answers that "
