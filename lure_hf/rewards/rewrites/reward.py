@@ -17,7 +17,6 @@ from lure_hf.rewards.explanation import Evidence, printable
 from lure_hf.rewards.rewrites.candidates import Candidate, find_candidates
 from lure_hf.rewards.rewrites.catalogue import LibraryFunction, entries
 from lure_hf.rewards.rewrites.own_work import is_rewrite, may_be_rewrite
-from lure_hf.rewards.rewrites.project_copies import find_originals
 from lure_hf.rewards.sandboxed import SandboxedReward
 from lure_hf.rewards.summaries import Summaries
 from lure_hf.sample import Sample
@@ -117,15 +116,6 @@ class RewriteReward(SandboxedReward):
                 with suppress(RecursionError):
                     if (entry := entries().get(result.detail)) and is_rewrite(candidate, entry):
                         found.append(Rewrite(candidate, entry))
-        blocks = self.read(sample).blocks
-        if self.repository and blocks and blocks[0].path:
-            new = [x for x in find_candidates(blocks) if "." not in x.target]
-            files = blocks[0].project
-            res = find_originals([(blocks[x.block].path, x.target) for x in new], files, self.sandbox) if new else []
-            for x, name in zip(new, res):
-                if name != "":
-                    found.append(Rewrite(x, LibraryFunction("P " + str(name), None, frozenset())))
-            return found
         return [each for each in found if not any(map(each.wraps, found))]
 
     def _candidates(self, sample: Sample) -> list[Candidate]:
