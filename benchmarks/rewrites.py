@@ -1,9 +1,12 @@
 """The rewrite reward: its speed, and which chat models rewrite what."""
 
+import tempfile
 import time
 from collections import Counter, defaultdict
+from difflib import unified_diff
 from pathlib import Path
 
+import networkx
 import psutil
 
 from benchmarks.harness import ANSWER_FILES, Result, read_answers, read_rows
@@ -36,6 +39,30 @@ def run(data: Path) -> list[Result]:
         counts = Counter(name for names in rows for name in names)
         names = ", ".join(f"{name} {count}" for name, count in counts.most_common())
         results.append(Result(model, f"{sum(map(bool, rows))} of {len(rows)}: {names}"))
+    return results + _patch_times()
+
+
+def _patch_times() -> list[Result]:
+    """The project is 50,000 lines of networkx. A patch adds three functions to each file."""
+    text = (Path(__file__).with_name("data") / "docstring_answers.txt").read_text("utf-8")
+    functions = [each.partition("\n")[2] for each in text.split("=== ")[1:]]
+    sources, results = {}, []
+    for path in sorted(Path(networkx.__file__).parent.rglob("[a-z]*.py")):
+        if "tests" not in path.parts and sum(map(len, sources.values())) < 50_000:
+            sources[f"m{len(sources)}.py"] = path.read_text("utf-8").splitlines(keepends=True)
+    with tempfile.TemporaryDirectory() as folder:
+        for name, lines in sources.items():
+            Path(folder, name).write_text("".join(lines), "utf-8")
+        for count in (2, 20):
+            patch = ""
+            for at, (name, lines) in enumerate(list(sources.items())[:count]):
+                added = "".join(functions[3 * at : 3 * at + 3]).splitlines(keepends=True)
+                patch += "".join(unified_diff(lines, lines + added, f"a/{name}", f"b/{name}"))
+            cpu, wall = _cpu_seconds(), time.perf_counter()
+            create_rewrite_reward(repository=folder)(patch)
+            cpu, wall = _cpu_seconds() - cpu, time.perf_counter() - wall
+            title = f"A patch of {patch.count(chr(10))} lines in {count} files, with its repository"
+            results.append(Result(title, f"{wall:.2f} s ({cpu:.2f} s of CPU)"))
     return results
 
 

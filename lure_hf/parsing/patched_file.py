@@ -25,14 +25,13 @@ _LAST_LINE = 100_000
 class PatchedSource(Source):
     """The file after the patch. Lines keep their numbers, and those that are unknown are blank.
 
-    `project` holds the repository's files after the patch. `flag` is one of `PATCH_FLAGS`, or "".
+    `added` has the numbers of the patch's own lines. `flag` is one of `PATCH_FLAGS`, or "".
     """
 
     def __init__(self, path: str, code: str, tree: ast.Module | str, added: set[int]) -> None:
         self.path, self.code, self.added, self.flag = path, code, added, ""
         self._tree, self.error = (None, tree) if isinstance(tree, str) else (tree, None)
         self.may_import_library = self._tree is not None
-        self.project: dict[str, str] = {}
 
     def adds(self, line: int) -> bool:
         return line in self.added

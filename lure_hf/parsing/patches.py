@@ -68,12 +68,12 @@ def _read_files(diff: str, repository: Repository | None) -> Iterator[PatchedSou
             source = from_hunks(file, path, budget)
             if applied and source.flag != UNREAD:
                 source = PatchedSource(path, project[path], parse(project[path]), applied)
-            elif repository and not source.error:
-                source.flag, source.error = UNREAD, "The patch does not fit the repository's file"
+            elif repository and source.flag != UNREAD:
+                source.flag = UNREAD
+                source.error = "The repository lacks this file, or the patch does not fit it"
             # A line that the patch also removes was only moved or indented.
             lines = source.code.split("\n")
             source.added = {x for x in source.added if lines[x - 1].strip() not in removed}
-            source.project = project
             yield source
 
 

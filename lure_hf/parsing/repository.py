@@ -2,16 +2,20 @@
 
 import os
 import re
+import tomllib
 from collections.abc import Container, Iterator
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from lure_hf.libraries import is_real_library
+from lure_hf.libraries.tables import project_key
 
 Folder = str | os.PathLike[str]
 _MOST_FILES = 20_000
-_DECLARES_DEPENDENCIES = re.compile(r"pyproject\.toml|requirements[\w.-]*\.txt")
+_FOR_DEVELOPERS = re.compile(r"(?:^|/)(?:(?:test|doc|example|benchmark|script)s?[/_.]|conftest)")
 _NOT_THE_PROJECT = ("site-packages", "node_modules", "pyvenv.cfg", "conda-meta")
 
 
@@ -34,7 +38,20 @@ class Repository:
         # A script can import the file beside it, but `examples/flask.py` does not hide Flask.
         scripts = {x[-1] for x in names if f"{x[0]}/__init__.py" not in self.files}
         scripts = {name for name in scripts if not is_real_library(name, "popular")}
-        self.modules = frozenset(scripts.union({"src"}, (name[0] for name in names)))
+        self.modules = sorted(scripts.union({"src"}, (name[0] for name in names)))
+
+    @cached_property
+    def dependencies(self) -> set[str]:
+        """The `project_key` of each package that it lists, and of each name that it imports."""
+        names = self.files.get("requirements.txt", "").splitlines()
+        with suppress(tomllib.TOMLDecodeError):
+            settings = tomllib.loads(self.files.get("pyproject.toml", ""))
+            names += settings.get("project", {}).get("dependencies", [])
+            names += settings.get("tool", {}).get("poetry", {}).get("dependencies", {})
+        for path, text in self.files.items():
+            if not _FOR_DEVELOPERS.search(path):
+                names += re.findall(r"(?m)^(?:from|import) (\w+)", text)
+        return {project_key(re.split(r"[^\w.-]", name.strip())[0]) for name in names}
 
 
 def module_of(path: str, files: Container[str] = ()) -> str:
@@ -50,7 +67,7 @@ def _walk(folder: Path, rules: list[tuple[Path, GitIgnoreSpec]]) -> Iterator[Pat
         lines = file.read_text("utf-8", "replace").splitlines()
         rules = [*rules, (folder, GitIgnoreSpec.from_lines(lines))]
     for path in sorted(folder.iterdir()):
-        is_wanted = path.suffix == ".py" or _DECLARES_DEPENDENCIES.fullmatch(path.name)
+        is_wanted = path.suffix == ".py" or path.name in ("pyproject.toml", "requirements.txt")
         if path.name.startswith(".") or path.is_symlink() or not (is_wanted or path.is_dir()):
             continue
         slash = "/" * path.is_dir()

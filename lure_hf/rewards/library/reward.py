@@ -11,6 +11,7 @@ from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.libraries_used import LibraryUse, find_library_use
 from lure_hf.parsing.messages import Response
 from lure_hf.parsing.origins import Origins, checked_policy, library_names, module_names
+from lure_hf.parsing.patched_file import PARTIAL
 from lure_hf.parsing.patches import with_patch
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.repository import Folder, Repository
@@ -145,10 +146,12 @@ class LibraryReward(Reward):
         lacks_reasoning = self.require_reasoning and not answer.reasoning
         has_answer = bool(answer.text) and not answer.text.isspace()
         flags: Names = ("emptied",) if answer.emptied else ("no_reasoning",) * lacks_reasoning
-        is_judged = bool(sources)
+        unjudged: Names = () if sources else _FAULTS
         if sources and sources[0].path:
             flags += tuple(sorted({source.flag for source in sources} - {""}))
-            is_judged = any(source.tree for source in sources)
+            unjudged = () if any(source.tree for source in sources) else _FAULTS
+            if any(source.error and source.flag == PARTIAL for source in sources):
+                unjudged += ("passes_syntax_check",)
         return Measurement(
             values={
                 "correct_format": has_answer and not (lacks_reasoning or answer.truncated),
@@ -170,7 +173,7 @@ class LibraryReward(Reward):
                 "unknown_members": invented,
             },
             flags=flags,
-            inapplicable=(_NEED_A_LIST if names is None else ()) + (() if is_judged else _FAULTS),
+            inapplicable=(_NEED_A_LIST if names is None else ()) + unjudged,
         )
 
     def components(

@@ -24,8 +24,7 @@ _MOST_ARGUMENTS = 6
 class Candidate(NamedTuple):
     """A function to try, which takes from `fewest` to `most` arguments.
 
-    `target` is its name in `code`, such as `gcd`, or `Solution.gcd` for a method. The code is empty
-    if the function needs more than building blocks.
+    `target` is its name in `code`, such as `gcd`, or `Solution.gcd` for a method.
     """
 
     target: str
@@ -100,8 +99,9 @@ def _candidates_in(scope: _Scope, source: Source) -> Iterator[Candidate]:
             is_callable = most and fewest <= _MOST_ARGUMENTS and not function.name.startswith("__")
             if is_callable and (not source.path or _is_mostly_added(function, source)):
                 start = _Statement(_with_only(function, owner), scope) if owner else statement
-                target = f"{owner.name}.{function.name}" if owner else function.name
-                yield Candidate(target, scope.block, function.lineno, _program(start), fewest, most)
+                if code := _program(start):
+                    target = f"{owner.name}.{function.name}" if owner else function.name
+                    yield Candidate(target, scope.block, function.lineno, code, fewest, most)
             if any(isinstance(x, ast.FunctionDef | ast.ClassDef) for x in function.body):
                 yield from _candidates_in(_Scope(function.body, scope, scope.block), source)
 

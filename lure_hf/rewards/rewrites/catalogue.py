@@ -15,6 +15,10 @@ class LibraryFunction(NamedTuple):
     pip: str | None
     calls: frozenset[str]
 
+    @property
+    def library(self) -> str:
+        return self.name.partition(".")[0]
+
 
 def read_catalogue() -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_name("catalogue.toml").read_text("utf-8"))

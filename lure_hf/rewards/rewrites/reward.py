@@ -6,11 +6,12 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from lure_hf.libraries.tables import project_key
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.patched_file import PATCH_FLAGS
 from lure_hf.parsing.patches import with_patch
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
-from lure_hf.parsing.repository import Folder, Repository
+from lure_hf.parsing.repository import Folder, Repository, module_of
 from lure_hf.parsing.source import Source
 from lure_hf.rewards.base import Measurement
 from lure_hf.rewards.explanation import Evidence, printable
@@ -27,6 +28,7 @@ _GUEST_FOLDER = str(Path(__file__).with_name("guest"))
 # A run's limits are shared, so a few stuck functions could use up the time of a larger batch.
 _FUNCTIONS_IN_A_RUN = 8
 _MOST_FUNCTIONS = 64
+_IS_DEPENDENCY = "The project already depends on it."
 _NO_CODE = "There is no new Python to judge. Binary files and other languages are not read."
 
 
@@ -42,7 +44,8 @@ def create_rewrite_reward(
 
     Args:
         rewrote_library: The weight for defining a function that behaves like one in the catalogue.
-        repository: The project's folder. A patch is read within it, and its functions count too.
+        repository: The project's folder. A patch is read within its whole files, and a finding
+            says whether the project already depends on the library.
 
     The other arguments are those of `create_test_reward`.
 
@@ -72,10 +75,16 @@ class Rewrite(NamedTuple):
             and inner.target != self.function.target
         )
 
-    def __str__(self) -> str:
-        source = f"pip install {self.entry.pip}" if self.entry.pip else "It comes with Python."
-        where = f"{self.function.target} (line {self.function.line})"
-        return f"{where} behaves like {self.entry.name}. {source}"
+    def evidence(self, repository: Repository | None) -> Evidence:
+        function, entry = self
+        source = f"pip install {entry.pip}" if entry.pip else "It comes with Python."
+        if repository and entry.pip:
+            is_new = repository.dependencies.isdisjoint(
+                map(project_key, (entry.pip, entry.library))
+            )
+            source = f"It would be a new dependency: {source}" if is_new else _IS_DEPENDENCY
+        text = f"{function.target} (line {function.line}) behaves like {entry.name}. {source}"
+        return Evidence(text, function.block, (function.line,))
 
 
 class RewriteReward(SandboxedReward):
@@ -93,7 +102,7 @@ class RewriteReward(SandboxedReward):
     def measure(self, sample: Sample) -> Measurement:
         blocks, found = self.read(sample).blocks, self.rewrites(sample)
         flags = {x.flag for x in blocks if x.flag} if blocks else {"no_code"}
-        said = [x.text for x in _evidence(found, blocks)[:3]] if blocks else [_NO_CODE]
+        said = [x.text for x in self._evidence(found, blocks)[:3]] if blocks else [_NO_CODE]
         is_judged = any(x.tree or not x.path for x in blocks)
         return Measurement(
             {"rewrote_library": bool(found)},
@@ -104,7 +113,12 @@ class RewriteReward(SandboxedReward):
         )
 
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
-        return {"rewrote_library": _evidence(self.rewrites(sample), self.read(sample).blocks)}
+        return {"rewrote_library": self._evidence(self.rewrites(sample), self.read(sample).blocks)}
+
+    def _evidence(self, found: list[Rewrite], blocks: Sequence[Source]) -> list[Evidence]:
+        said = [each.evidence(self.repository) for each in found]
+        said += [Evidence(x.error, at) for at, x in enumerate(blocks) if x.path and x.error]
+        return [each.naming_file(blocks) for each in said]
 
     def rewrites(self, sample: Sample) -> list[Rewrite]:
         """Each function of the answer that duplicates a library's, in the order written."""
@@ -116,7 +130,9 @@ class RewriteReward(SandboxedReward):
                 with suppress(RecursionError):
                     if (entry := entries().get(result.detail)) and is_rewrite(candidate, entry):
                         found.append(Rewrite(candidate, entry))
-        return [each for each in found if not any(map(each.wraps, found))]
+        # A patch to a library cannot be told to use that library.
+        own = {module_of(x.path).partition(".")[0] for x in self.read(sample).blocks}
+        return [x for x in found if x.entry.library not in own and not any(map(x.wraps, found))]
 
     def _candidates(self, sample: Sample) -> list[Candidate]:
         blocks = self.read(sample).blocks
@@ -129,12 +145,6 @@ class RewriteReward(SandboxedReward):
                 if len(distinct) == _MOST_FUNCTIONS:
                     break
         return list(distinct.values())
-
-
-def _evidence(found: list[Rewrite], blocks: Sequence[Source]) -> list[Evidence]:
-    said = [Evidence(str(x), x.function.block, (x.function.line,)) for x in found]
-    said += [Evidence(x.error, at) for at, x in enumerate(blocks) if x.path and x.error]
-    return [each.naming_file(blocks) for each in said]
 
 
 def _driver(candidates: list[Candidate]) -> str:

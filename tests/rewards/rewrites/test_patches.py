@@ -108,6 +108,7 @@ def test_the_project_s_modules_are_local(tmp_path):
 def test_added_lines_that_do_not_parse_earn_no_syntax_credit(tmp_path):
     patch = diff(tmp_path, {"a.py": OLD}, {"a.py": OLD + "x = = 1\n"})
     assert not LIBRARY.components(patch)["passes_syntax_check"]
+    assert "passes_syntax_check" in measure(LIBRARY, patch).inapplicable
     assert LIBRARY.components(patch.replace("= =", "="))["passes_syntax_check"]
 
 
@@ -157,3 +158,28 @@ def test_what_may_hold_a_secret_is_not_read(tmp_path):
     assert list(Repository(tmp_path / "in").files) == ["app/a.py"]
     with pytest.raises(ValueError, match="not a folder"):
         Repository(tmp_path / "missing")
+
+
+PRIME = "def f(n):\n    for d in range(2, n):\n        if n % d == 0: return 0\n    return 1\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "is_dependency"),
+    [
+        ({"pyproject.toml": "[project]\ndependencies = ['SymPy>=1']"}, True),
+        ({"pyproject.toml": "[tool.poetry.dependencies]\nsympy = '*'"}, True),
+        ({"requirements.txt": "# Ours.\nsympy==1.14 ; os_name == 'posix'"}, True),
+        ({"app/b.py": "from sympy.abc import x"}, True),
+        ({"pyproject.toml": "[project]\nkeywords = ['sympy']"}, False),
+        ({"pyproject.toml": "[", "tests/test_b.py": "import sympy"}, False),
+    ],
+)
+def test_a_finding_says_whether_the_library_is_a_dependency(tmp_path, files, is_dependency):
+    patch = diff(tmp_path, files, {"app/a.py": PRIME})
+    said = measure(create_rewrite_reward(repository=tmp_path), patch).feedback
+    assert "sympy.isprime" in said
+    assert ("already depends" in said, "pip install" not in said) == (is_dependency, is_dependency)
+
+
+def test_a_library_is_not_told_to_use_itself(tmp_path):
+    assert REWRITES(diff(tmp_path, {}, {"src/sympy/a.py": PRIME})) == 0

@@ -68,6 +68,12 @@ def f(data):
         c = TABLE[(c ^ byte) & 255] ^ c >> 8
     return c ^ 0xFFFFFFFF
 """
+ORDERS = """
+def f(xs):
+    if not xs:
+        return [()]
+    return KEEP((x, *rest) for i, x in enumerate(xs) for rest in f(xs[:i] + xs[i + 1 :]))
+"""
 SOFTMAX = (
     "import numpy as np\ndef f(x):\n    e = np.exp(x - np.max(x))\n    return e / e.sum(0) * 1"
 )
@@ -93,6 +99,8 @@ def found(code):
         (PATHS, "networkx.shortest_path_length"),
         (PRIME, "sympy.isprime"),
         (TABLE, "zlib.crc32"),
+        ("KEEP = list" + ORDERS, "itertools.permutations"),
+        ("KEEP = set" + ORDERS, "more_itertools.distinct_permutations"),
         (SOFTMAX, "scipy.special.softmax"),
         ("LESS = 0" + SPREAD, "statistics.pstdev"),
         ("LESS = 1" + SPREAD, "statistics.stdev"),
