@@ -8,12 +8,12 @@ Start reading at `statements`.
 - `expressions` walks the expressions. For each imported name that it meets, it records a
   `Reference` with the full dotted path and what the code does with it.
 - `scopes` holds the meanings of names, and looks them up by Python's rules.
-- `dead_code` says what cannot run, and `lines` which lines hold no name that matters. The walk
-  skips both.
+- `dead_code` finds the code that cannot run, and `lines` marks the lines that mention a name of
+  interest. The walk skips dead code, and any statement that has no marked line.
 
-Two checks then read the references. `annotations` finds the types that show a library at work.
-`inventions` finds the members that never existed, and `guards` excuses those that the code is
-prepared to do without.
+Two checks then read the references. The first, `annotations`, finds the type annotations that
+count as a use of a library. The second, `inventions`, finds the members that never existed. It
+asks `guards` whether the code is prepared for such a member to be missing.
 
 Example:
     >>> import ast

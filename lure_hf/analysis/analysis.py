@@ -12,12 +12,12 @@ from lure_hf.analysis.statements import StatementWalker
 
 
 class Analysis(NamedTuple):
-    """What live code, which is all but the dead code, does with its imports.
+    """What live code does with its imports. Code is live unless it plainly cannot run.
 
     Attributes:
         imports: The absolute imports.
         references: Each place that names one of them, directly or through an alias.
-        annotations: What each type annotation with a reference in it applies to.
+        annotations: The type annotations that mention an import, each with the name it annotates.
         trees: The blocks that were read, by position.
     """
 
@@ -37,8 +37,9 @@ def analyse_blocks(
 ) -> Analysis:
     """Read some blocks in order, as a notebook runs its cells.
 
-    `texts` holds the code of every block, or of none. It only makes the walk quicker. References
-    are found only for the top-level packages that `is_wanted` accepts.
+    `texts` must either hold the source of every block or be empty. It lets the walk skip lines,
+    and does not change the result. References are found only for the top-level packages that
+    `is_wanted` accepts.
     """
     walker = call_with_enough_stack(_walk, trees, texts, is_wanted)
     return Analysis(walker.imports, walker.references, walker.annotations, trees)

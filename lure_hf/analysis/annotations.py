@@ -10,7 +10,7 @@ from lure_hf.analysis.references import Reference
 
 
 def annotations_at_work(analysis: Analysis) -> list[Reference]:
-    """The annotations on a name whose attributes the code takes.
+    """The references in the annotation of any variable or field whose attributes the code uses.
 
     `df: pd.DataFrame` puts pandas to work if `df.mean()` follows.
     """
@@ -29,9 +29,10 @@ def annotations_at_work(analysis: Analysis) -> list[Reference]:
 
 
 def _attribute_owners(roots: Iterable[ast.AST], imported: Container[ast.AST]) -> set[str]:
-    """The variables (`frame`) and the fields (`.frame`) of which the code takes an attribute.
+    """The variables (`frame`) and the fields (`.frame`) whose attributes the code uses.
 
-    Indexing and arithmetic keep a frame a frame, so `(frame["a"] * 2).sum()` counts for `frame`.
+    Indexing and arithmetic usually give another object of the same library, so
+    `(frame["a"] * 2).sum()` counts for `frame`.
     """
     owners, seen = set(), set()
     nodes = [each.value for root in roots for each in find_nodes(root, ast.Attribute)]
@@ -42,7 +43,7 @@ def _attribute_owners(roots: Iterable[ast.AST], imported: Container[ast.AST]) ->
         if type(node) is ast.Name:
             owners.add(node.id)
         elif type(node) is ast.Attribute and node.value not in imported:
-            owners.add(f".{node.attr}")  # But `os.path.join` takes nothing from a field `path`.
+            owners.add(f".{node.attr}")  # In `os.path.join`, `path` is not a field.
         elif type(node) is ast.Subscript:
             nodes.append(node.value)
         elif type(node) is ast.BinOp:

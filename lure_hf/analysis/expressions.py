@@ -22,7 +22,7 @@ from lure_hf.analysis.references import Annotation, Reference, Role
 from lure_hf.analysis.scopes import MOST_MEANINGS, NOT_IMPORTED, Scope, Value, either
 from lure_hf.libraries.members import star_names
 
-# The expressions that are still to be read, the next one last, each with the role of its value.
+# The expressions still to be read, each with the role of its value. The last one is read next.
 _Stack = list[tuple[Any, Role]]
 
 _VALUE = attrgetter("value")
@@ -31,7 +31,7 @@ _COMPREHENSIONS = {ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
 _HOLD_NAMES = (ast.expr, ast.pattern)
 # These can refer to a name that is bound further down.
 _LOOK_AHEAD = (*FUNCTIONS, ast.Lambda, ast.Global, ast.Nonlocal)
-# These do nothing with a module that they are given, so `print(np)` and `np + 1` are no use of it.
+# These only look at a module that they are given, so `print(np)` and `np + 1` do not count as uses.
 _EXAMINING_BUILTINS = BUILTINS - {"dict", "eval", "exec", "getattr"}
 _EXAMINING_NODES = {ast.BinOp, ast.UnaryOp, ast.Compare, ast.FormattedValue, ast.Starred, ast.Await}
 
@@ -44,7 +44,8 @@ class ExpressionWalker:
         ignored_imports: The names that imports have bound, but that `is_wanted` turned down.
         functions: The functions that the walk has met, whose bodies are read last.
         skipped: The statements passed over in this function or module, each with its block.
-        skipped_too_much: Whether one of them has turned out to matter.
+        skipped_too_much: Whether a skipped statement turned out to matter, so that the walk must
+            be repeated without skipping.
         set_by_functions: The imports that functions bind through `global` or `nonlocal`.
         accessors: The attributes, such as `hvplot`, that an import adds to other objects.
         class_imports: The imports in class bodies, which methods reach as `self.np`.
@@ -78,7 +79,10 @@ class ExpressionWalker:
         return bool(self.lines.next_marked(block, first.lineno) <= node.end_lineno)
 
     def mark(self, word: str) -> None:
-        """Read the lines with this word from now on. A function above may hold one of them."""
+        """From now on, read the lines that hold this word.
+
+        If a skipped statement holds it and can look ahead, as functions do, set `skipped_too_much`.
+        """
         self.lines.mark(word)
         if self.skipped and not self.skipped_too_much:
             marked = {node for block, node in self.skipped if self.is_marked(block, node)}
@@ -103,7 +107,7 @@ class ExpressionWalker:
 
     def read(self, root: ast.AST, role: Role = "passed") -> None:
         """Record the references in an expression, whose own value has this role."""
-        # A stack and not recursion, because a sum of a thousand terms is a tree a thousand deep.
+        # This uses a stack, since a sum of a thousand terms would be too deep a tree to recurse on.
         stack: _Stack = [(root, role)]
         while stack:
             node, role = stack.pop()
@@ -191,7 +195,7 @@ class ExpressionWalker:
                 return
 
     def _read_comprehension(self, node: Any) -> None:
-        """Read it as a branch that is then dropped, so that its variables hide no name later."""
+        """Read a comprehension in a temporary branch, so its variables hide no name after it."""
         hidden: dict[str, Value] = {}
         self.scope.branches.append(hidden)
         for clause in node.generators:
@@ -233,7 +237,11 @@ class ExpressionWalker:
         return (*(((*star.path.split("."), name), star) for star in possible), None)
 
     def _first_call(self, function: Scope) -> float:
-        """The line of a function's first mention. One that needs no mention may run at once."""
+        """The first line on which a function could be called, which is where it is first named.
+
+        A lambda, a method or a decorated function can run without being named, so for those it is
+        the line of the definition.
+        """
         node, block = function.node, function.block
         is_method = function.parent and function.parent.is_class
         if not isinstance(node, FUNCTIONS) or node.decorator_list or is_method:

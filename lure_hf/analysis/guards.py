@@ -18,7 +18,8 @@ class Guard(NamedTuple):
     Attributes:
         protected: The code that is skipped or abandoned if the member is missing.
         fallback: The handler that runs instead.
-        catches_everything: Whether it is a handler for any error, and not for the likely one.
+        catches_everything: Whether the handler catches every error, without naming the error that
+            the missing member raises.
     """
 
     protected: Sequence[ast.AST] = ()
@@ -29,10 +30,11 @@ class Guard(NamedTuple):
 def find_guard(
     node: Any, tree: ast.Module, member: str, error: str, tested: Callable[[], set[str | None]]
 ) -> Guard | None:
-    """The guard round a node that asks for a missing `member`, which raises `error`.
+    """Find the guard, if any, around a node that raises `error` because `member` is missing.
 
-    `tested` gives the members that the code tests for anywhere, as with `hasattr`. Any branch may
-    depend on such a test, through a flag such as `HAS_AREA` or an early return.
+    `tested` gives the members that the code tests for anywhere, as with `hasattr`. If `member` is
+    one of them, any branch counts as a guard, because it may depend on that test through a flag
+    such as `HAS_AREA` or an early return.
     """
     catch_all, is_in_function, is_conditional = None, False, False
     for parent, child in reversed(list(pairwise(_path_to(node, tree)))):
@@ -85,7 +87,7 @@ def lies_within(node: Any, code: Sequence[Any]) -> bool:
 
 
 def _path_to(node: Any, tree: ast.Module) -> list[ast.AST]:
-    """The nodes that enclose one, from the module inward."""
+    """The nodes that enclose `node`, from the module inward, and then `node` itself."""
     path: list[ast.AST] = [tree]
     waiting = list(ast.iter_child_nodes(tree))
     while waiting and path[-1] is not node:

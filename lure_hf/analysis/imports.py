@@ -21,7 +21,7 @@ class Import:
         path: What must exist: `a.b` in both `import a.b` and `from a import b`.
         name: The name that it binds, "*" for a star, or "" for a call of `import_module`.
         stands_for: What the name means. Plain `import a.b` binds `a`, which stands for `a`.
-        is_module: Whether `path` has to be a module, which it need not be after `from a import`.
+        is_module: Whether `path` has to be a module. In `from a import b`, `a.b` need not be one.
         block: The position of its block, among those that were analysed together.
         node: The statement or the call.
     """

@@ -1,7 +1,8 @@
 """Checks imports and references against the table of members, and says which still count.
 
-An unguarded invention would crash the code, so its library earns no use at all. A guarded one
-costs only the uses that its guard skips.
+An invention is a request for something that a library never had. Without a guard it would crash
+the code, so no use of that library counts. With a guard, only the uses in the guarded code are
+lost.
 """
 
 import ast
@@ -20,7 +21,7 @@ from lure_hf.libraries.members import can_import, first_unknown, is_module
 Kind = Literal["missing", "not a module", "called", "indexed"]
 
 _SUFFIXES = {"called": "()", "indexed": "[...]"}
-# Each search for a guard may read a whole block, so only this many inventions get one.
+# A search for a guard may read a whole block, so inventions past this many count as unguarded.
 _MOST_GUARDED = 50
 
 
@@ -46,8 +47,9 @@ class MemberCheck(NamedTuple):
     """The imports that work, the references that may earn a use, and the inventions.
 
     Attributes:
-        inventions: Those to report: unguarded, or hidden by a handler that catches everything.
-        guarded: The others.
+        inventions: The inventions to report. Each has no guard, or is only hidden by a handler
+            that catches everything.
+        guarded: The inventions that a guard excuses.
     """
 
     imports: Sequence[Import]
@@ -86,7 +88,7 @@ def check_members(
         for each in references
         if each not in wrong and (each.imported.node, each.imported.root) not in failing
     ]
-    # Adding a method to a library's class uses the class. Adding to a module uses nothing.
+    # Setting a new member on a library's class counts as a use. Setting one on a module does not.
     working += [
         each.place
         for each in found
@@ -101,12 +103,12 @@ def check_members(
             crashing_roots.add(root)
             inventions.append(invention)
             continue
-        # The guarded code is skipped or abandoned, and the library's uses in it with it.
+        # The guarded code is skipped or abandoned, so its uses of the library do not count.
         nearby = [each for each in working if each.parts[0] == root and each.block == block]
         abandoned = {each for each in nearby if lies_within(each.node, guard.protected)}
         working = [each for each in working if each not in abandoned]
-        # Catching everything is usual round an import. Round a reference it only hides a bug,
-        # unless the handler goes on to use the library.
+        # It is usual to catch every error around an import. Around a reference, doing so only
+        # hides a bug, unless the handler goes on to use the library.
         is_hidden = guard.catches_everything and isinstance(invention.place, Reference)
         has_fallback = any(lies_within(each.node, guard.fallback) for each in nearby)
         (inventions if is_hidden and not has_fallback else guarded).append(invention)
@@ -163,7 +165,7 @@ def _certain_failures(found: list[Invention]) -> list[Invention]:
     for invention in found:
         place = invention.place
         if isinstance(place, Reference):
-            # A wrong part that comes from an import or an alias is judged where that stands.
+            # If the wrong part was written in an import or an alias, it is reported there instead.
             inherited = len(invention.member) <= len(place.parts) - place.written
             if (inherited and invention.kind == "missing") or invention.member in patched:
                 continue
@@ -177,7 +179,7 @@ def _certain_failures(found: list[Invention]) -> list[Invention]:
 def _with_guards(
     inventions: list[Invention], trees: Mapping[int, ast.Module]
 ) -> Iterator[tuple[Invention, Guard | None]]:
-    """Each invention with its guard, less the members that the code adds itself."""
+    """Pair each invention with its guard, leaving out the members that the code adds itself."""
     calls = [call for tree in trees.values() if inventions for call in find_nodes(tree, ast.Call)]
     adders = [call for call in calls if last_name(call.func).startswith(("setattr", "register_"))]
     added = {literal_name(argument) for call in adders for argument in call.args[:2]}

@@ -8,13 +8,13 @@ _MOST_WORDS = 100
 
 
 class MarkedLines:
-    """The lines of some blocks. Too many may be marked, but never too few."""
+    """The lines of some blocks. A line may be marked needlessly, but none is ever missed."""
 
     def __init__(self, texts: Mapping[int, str]) -> None:
         self._lines_before: dict[int, int] = {}
         self._text, lines = "", 0
         for block, text in texts.items():
-            if "\r" in text:  # The parser reads a lone one as the end of a line.
+            if "\r" in text:  # The parser ends a line at a lone carriage return too.
                 text = text.replace("\r\n", "\n").replace("\r", "\n")
             self._lines_before[block] = lines
             # The parser reads full-width letters and their like as plain ones.

@@ -6,7 +6,7 @@ from typing import Any
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
-# The same names on every platform, and in a notebook, which adds built-ins of its own.
+# This set is the same on every platform. It leaves out the built-ins that a notebook adds.
 BUILTINS = frozenset(
     {
         name

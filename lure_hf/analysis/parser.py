@@ -39,7 +39,7 @@ def _ignoring(file_name: str) -> object:
 
 
 def call_with_enough_stack(work: Callable[..., _Result], *arguments: object) -> _Result:
-    """Call `work`, again on a new thread's empty stack if the caller's was too deep for it."""
+    """Call `work`. If it runs out of stack, call it again on a new thread, whose stack is empty."""
     try:
         return work(*arguments)
     except RecursionError:

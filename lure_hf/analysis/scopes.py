@@ -7,8 +7,8 @@ A name's *value* is a tuple of all that it may mean there. After
         import cupy as xp
 
 the value of `xp` has two meanings. Each is a dotted path with the import that it starts from, or
-None for anything that was not imported. A constant, as in the fallback `np = None`, has no members
-to take, so it adds no meaning at all.
+None for anything that was not imported. Assigning a constant, as in the fallback `np = None`, adds
+no meaning at all, because code would not look for a library's members on a constant.
 """
 
 import ast
@@ -40,7 +40,7 @@ def either(values: Iterable[Value]) -> Value:
 
 @dataclass(slots=True)
 class Binding:
-    """A value that a name takes. One in a branch that returns or raises is not `certain`."""
+    """A value that a name takes. It is not `certain` if its branch returns or raises."""
 
     value: Value
     block: int
@@ -75,7 +75,10 @@ class Scope:
                 self.history.setdefault(name, []).append(Binding(value, block, line, True))
 
     def abandon(self, branch: Branch, block: int) -> None:
-        """The code after a branch that returns cannot see its names, but its functions can."""
+        """Keep the names from a branch that returns or raises, for inner functions to look up.
+
+        The code after the branch cannot see those names, but a function called in the branch can.
+        """
         for name in branch.keys() & self.bound_on.keys():
             self.history.setdefault(name, []).append(Binding(branch[name], block, 0, False))
 
@@ -107,9 +110,9 @@ class Scope:
 def _seen_by(
     function: Scope, history: list[Binding], first_call: Callable[[Scope], float]
 ) -> Value:
-    """What an outer name may mean when a function runs, which is at any time from its first call.
+    """What an outer name may mean inside a function, which may run any time from its first call on.
 
-    Later blocks count only if the function's own block, and those before it, leave it unbound.
+    Later blocks count only if neither the function's own block nor an earlier one binds the name.
     """
     if len(history) == 1:
         return history[0].value

@@ -46,7 +46,7 @@ class StatementWalker(ExpressionWalker):
             ]
 
     def _read_body(self, body: list[Any]) -> bool:
-        """Read the statements that have a marked line. Says whether the flow reaches the end."""
+        """Read the statements that have a marked line, and say whether the flow reaches the end."""
         marked = 0
         for node in body:
             kind = type(node)
@@ -65,7 +65,7 @@ class StatementWalker(ExpressionWalker):
         return True
 
     def _read_head(self, node: Any, role: Role) -> None:
-        """Read part of a statement's first line, which is often marked only for its body."""
+        """Read part of a statement's header, unless only the body of the statement is marked."""
         if self.is_marked(self.block, node):
             self.read(node, role)
 
@@ -77,7 +77,10 @@ class StatementWalker(ExpressionWalker):
     # Branches. Each is read on its own, and afterwards a name may mean what any of them bound.
 
     def _read_branch(self, body: list[Any], given: Branch | None = None) -> list[Branch]:
-        """The names that a branch binds, in a list that is empty if it returns or raises."""
+        """Read a branch, and return a list whose one item holds the names that it binds.
+
+        The list is empty if the branch returns or raises.
+        """
         self.scope.branches.append(dict(given or ()))
         reaches_end = self._read_body(body)
         branch = self.scope.branches.pop()
@@ -294,7 +297,10 @@ def _unpacks_one_to_one(targets: list[Any], value: ast.Tuple) -> bool:
 
 
 def _is_type_alias(name: str, value: Any) -> bool:
-    """Only the name's case tells `Vec = NDArray[float]` from `row = np.r_[1, 2]`."""
+    """Whether an assignment defines a type alias.
+
+    Only the letter case of the name tells `Vec = NDArray[float]` from `row = np.r_[1, 2]`.
+    """
     if type(value) is ast.Subscript or (type(value) is ast.BinOp and type(value.op) is ast.BitOr):
         name = name.lstrip("_")
         return name[:1].isupper() and not name.isupper() and "_" not in name
