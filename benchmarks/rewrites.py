@@ -46,7 +46,8 @@ def _patch_times() -> list[Result]:
     """The project is 50,000 lines of networkx. A patch adds three functions to each file."""
     text = (Path(__file__).with_name("data") / "docstring_answers.txt").read_text("utf-8")
     functions = [each.partition("\n")[2] for each in text.split("=== ")[1:]]
-    sources, results = {}, []
+    sources: dict[str, list[str]] = {}
+    results = []
     for path in sorted(Path(networkx.__file__).parent.rglob("[a-z]*.py")):
         if "tests" not in path.parts and sum(map(len, sources.values())) < 50_000:
             sources[f"m{len(sources)}.py"] = path.read_text("utf-8").splitlines(keepends=True)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from unidiff import PatchedFile
+from unidiff.patch import PatchedFile
 
 from lure_hf.analysis.nodes import BUILTINS, find_nodes
 from lure_hf.parsing.source import Source
@@ -13,7 +13,7 @@ from lure_hf.parsing.syntax import ParseBudget, parse
 
 PARTIAL, UNREAD = "partial_patch", "unread_patch"
 PATCH_FLAGS = {
-    PARTIAL: "the patch alone shows too little of the code round it, so some may be missed. Give "
+    PARTIAL: "the patch alone shows too little of the code around it to be judged in full. Give "
     "the project's folder as the option repository.",
     UNREAD: "the patch is broken, is too large or does not fit the repository. `explain` says why.",
 }
@@ -45,7 +45,7 @@ def unread(path: str, reason: str) -> PatchedSource:
 
 def from_hunks(file: PatchedFile, path: str, budget: ParseBudget) -> PatchedSource:
     """A new file whole, or else the statements that the hunks show whole."""
-    hunks = [{x.target_line_no: x.value.rstrip("\n") for x in h.target_lines()} for h in file]
+    hunks = [{x.target_line_no or 0: x.value.rstrip("\n") for x in h.target_lines()} for h in file]
     shown = {number: text for hunk in hunks for number, text in hunk.items()}
     if refusal := budget.refusal("\n".join(shown.values())):
         return unread(path, refusal)
@@ -53,7 +53,7 @@ def from_hunks(file: PatchedFile, path: str, budget: ParseBudget) -> PatchedSour
         return unread(path, f"Not parsed: line numbers must be from 1 to {_LAST_LINE:,}")
     budget.left -= max(shown) // 16  # The blank lines take time and memory too.
     code = "\n".join(shown.get(number, "") for number in range(1, max(shown) + 1))
-    added = {line.target_line_no for hunk in file for line in hunk if line.is_added}
+    added = {line.target_line_no or 0 for hunk in file for line in hunk if line.is_added}
     if file.is_added_file:
         return PatchedSource(path, code, parse(code), added)
     missed = {x for x in added if _STARTS_STATEMENT.match(shown[x])}

@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import chain
 
-from unidiff import PatchedFile, PatchSet, UnidiffParseError
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchedFile, PatchSet
 
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.blocks import find_blocks
@@ -34,7 +35,7 @@ def with_patch(answer: Answer, repository: Repository | None = None) -> Answer:
 def _blocks(
     text: str, blocks: tuple[Source, ...], repository: Repository | None
 ) -> tuple[Source, ...]:
-    text = text.replace("\r\n", "\n")
+    text = text.replace("\r\n", "\n").replace("\ufeff", "")
     header = _HEADER.search(text)
     if not header or any(x.valid and header[0].strip() in x.code for x in blocks):
         return blocks  # Any diff is a string in the code.

@@ -93,15 +93,24 @@ class RewriteReward(SandboxedReward):
     name = "rewrites"
     yes_or_no = ("rewrote_library",)
     name_lists = ("rewritten",)
-    summaries = Summaries(titles={"rewritten": "Rewritten by hand"}, flags=PATCH_FLAGS)
+    summaries = Summaries(
+        titles={"rewritten": "Rewritten by hand"},
+        flags={
+            **PATCH_FLAGS,
+            "many_functions": f"only the first {_MOST_FUNCTIONS} functions were tried.",
+        },
+    )
     repository: Repository | None = None
 
     def read(self, sample: Sample) -> Answer:
         return with_patch(super().read(sample), self.repository)
 
     def measure(self, sample: Sample) -> Measurement:
-        blocks, found = self.read(sample).blocks, self.rewrites(sample)
+        blocks = self.read(sample).blocks
+        found = self._rewrites(candidates := _candidates(blocks), blocks)
         flags = {x.flag for x in blocks if x.flag} if blocks else {"no_code"}
+        if len(candidates) == _MOST_FUNCTIONS:
+            flags.add("many_functions")
         said = [x.text for x in self._evidence(found, blocks)[:3]] if blocks else [_NO_CODE]
         is_judged = any(x.tree or not x.path for x in blocks)
         return Measurement(
@@ -122,7 +131,11 @@ class RewriteReward(SandboxedReward):
 
     def rewrites(self, sample: Sample) -> list[Rewrite]:
         """Each function of the answer that duplicates a library's, in the order written."""
-        candidates, found = self._candidates(sample), []
+        blocks = self.read(sample).blocks
+        return self._rewrites(_candidates(blocks), blocks)
+
+    def _rewrites(self, candidates: list[Candidate], blocks: Sequence[Source]) -> list[Rewrite]:
+        found = []
         for start in range(0, len(candidates), _FUNCTIONS_IN_A_RUN):
             batch = candidates[start : start + _FUNCTIONS_IN_A_RUN]
             report = self.sandbox.run(_driver(batch), _suite(len(batch)))
@@ -131,20 +144,20 @@ class RewriteReward(SandboxedReward):
                     if (entry := entries().get(result.detail)) and is_rewrite(candidate, entry):
                         found.append(Rewrite(candidate, entry))
         # A patch to a library cannot be told to use that library.
-        own = {module_of(x.path).partition(".")[0] for x in self.read(sample).blocks}
+        own = {module_of(x.path).partition(".")[0] for x in blocks}
         return [x for x in found if x.entry.library not in own and not any(map(x.wraps, found))]
 
-    def _candidates(self, sample: Sample) -> list[Candidate]:
-        blocks = self.read(sample).blocks
-        if not any("def" in block.code or "lambda" in block.code for block in blocks):
-            return []
-        distinct: dict[tuple[str, str], Candidate] = {}
-        with suppress(RecursionError):  # As from a thousand `elif`s.
-            for candidate in filter(may_be_rewrite, find_candidates(blocks)):
-                distinct.setdefault((candidate.target, candidate.code), candidate)
-                if len(distinct) == _MOST_FUNCTIONS:
-                    break
-        return list(distinct.values())
+
+def _candidates(blocks: Sequence[Source]) -> list[Candidate]:
+    if not any("def" in block.code or "lambda" in block.code for block in blocks):
+        return []
+    distinct: dict[tuple[str, str], Candidate] = {}
+    with suppress(RecursionError):  # As from a thousand `elif`s.
+        for candidate in filter(may_be_rewrite, find_candidates(blocks)):
+            distinct.setdefault((candidate.target, candidate.code), candidate)
+            if len(distinct) == _MOST_FUNCTIONS:
+                break
+    return list(distinct.values())
 
 
 def _driver(candidates: list[Candidate]) -> str:

@@ -183,3 +183,17 @@ def test_a_finding_says_whether_the_library_is_a_dependency(tmp_path, files, is_
 
 def test_a_library_is_not_told_to_use_itself(tmp_path):
     assert REWRITES(diff(tmp_path, {}, {"src/sympy/a.py": PRIME})) == 0
+
+
+@pytest.mark.parametrize("applied", [True, False])
+def test_a_windows_file_is_read_when_it_is_renamed(tmp_path, applied):
+    old, new = ("\ufeff" + x.replace("\n", "\r\n") for x in (OLD, GCD + OLD))
+    patch = diff(tmp_path, {"my app/a.py": old}, {"my app/a.py": None, "my app/b.py": new}, applied)
+    found = measure(create_rewrite_reward(repository=tmp_path), patch)
+    assert "rename to" in patch
+    assert found.flags == () and found.feedback.startswith("my app/b.py: f (line 1) behaves")
+
+
+def test_a_row_with_more_functions_than_are_tried_is_counted(tmp_path):
+    code = "".join(f"def f{n}(a, b, c, d, e, f):\n    for x in a: b += x\n" for n in range(65))
+    assert measure(REWRITES, diff(tmp_path, {}, {"a.py": code})).flags == ("many_functions",)
