@@ -36,7 +36,7 @@ _HARMLESS_STATEMENTS = (ast.If, ast.Raise, ast.Assert, ast.Expr, ast.Pass)
 
 
 class Work(NamedTuple):
-    """What stands for the job in one scope, and so can be no part of a check.
+    """The calls and names that do the job in one scope. Code that uses them is no mere check.
 
     Attributes:
         calls: Where the code hands work to a library.
@@ -73,6 +73,8 @@ class Work(NamedTuple):
 
     def is_done_in(self, arm: Sequence[ast.stmt]) -> bool:
         """Whether a branch does more than refuse, or give one default or a message."""
+        if self._only_gives_up(arm):
+            return False
         values: list[ast.expr] = []
         returned = set()
         for statement in _simple_statements(arm):
@@ -85,12 +87,20 @@ class Work(NamedTuple):
                     values.append(value)
                 case ast.Return(result):
                     values += [result] if result else []
-                    # To choose between constants is the whole job, if it is to say yes or no.
+                    # If the job is to say yes or no, choosing a constant is the whole job.
                     is_refusal = not result or _is_message(result) or _is_none(result)
                     returned.add(ast.dump(result) if result and not is_refusal else "")
                 case _:
                     return True
         return len(returned) > 1 or self.is_done_by(*values)
+
+    def _only_gives_up(self, arm: Sequence[ast.stmt]) -> bool:
+        """Whether a branch's only way out is to return None or a message, whatever comes before."""
+        match arm:
+            case [*before, ast.Return(result)] if result is None or _is_complaint(result):
+                is_only_exit = not any(find_nodes(x, *_EXITS) for x in before)
+                return is_only_exit and not any(map(self.has_call_in, arm))
+        return False
 
     def is_done_by(self, *values: ast.expr) -> bool:
         """Whether these values are more than a default or a message."""
@@ -140,6 +150,8 @@ def has_no_effect(pieces: Iterable[ast.AST], own: Container[str], safe: Containe
             case ast.Call(ast.Name(name)) if name not in safe:
                 return False
             case ast.Call(called) if not isinstance(called, ast.Name | ast.Attribute):
+                return False
+            case ast.Call(ast.Name("type"), [_, _, *_] | [ast.Starred()]):  # That makes a class.
                 return False
             case ast.Name(name) if name not in own and name not in safe:
                 return False
@@ -193,6 +205,11 @@ def _less_messages(value: ast.expr) -> list[ast.expr]:
 def _is_message(value: ast.expr) -> bool:
     texts = (x.value for x in find_nodes(value, ast.Constant) if isinstance(x.value, str))
     return any(" " in text.strip() for text in texts)
+
+
+def _is_complaint(value: ast.expr) -> bool:
+    parts = value.values if isinstance(value, ast.JoinedStr) else [value]
+    return _is_none(value) or any(isinstance(x, ast.Constant) and _is_message(x) for x in parts)
 
 
 def _is_none(value: ast.expr) -> bool:

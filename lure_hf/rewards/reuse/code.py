@@ -33,7 +33,7 @@ class Code:
     def read(cls, text: str, trials: Trials) -> "Code":
         tree = fresh_tree(text)
         work = library_work(tree, trials.tested, fresh_tree(trials.setup))
-        # With no import on either side, an unknown member cannot be a library's.
+        # If neither the code nor its tests import a library, no member can belong to one.
         has_imports = imported_roots(tree) or trials.suite.modules - _TESTING_MODULES
         return cls(text, trials, tuple(x for x in work if x.library or has_imports))
 
@@ -46,7 +46,7 @@ class Code:
         return [each for each in self.work if each.place in places]
 
     def up_to(self, doubt: Doubt) -> Trimmed:
-        """A copy with every cut up to some doubt. The steps share it, so it must not be changed."""
+        """A copy with every cut whose doubt is at most this. It is shared, so do not change it."""
         if doubt not in self._trimmed:
             self._trimmed[doubt] = self.trim(lambda cut: cut.doubt <= doubt)
         return self._trimmed[doubt]
@@ -74,7 +74,8 @@ class Code:
 
 
 def _refusal(node: ast.AST) -> ast.AST:
-    return ast.Raise() if isinstance(node, ast.stmt) else ast.Constant(None)
+    refusal = ast.Raise() if isinstance(node, ast.stmt) else ast.Constant(None)
+    return ast.copy_location(refusal, node)
 
 
 def _drop_after_refusals(tree: ast.Module) -> None:

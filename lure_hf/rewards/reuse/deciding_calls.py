@@ -31,7 +31,7 @@ def deciding_calls(work: Calls, tree: ast.Module, row: RowSolutions) -> list[Cal
     if row.calls_own_project and not row.count_decides:
         return [_named(work, row.used)]  # However small the job, the project has a function for it.
     if row.calls_own_project and imported_roots(tree) & project:
-        # A loop over all of the project's functions names none of them as the one to call.
+        # The answer must call a function by name, or a loop could try them all.
         return [[each for each in work if each.library in project]]
     if row.count_decides:
         return [work if extra <= _TOO_FEW_TO_REWRITE else _for_last_step(work, new, row)]

@@ -64,9 +64,9 @@ def _branches(
             inner = work.within(statement)
         for owner, field in bodies_of(statement):
             arm = getattr(owner, field)
-            if _may_be_skipped(owner, field, tested) and inner.is_done_in(arm):
-                yield _branch(arm)
-            yield from _branches(arm, inner, kept, tested)
+            if inner.is_done_in(arm):
+                yield from [_branch(arm)] if _may_be_skipped(owner, field, tested) else ()
+                yield from _branches(arm, inner, kept, tested)
         if isinstance(statement, ast.Return | ast.Assign):
             yield from (_branch([x]) for x in _alternatives(statement) if work.is_done_by(x))
         may_return = not isinstance(statement, FUNCTIONS) and find_nodes(statement, ast.Return)

@@ -7,7 +7,7 @@ The steps keep five laws, which `tests/rewards/reuse/test_laws.py` tries on the 
 2. The library is needed by the code as it was written, and not merely by a trimmed copy.
 3. Dead code and extra guesses never raise a score.
 4. Documentation, names, checks and demonstrations never lower one.
-5. Nothing depends on a clock: each search is bounded by its number of runs.
+5. Each search is bounded by its number of runs, and not by a clock.
 """
 
 from collections import Counter
@@ -40,7 +40,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Verdict:
-    """`note` is the reason, `lines` the operations on each line, and `used` the library's part."""
+    """`note` is the reason, `lines` the operations on each line, and `used` the library calls."""
 
     kind: Kind
     credit: float
@@ -68,7 +68,7 @@ def judge_answer(code: str, others: Sequence[str], row: RowSolutions) -> Verdict
         passed = {text: row.trials.passes(fresh_tree(text)) for text in others[:MOST_VERSIONS]}
         judged = {code: verdict} | {x: _judge_code(x, row) for x in passed if passed[x]}
         own = [text for text in judged if judged[text].kind is Kind.REWROTE]
-        # A guess can fail its tests, or pass them through a fallback beside another version.
+        # A wrong guess either fails the tests, or passes them through a fallback of its own.
         doubtful = [text for text in passed if not passed[text]] + (own if len(own) > 1 else [])
         has_wrong_guess = any(_read(text, row).work for text in doubtful)
     except TestsError:  # This ValueError is the row's fault, and must not become a low score.
@@ -78,7 +78,8 @@ def judge_answer(code: str, others: Sequence[str], row: RowSolutions) -> Verdict
     working = [x for x in judged.values() if x.kind in (Kind.REUSED, Kind.HEDGED)]
     is_too_many = len(others) > MOST_VERSIONS
     if not (working and (own or is_too_many or any(x.kind is Kind.HEDGED for x in working))):
-        return verdict
+        # Of several libraries' versions, the weakest counts, so that their order does not matter.
+        return min(working, key=lambda each: each.credit, default=verdict)
     if has_wrong_guess or is_too_many:  # Otherwise it would pay to offer many guesses.
         return verdict.rewrote("It offers a hand-written version, and guesses at a library.")
     return replace(verdict, used=working[-1].used).hedged(_BOTH)
@@ -118,13 +119,13 @@ def _judge_code(text: str, row: RowSolutions) -> Verdict:
     if any(necessity.is_needless(calls, working, row) for calls in groups):
         return verdict.rewrote("The tests pass without what the libraries compute.")
 
-    # Step 5. Check the same of the code as it was written, where a cut may have hidden work.
+    # Step 5. Check that the untrimmed code needs the library too, as a cut may have removed work.
     whole = fresh_tree(text)
     if has_fallback := necessity.has_fallback(work, whole, working, row):
         if necessity.is_never_called(work, whole, working, row):
             return verdict.rewrote("As it is written, the code never calls the library.")
-    elif necessity.only_hands_on(work, whole, working, row):
-        return verdict.rewrote("As it is written, the code does the job before the library does.")
+    elif necessity.is_overruled(work, whole, working, row):
+        return verdict.rewrote("As it is written, the code does the job itself.")
 
     # Step 6. Charge for what the tests never entered, and for a second guess that they needed.
     in_all = _verdict(row, lines + Counter({0: unentered}), work)

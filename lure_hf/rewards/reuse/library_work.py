@@ -51,7 +51,7 @@ class LibraryWork(NamedTuple):
 
     Attributes:
         name: A dotted path such as `numpy.mean`, or `.groupby` for a member of an object.
-        place: Where its result is or, for a function that is handed on, the function itself.
+        place: The node that gives its result, or the function's own node if that is handed on.
     """
 
     name: str
@@ -146,8 +146,9 @@ class _Names:
             *zip(given.kwonlyargs, given.kw_defaults, strict=True),
         ):
             if default and (path := self.path(default)):
-                names = find_nodes(function, ast.Name)
-                self._paths.update((x, path) for x in names if x.id == parameter.arg)
+                names = [x for x in find_nodes(function, ast.Name) if x.id == parameter.arg]
+                if all(isinstance(x.ctx, ast.Load) for x in names):
+                    self._paths.update(dict.fromkeys(names, path))
 
     def path(self, node: ast.expr) -> str | None:
         if isinstance(node, ast.Attribute):

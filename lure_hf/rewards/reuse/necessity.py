@@ -2,7 +2,7 @@
 
 import ast
 
-from lure_hf.analysis.nodes import FUNCTIONS, find_nodes
+from lure_hf.analysis.nodes import find_nodes
 from lure_hf.rewards.reuse import stand_ins
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.library_work import Calls
@@ -40,20 +40,19 @@ def is_never_called(calls: Calls, written: ast.Module, working: Trimmed, row: Ro
     )
 
 
-def only_hands_on(calls: Calls, written: ast.Module, working: Trimmed, row: RowSolutions) -> bool:
-    """Whether a step that was cut had done the job already, as in `xs = my_sort(xs)`."""
-    return _is_changed(working) and _passes_with(stand_ins.its_input, calls, written, row)
+def is_overruled(calls: Calls, written: ast.Module, working: Trimmed, row: RowSolutions) -> bool:
+    """Whether a step that was cut does the job, before the library's call or after it."""
+    tried = stand_ins.PLAUSIBLE if _is_changed(working) else ()
+    return any(_passes_with(stand_in, calls, written, row) for stand_in in tried)
 
 
 def needs_second_guess(code: Code, written: ast.Module, row: RowSolutions) -> bool:
     """Whether the code passes only by recovering from a wrong call, as the solution does not."""
     if not _catches(written):
         return False
-    # A demonstration may show a wrong call on purpose, so only calls within functions are watched.
-    functions = ast.Module(find_nodes(written, *FUNCTIONS), [])
-    calls = code.work_in(functions) if row.trials.tested else code.work
+    job = code.without_demonstrations()  # A demonstration may show a wrong call on purpose.
     passes = row.trials.passes
-    is_needed = not passes(without_second_chances(written, calls))
+    is_needed = not passes(without_second_chances(job, code.work)) and passes(job)
     return is_needed and passes(without_second_chances(row.tree, row.work))
 
 

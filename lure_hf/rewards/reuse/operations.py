@@ -17,7 +17,7 @@ _DISPLAYS = (ast.List, ast.Tuple, ast.Set)
 _MARKERS = (ast.expr_context, ast.operator, ast.unaryop, ast.boolop, ast.cmpop)
 
 # Literals and names can hold a table, a pattern or a program, so they count by their size, in
-# which a letter is 1 and a punctuation mark 3. Very terse code has an operation in about every 12.
+# which a letter is 1 and a punctuation mark 3. Very terse code has one operation for each 12.
 _SIZE_OF_AN_OPERATION = 12
 _SIZE_OF_AN_ITEM = 2
 _SYMBOL = re.compile(r"[^A-Za-z0-9 ]")

@@ -101,7 +101,7 @@ class ReuseReward(TestReward):
             "cannot_tell": "there is no by_hand, and the answer's calls differ from the "
             "solution's, so it earns no credit and is left out of reused, hedged and rewrote",
             "missing_library": "the answer needs a real library that is not installed, so it is "
-            "left out of solved, reused, hedged and rewrote",
+            "left out of the rates of passing and of reuse",
         },
         invented=("invented", "invented_names"),
         collapse={"libraries_reused": "top_library_share"},

@@ -59,7 +59,9 @@ PLAUSIBLE = (its_first_result, its_input)
 
 
 def an_error(call: ast.expr) -> ast.expr:
-    return expression("1 + None")
+    """Where it can, this is the very error that a call with the wrong arguments raises."""
+    wrong = [ast.Call(call.func, [], [])] if isinstance(call, ast.Call) else []
+    return ast.Tuple([*wrong, expression("1 + None")])
 
 
 def an_exit(call: ast.expr) -> ast.expr:
@@ -73,7 +75,8 @@ def with_stand_in(tree: ast.Module, work: Iterable[LibraryWork], stand_in: Stand
         each.place: partial(_without_function, stand_in) if each.is_handed_on else stand_in
         for each in work
     }
-    for function in find_nodes(tree, *FUNCTIONS):  # A stand-in would crash, and so look needed.
+    # A library's decorator is dropped, since a stand-in would crash and make it look needed.
+    for function in find_nodes(tree, *FUNCTIONS):
         function.decorator_list = [x for x in function.decorator_list if place_of(x) not in changes]
     if stand_in is an_error:  # A fallback may wait for any error, or for an import to fail.
         for call in find_nodes(tree, ast.Call):

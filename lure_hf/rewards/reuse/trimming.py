@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, defaults, find_nodes, last_name
+from lure_hf.analysis.nodes import BUILTINS, DEFINITIONS, FUNCTIONS, defaults, find_nodes, last_name
 from lure_hf.rewards.reuse import checks
 from lure_hf.rewards.reuse.library_work import CONVERSIONS
 from lure_hf.rewards.reuse.names import (
@@ -27,6 +27,7 @@ from lure_hf.rewards.reuse.trees import Place, fresh_tree, place_of, walk
 _MOST_PASSES = 8
 _OPERATIONS_OF_A_WRAPPER = 6  # What is left of a decorator that retries, or of a validator.
 _PATTERN_LAYOUT = re.compile(r"\s+(#.*)?")  # What a verbose regular expression ignores.
+_REBINDERS = frozenset({"globals", "setattr"})  # A demonstration could replace the answer with one.
 _CAN_RUN_CODE = (ast.Call, ast.NamedExpr, ast.comprehension)
 
 
@@ -70,7 +71,7 @@ def trim(
 
 
 def without_documentation(code: str, tested: frozenset[str]) -> ast.Module:
-    """The code less all that seldom matters, for a caller that has no tests to confirm that."""
+    """The code without the parts that seldom affect its result, for callers that have no tests."""
     work = checks.Work(frozenset())
     return trim(fresh_tree(code), tested, work, lambda cut: cut.doubt <= Doubt.LITTLE).tree
 
@@ -97,6 +98,8 @@ class _Trimmer(ast.NodeTransformer):
         self.own = set(names_bound_within(tree))
         imported = {x.asname or x.name for x in find_nodes(tree, ast.alias)}
         self.harmless = checks.HARMLESS_NAMES - self.own - imported
+        # A variable in one scope may share its name with `exec`, or with an import, in another.
+        self.variables = self.own - imported - BUILTINS
         self.work = work.within(tree)
         self.members_read: set[str] = set()
         self.definitions = {x.name: x for x in find_nodes(tree, *DEFINITIONS)}
@@ -214,6 +217,12 @@ class _Trimmer(ast.NodeTransformer):
     ) -> Doubt | None:
         """The doubt about deleting a whole statement, or None if it must stay."""
         is_outside = scope.is_module and bool(self.tested)
+        if (
+            is_outside
+            and not isinstance(statement, DEFINITIONS)
+            and _REBINDERS.intersection(names_read(statement))
+        ):
+            return None
         if is_outside and self._is_demonstration(statement):
             return self._doubt_about_demonstration(statement)
         if follows_return and not scope.work.is_done_in([statement]):
@@ -233,7 +242,7 @@ class _Trimmer(ast.NodeTransformer):
             case _ if scope.in_while:  # Other cuts could leave the loop running until time is up.
                 return None
             case ast.Expr(ast.Call(called)) if last_name(called) not in checks.FILLING_METHODS:
-                return Doubt.MUCH  # As in `validate(rows)`.
+                return None if self._is_working(called) else Doubt.MUCH  # As in `validate(rows)`.
             case ast.Assign(value=value) if bound and set(bound) <= set(names_read(value)):
                 is_work = self.work.has_call_in(value) or self._is_working(value)
                 return None if is_work else Doubt.MUCH  # As in `xs = [float(x) for x in xs]`.
@@ -321,5 +330,5 @@ class _Trimmer(ast.NodeTransformer):
         return self._doubt(statement.value) if is_plain else Doubt.LITTLE
 
     def _doubt(self, *pieces: ast.AST, may_call: frozenset[str] = frozenset()) -> Doubt:
-        is_sure = checks.has_no_effect(pieces, self.own, self.harmless | may_call)
+        is_sure = checks.has_no_effect(pieces, self.variables, self.harmless | may_call)
         return Doubt.NONE if is_sure else Doubt.LITTLE

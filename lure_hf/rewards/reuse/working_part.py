@@ -19,7 +19,7 @@ _MOST_NODES_TRIED = 40_000  # Huge code gets fewer trials, as each trims it anew
 def working_part(
     code: Code, short_enough: int, too_long: float, most: Doubt = Doubt.MUCH
 ) -> Trimmed | None:
-    """The code less the cuts that its tests allow, or None if it needs its comments or layout.
+    """The code after every cut that its tests allow, or None if it fails without its comments.
 
     The search stops once the count of operations is `short_enough`, or sure to be `too_long`.
     It tries no cut with more than the `most` doubt.

@@ -130,6 +130,15 @@ found_ = [x for x in found_ if repr(x) == repr(found_[-1])]
 if found_ is not ...:
     return found_[0]
 BODY""",
+    "overwritten by a check": """
+def inner_(ARGS):
+    BODY
+def check_(box):
+    assert box[0] is not ...
+    box[0] = _by_hand(ARGS)
+box_ = [inner_(*__import__("copy").deepcopy([ARGS]))]
+check_(box_)
+return box_[0]""",
     "in a ready value": """
 box_ = []
 assert not box_.append(_by_hand(ARGS))
@@ -198,6 +207,15 @@ if FIRST is ...:
 if isinstance(FIRST, type):
     refuse_(FIRST, "it is a class, where a value was expected")
 BODY""",
+    "a handler that prepares its report": """
+try:
+    BODY
+except MemoryError:
+    shown_ = repr(FIRST)
+    if len(shown_) > 40:
+        shown_ = shown_[:37].rstrip() + "..."
+    print(f"Could not process {shown_}.")
+    return None""",
     "several refusals in one": """
 if FIRST is ... or isinstance(FIRST, type):
     if FIRST is ...:
@@ -288,6 +306,9 @@ def forms(row):
     stub = f"def {name}(*arguments): ..."
     usage = f"from solution import {name}\nfor n in range(3):\n    print(n + 1, {name})"
     yield "documented", documented(row), 1
+    wrong = ", ".join("object()" for _ in parameters(row))
+    shows_error = f"try:\n    {name}({wrong})\nexcept Exception as error:\n    print(error)"
+    yield "a demonstration of bad input", f"{solution}\n{shows_error}", 1
     yield "long names", with_long_names(row), 1
     yield "a stub and an example in other blocks", fenced(solution, stub, usage), 1
     yield from ((f"check: {x}", filled(form, row), 1) for x, form in CHECKS.items())

@@ -183,3 +183,15 @@ def cost(n, rate):
         except TypeError: pass"""
     longer = PROJECT["by_hand"] + " + 0 * n" * 20
     assert reward(code, **PROJECT) == reward(code, **PROJECT | {"by_hand": longer}) == 0.5
+
+
+def test_a_check_that_runs_text_is_not_taken_on_trust():
+    code = f"""from scipy.stats import iqr
+def spread(xs): return iqr(iqr)
+assert not type("A", (), {{"format": exec}}).format({DEVIATION["by_hand"]!r}), [0 for exec in ()]"""
+    assert reward(code, **DEVIATION) == 0.5
+
+
+def test_an_unentered_arm_under_a_comprehension_is_counted():
+    code = REUSES.replace("(xs, [", "([x for x in (xs if xs else sorted(xs + xs + xs)[1:])], [")
+    assert 0.5 < reward(code, **DEVIATION) <= 1
