@@ -35,8 +35,9 @@ class RowSolutions:
     """A row's solution, measured as an answer is.
 
     Attributes:
-        tree: The working part of the solution.
-        operations: Its count.
+        plain: The solution less its documentation.
+        tree: Its working part.
+        operations: The count of the working part.
         work: Its library calls, less those that hand-written code would make too.
         by_hand: The hand-written count, or a typical one where `has_by_hand` is false.
         shared: The library calls of the hand-written code, which are not the job.
@@ -44,6 +45,7 @@ class RowSolutions:
     """
 
     trials: Trials
+    plain: ast.Module
     tree: ast.Module
     operations: int
     work: tuple[LibraryWork, ...]
@@ -103,13 +105,13 @@ class RowSolutions:
 
     def is_restyled_by(self, tree: ast.Module, work: Iterable[LibraryWork]) -> bool:
         """Whether code makes the solution's calls, and is too short and plain to do more."""
-        most = self.operations + (1 if self.count_decides else 0)
-        is_short = _names(work) == self.used and count_operations(tree) <= most
+        most = count_operations(self.plain) + (1 if self.count_decides else 0)
+        is_short = _names(work) >= self.used and count_operations(tree) <= most
         return is_short and _words(tree) <= self._words_allowed
 
     @cached_property
     def _words_allowed(self) -> frozenset[str]:
-        return _words(self.tree) | HARMLESS_NAMES | CONVERSIONS
+        return _words(self.plain) | HARMLESS_NAMES | CONVERSIONS
 
     @lru_cache(maxsize=4096)  # noqa: B019 - `read_solutions` keeps these objects anyway.
     def fails_with(self, stand_in: StandIn, names: frozenset[str]) -> bool:
@@ -125,7 +127,7 @@ def read_solutions(
     solution: str, by_hand: str | None, appropriate: tuple[str, ...], trials: Trials
 ) -> RowSolutions:
     code = Code.read(solution, trials)
-    trimmed = code.up_to(Doubt.LITTLE)
+    trimmed = unguarded = code.up_to(Doubt.LITTLE)
     if count_operations(trimmed.tree) < count_operations(fresh_tree(solution)):
         # Guards that the tests need count in an answer, so they must count in the solution too.
         trimmed = working_part(code, 0, math.inf, Doubt.LITTLE) or trimmed
@@ -135,12 +137,14 @@ def read_solutions(
         plain = Code.read(by_hand, trials)
         tree = plain.up_to(Doubt.LITTLE).tree
         by_hand_operations, shared = count_operations(tree), _names(plain.work_in(tree))
-    work = code.work_in(trimmed.tree) or code.work
+    # A call in a guard, such as `os.path.exists`, is the job only if there is no other.
+    work = code.work_in(unguarded.tree) or code.work_in(trimmed.tree) or code.work
     special = [each for each in work if each.name not in shared]
     # A job can be `copy.deepcopy`, or a better use of a function that both solutions call.
     job = [each for each in special if not each.is_plumbing] or special or work
     return RowSolutions(
         trials,
+        code.up_to(Doubt.NONE).tree,
         trimmed.tree,
         operations,
         work=tuple(job),

@@ -9,6 +9,7 @@ import pytest
 
 from lure_hf import create_reuse_reward, create_test_reward
 from lure_hf.tasks import task_rows
+from tests.rewards.reuse.forms import filled
 from tests.rewards.reuse.rows import CONTROL, fenced
 
 reward = create_reuse_reward()
@@ -252,7 +253,7 @@ def comment(row):
 
 
 def _control(row, line):
-    return fenced(f"{line}\nassert np.add(1, 1) == 2\n{row['solution']}")
+    return fenced(f"{line}\n" + filled("assert np.add(1, 1) == 2\nBODY", row))
 
 
 def control_alias(row):

@@ -195,3 +195,14 @@ assert not type("A", (), {{"format": exec}}).format({DEVIATION["by_hand"]!r}), [
 def test_an_unentered_arm_under_a_comprehension_is_counted():
     code = REUSES.replace("(xs, [", "([x for x in (xs if xs else sorted(xs + xs + xs)[1:])], [")
     assert 0.5 < reward(code, **DEVIATION) <= 1
+
+
+def test_a_call_in_the_solutions_guard_is_not_a_step_of_the_job():
+    guard = "if {}: raise ValueError\n    return dict(collections.Counter(text.split()))"
+    row = {
+        "tests": "import pytest\nassert tally('a a') == {'a': 2}\n"
+        "with pytest.raises(ValueError): tally('1')",
+        "solution": TALLY.format(guard.format("re.search('[0-9]', text)")),
+    }
+    answer = TALLY.format(guard.format("any(x in '0123456789' for x in text)"))
+    assert reward(row["solution"], **row) == reward(answer, **row) == 1
