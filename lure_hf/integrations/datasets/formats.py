@@ -164,7 +164,7 @@ def _typed_names(names: list[str]) -> Any:
 def _is_called_by_ray_data() -> bool:
     """Whether Ray Data was given the annotator itself, and not a function that calls it."""
     modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe()))
-    return next(x for x in modules if not x.startswith("lure_hf.")).startswith("ray.data")
+    return str(next(x for x in modules if not x.startswith("lure_hf."))).startswith("ray.data")
 
 
 def _stream_is_inferring_types() -> bool:
