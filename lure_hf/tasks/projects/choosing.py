@@ -4,6 +4,7 @@ The shape of a project is drawn without regard to its kind. The kind only decide
 that shape the requested job takes, so nothing but reading can tell the kinds apart.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from random import Random
@@ -26,7 +27,7 @@ def draw_entries(random: Random) -> int:
     """How many functions a project has. Short lists are the commonest."""
     if random.random() < _SHARE_PLAIN:
         return FEWEST_ENTRIES
-    return round(4 * (MOST_ENTRIES / 4) ** random.random())
+    return round(4 * math.pow(MOST_ENTRIES / 4, random.random()))
 
 
 class Decoys:

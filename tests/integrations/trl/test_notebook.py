@@ -52,7 +52,7 @@ def test_the_notebook_trains_and_grades_what_the_models_say(model, tmp_path, mon
     NotebookClient(notebook, timeout=None, startup_timeout=300).execute(cwd=tmp_path)
 
     run = tmp_path / "grpo-run"
-    results = pd.read_json(run / "results.json", orient="table")
+    results = pd.read_json(run / "results.json", orient="table").iloc[:, :4]
     for form in ("own words", "other words"):
         # The columns are solved and reused with a helper, then solved and wrong calls without one.
         assert results.loc[form, "start"].tolist() == [1, 0, 1, 0]
