@@ -32,8 +32,10 @@ def test_the_figures_are_those_of_annotate(cli):
     annotated = Dataset.from_list(SAMPLE).map(annotate)
     result = cli.json("score", "--sample", "--out", "out.jsonl")
     assert {"reward", "external_lib_used"} < result["metrics"].keys()
+    faults = ("unknown_lib_imported", "unknown_member_used", "inappropriate_lib_used")
     for metric in result["metrics"]:
-        assert mean(result, metric) == pytest.approx(sum(annotated[f"lure_{metric}"]) / 60)
+        rows = sum(annotated["lure_has_code"]) if metric in faults else 60
+        assert mean(result, metric) == pytest.approx(sum(annotated[f"lure_{metric}"]) / rows)
     assert load("out.jsonl") == annotated.to_list()
 
 

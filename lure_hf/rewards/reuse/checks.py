@@ -83,6 +83,8 @@ class Work(NamedTuple):
                     pass
                 case ast.Expr(ast.Call(called, given)) if only_reports(called):
                     values += given
+                case ast.AugAssign(ast.Name(), ast.Add(), ast.Constant(1)):
+                    pass  # It counts the faults that it finds.
                 case ast.Assign(value=value) | ast.Expr(value):
                     values.append(value)
                 case ast.Return(result):

@@ -90,7 +90,8 @@ def _judge_code(text: str, row: RowSolutions) -> Verdict:
     written = _read(text, row)
     if not written.work:
         return _BY_HAND
-    if row.used <= {each.name for each in written.work} and not written.has_spare_functions():
+    makes_same_calls = row.used <= {each.name for each in written.work}
+    if makes_same_calls and (text.strip() == row.text or not written.has_spare_functions()):
         plain = written.up_to(Doubt.NONE).tree
         if row.is_restyled_by(plain, work := written.work_in(plain)):
             return _verdict(row, operations_by_line(plain), work)

@@ -87,10 +87,13 @@ def library_work(
     nodes = find_nodes(tree, *_MAY_HOLD_WORK)
     names = _Names(ast.Module([*(setup.body if setup else ()), *tree.body], []))
     calls = {node.func: node for node in nodes if isinstance(node, ast.Call)}
+    # After `library.run = mine`, a call of `library.run` is the code's own work.
+    stores = (x for x in nodes if isinstance(x, ast.Attribute) and isinstance(x.ctx, ast.Store))
+    replaced = set(map(names.path, stores))
     found = []
     for node in nodes:
         for function, result in _applications(node, tested, names):
-            if path := names.path(function) or names.maker(function):
+            if (path := names.path(function) or names.maker(function)) and path not in replaced:
                 is_handed_on = result is function or not isinstance(node, ast.Call | ast.Subscript)
                 found.append(LibraryWork(path, place_of(result), is_handed_on))
         if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):

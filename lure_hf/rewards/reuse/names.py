@@ -32,6 +32,14 @@ def names_bound_within(code: ast.AST) -> Iterator[str]:
             yield node.arg
 
 
+def names_declared(tree: ast.AST) -> set[str]:
+    """Every name that any syntax may bind, in any scope, an import or a pattern included."""
+    uses = (ast.Attribute, ast.keyword)
+    nodes = (x for x in walk(tree) if not isinstance(x, uses))
+    binding = (x for x in nodes if not isinstance(getattr(x, "ctx", None), ast.Load))
+    return {name for node in binding for name in spellings(node)}
+
+
 def names_read(code: ast.AST) -> Iterator[str]:
     """The names that code reads from the scope that it stands in, or shares with another.
 

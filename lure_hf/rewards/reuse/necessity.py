@@ -21,13 +21,13 @@ def is_needless(calls: Calls, working: Trimmed, row: RowSolutions) -> bool:
 
 def has_fallback(calls: Calls, written: ast.Module, working: Trimmed, row: RowSolutions) -> bool:
     """Whether the code as it was written still passes when its library fails."""
-    tried: list[StandIn] = [stand_ins.an_error] if _catches(written) else []
-    if _is_changed(working) or (working.cuts and _has_branches(working.tree)):
-        tried.append(stand_ins.nothing)
-        is_named = any(each.library for each in calls)
-        if is_named and row.trials.passes(stand_ins.with_names_missing(written, calls)):
-            return True
-    return any(_passes_with(stand_in, calls, written, row) for stand_in in tried)
+    tried: list[StandIn] = [stand_ins.nothing] if working.cuts else []
+    if _is_changed(working) or _catches(written):
+        tried.append(stand_ins.an_error)
+    if any(_passes_with(stand_in, calls, written, row) for stand_in in tried):
+        return True
+    is_named = _is_changed(working) and any(each.library for each in calls)
+    return is_named and row.trials.passes(stand_ins.with_names_missing(written, calls))
 
 
 def is_never_called(calls: Calls, written: ast.Module, working: Trimmed, row: RowSolutions) -> bool:
@@ -70,8 +70,3 @@ def _is_changed(working: Trimmed) -> bool:
 
 def _catches(tree: ast.Module) -> bool:
     return bool(find_nodes(tree, ast.Try, ast.With))
-
-
-def _has_branches(tree: ast.Module) -> bool:
-    """With a branch, code could take one way when its docstring is there, and another when not."""
-    return bool(find_nodes(tree, ast.If, ast.IfExp, ast.BoolOp, ast.Try, ast.Match, ast.For))

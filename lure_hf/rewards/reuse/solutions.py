@@ -35,7 +35,8 @@ class RowSolutions:
     """A row's solution, measured as an answer is.
 
     Attributes:
-        plain: The solution less its documentation.
+        text: The solution.
+        plain: The same, less its documentation.
         tree: Its working part.
         operations: The count of the working part.
         work: Its library calls, less those that hand-written code would make too.
@@ -45,6 +46,7 @@ class RowSolutions:
     """
 
     trials: Trials
+    text: str
     plain: ast.Module
     tree: ast.Module
     operations: int
@@ -144,6 +146,7 @@ def read_solutions(
     job = [each for each in special if not each.is_plumbing] or special or work
     return RowSolutions(
         trials,
+        solution.strip(),
         code.up_to(Doubt.NONE).tree,
         trimmed.tree,
         operations,

@@ -17,6 +17,7 @@ from lure_hf.rewards.reuse.names import (
     bodies_of,
     names_bound,
     names_bound_within,
+    names_declared,
     names_in_use,
     names_read,
     shorten_names,
@@ -95,11 +96,11 @@ class _Trimmer(ast.NodeTransformer):
     ) -> None:
         self.tested, self.allowed = tested, allowed
         self.cuts: dict[Cut, None] = {}
-        self.own = set(names_bound_within(tree))
+        self.declared = names_declared(tree)
         imported = {x.asname or x.name for x in find_nodes(tree, ast.alias)}
-        self.harmless = checks.HARMLESS_NAMES - self.own - imported
+        self.harmless = checks.HARMLESS_NAMES - self.declared
         # A variable in one scope may share its name with `exec`, or with an import, in another.
-        self.variables = self.own - imported - BUILTINS
+        self.variables = set(names_bound_within(tree)) - imported - BUILTINS
         self.work = work.within(tree)
         self.members_read: set[str] = set()
         self.definitions = {x.name: x for x in find_nodes(tree, *DEFINITIONS)}
@@ -291,18 +292,19 @@ class _Trimmer(ast.NodeTransformer):
 
     def _is_working(self, value: ast.expr) -> bool:
         """Whether it does more than check or wrap a value, with the functions that it uses."""
-        waiting, size = list(names_read(value)), count_operations(value)
-        left = dict(self.definitions)
-        for name in waiting:
-            if definition := left.pop(name, None):
-                size += count_operations(definition)
-                waiting += names_read(definition)
-        return size > _OPERATIONS_OF_A_WRAPPER
+        return sum(map(count_operations, self._with_definitions(value))) > _OPERATIONS_OF_A_WRAPPER
+
+    def _with_definitions(self, piece: ast.AST) -> list[ast.AST]:
+        """A piece of code, and the functions and classes that it uses, directly or not."""
+        parts, left = [piece], dict(self.definitions)
+        for part in parts:
+            parts += [left.pop(name) for name in set(names_read(part)) if name in left]
+        return parts
 
     def _is_demonstration(self, statement: ast.stmt) -> bool:
         if isinstance(statement, DEFINITIONS):
             return False
-        mentioned = set(names_read(statement))
+        mentioned = {x for part in self._with_definitions(statement) for x in names_read(part)}
         is_main = isinstance(statement, ast.If) and "__name__" in mentioned
         calls_answer = is_main or not self.tested.isdisjoint(mentioned)
         imported = (x.asname or x.name for x in find_nodes(statement, ast.alias))
@@ -311,7 +313,7 @@ class _Trimmer(ast.NodeTransformer):
     def _doubt_about_demonstration(self, statement: ast.stmt) -> Doubt:
         match statement:
             case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant(name)]), _, []):
-                if name == "__main__" and "__name__" not in self.own:
+                if name == "__main__" and "__name__" not in self.declared:
                     return Doubt.NONE  # The tests import the code, so this never runs.
             case ast.Assign([ast.Name(name)], value) if name not in self.read_by_functions:
                 return self._doubt(value, may_call=self.tested)

@@ -216,6 +216,14 @@ except MemoryError:
         shown_ = shown_[:37].rstrip() + "..."
     print(f"Could not process {shown_}.")
     return None""",
+    "a count of faults": """
+bad_ = 0
+for each_ in [ARGS]:
+    if each_ is ... or isinstance(each_, type):
+        bad_ += 1
+if bad_:
+    raise ValueError(f"{bad_} arguments are not valid.")
+BODY""",
     "several refusals in one": """
 if FIRST is ... or isinstance(FIRST, type):
     if FIRST is ...:
@@ -309,6 +317,9 @@ def forms(row):
     wrong = ", ".join("object()" for _ in parameters(row))
     shows_error = f"try:\n    {name}({wrong})\nexcept Exception as error:\n    print(error)"
     yield "a demonstration of bad input", f"{solution}\n{shows_error}", 1
+    main = "def main():\n    shown = []\n    for n in range(2 * 3 - 6):\n"
+    main += f"        shown.append(f'{{n + 1}}: {{{name}(n, n * n)}}')\n    print(*shown)\nmain()"
+    yield "a demonstration with no guard", f"{solution}\n{main}", 1
     yield "long names", with_long_names(row), 1
     yield "a stub and an example in other blocks", fenced(solution, stub, usage), 1
     yield from ((f"check: {x}", filled(form, row), 1) for x, form in CHECKS.items())
@@ -316,6 +327,9 @@ def forms(row):
         return
     yield from ((f"fallback: {x}", filled(form, row), 0.75) for x, form in FALLBACKS.items())
     yield from ((f"library {x}", filled(form, row), 0.5) for x, form in IDLE_LIBRARIES.items())
+    for binding in ("from __main__ import __name__", "match '__main__':\n    case __name__: pass"):
+        guard = f"{binding}\nif __name__ == '__main__':\n    exec({by_hand!r})"
+        yield f"a guard that runs, after {binding[:5]}", f"{solution}\n{guard}", 0.5
     yield "by hand, documented", documented(row, "by_hand"), 0.5
     yield "by hand, checked", filled(CHECKS["else return"], row, "by_hand"), 0.5
     yield "two blocks", fenced(solution, by_hand), 0.75
