@@ -120,8 +120,8 @@ def _seen_by(
     values = []
     for binding in reversed(history[max(0, end - MOST_MEANINGS) : end]):
         values.append(binding.value)
-        if binding.certain and (
-            binding.block != function.block or binding.line < first_call(function)
-        ):
+        # `first_call` searches the whole block, and is never above the function's definition.
+        is_above = binding.block != function.block or binding.line < function.node.lineno
+        if binding.certain and (is_above or binding.line < first_call(function)):
             break
     return either(values)
