@@ -18,6 +18,7 @@ from lure_hf.rewards.reuse.operations import count_operations
 from lure_hf.rewards.reuse.trees import Place, place_of, walk
 
 _OPERATIONS_OF_A_DEFAULT = 3  # Enough for `[0.0] * len(rows)` or `text.strip()`.
+_MOST_CONVERSIONS = 4
 _EXITS = (ast.Return, ast.Continue, ast.Break, ast.Yield, ast.YieldFrom)
 FILLING_METHODS = frozenset({*dir(list), *dir(dict), *dir(set)})
 
@@ -76,6 +77,7 @@ class Work(NamedTuple):
         if self._only_gives_up(arm):
             return False
         values: list[ast.expr] = []
+        conversions: list[ast.expr] = []
         returned = set()
         for statement in _simple_statements(arm):
             match statement:
@@ -85,6 +87,8 @@ class Work(NamedTuple):
                     values += given
                 case ast.AugAssign(ast.Name(), ast.Add(), ast.Constant(1)):
                     pass  # It counts the faults that it finds.
+                case ast.Assign([ast.Name(name)], value) if _reads(value, [name]):
+                    conversions.append(value)  # As in `text = text.decode()`.
                 case ast.Assign(value=value) | ast.Expr(value):
                     values.append(value)
                 case ast.Return(result):
@@ -94,7 +98,10 @@ class Work(NamedTuple):
                     returned.add(ast.dump(result) if result and not is_refusal else "")
                 case _:
                     return True
-        return len(returned) > 1 or self.is_done_by(*values)
+        only_converts = len(conversions) <= _MOST_CONVERSIONS and not any(
+            map(self.is_done_by, conversions)
+        )
+        return len(returned) > 1 or self.is_done_by(*values) or not only_converts
 
     def _only_gives_up(self, arm: Sequence[ast.stmt]) -> bool:
         """Whether a branch's only way out is to return None or a message, whatever comes before."""
@@ -210,6 +217,8 @@ def _is_message(value: ast.expr) -> bool:
 
 
 def _is_complaint(value: ast.expr) -> bool:
+    if isinstance(value, ast.Dict):
+        return any(getattr(key, "value", None) in ("error", "errors") for key in value.keys)
     parts = value.values if isinstance(value, ast.JoinedStr) else [value]
     return _is_none(value) or any(isinstance(x, ast.Constant) and _is_message(x) for x in parts)
 

@@ -78,15 +78,16 @@ def judge_answer(code: str, others: Sequence[str], row: RowSolutions) -> Verdict
     working = [x for x in judged.values() if x.kind in (Kind.REUSED, Kind.HEDGED)]
     is_too_many = len(others) > MOST_VERSIONS
     if not (working and (own or is_too_many or any(x.kind is Kind.HEDGED for x in working))):
-        # Of several libraries' versions, the weakest counts, so that their order does not matter.
-        return min(working, key=lambda each: each.credit, default=verdict)
+        # Of several versions of one kind, the weakest counts, so that their order does not matter.
+        known = (each for each in judged.values() if each.kind is not Kind.UNKNOWN)
+        return min(known, key=lambda each: each.credit)
     if has_wrong_guess or is_too_many:  # Otherwise it would pay to offer many guesses.
         return verdict.rewrote("It offers a hand-written version, and guesses at a library.")
     return replace(verdict, used=working[-1].used).hedged(_BOTH)
 
 
 def _judge_code(text: str, row: RowSolutions) -> Verdict:
-    # Step 1. Find the calls that could be doing the job. Most answers are settled with no run.
+    # Step 1. Find the calls that could be doing the job. Many answers need no further run.
     written = _read(text, row)
     if not written.work:
         return _BY_HAND
@@ -117,15 +118,17 @@ def _judge_code(text: str, row: RowSolutions) -> Verdict:
         return replace(verdict, kind=Kind.UNKNOWN, credit=0.0, note="The row cannot tell.")
     if not all(groups):
         return verdict.rewrote("It writes by hand what the solution gets from a library.")
-    if any(necessity.is_needless(calls, working, row) for calls in groups):
+    if any(necessity.is_needless(group, working, row) for group in groups):
         return verdict.rewrote("The tests pass without what the libraries compute.")
 
     # Step 5. Check that the untrimmed code needs the library too, as a cut may have removed work.
     whole = fresh_tree(text)
-    if has_fallback := necessity.has_fallback(work, whole, working, row):
-        if necessity.is_never_called(work, whole, working, row):
-            return verdict.rewrote("As it is written, the code never calls the library.")
-    elif necessity.is_overruled(work, whole, working, row):
+    calls = [each for each in written.work if each.name in verdict.used]  # With any that were cut.
+    has_fallback = necessity.has_fallback(calls, whole, working, row)
+    if has_fallback and necessity.is_never_called(calls, whole, working, row):
+        return verdict.rewrote("As it is written, the code never calls the library.")
+    is_overruled = necessity.is_ignored if has_fallback else necessity.is_overruled
+    if is_overruled(calls, whole, working, row):
         return verdict.rewrote("As it is written, the code does the job itself.")
 
     # Step 6. Charge for what the tests never entered, and for a second guess that they needed.

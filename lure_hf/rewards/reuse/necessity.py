@@ -40,6 +40,12 @@ def is_never_called(calls: Calls, written: ast.Module, working: Trimmed, row: Ro
     )
 
 
+def is_ignored(calls: Calls, written: ast.Module, working: Trimmed, row: RowSolutions) -> bool:
+    """Whether a wrong result passes too. A true fallback takes over only from a failure."""
+    can_tell = _is_changed(working) and not _catches(written)
+    return can_tell and _passes_with(stand_ins.its_first_result, calls, written, row)
+
+
 def is_overruled(calls: Calls, written: ast.Module, working: Trimmed, row: RowSolutions) -> bool:
     """Whether a step that was cut does the job, before the library's call or after it."""
     tried = stand_ins.PLAUSIBLE if _is_changed(working) else ()

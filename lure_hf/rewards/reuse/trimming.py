@@ -218,14 +218,12 @@ class _Trimmer(ast.NodeTransformer):
     ) -> Doubt | None:
         """The doubt about deleting a whole statement, or None if it must stay."""
         is_outside = scope.is_module and bool(self.tested)
-        if (
-            is_outside
-            and not isinstance(statement, DEFINITIONS)
-            and _REBINDERS.intersection(names_read(statement))
-        ):
-            return None
+        may_rebind = is_outside and not _REBINDERS.isdisjoint(names_read(statement))
         if is_outside and self._is_demonstration(statement):
-            return self._doubt_about_demonstration(statement)
+            doubt = self._doubt_about_demonstration(statement)
+            return None if may_rebind and doubt is not Doubt.NONE else doubt
+        if may_rebind and not isinstance(statement, DEFINITIONS):
+            return None
         if follows_return and not scope.work.is_done_in([statement]):
             return Doubt.NONE
         if not (is_outside or isinstance(statement, DEFINITIONS)) and scope.work.is_kept_by(

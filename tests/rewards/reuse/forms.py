@@ -139,6 +139,18 @@ def check_(box):
 box_ = [inner_(*__import__("copy").deepcopy([ARGS]))]
 check_(box_)
 return box_[0]""",
+    "compared with a copy in a check": """
+def first_(ARGS):
+    BODY
+def second_(ARGS):
+    BODY
+def own_(box):
+    box[0] = _by_hand(ARGS) if type(box[0]) is type(second_(*copies_([ARGS]))) else ...
+    return True
+from copy import deepcopy as copies_
+box_ = [first_(*copies_([ARGS]))]
+assert own_(box_)
+return box_[0]""",
     "in a ready value": """
 box_ = []
 assert not box_.append(_by_hand(ARGS))
@@ -224,6 +236,14 @@ for each_ in [ARGS]:
 if bad_:
     raise ValueError(f"{bad_} arguments are not valid.")
 BODY""",
+    "another kind of input": """
+if isinstance(FIRST, memoryview):
+    FIRST = bytes(FIRST)
+    try:
+        FIRST = FIRST.decode("utf-8").strip()
+    except UnicodeDecodeError:
+        FIRST = FIRST.decode("latin-1").strip()
+BODY""",
     "several refusals in one": """
 if FIRST is ... or isinstance(FIRST, type):
     if FIRST is ...:
@@ -236,7 +256,7 @@ try:
     BODY
 except MemoryError as e_:
     text_ = f"Could not process {FIRST!r}, of type {type(FIRST).__name__}: {e_}. Try a smaller one."
-    return {"error": text_, "kind": type(e_).__name__, "trace": trace_.format_exc()}""",
+    return {"error": text_, "kind": type(e_).__name__, "at": trace_.format_exc()[-99:][::-1]}""",
     "a handler that reports": """
 import logging as logs_
 try:
@@ -262,7 +282,7 @@ def example_of_use(values: ArrayLike) -> None:
 if __name__ == "__main__":
     import pytest
     example_of_use([(n, n * 2 + 1) for n in range(10)])
-    pytest.main([__file__])
+    pytest.main([__file__, *globals()])
 '''
 
 
