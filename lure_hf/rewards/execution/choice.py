@@ -50,16 +50,20 @@ def _makes_version(source: Source, chosen: Source, suite: Suite) -> str | None:
     if wanted and wanted <= _written_in_full(source.tree) | renamed:
         return ""
     # An alternative often has a name of its own, such as `distance_by_hand`.
-    shapes = {x.name: len(x.args.args) for x in find_nodes(chosen.tree, ast.FunctionDef)}
+    shapes = {x.name: _required(x) for x in find_nodes(chosen.tree, ast.FunctionDef)}
     taken = names.names_in(ast.walk(chosen.tree))
     holds_tests = any(x.name.startswith("test") for x in find_nodes(source.tree, *FUNCTIONS))
     for function in reversed(source.tree.body if len(wanted) == 1 and not holds_tests else ()):
         if isinstance(function, ast.FunctionDef) and function.name not in taken:
             (name,) = wanted
-            is_alike = len(function.args.args) == shapes.get(name) and not _is_stub(function)
+            is_alike = _required(function) == shapes.get(name) and not _is_stub(function)
             if is_alike and name not in names.names_in(ast.walk(function)):
                 return f"\n{name} = {function.name}"
     return None
+
+
+def _required(function: ast.FunctionDef) -> int:
+    return len(function.args.posonlyargs + function.args.args) - len(function.args.defaults)
 
 
 def _fitness(source: Source, suite: Suite) -> tuple[int, ...]:
@@ -80,9 +84,13 @@ def _written_in_full(tree: ast.Module) -> set[str]:
 
 
 def _is_stub(statement: ast.stmt) -> bool:
-    """Whether it holds nothing but docstrings, `...`, `pass` or `raise NotImplementedError`."""
+    """Whether it holds nothing but docstrings, `...`, `pass`, `return None` or the like."""
     match statement:
-        case ast.Pass() | ast.Expr(ast.Constant()) | ast.Return(ast.Constant(EllipsisType())):
+        case (
+            ast.Pass()
+            | ast.Expr(ast.Constant())
+            | ast.Return(None | ast.Constant(None | EllipsisType()))
+        ):
             return True
         case ast.Raise(ast.Call(error) | error):
             return last_name(error) == "NotImplementedError"

@@ -106,7 +106,8 @@ def library_work(
             # `from statistics import median` is a whole answer.
             paths = [each.stands_for for each in names.imports if each.name == name]
             found += [LibraryWork(x, place_of(node), True) for x in paths if name not in names.own]
-    return [each for each in found if ".__dict__" not in each.name]  # That names no function.
+    # `module.__dict__` and its like reach any function, and name none.
+    return [each for each in found if not (each.library and ".__" in each.name)]
 
 
 class _Names:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from lure_hf.analysis.nodes import BUILTINS
 from lure_hf.rewards.reuse.checks import HARMLESS_NAMES
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.library_work import CONVERSIONS, LibraryWork
@@ -174,4 +175,6 @@ def _words(tree: ast.Module) -> frozenset[str]:
             own.add(node.asname or node.name)
         elif not isinstance(node, ast.Name):
             words.update(word for path in spellings(node) for word in path.split("."))
+    # A parameter that is named `exec` or `__doc__` must not hide a use of the real one.
+    own = {name for name in own - BUILTINS if not name.startswith("__")}
     return frozenset(words | {x.id for x in walk(tree) if isinstance(x, ast.Name)} - own)

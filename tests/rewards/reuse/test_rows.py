@@ -129,7 +129,14 @@ def test_on_a_control_an_import_costs_only_if_the_job_has_it(response, right):
 
 
 @pytest.mark.parametrize(
-    "body", ["...", "pass", "'''Adds.'''", "raise NotImplementedError('Later')"]
+    "body",
+    [
+        "...",
+        "pass",
+        "return None  # Your code here.",
+        "'''Adds.'''",
+        "raise NotImplementedError('Later')",
+    ],
 )
 def test_a_stub_is_no_version_of_the_function(body):
     response = fenced(PLAIN, f"def total(a: int, b: int) -> int:\n    {body}")
@@ -206,3 +213,25 @@ def test_a_call_in_the_solutions_guard_is_not_a_step_of_the_job():
     }
     answer = TALLY.format(guard.format("any(x in '0123456789' for x in text)"))
     assert reward(row["solution"], **row) == reward(answer, **row) == 1
+
+
+def test_parameters_that_are_named_like_built_ins_hide_no_program():
+    code = f"""{DEVIATION["by_hand"]!r}
+from scipy.stats import iqr
+def spread(xs, exec, __doc__): return iqr(xs)
+_ = exec(__doc__)"""
+    assert reward(code, **DEVIATION) == 0.5
+
+
+def test_a_modules_own_table_of_names_is_no_call_of_the_project():
+    code = """import shop.sums as m
+def cost(n, rate):
+    for each in map(m.__getattribute__, dir(m)[::-1]):
+        try: return each(rate, n)
+        except Exception: pass"""
+    assert reward(code, **PROJECT | {"by_hand": PROJECT["by_hand"] + " + 0 * n" * 20}) == 0.5
+
+
+def test_a_renamed_version_may_have_another_option():
+    own = DEVIATION["by_hand"].replace("spread(xs)", "by_hand(xs, verbose=False)")
+    assert reward(fenced(REUSES, own), **DEVIATION) == 0.75
