@@ -80,11 +80,28 @@ def is_blank(value: object) -> bool:
     return value is None or (isinstance(value, str) and not value.strip())
 
 
+def check_type(name: str, value: object, kind: Any, wanted: str) -> None:
+    """Raise unless the argument `name` is of that `kind`, which `wanted` puts into words."""
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be {wanted}, not {value!r:.200}.")
+
+
 def checked_switch(name: str, value: object) -> bool:
-    switch = plain(value)
-    if not isinstance(switch, bool):
-        raise TypeError(f"{name} must be True or False, not {value!r}.")
-    return switch
+    check_type(name, plain(value), bool, "True or False")
+    return bool(value)
+
+
+def check_columns(columns: Mapping[str, Any], advice: str = "") -> None:
+    """Raise unless each is a list with as many values as the first."""
+    first = next(iter(columns))
+    for name, values in columns.items():
+        if isinstance(values, str | Mapping) or not hasattr(values, "__len__"):
+            raise TypeError(f"{name} must be a list with a value for each row, not {values!r:.80}.")
+        if len(values) != len(columns[first]):
+            raise ValueError(
+                f"Got {len(columns[first])} {first} but {len(values)} values for {name}. "
+                f"Give one for each row.{advice}"
+            )
 
 
 def text_list(value: Any, name: str) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any
 
 from lure_hf.errors import unknown_name
-from lure_hf.inputs import checked_switch, is_blank, plain
+from lure_hf.inputs import check_type, checked_switch, is_blank, plain
 from lure_hf.libraries import index_version
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.messages import Response
@@ -70,7 +70,6 @@ class Reward(ABC):
     def __init__(
         self,
         weights: Mapping[str, float],
-        *,
         reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
         require_reasoning: bool = False,
     ) -> None:
@@ -198,9 +197,6 @@ def checked_weight(name: str, weight: object) -> float:
     return float(weight)
 
 
-def checked_reward(reward: object) -> Reward:
-    if not isinstance(reward, Reward):
-        raise TypeError(
-            f"reward must be a Reward, such as create_library_reward() returns, not {reward!r}."
-        )
+def checked_reward(reward: Reward) -> Reward:
+    check_type("reward", reward, Reward, "a Reward, such as create_library_reward() returns")
     return reward

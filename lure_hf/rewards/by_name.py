@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from functools import partial
 from inspect import signature
 from pathlib import Path
 from pkgutil import resolve_name
@@ -37,7 +36,7 @@ def reward_by_name(name: str, options: dict[str, Any]) -> Reward:
                 "Set it where the reward is created, or name a function that creates it."
             )
         return found
-    reward = _with_options(name, found, options)() if callable(found) else found
+    reward = _created(name, found, options) if callable(found) else found
     if not isinstance(reward, Reward):
         raise TypeError(f"{name} gives {type(reward).__name__}, and not a lure_hf.Reward.")
     return reward
@@ -55,7 +54,7 @@ def _imported(path: str) -> Any:
         ) from None
 
 
-def _with_options(name: str, create: Callable[..., Any], options: dict[str, Any]) -> partial[Any]:
+def _created(name: str, create: Callable[..., Any], options: dict[str, Any]) -> Any:
     accepted = signature(create)
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in accepted.parameters.values()):
         for option in options:
@@ -68,4 +67,4 @@ def _with_options(name: str, create: Callable[..., Any], options: dict[str, Any]
         raise TypeError(
             f"{name} is not a lure_hf.Reward, and calling it to create one failed: {error}."
         ) from None
-    return partial(create, **options)
+    return create(**options)

@@ -3,33 +3,22 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from lure_hf.inputs import check_type
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, TagPairs
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.explanation import Evidence
-from lure_hf.rewards.parts import (
-    Part,
-    attach_gates,
-    checked_name,
-    checked_parts,
-    checked_weights,
-    merged_fields,
-    reject_repeats,
-    share,
-    shared_tags,
-)
+from lure_hf.rewards.parts import Part, checked_parts, merged_fields, share
 from lure_hf.rewards.summaries import combined_summaries
 from lure_hf.sample import Sample
 
 
-def combine_rewards(
-    rewards: Mapping[str, Reward],
-    *,
-    weights: Mapping[str, float] | None = None,
-    gate: Mapping[str, str] | None = None,
-    name: str = "combined",
-) -> "CombinedReward":
+class CombinedReward(Reward):
     """The weighted sum of named rewards, which share one parse of the response.
+
+    A part named `p` gives the component `p`, the share of its credit that was earned, after any
+    gate; `p_penalty`, the share of its penalties that was incurred, if it has any; and each of its
+    own components as `p_<component>`, which is logged but has no weight.
 
     Args:
         rewards: The parts, each under the name that it is logged by.
@@ -45,40 +34,27 @@ def combine_rewards(
     >>> combine_rewards(parts, weights={"syntax": 1, "quality": 2})("x = 1")
     1.0
     """
-    return CombinedReward(rewards, weights, gate, name)
-
-
-class CombinedReward(Reward):
-    """See `combine_rewards`.
-
-    A part named `p` gives the component `p`, the share of its credit that was earned, after any
-    gate; `p_penalty`, the share of its penalties that was incurred, if it has any; and each of its
-    own components as `p_<component>`, which is logged but has no weight.
-    """
 
     def __init__(
         self,
         rewards: Mapping[str, Reward],
-        weights: Mapping[str, float] | None,
-        gate: Mapping[str, str] | None,
-        name: str,
+        *,
+        weights: Mapping[str, float] | None = None,
+        gate: Mapping[str, str] | None = None,
+        name: str = "combined",
     ) -> None:
-        self.rewards = checked_parts(rewards)
-        factors = checked_weights(self.rewards, weights)
-        self._parts = {key: Part(key, self.rewards[key], factors[key]) for key in self.rewards}
+        check_type("name", name, str, "text such as 'total'")
+        self._parts = checked_parts(rewards, weights, gate)
         parts = self._parts.values()
-        attach_gates(self._parts, gate)
         self._gates_first = sorted(parts, key=lambda part: part.gate is not None)
-        components = [pair for part in parts for pair in part.weights]
-        self.name_lists = tuple(column for part in parts for column in part.lists_as.values())
-        reject_repeats([*(column for column, _ in components), *self.name_lists])
         super().__init__(
-            dict(components),
-            reasoning_tags=shared_tags(self.rewards),
-            require_reasoning=any(part.reward.require_reasoning for part in parts),
+            {column: weight for part in parts for column, weight in part.weights},
+            self._gates_first[0].reward.reasoning_tags,
+            any(part.reward.require_reasoning for part in parts),
         )
-        self.name = checked_name(name)
+        self.name, self.rewards = name, dict(rewards)
         self.fields = merged_fields(self.rewards.values())
+        self.name_lists = tuple(column for part in parts for column in part.lists_as.values())
         self.yes_or_no = tuple(
             part.logged_as[key] for part in parts for key in part.reward.yes_or_no
         )
@@ -170,12 +146,12 @@ class CombinedReward(Reward):
 
     def _position(self, sample: Sample, seen: Answer, block: int | None) -> int | None:
         """Where a block that a part saw stands among all the blocks."""
-        if block is None:
-            return None
-        blocks, source = self.read(sample).blocks, seen.blocks[block]
-        if source in blocks:
-            return blocks.index(source)
-        return next((at for at, other in enumerate(blocks) if other.code == source.code), None)
+        codes = [source.code for source in self.read(sample).blocks]
+        code = None if block is None else seen.blocks[block].code
+        return codes.index(code) if code in codes else None
+
+
+combine_rewards = CombinedReward
 
 
 class _OneBlockSample(Sample):

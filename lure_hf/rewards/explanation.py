@@ -1,4 +1,4 @@
-"""Why a response scored as it did, for a terminal or a notebook."""
+"""Why a response scored as it did."""
 
 import re
 from collections.abc import Sequence
@@ -59,7 +59,7 @@ class Explanation:
 
     def __repr__(self) -> str:
         width = max(map(len, self.components), default=0)
-        lines = [self._headline()]
+        lines = [f"Reward {self.reward:g} of {self.max_reward:g}"]
         for name, component in self.components.items():
             value, weight = _show(component.value), component.weight
             earned = f"{component.earned:g} of {weight:g}" if weight else ""
@@ -68,29 +68,6 @@ class Explanation:
         if self.feedback:
             lines.append(printable(self.feedback))
         return "\n".join(lines)
-
-    def _repr_html_(self) -> str:
-        from html import escape
-
-        rows = [("Component", "Value", "Weight", "Evidence")]
-        for name, component in self.components.items():
-            evidence = "<br>".join(map(escape, self.sentences(name)))
-            rows.append((escape(name), _show(component.value), f"{component.weight:g}", evidence))
-        table = "".join(
-            "<tr>"
-            + "".join(f'<{tag} style="text-align:left">{cell}</{tag}>' for cell in row)
-            + "</tr>"
-            for tag, row in zip(["th"] + ["td"] * len(self.components), rows, strict=True)
-        )
-        feedback = f"<pre>{escape(printable(self.feedback))}</pre>" if self.feedback else ""
-        # The classes stop a notebook from typesetting a model's dollar signs as mathematics.
-        return (
-            '<div class="tex2jax_ignore mathjax_ignore">'
-            f"<p><b>{self._headline()}</b></p><table>{table}</table>{feedback}</div>"
-        )
-
-    def _headline(self) -> str:
-        return f"Reward {self.reward:g} of {self.max_reward:g}"
 
 
 def printable(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from functools import lru_cache
 
 from lure_hf.errors import some_of
-from lure_hf.inputs import checked_switch
+from lure_hf.inputs import check_type, checked_switch
 from lure_hf.parsing.blocks import find_blocks
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, TagPairs, splitter
 from lure_hf.parsing.source import Source
@@ -37,13 +37,39 @@ _LONGEST_ITEM = 40
 _Split = Callable[[str], Set[str]]
 
 
-def create_jaccard_reward(
-    *,
-    code_only: bool = False,
-    python_tokens: bool = False,
-    reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
-    require_reasoning: bool = False,
-) -> "JaccardReward":
+def jaccard(first: Set[str], second: Set[str]) -> float:
+    shared = len(first & second)
+    return shared / (len(first) + len(second) - shared) if shared else 0.0
+
+
+def word_jaccard(prediction: str, ground_truth: str) -> float:
+    """The similarity of two whole texts' sets of words."""
+    return jaccard(word_set(prediction), word_set(ground_truth))
+
+
+def word_set(text: str) -> set[str]:
+    return set(text.split())
+
+
+def python_token_set(code: str) -> set[str]:
+    return set(_PYTHON_TOKEN.findall(code.replace("\r\n", "\n"))) - {""}
+
+
+def checked_ground_truth(value: str) -> str:
+    check_type("ground_truth", value, str, "one text, which is the reference answer")
+    return value
+
+
+GROUND_TRUTH = RowField(
+    "ground_truth",
+    checked_ground_truth,
+    required=True,
+    aliases=("reference", "references"),
+    blank_is_missing=False,
+)
+
+
+class JaccardReward(Reward):
     """A reward of |A & B| / |A | B|, for the sets of words in the answer and in `ground_truth`.
 
     Words are split at white space and keep their case. Two empty sets score 0.
@@ -60,63 +86,19 @@ def create_jaccard_reward(
     >>> create_jaccard_reward(python_tokens=True)("f( x )", ground_truth="f(x)")
     1.0
     """
-    return JaccardReward(code_only, python_tokens, reasoning_tags, require_reasoning)
-
-
-def jaccard(first: Set[str], second: Set[str]) -> float:
-    shared = len(first & second)
-    return shared / (len(first) + len(second) - shared) if shared else 0.0
-
-
-def word_jaccard(prediction: str, ground_truth: str) -> float:
-    """The similarity of two whole texts' sets of words."""
-    return jaccard(word_set(prediction), word_set(ground_truth))
-
-
-def word_set(text: str) -> set[str]:
-    return set(text.split())
-
-
-def python_token_set(code: str) -> set[str]:
-    tokens = set(_PYTHON_TOKEN.findall(code.replace("\r\n", "\n")))
-    tokens.discard("")
-    return tokens
-
-
-def checked_ground_truth(value: object) -> str:
-    if not isinstance(value, str):
-        raise TypeError(
-            f"ground_truth must be one text, not {type(value).__name__}. "
-            "Give the reference answer as a string."
-        )
-    return value
-
-
-GROUND_TRUTH = RowField(
-    "ground_truth",
-    checked_ground_truth,
-    required=True,
-    aliases=("reference", "references"),
-    blank_is_missing=False,
-)
-
-
-class JaccardReward(Reward):
-    """See `create_jaccard_reward`."""
 
     name = "jaccard"
     fields = (GROUND_TRUTH,)
 
     def __init__(
         self,
-        code_only: bool,
-        python_tokens: bool,
-        reasoning_tags: ReasoningTags,
-        require_reasoning: bool,
+        *,
+        code_only: bool = False,
+        python_tokens: bool = False,
+        reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
+        require_reasoning: bool = False,
     ) -> None:
-        super().__init__(
-            {"similarity": 1.0}, reasoning_tags=reasoning_tags, require_reasoning=require_reasoning
-        )
+        super().__init__({"similarity": 1.0}, reasoning_tags, require_reasoning)
         self.code_only = checked_switch("code_only", code_only)
         self.python_tokens = checked_switch("python_tokens", python_tokens)
         self._split: _Split = python_token_set if python_tokens else word_set
@@ -152,6 +134,9 @@ class JaccardReward(Reward):
     def _expected(self, sample: Sample) -> Set[str]:
         truth = sample.fields["ground_truth"]
         return _in_ground_truth(truth, self.reasoning_tags, self.code_only, self._split)
+
+
+create_jaccard_reward = JaccardReward
 
 
 @lru_cache(maxsize=1)  # Neighbouring rollouts share one ground truth.

@@ -1,18 +1,16 @@
 """The parts of a combined reward, and the checks on how the user put them together."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from lure_hf.errors import unknown_name
-from lure_hf.parsing.reasoning import TagPairs
+from lure_hf.inputs import check_type
 from lure_hf.rewards.base import Reward, checked_reward, checked_weight
 from lure_hf.rewards.fields import RowField
 
 
-@dataclass(frozen=True)
-class Gate:
+class Gate(NamedTuple):
     """The lowest of these components of `part` scales the credit of the part that is gated."""
 
     part: str
@@ -28,6 +26,7 @@ class Part:
     """
 
     def __init__(self, name: str, reward: Reward, weight: float) -> None:
+        check_type("A part's name", name, str, "text such as 'tests'")
         self.name, self.reward, self.weight = name, reward, weight
         scaled = {key: weight * value for key, value in reward.weights.items()}
         self.credits = {key: value for key, value in scaled.items() if value > 0}
@@ -58,22 +57,28 @@ def _rewarded(reward: Reward) -> dict[str, float]:
     return {key: weight for key, weight in reward.weights.items() if weight > 0}
 
 
-def checked_name(name: object) -> str:
-    if not isinstance(name, str) or not name.strip():
-        raise TypeError(f"A reward's name must be text such as 'tests', not {name!r}.")
-    return name
+def checked_parts(
+    rewards: Mapping[str, Reward],
+    weights: Mapping[str, float] | None,
+    gate: Mapping[str, str] | None,
+) -> dict[str, Part]:
+    """The parts that the arguments of `combine_rewards` describe."""
+    check_type("rewards", rewards or None, Mapping, "a dict of named rewards, with at least one")
+    check_type("weights", weights, Mapping | None, "a dict with a number for each part")
+    check_type("gate", gate, Mapping | None, "a dict such as {'library': 'tests'}")
+    if len({checked_reward(reward).reasoning_tags for reward in rewards.values()}) > 1:
+        # One part could then pay for code that another takes to be reasoning.
+        raise ValueError("The parts mark reasoning differently. Give all the same reasoning_tags.")
+    parts = {name: Part(name, rewards[name], x) for name, x in _factors(rewards, weights).items()}
+    columns = [column for part in parts.values() for column, _ in part.weights]
+    columns += [column for part in parts.values() for column in part.lists_as.values()]
+    if repeated := [column for column in columns if columns.count(column) > 1]:
+        raise ValueError(f"Two things would be logged as {repeated[0]!r}. Rename one of the parts.")
+    _attach_gates(parts, gate or {})
+    return parts
 
 
-def checked_parts(rewards: Mapping[str, Reward]) -> dict[str, Reward]:
-    if not isinstance(rewards, Mapping) or not rewards:
-        raise TypeError(
-            "combine_rewards takes a dict of named rewards, such as "
-            f"{{'tests': create_test_reward(), 'syntax': create_syntax_reward()}}, not {rewards!r}."
-        )
-    return {checked_name(name): checked_reward(reward) for name, reward in rewards.items()}
-
-
-def checked_weights(
+def _factors(
     rewards: Mapping[str, Reward], weights: Mapping[str, float] | None
 ) -> dict[str, float]:
     if weights is None:
@@ -84,8 +89,6 @@ def checked_weights(
                 "to take. Give weights={...}, with one for each part."
             )
         return {name: 1 / (len(best) * highest) for name, highest in best.items()}
-    if not isinstance(weights, Mapping):
-        raise TypeError(f"weights must be a dict with a number for each part, not {weights!r}.")
     for name in weights:
         if name not in rewards:
             raise ValueError(unknown_name("part in weights:", name, rewards))
@@ -97,18 +100,16 @@ def checked_weights(
     return {name: checked_weight(name, weights[name]) for name in rewards}
 
 
-def attach_gates(parts: Mapping[str, Part], gate: Mapping[str, str] | None) -> None:
-    if not isinstance(gate, Mapping | None):
-        raise TypeError(f"gate must be a dict such as {{'library': 'tests'}}, not {gate!r}.")
+def _attach_gates(parts: Mapping[str, Part], gate: Mapping[str, str]) -> None:
     choices = {name: Gate(name, tuple(_rewarded(part.reward))) for name, part in parts.items()}
     for part in parts.values():
         choices |= {column: Gate(part.name, (key,)) for key, column in part.logged_as.items()}
-    for gated, by in (gate or {}).items():
+    for gated, by in gate.items():
         if gated not in parts:
             raise ValueError(unknown_name("part in gate:", gated, parts))
         if not isinstance(by, str) or by not in choices:
             raise ValueError(unknown_name("gate", by, choices))
-        if gate and choices[by].part in gate:
+        if choices[by].part in gate:
             raise ValueError(
                 f"{choices[by].part!r} is gated, so it cannot gate {gated!r}. "
                 "Gate on a part that has no gate of its own."
@@ -116,24 +117,6 @@ def attach_gates(parts: Mapping[str, Part], gate: Mapping[str, str] | None) -> N
         if not choices[by].components:
             raise ValueError(f"{by!r} rewards nothing, so it would never open. Name a component.")
         parts[gated].gate = choices[by]
-
-
-def reject_repeats(columns: list[str]) -> None:
-    for column in columns:
-        if columns.count(column) > 1:
-            raise ValueError(f"Two things would be logged as {column!r}. Rename one of the parts.")
-
-
-def shared_tags(rewards: Mapping[str, Reward]) -> TagPairs:
-    """If the parts' tags differed, one could pay for code that another takes to be reasoning."""
-    (first, reward), *others = rewards.items()
-    for name, other in others:
-        if other.reasoning_tags != reward.reasoning_tags:
-            raise ValueError(
-                f"{first!r} and {name!r} mark reasoning with different tags. "
-                "Give every part the same reasoning_tags."
-            )
-    return reward.reasoning_tags
 
 
 def merged_fields(rewards: Iterable[Reward]) -> tuple[RowField, ...]:

@@ -24,12 +24,11 @@ _FENCE_LABEL = re.compile(r"(?<=```|~~~)\w++")
 _WORD_GAP = re.compile(r"[\s-]+")
 
 
-def create_quality_reward(
-    *,
-    keyword_share: float = 0.25,
-    reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
-    require_reasoning: bool = False,
-) -> "QualityReward":
+def clean_keywords(value: object) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(text_list(value, "keywords")))
+
+
+class QualityReward(Reward):
     """A reward for code with low cyclomatic complexity, and for how the answer explains it.
 
     `simplicity` is 1 where no function's complexity is over 5, and falls evenly to 0 at 30. Code
@@ -46,28 +45,20 @@ def create_quality_reward(
     >>> reward(code), reward(code, keywords=["operator"]), reward("def add(a, b): pass")
     (1.0, 0.75, 0.0)
     """
-    return QualityReward(keyword_share, reasoning_tags, require_reasoning)
-
-
-def clean_keywords(value: object) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(text_list(value, "keywords")))
-
-
-class QualityReward(Reward):
-    """See `create_quality_reward`."""
 
     name = "quality"
     fields = (RowField("keywords", clean_keywords),)
 
     def __init__(
-        self, keyword_share: float, reasoning_tags: ReasoningTags, require_reasoning: bool
+        self,
+        *,
+        keyword_share: float = 0.25,
+        reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
+        require_reasoning: bool = False,
     ) -> None:
         # The mix differs between rows with and without keywords, so it is a component itself.
-        super().__init__(
-            {"overall": 1.0, "simplicity": 0.0, "keyword_coverage": 0.0},
-            reasoning_tags=reasoning_tags,
-            require_reasoning=require_reasoning,
-        )
+        weights = {"overall": 1.0, "simplicity": 0.0, "keyword_coverage": 0.0}
+        super().__init__(weights, reasoning_tags, require_reasoning)
         self.keyword_share = checked_weight("keyword_share", keyword_share)
         if not 0 <= self.keyword_share <= 1:
             raise ValueError(f"keyword_share must be from 0 to 1, not {keyword_share!r}.")
@@ -102,6 +93,9 @@ class QualityReward(Reward):
             "simplicity": [_simplicity(answer.blocks)[1]],
             "keyword_coverage": coverage or [Evidence("The row has no keywords.")],
         }
+
+
+create_quality_reward = QualityReward
 
 
 def _simplicity(blocks: Sequence[Source]) -> tuple[float | None, Evidence]:

@@ -14,13 +14,7 @@ _WARNINGS_IN_FEEDBACK = 5
 _LONGEST_WARNING = 200
 
 
-def create_syntax_reward(
-    *,
-    parses: float = 0.5,
-    clean: float = 0.5,
-    reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
-    require_reasoning: bool = False,
-) -> "SyntaxReward":
+class SyntaxReward(Reward):
     """A reward for code that Python accepts and pyflakes has nothing to say about.
 
     Args:
@@ -33,18 +27,19 @@ def create_syntax_reward(
     >>> reward("import os\\nprint(os.sep)"), reward("import os"), reward("No.")
     (1.0, 0.75, 0.0)
     """
-    return SyntaxReward(
-        {"parses": parses, "clean": clean},
-        reasoning_tags=reasoning_tags,
-        require_reasoning=require_reasoning,
-    )
-
-
-class SyntaxReward(Reward):
-    """See `create_syntax_reward`."""
 
     name = "syntax"
     yes_or_no = ("parses",)
+
+    def __init__(
+        self,
+        *,
+        parses: float = 0.5,
+        clean: float = 0.5,
+        reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
+        require_reasoning: bool = False,
+    ) -> None:
+        super().__init__({"parses": parses, "clean": clean}, reasoning_tags, require_reasoning)
 
     def measure(self, sample: Sample) -> Measurement:
         return self.measure_blocks(self.read(sample).blocks)
@@ -70,6 +65,9 @@ class SyntaxReward(Reward):
                 Evidence(_describe(flake), flake.block, (flake.line,)) for flake in _flakes(blocks)
             ]
         }
+
+
+create_syntax_reward = SyntaxReward
 
 
 def why_unparsed(blocks: Sequence[Source]) -> Evidence | None:

@@ -193,7 +193,7 @@ def test_it_needs_neither_ray_nor_torch(monkeypatch):
 
 @pytest.mark.skipif(not HAS_TWO_CORES, reason="One core gets no workers.")
 def test_shutdown_twice_leaves_no_worker():
-    env = RewardEnvironment(SlowJaccard(False, False, (), False), workers=2)
+    env = RewardEnvironment(SlowJaccard(reasoning_tags=()), workers=2)
     wanted = [" ".join(map(str, range(words))) for words in range(1, 41)]
     workers = set()
     for _ in range(300):  # The caller measures until the workers have started.

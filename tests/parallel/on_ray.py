@@ -40,7 +40,7 @@ def run(reward, responses):
 
 def test_scores_follow_the_formula_in_order():
     join_ray_cluster()  # Does nothing once joined.
-    reward = SlowJaccard(False, False, (), False)
+    reward = SlowJaccard(reasoning_tags=())
     truths = [" ".join(map(str, range(words))) for words in range(1, 101)]
     samples = [reward.sample("0", fields={"ground_truth": truth}) for truth in truths]
     measurements = until_shared(lambda: measure_samples(reward, samples, "ray"))
@@ -92,7 +92,7 @@ def test_the_environments_as_actors(ray):
         ray.get(actor.step.remote(logs, metadata[:1]))
     ray.get([actor.shutdown.remote(), actor.shutdown.remote()])
 
-    reward = SlowJaccard(False, False, (), False)
+    reward = SlowJaccard(reasoning_tags=())
     actor = ray.remote(RewardEnvironment).remote(reward, workers=2)
     # torch has been seen above, and importing it again would only cost time.
     ray.get(actor.__ray_call__.remote(lambda _: __import__("sys").modules.update(torch=None)))

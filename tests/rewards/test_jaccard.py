@@ -118,7 +118,7 @@ def test_mistakes_are_named():
             WORDS("a", **fields)
     with pytest.raises(TypeError, match="Did you mean 'ground_truth'"):
         WORDS("a", groundtruth="a")
-    with pytest.raises(TypeError, match="one text, not list"):
+    with pytest.raises(TypeError, match=r"one text, .*not \['a'"):
         WORDS("a", ground_truth=["a", "b"])
     with pytest.raises(TypeError, match="code_only must be True or False"):
         create_jaccard_reward(code_only="false")

@@ -1,76 +1,75 @@
-"""All that differs between releases of TRL: finding the trainer, its stop ids and its logger."""
+"""Sets up the reading of completions from a trainer, or from what the user said instead."""
 
-import inspect
-from collections.abc import Callable, Mapping
-from importlib.metadata import PackageNotFoundError, version
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
-from packaging.version import Version
-
-from lure_hf.tokens import as_ids, text_tokenizer, tokenizer_stop_ids
-
-OLDEST_TRL = "0.22.2"
+from lure_hf.integrations.trl.trainer import trainer_stop_ids
+from lure_hf.parsing.reasoning import TagPairs
+from lure_hf.tokens import CompletionReader, as_ids, text_tokenizer, tokenizer_stop_ids
 
 
-def is_trainer(value: object) -> bool:
-    return hasattr(value, "processing_class") and hasattr(value, "reward_funcs")
+@dataclass(frozen=True)
+class TokenOptions:
+    """What the user said about tokens, for calls that come without a trainer."""
+
+    eos_token_ids: tuple[int, ...] = ()
+    tokenizer: Any = None
+    chat_template_kwargs: Mapping[str, Any] | None = None
+
+    @classmethod
+    def checked(cls, eos_token_id: object, tokenizer: Any, template_options: Any) -> "TokenOptions":
+        ids = as_ids(eos_token_id)
+        if eos_token_id is not None and not (ids and all(map(_is_token_id, ids))):
+            raise TypeError(
+                "eos_token_id must be a token id or a list of them, such as "
+                f"tokenizer.eos_token_id, not {eos_token_id!r}."
+            )
+        if tokenizer is not None and not hasattr(text_tokenizer(tokenizer), "added_tokens_decoder"):
+            raise TypeError(
+                "tokenizer must be a tokenizer or a processor, such as "
+                f"AutoTokenizer.from_pretrained(...) returns, not {tokenizer!r}."
+            )
+        if not isinstance(template_options, Mapping | None):
+            raise TypeError(
+                "chat_template_kwargs must be a dict such as {'enable_thinking': False}, "
+                f"not {template_options!r}."
+            )
+        return cls(tuple(map(int, ids)), tokenizer, template_options)
 
 
-def find_trainer(passed: Mapping[str, Any]) -> Any:
-    """The trainer that passed these arguments, or None. TRL never passes the trainer itself."""
-    for logger in ("log_metric", "log_extra"):
-        owner = getattr(passed.get(logger), "__self__", None)
-        if is_trainer(owner):
-            return owner
-    # TRL 0.x passes no logger, only a state that does not point back at its trainer. So the trainer
-    # is the calling frame's `self` that owns this very state.
-    state = passed.get("trainer_state")
-    frame = None if state is None else inspect.currentframe()
-    while frame := frame and frame.f_back:
-        caller: Any = frame.f_locals.get("self")
-        if is_trainer(caller) and caller.state is state:
-            return caller
-    return None
+def completion_reader(trainer: Any, options: TokenOptions, tags: TagPairs) -> CompletionReader:
+    """The reader for one run. `trainer` may be None."""
+    return CompletionReader(
+        options.tokenizer if trainer is None else trainer.processing_class,
+        tags,
+        _stop_ids(trainer, options),
+        template=getattr(trainer, "chat_template", None),
+        template_options=getattr(trainer, "chat_template_kwargs", options.chat_template_kwargs),
+        parsed=_may_parse(trainer, options),
+        custom_rollout=getattr(trainer, "rollout_func", None) is not None,
+    )
 
 
-def trainer_stop_ids(trainer: Any) -> list[Any]:
-    """The ids on which the trainer takes a completion to have finished."""
-    if hasattr(trainer, "eos_token_ids"):
-        return [*trainer.eos_token_ids, text_tokenizer(trainer.processing_class).pad_token_id]
-    # Older releases keep no such list, so it is built here by the same rule.
-    config = trainer.accelerator.unwrap_model(trainer.model).generation_config
-    return [*tokenizer_stop_ids(trainer.processing_class), *as_ids(config.eos_token_id)]
+def _may_parse(trainer: Any, options: TokenOptions) -> bool:
+    if trainer is None:
+        # AsyncGRPOTrainer adds a response template to its own tokenizer, which ours cannot show.
+        return options.tokenizer is not None
+    # RLOO has no tools, and decodes plainly even where the tokenizer could parse.
+    return hasattr(trainer, "tools") and any(
+        getattr(text_tokenizer(trainer.processing_class), parser, None) is not None
+        for parser in ("response_template", "response_schema")
+    )
 
 
-def metric_logger(trainer: Any) -> Callable[[str, float], None] | None:
-    """A `log_metric` for TRL 0.x, which passes none but averages and logs its `_metrics`."""
-    if not hasattr(trainer, "_metrics"):
-        return None
-    metrics = trainer._metrics["train" if trainer.model.training else "eval"]
-    return lambda key, value: metrics[key].append(value)
+def _stop_ids(trainer: Any, options: TokenOptions) -> Iterable[Any]:
+    yield from options.eos_token_ids
+    if trainer is not None:
+        yield from trainer_stop_ids(trainer)
+    if options.tokenizer is not None:
+        yield from tokenizer_stop_ids(options.tokenizer)
 
 
-def needs_every_key(trainer: Any) -> bool:
-    """Older TRL gathers key by key, so it hangs if one process logs a key that another does not."""
-    if trainer is None or trainer.accelerator.num_processes == 1:
-        return False
-    return trl_older_than("1.21") is not None
-
-
-def trl_older_than(release: str) -> str | None:
-    """The installed TRL's version, if it comes before `release`."""
-    try:
-        installed = version("trl")
-    except PackageNotFoundError:
-        return None
-    return installed if Version(installed).release < Version(release).release else None
-
-
-def unsupported_trl() -> str | None:
-    """What to do about the installed TRL, if it is too old."""
-    if installed := trl_older_than(OLDEST_TRL):
-        return (
-            f"TRL {installed} is installed, and lure-hf needs {OLDEST_TRL} or newer. "
-            f"Run: pip install 'trl>={OLDEST_TRL}'"
-        )
-    return None
+def _is_token_id(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 0

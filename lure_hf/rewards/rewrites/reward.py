@@ -32,34 +32,6 @@ _IS_DEPENDENCY = "The project already depends on it."
 _NO_CODE = "There is no new Python to judge. Binary files and other languages are not read."
 
 
-def create_rewrite_reward(
-    *,
-    rewrote_library: float = -1.0,
-    repository: Folder | None = None,
-    confined: bool = True,
-    reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
-    require_reasoning: bool = False,
-) -> "RewriteReward":
-    """A penalty for writing a function that a well-known library already has. It needs no task.
-
-    Args:
-        rewrote_library: The weight for defining a function that behaves like one in the catalogue.
-        repository: The project's folder. A patch is read within its whole files, and a finding
-            says whether the project already depends on the library.
-
-    The other arguments are those of `create_test_reward`.
-
-    >>> code = "def f(a, b):\\n    while b:\\n        a, b = b, a % b\\n    return a"
-    >>> create_rewrite_reward().explain(code).feedback
-    'f (line 1) behaves like math.gcd. It comes with Python.'
-    """
-    sandbox = Sandbox(_LIMITS, confined, (_GUEST_FOLDER,))
-    weights = {"rewrote_library": rewrote_library}
-    reward = RewriteReward(weights, sandbox, reasoning_tags, require_reasoning)
-    reward.repository = None if repository is None else Repository(repository)
-    return reward
-
-
 class Rewrite(NamedTuple):
     function: Candidate
     entry: LibraryFunction
@@ -88,7 +60,19 @@ class Rewrite(NamedTuple):
 
 
 class RewriteReward(SandboxedReward):
-    """See `create_rewrite_reward`."""
+    """A penalty for writing a function that a well-known library already has. It needs no task.
+
+    Args:
+        rewrote_library: The weight for defining a function that behaves like one in the catalogue.
+        repository: The project's folder. A patch is read within its whole files, and a finding
+            says whether the project already depends on the library.
+
+    The other arguments are those of `create_test_reward`.
+
+    >>> code = "def f(a, b):\\n    while b:\\n        a, b = b, a % b\\n    return a"
+    >>> create_rewrite_reward().explain(code).feedback
+    'f (line 1) behaves like math.gcd. It comes with Python.'
+    """
 
     name = "rewrites"
     yes_or_no = ("rewrote_library",)
@@ -100,7 +84,20 @@ class RewriteReward(SandboxedReward):
             "many_functions": f"only the first {_MOST_FUNCTIONS} functions were tried.",
         },
     )
-    repository: Repository | None = None
+
+    def __init__(
+        self,
+        *,
+        rewrote_library: float = -1.0,
+        repository: Folder | None = None,
+        confined: bool = True,
+        reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
+        require_reasoning: bool = False,
+    ) -> None:
+        sandbox = Sandbox(_LIMITS, confined, (_GUEST_FOLDER,))
+        weights = {"rewrote_library": rewrote_library}
+        super().__init__(weights, sandbox, reasoning_tags, require_reasoning)
+        self.repository = None if repository is None else Repository(repository)
 
     def read(self, sample: Sample) -> Answer:
         return with_patch(super().read(sample), self.repository)
@@ -122,19 +119,17 @@ class RewriteReward(SandboxedReward):
         )
 
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
-        return {"rewrote_library": self._evidence(self.rewrites(sample), self.read(sample).blocks)}
+        blocks = self.read(sample).blocks
+        found = self._rewrites(_candidates(blocks), blocks)
+        return {"rewrote_library": self._evidence(found, blocks)}
 
     def _evidence(self, found: list[Rewrite], blocks: Sequence[Source]) -> list[Evidence]:
         said = [each.evidence(self.repository) for each in found]
         said += [Evidence(x.error, at) for at, x in enumerate(blocks) if x.path and x.error]
         return [each.naming_file(blocks) for each in said]
 
-    def rewrites(self, sample: Sample) -> list[Rewrite]:
-        """Each function of the answer that duplicates a library's, in the order written."""
-        blocks = self.read(sample).blocks
-        return self._rewrites(_candidates(blocks), blocks)
-
     def _rewrites(self, candidates: list[Candidate], blocks: Sequence[Source]) -> list[Rewrite]:
+        """The candidates that duplicate a library's function, in the order written."""
         found = []
         for start in range(0, len(candidates), _FUNCTIONS_IN_A_RUN):
             batch = candidates[start : start + _FUNCTIONS_IN_A_RUN]
@@ -146,6 +141,9 @@ class RewriteReward(SandboxedReward):
         # A patch to a library cannot be told to use that library.
         own = {module_of(x.path).partition(".")[0] for x in blocks}
         return [x for x in found if x.entry.library not in own and not any(map(x.wraps, found))]
+
+
+create_rewrite_reward = RewriteReward
 
 
 def _candidates(blocks: Sequence[Source]) -> list[Candidate]:

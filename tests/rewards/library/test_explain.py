@@ -65,5 +65,3 @@ def test_an_unclosed_fence_is_named():
 def test_given_text_stays_text():
     explanation = explain("x = \x1b[2J", stop_reason="stop")
     assert "\x1b" not in str(explanation)
-    assert "<b>Reward 0 of 2</b>" in explanation._repr_html_()
-    assert "'<'" not in explain("x = (1 <\n> 2]")._repr_html_()
