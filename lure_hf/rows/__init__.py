@@ -1,7 +1,7 @@
 """Turns a table's columns into samples, in one way for every interface."""
 
 from lure_hf.rows.columns import ColumnPath, find_column, find_path
-from lure_hf.rows.fields import MissingColumnError, checked_renames, field_columns, misnamed_columns
+from lure_hf.rows.fields import MissingColumnError, checked_renames, field_paths, misnamed_columns
 from lure_hf.rows.reader import (
     RESPONSE_COLUMNS,
     STOP_COLUMNS,
@@ -19,7 +19,7 @@ __all__ = [
     "RowReader",
     "build_samples",
     "checked_renames",
-    "field_columns",
+    "field_paths",
     "find_column",
     "find_path",
     "misnamed_columns",

@@ -3,41 +3,26 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from lure_hf.errors import near_misses, unknown_name
+from lure_hf.inputs import check_type
 from lure_hf.rewards.base import Reward
 from lure_hf.rows.columns import ColumnPath, find_path
 
 
 def checked_renames(reward: Reward, columns: Mapping[str, str] | None) -> dict[str, str]:
     """Check the user's `columns={"tests": "test_list"}` before any data is seen."""
-    if not isinstance(columns, Mapping | None):
-        raise TypeError(
-            f"columns must be a dict such as {{'response': 'output'}}, not {columns!r}."
-        )
+    check_type("columns", columns, Mapping | None, "a dict such as {'response': 'output'}")
     known = ["response", "stop_reason", *(row_field.name for row_field in reward.fields)]
     for name, column in (columns or {}).items():
         if name not in known:
             raise ValueError(unknown_name("key in columns:", name, known))
-        if not isinstance(column, str):
-            raise TypeError(f"columns[{name!r}] must be a column's name, not {column!r}.")
+        check_type(f"columns[{name!r}]", column, str, "a column's name")
     return dict(columns or {})
-
-
-def field_columns(
-    reward: Reward, available: Iterable[str], renames: Mapping[str, str]
-) -> dict[str, str]:
-    """The column for each of the reward's row fields that the table has. Paths are refused."""
-    columns = list(available)
-    found = {}
-    for name, path in field_paths(reward, columns, renames).items():
-        if path.steps:
-            raise MissingColumnError(name, (str(path),), columns)
-        found[name] = path.column
-    return found
 
 
 def field_paths(
     reward: Reward, columns: list[str], renames: Mapping[str, str]
 ) -> dict[str, ColumnPath]:
+    """Where each of the reward's row fields is, if the table has it."""
     found = {}
     for row_field in reward.fields:
         usual = (row_field.name, *row_field.aliases)

@@ -7,7 +7,7 @@ from typing import Any
 from lure_hf.rewards.base import Measurement, Reward, checked_reward
 from lure_hf.rewards.batch import thread_count
 from lure_hf.rewards.by_name import reward_by_name
-from lure_hf.rows.fields import checked_renames, field_columns
+from lure_hf.rows.fields import checked_renames, field_paths
 
 
 class RowMeasurer:
@@ -35,8 +35,8 @@ class RowMeasurer:
         row: Mapping[str, Any],
         lead_in: str | None = None,
     ) -> Measurement:
-        found = field_columns(self.reward, row, self._renames)
-        fields = {name: row[column] for name, column in found.items()}
+        paths = field_paths(self.reward, list(row), self._renames)
+        fields = {name: path.read([row[path.column]])[0] for name, path in paths.items()}
         sample = self.reward.sample(response, stop_reason, fields, lead_in)
         with self._free_threads:
             return self.reward.measure(sample)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from lure_hf.errors import in_row
-from lure_hf.inputs import is_blank, parsed_cell, plain
+from lure_hf.inputs import check_columns, is_blank, parsed_cell, plain
 from lure_hf.parsing.messages import assistant_turns, is_message
 from lure_hf.parsing.stop_reasons import deciding_reason
 from lure_hf.rewards.base import Reward
@@ -55,12 +55,8 @@ def build_samples(
 ) -> list[Sample]:
     """One checked sample for each response. An error names its row, counted from `first_row`."""
     fields = fields or {}
-    for name, values in {"stop_reason": stop_reasons, **fields}.items():
-        if values is not None and len(values) != len(responses):
-            raise ValueError(
-                f"Got {len(responses)} responses but {len(values)} values for {name}. "
-                "Give one for each response, with None where there is none."
-            )
+    stops = {} if stop_reasons is None else {"stop_reason": stop_reasons}
+    check_columns({"responses": responses, **stops, **fields})
     samples = []
     for row, response in enumerate(responses):
         try:

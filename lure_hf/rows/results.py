@@ -1,6 +1,6 @@
 """The columns that measurements become, with types that depend on the reward alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -41,16 +41,3 @@ def output_columns(
     for name in reward.name_lists:
         columns[prefix + name] = [list(measurement.names[name]) for measurement in measurements]
     return columns
-
-
-def with_columns(table: pa.Table, columns: Mapping[str, list[Any]], schema: pa.Schema) -> pa.Table:
-    """The table with `output_columns` added, each in place of any column of its name."""
-    for field in schema:
-        values = pa.array(columns[field.name], field.type)
-        position = table.schema.get_field_index(field.name)
-        if position < 0:
-            table = table.append_column(field, values)
-        else:
-            table = table.set_column(position, field, values)
-    # The metadata describes the old columns, and datasets would trust it.
-    return table.replace_schema_metadata()

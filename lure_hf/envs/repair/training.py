@@ -9,7 +9,7 @@ from lure_hf.envs.repair.loading import task_set
 from lure_hf.envs.repair.models import Action
 from lure_hf.envs.repair.prompts import step_report, task_prompt
 from lure_hf.envs.repair.tasks import Task
-from lure_hf.integrations.trl.trainer import trl_older_than
+from lure_hf.integrations.trl.old_releases import trl_older_than
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.fields import RowField

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lure_hf.inputs import checked_switch
-from lure_hf.integrations.datasets.formats import rows_of
+from lure_hf.inputs import check_type, checked_switch
+from lure_hf.integrations.datasets.formats import column_names, read_columns, with_results
 from lure_hf.integrations.fingerprint import scorer_state
 from lure_hf.parallel import Workers, checked_workers, measure_samples
 from lure_hf.rewards.base import Reward
@@ -14,7 +14,18 @@ from lure_hf.rows.results import DEFAULT_PREFIX, output_columns, output_schema
 
 
 class Annotator:
-    """Scores a row or a batch and adds the results as columns. `create_annotator` makes one.
+    """A callable for `dataset.map` that adds a reward, its components and its lists of names.
+
+    Args:
+        reward: Any reward. The default is `create_library_reward(**reward_options)`.
+        columns: The column to read for `response`, `stop_reason` or one of the reward's row
+            fields, where it has another name: `{"response": "output"}`. A path such as
+            `"out.texts.0"` goes into a column.
+        prefix: What the new columns' names start with. `"base"` and `"base_"` are the same.
+        workers: A number of processes, or `"ray"`, to share each batch. It suits a stream, whose
+            `map` has no `num_proc`.
+        every_turn: Score all that the assistant says in a conversation, and not only what follows
+            the last user message.
 
     Attributes:
         schema: The names and Arrow types of the columns that it adds.
@@ -22,15 +33,17 @@ class Annotator:
 
     def __init__(
         self,
-        reward: Reward,
-        columns: Mapping[str, str] | None,
-        prefix: str,
-        workers: Workers,
-        every_turn: bool,
+        reward: Reward | None = None,
+        *,
+        columns: Mapping[str, str] | None = None,
+        prefix: str = DEFAULT_PREFIX,
+        workers: Workers = 1,
+        every_turn: bool = False,
+        **reward_options: Any,
     ) -> None:
-        if not isinstance(prefix, str):
-            raise TypeError(f"prefix must be text such as 'base_', not {prefix!r}.")
-        self.reward = reward
+        check_type("prefix", prefix, str, "text such as 'base_'")
+        settings = ("reward", "columns", "prefix", "workers", "every_turn")
+        self.reward = reward = chosen_reward(reward, reward_options, settings)
         self.columns = checked_renames(reward, columns)
         self.prefix = f"{prefix}_" if prefix[-1:].isalnum() else prefix
         self.workers = checked_workers(workers)
@@ -40,9 +53,8 @@ class Annotator:
 
     def __call__(self, data: Any, indices: int | list[int] | None = None) -> Any:
         """Annotate. `indices`, which `map(..., with_indices=True)` gives, number rows in errors."""
-        rows = rows_of(data)
-        reader = self._reader(rows.names)
-        cells = rows.read(reader.columns)
+        reader = self._reader(column_names(data))
+        cells, is_batch = read_columns(data, reader.columns)
         first_row = indices[0] if isinstance(indices, list) else indices
         try:
             samples = reader.samples(cells, first_row or 0)
@@ -54,7 +66,8 @@ class Annotator:
                 )
             raise
         measurements = measure_samples(self.reward, samples, self.workers)
-        return rows.annotated(output_columns(self.reward, measurements, self.prefix), self.schema)
+        added = output_columns(self.reward, measurements, self.prefix)
+        return with_results(data, added, self.schema, is_batch)
 
     def apply(self, dataset: Any, **map_options: Any) -> Any:
         """A batched `map` that also declares the new columns on an empty split and on a stream."""
@@ -63,8 +76,7 @@ class Annotator:
         if isinstance(dataset, dict):
             splits = {name: self.apply(split, **map_options) for name, split in dataset.items()}
             return type(dataset)(splits)
-        if not isinstance(dataset, Dataset | IterableDataset):
-            raise TypeError(f"apply takes a dataset or its splits, not {type(dataset).__name__}.")
+        check_type("dataset", dataset, Dataset | IterableDataset, "a dataset or its splits")
         added = Features.from_arrow_schema(self.schema)
         map_options = {"batched": True, "with_indices": True} | map_options
         if dataset.features is None:  # A stream whose columns are not known yet.
@@ -90,45 +102,10 @@ class Annotator:
             self._readers[names] = reader
         return self._readers[names]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        arguments = (self.reward, self.columns, self.prefix, self.workers, self.every_turn)
-        return _restore, (arguments, scorer_state(self.reward))
-
-    def __repr__(self) -> str:
-        return f"Annotator({self.reward!r}, columns={self.columns}, prefix={self.prefix!r})"
+    def __getstate__(self) -> dict[str, Any]:
+        """The scorer's state is in the pickle only for datasets to hash."""
+        return vars(self) | {"_readers": {}, "_scorer_state": scorer_state(self.reward)}
 
 
-def _restore(arguments: tuple[Any, ...], _state: object) -> Annotator:
-    """`_state` is in the pickle only for datasets to hash."""
-    return Annotator(*arguments)
-
-
-def create_annotator(
-    reward: Reward | None = None,
-    *,
-    columns: Mapping[str, str] | None = None,
-    prefix: str = DEFAULT_PREFIX,
-    workers: Workers = 1,
-    every_turn: bool = False,
-    **reward_options: Any,
-) -> Annotator:
-    """A callable for `dataset.map` that adds a reward, its components and its lists of names.
-
-    Args:
-        reward: Any reward. The default is `create_library_reward(**reward_options)`.
-        columns: The column to read for `response`, `stop_reason` or one of the reward's row
-            fields, where it has another name: `{"response": "output"}`. A path such as
-            `"out.texts.0"` goes into a column.
-        prefix: What the new columns' names start with. `"base"` and `"base_"` are the same.
-        workers: A number of processes, or `"ray"`, to share each batch. It suits a stream, whose
-            `map` has no `num_proc`.
-        every_turn: Score all that the assistant says in a conversation, and not only what follows
-            the last user message.
-    """
-    reward = chosen_reward(
-        reward, reward_options, ("reward", "columns", "prefix", "workers", "every_turn")
-    )
-    return Annotator(reward, columns, prefix, workers, every_turn)
-
-
+create_annotator = Annotator
 annotate = create_annotator()

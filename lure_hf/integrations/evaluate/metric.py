@@ -18,15 +18,8 @@ from typing import Any
 import datasets
 import evaluate
 
-from lure_hf.inputs import is_blank, plain
-from lure_hf.integrations.evaluate.combined import route_arguments_in_combine
-from lure_hf.integrations.evaluate.inputs import (
-    Inputs,
-    as_batch,
-    as_column,
-    check_length,
-    prompt_keys,
-)
+from lure_hf.inputs import check_columns, is_blank, plain
+from lure_hf.integrations.evaluate.inputs import PROMPT_KEYWORDS, Inputs, as_batch, as_column
 from lure_hf.integrations.evaluate.settings import SETTINGS, MetricSettings, split_arguments
 from lure_hf.parallel import measure_samples
 from lure_hf.rewards.base import Measurement, Reward, applicable_means
@@ -75,6 +68,7 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
         self._inputs_from_load = {x: as_column(x, y) for x, y in inputs.items() if y is not None}
         self._added: list[Inputs] = []
         self._rows_added = 0
+        self._is_gathering = False
         super().__init__(**theirs)
 
     def _info(self) -> Any:
@@ -92,22 +86,18 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
 
     def add(self, *, prediction: Any = None, reference: Any = None, **inputs: Any) -> None:
         """Add one row for `compute` to score. Each input is that row's value, not a list."""
-        for name, value in {"prediction": prediction, "reference": reference}.items():
-            if value is not None and inputs.get(f"{name}s") is not None:
-                raise TypeError(f"Got both {name} and {name}s. Give one of them.")
-            if value is not None:
-                inputs[f"{name}s"] = value
-        self.add_batch(**{"predictions": [None]} | {x: [value] for x, value in inputs.items()})
+        if prediction is not None and "predictions" in inputs:
+            raise TypeError("Got both prediction and predictions. Give one of them.")
+        row = {"predictions": prediction} | ({} if reference is None else {"references": reference})
+        self.add_batch(**{name: [value] for name, value in (row | inputs).items()})
 
     def add_batch(self, *, predictions: Any = None, **inputs: Any) -> None:
         """Add rows for `compute` to score. If one is refused, none is added."""
         self._settings.reader.check_keywords(inputs)
         batch = as_batch({"predictions": predictions, **inputs})
-        self._settings.reader.samples(
-            self._with_inputs_from_load(batch, self._rows_added), self._rows_added
-        )
-        # The caller may go on to change a chat or a list that it has handed over.
-        self._added.append({name: list(map(_copied, cells)) for name, cells in batch.items()})
+        first_row = self._rows_added
+        self._settings.reader.samples(self._with_inputs_from_load(batch, first_row), first_row)
+        self._added.append(deepcopy(batch))  # The caller may go on to change a chat or a list.
         self._rows_added += len(batch["predictions"])
 
     def compute(self, *, predictions: Any = None, **arguments: Any) -> dict[str, Any] | None:
@@ -115,32 +105,27 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
 
         With `num_process`, each process scores its own rows and only process 0 gets the result.
         """
-        given = None if predictions is None else as_column("predictions", predictions)
         changes, inputs = split_arguments(arguments, computing=True)
         settings = self._settings.updated(changes)
         settings.reader.check_keywords(inputs, SETTINGS)
         batches = list(self._added)
-        if given is not None or any(values is not None for values in inputs.values()):
-            batches.append(as_batch({"predictions": given, **inputs}))
-        samples: list[Sample] = []
-        prompts: list[Any] = []
-        row_count = 0
+        if predictions is not None or any(values is not None for values in inputs.values()):
+            batches.append(as_batch({"predictions": predictions, **inputs}))
+        rows: list[list[Sample]] = []
+        keys: list[Any] = []
         for batch in batches:
-            batch = self._with_inputs_from_load(batch, row_count)
-            found, rows = settings.reader.samples(batch, row_count)
-            keys = prompt_keys(batch)
-            samples += found
-            # Samples that shared a row share a prompt.
-            prompts += [
-                f"row {row_count + row} of process {self.process_id}"
-                if is_blank(plain(keys[row]))
-                else keys[row]
-                for row in rows
-            ]
-            row_count += len(keys)
-        for name, values in self._inputs_from_load.items():
-            check_length(name, values, row_count)
-
+            batch = self._with_inputs_from_load(batch, len(rows))
+            rows += settings.reader.samples(batch, len(rows))
+            given = (batch[name] for name in PROMPT_KEYWORDS if name in batch)
+            keys += next(given, [None] * len(batch["predictions"]))
+        check_columns({"predictions": rows, **self._inputs_from_load})
+        # Samples that shared a row share a prompt.
+        prompts = [
+            f"row {row} of process {self.process_id}" if is_blank(plain(key)) else key
+            for row, key in enumerate(keys)
+            for _ in rows[row]
+        ]
+        samples = list(chain.from_iterable(rows))
         measurements = measure_samples(settings.reward, samples, settings.workers)
         if self.num_process > 1:
             measurements, prompts = self._gathered(measurements, prompts)
@@ -148,19 +133,21 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
         self._added, self._rows_added = [], 0
         return result
 
-    def takes(self, arguments: dict[str, Any]) -> set[str]:
-        """Which of a combined call's arguments are meant for this metric."""
-        changes = {x: arguments[x] for x in ("reward", "columns") if arguments.get(x) is not None}
-        return arguments.keys() & {*SETTINGS, *self._settings.updated(changes).reader.keywords}
+    def _feature_names(self) -> list[str]:
+        """`evaluate.combine` asks for these as it adds rows, and silently drops other inputs."""
+        if not self._is_gathering:
+            raise TypeError(
+                "evaluate.combine would drop inputs such as stop_reasons as it adds rows. Give the "
+                "rows to its compute, or add them to each metric in its evaluation_modules."
+            )
+        return list(self.features)
 
     def _with_inputs_from_load(self, batch: Inputs, first_row: int) -> Inputs:
         """The batch with its share of the per-row inputs that `load` was given."""
         end = first_row + len(batch["predictions"])
-        from_load = {}
-        for name, values in self._inputs_from_load.items():
-            check_length(name, values[:end], end)
-            from_load[name] = values[first_row:end]
-        return from_load | batch
+        too_few = {name: x for name, x in self._inputs_from_load.items() if len(x) < end}
+        check_columns({"predictions": range(end), **too_few})
+        return {name: x[first_row:end] for name, x in self._inputs_from_load.items()} | batch
 
     def _gathered(
         self, measurements: Sequence[Measurement], prompts: Sequence[Any]
@@ -168,19 +155,17 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
         """Every process's measurements and prompts on process 0, and none on the others."""
         from lure_hf.stats import prompt_key
 
+        self._is_gathering = True
         super().add_batch(
             predictions=[json.dumps(astuple(x), default=float) for x in measurements],
             references=[json.dumps(prompt_key(prompt)) for prompt in prompts],
         )
         rows = list(super().compute() or ())
+        self._is_gathering = False
         return [Measurement(*measured) for measured, _ in rows], [prompt for _, prompt in rows]
 
     def _compute(self, predictions: list[str], references: list[str]) -> Iterator[tuple[Any, Any]]:
         return zip(map(json.loads, predictions), map(json.loads, references), strict=True)
-
-
-def _copied(cell: Any) -> Any:
-    return cell if cell is None or type(cell) is str else deepcopy(cell)
 
 
 def _means(reward: Reward, measurements: Sequence[Measurement]) -> dict[str, float]:
@@ -211,6 +196,3 @@ def _summary(
     if settings.per_row:
         result["rows"] = rows
     return result
-
-
-route_arguments_in_combine(Lure)

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Set
 from typing import Any
 
 from lure_hf.inputs import checked_switch
-from lure_hf.integrations.evaluate.inputs import OPTION_OR_COLUMN, InputReader, as_column
+from lure_hf.integrations.evaluate.inputs import InputReader, as_column
 from lure_hf.parallel import checked_workers
 from lure_hf.rewards.by_options import LIBRARY_OPTIONS, chosen_reward
 from lure_hf.rows.results import result_names
 
+# Options of the library reward that are row fields too.
+OPTION_OR_COLUMN = ("local_modules", "appropriate_libraries")
 OWN_SETTINGS = ("reward", "columns", "workers", "per_row", "intervals", "every_turn")
 SETTINGS = (*OWN_SETTINGS, *(name for name in LIBRARY_OPTIONS if name not in OPTION_OR_COLUMN))
 
@@ -20,11 +22,8 @@ class MetricSettings:
         self._given = dict(given)
         options = {name: value for name, value in given.items() if name not in OWN_SETTINGS}
         self.reward = chosen_reward(given.get("reward"), options, OWN_SETTINGS)
-        self.reader = InputReader(
-            self.reward,
-            given.get("columns"),
-            checked_switch("every_turn", given.get("every_turn", False)),
-        )
+        every_turn = checked_switch("every_turn", given.get("every_turn", False))
+        self.reader = InputReader(self.reward, given.get("columns"), every_turn)
         result_names(self.reward, reserved=("rows", "intervals", "with_code"))
         self.workers = checked_workers(given.get("workers", 1))
         self.per_row = checked_switch("per_row", given.get("per_row", False))

@@ -1,12 +1,11 @@
 """Any reward as a reward function for TRL's trainers. Nothing here imports TRL."""
 
-from lure_hf.integrations.trl.adapter import TrlReward, create_trl_reward
+from lure_hf.integrations.trl.adapter import create_trl_reward
 from lure_hf.integrations.trl.components import create_trl_components
 from lure_hf.integrations.trl.setup_check import check_setup
 from lure_hf.rewards.library import create_library_reward
 
 __all__ = [
-    "TrlReward",
     "check_setup",
     "create_trl_components",
     "create_trl_reward",

@@ -1,25 +1,20 @@
 """A reward in the form that TRL's trainers call."""
 
-import math
 import warnings
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from lure_hf.integrations.trl.columns import checked_columns, reject_dropped_columns
-from lure_hf.integrations.trl.logs import MeasuredBatch, batch_metrics, number_if_repeated, run_log
-from lure_hf.integrations.trl.reader import TokenOptions, completion_reader
-from lure_hf.integrations.trl.trainer import (
-    find_trainer,
-    metric_logger,
-    needs_every_key,
-    unsupported_trl,
-)
+from lure_hf.inputs import check_columns, check_type
+from lure_hf.integrations.trl.logs import RunLog, join_log, unused_name
+from lure_hf.integrations.trl.old_releases import unsupported_trl
+from lure_hf.integrations.trl.trainer import find_trainer, reject_dropped_columns, trainer_reader
 from lure_hf.parallel import Workers, checked_workers, measure_samples
-from lure_hf.rewards.base import Reward, checked_reward
+from lure_hf.rewards.base import Measurement, Reward, checked_reward
 from lure_hf.rewards.library import create_library_reward
-from lure_hf.rows import build_samples, field_columns
-from lure_hf.tokens import CompletionReader
+from lure_hf.rows import build_samples, checked_renames, field_paths
+from lure_hf.tokens import CompletionReader, as_ids, text_tokenizer, tokenizer_stop_ids
 
 _NOT_COLUMNS = ("trainer_state", "log_metric", "log_extra", "environments")
 _NO_STOP_IDS = (
@@ -32,20 +27,19 @@ _ASSUMING_DEFAULTS = (
     "call to say what it was told. Completions are read as starting inside reasoning. Give "
     "create_trl_reward the chat_template_kwargs of your trainer's config, or {} if it has none."
 )
+_NO_IDS = (
+    "Cannot tell which completions were cut off without completion_ids. Pass them on, by keyword, "
+    "or score texts with the reward itself: reward(text, stop_reason=...)."
+)
+# What each adapter has worked out about each trainer. It is kept apart so that adapters pickle.
+_RUNS: WeakKeyDictionary["TrlReward", WeakKeyDictionary[Any, tuple[CompletionReader, RunLog]]]
+_RUNS = WeakKeyDictionary()
 
 
-def create_trl_reward(
-    reward: Reward | None = None,
-    eos_token_id: int | Sequence[int] | None = None,
-    item_id_column: str = "id",
-    *,
-    tokenizer: Any = None,
-    chat_template_kwargs: Mapping[str, Any] | None = None,
-    columns: Mapping[str, str] | None = None,
-    name: str | None = None,
-    workers: Workers = 1,
-) -> "TrlReward":
+class TrlReward:
     """A reward function for `GRPOTrainer` or `RLOOTrainer`, which needs no configuration there.
+
+    It pickles, and threads may share it.
 
     Args:
         reward: Any reward; the library reward with its defaults if left out.
@@ -58,136 +52,125 @@ def create_trl_reward(
         name: What the logs call it; the reward's own name if left out.
         workers: The number of processes that measure each batch, or "ray".
     """
-    reward = create_library_reward() if reward is None else checked_reward(reward)
-    if name is not None and not (isinstance(name, str) and name.strip()):
-        raise TypeError(f"name must be the text that the logs call this reward, not {name!r}.")
-    return TrlReward(
-        reward,
-        name or reward.name,
-        TokenOptions.checked(eos_token_id, tokenizer, chat_template_kwargs),
-        checked_columns(reward, columns, item_id_column),
-        checked_workers(workers),
-    )
-
-
-class TrlReward:
-    """What `create_trl_reward` returns. It pickles, and threads may share it."""
 
     def __init__(
         self,
-        reward: Reward,
-        name: str,
-        tokens: TokenOptions,
-        renames: dict[str, str],
-        workers: Workers,
+        reward: Reward | None = None,
+        eos_token_id: int | Sequence[int] | None = None,
+        item_id_column: str = "id",
+        *,
+        tokenizer: Any = None,
+        chat_template_kwargs: Mapping[str, Any] | None = None,
+        columns: Mapping[str, str] | None = None,
+        name: str | None = None,
+        workers: Workers = 1,
     ) -> None:
-        self.__name__ = name
-        self.reward = reward
-        self.tokens = tokens
-        self.renames = renames
-        self.workers = workers
-        self._readers: WeakKeyDictionary[Any, CompletionReader] = WeakKeyDictionary()
+        self.reward = create_library_reward() if reward is None else checked_reward(reward)
+        self.__name__ = self.reward.name if name is None else name
+        check_type("name", self.__name__ or None, str, "the text that the logs call this reward")
+        check_type("chat_template_kwargs", chat_template_kwargs, Mapping | None, "a dict")
+        self.tokenizer, self.chat_template_kwargs = tokenizer, chat_template_kwargs
+        self._stop_ids = _checked_stop_ids(eos_token_id, tokenizer)
+        self.renames = _checked_renames(self.reward, columns, item_id_column)
+        self.workers = checked_workers(workers)
 
-    def __call__(
+    def __call__(self, *lists: Any, **passed: Any) -> list[float]:
+        """Each completion's reward. It takes the arguments of `measure`."""
+        return list(map(self.reward.score, self.measure(*lists, **passed)))
+
+    def measure(
         self,
         prompts: Sequence[Any] | None = None,
         completions: Sequence[Any] | None = None,
         completion_ids: Sequence[Sequence[int]] | None = None,
         **passed: Any,
-    ) -> list[float]:
-        """Each completion's reward. `passed` holds the dataset's columns and TRL's loggers."""
-        batch = self.measure(prompts, completions, completion_ids, passed)
-        return list(map(self.reward.score, batch.measurements))
-
-    def measure(
-        self,
-        prompts: Sequence[Any] | None,
-        completions: Sequence[Any] | None,
-        completion_ids: Sequence[Sequence[int]] | None,
-        passed: Mapping[str, Any],
-    ) -> MeasuredBatch:
-        """Measure and log one call's completions."""
-        completions, completion_ids = _checked_call(prompts, completions, completion_ids)
+    ) -> list[Measurement]:
+        """Measure and log a batch. `passed` holds the dataset's columns and TRL's loggers."""
+        if completions is None or completion_ids is None:
+            raise ValueError(unsupported_trl() or _NO_IDS)
+        prompt = {} if prompts is None else {"prompt": prompts}
+        check_columns({"completions": completions, "completion_ids": completion_ids, **prompt})
         trainer = find_trainer(passed)
-        reader = self._reader(trainer)
-        stop_reasons = reader.stop_reasons(completion_ids)
+        runs, key = _RUNS.setdefault(self, WeakKeyDictionary()), trainer or self
+        reader, log = runs.get(key) or runs.setdefault(key, self._start_run(trainer))
+        stops = reader.stop_reasons(completion_ids)
         responses, lead_ins = reader.read(prompts, completions, completion_ids)
-        columns = {name: values for name, values in passed.items() if name not in _NOT_COLUMNS}
-        if prompts is not None:
-            columns["prompt"] = prompts
-        found = field_columns(self.reward, columns, self.renames)
-        fields = {name: columns[column] for name, column in found.items()}
-        samples = build_samples(self.reward, responses, stop_reasons, fields, lead_ins)
-        measurements = measure_samples(self.reward, samples, self.workers)
-        logged = responses if reader.alters_completions else None
-        batch = MeasuredBatch(measurements, stop_reasons, lead_ins, fields, logged)
-        if measurements:
-            self._log(batch, trainer, passed)
-        return batch
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.reward, self.__name__, self.tokens, self.renames, self.workers)
+        columns = {name: x for name, x in passed.items() if name not in _NOT_COLUMNS} | prompt
+        paths = field_paths(self.reward, list(columns), self.renames)
+        fields = {name: path.read(columns[path.column]) for name, path in paths.items()}
+        samples = build_samples(self.reward, responses, stops, fields, lead_ins)
+        if measurements := measure_samples(self.reward, samples, self.workers):
+            inputs = {"stop_reason": stops, "lead_in": lead_ins, "response": responses, **fields}
+            log.write(measurements, inputs, trainer, passed)
+        return measurements
 
     def __repr__(self) -> str:
         return f"TrlReward({self.__name__!r}, {self.reward!r})"
 
-    def _reader(self, trainer: Any) -> CompletionReader:
-        key = self if trainer is None else trainer
-        if key not in self._readers:
-            if trainer is not None:
-                reject_dropped_columns(trainer, self.reward, self.renames)
-            reader = completion_reader(trainer, self.tokens, self.reward.reasoning_tags)
-            if not reader.stop_ids:
-                raise ValueError(unsupported_trl() or _NO_STOP_IDS)
-            guessing = trainer is None and self.tokens.chat_template_kwargs is None
-            if guessing and reader.format.opens_unless_told():
-                warnings.warn(_ASSUMING_DEFAULTS, stacklevel=4)
-            self._readers[key] = reader
-        return self._readers[key]
+    def reader(self, trainer: Any) -> CompletionReader:
+        """Reads completions as the trainer makes them, or with none as the user said."""
+        if trainer is not None:
+            return trainer_reader(trainer, self.reward.reasoning_tags, self._stop_ids)
+        return CompletionReader(
+            self.tokenizer,
+            self.reward.reasoning_tags,
+            self._stop_ids,
+            template_options=self.chat_template_kwargs,
+            # AsyncGRPOTrainer gives its own tokenizer a response template, which ours lacks.
+            parsed=self.tokenizer is not None,
+        )
 
-    def _log(self, batch: MeasuredBatch, trainer: Any, passed: Mapping[str, Any]) -> None:
-        log = run_log(trainer)
-        label = log.label(self, self._name_in(trainer))
-        if log_metric := passed.get("log_metric") or metric_logger(trainer):
-            metrics = batch_metrics(self.reward, batch)
-            if "log_metric" in passed and needs_every_key(trainer):
-                metrics = dict.fromkeys(self.reward.weights, math.nan) | metrics  # TRL skips NaN.
-            for key, value in metrics.items():
-                log_metric(f"{label}/{key}", value)
-        if log_extra := passed.get("log_extra"):
-            for column, values in log.table(self, label, self.reward, batch, self.renames).items():
-                log_extra(column, values)
-
-    def _name_in(self, trainer: Any) -> str:
-        """The trainer's name for this function, which is numbered if an earlier one shares it."""
-        name = self.__name__
-        for position, function in enumerate(getattr(trainer, "reward_funcs", ())):
-            if function is self:
-                name = number_if_repeated(trainer.reward_func_names, position)
-            elif getattr(function, "adapter", None) is self:  # One of its components.
-                number_if_repeated(trainer.reward_func_names, position)
-        return name
+    def _start_run(self, trainer: Any) -> tuple[CompletionReader, RunLog]:
+        reject_dropped_columns(trainer, self.reward, self.renames)
+        reader = self.reader(trainer)
+        if not reader.stop_ids:
+            raise ValueError(unsupported_trl() or _NO_STOP_IDS)
+        is_guessing = trainer is None and self.chat_template_kwargs is None
+        if is_guessing and reader.format.opens_unless_told():
+            warnings.warn(_ASSUMING_DEFAULTS, stacklevel=4)
+        # TRL keys its logs by name. It would average two rewards of one name, and garble its table.
+        for at, function in enumerate(getattr(trainer, "reward_funcs", ())):
+            if getattr(function, "adapter", function) is self:
+                names = trainer.reward_func_names
+                names[at] = unused_name(names[at], names[:at])
+        inputs = ["stop_reason", "lead_in", *["response"] * reader.alters_completions]
+        sources = {x: x for x in (*inputs, *(field.name for field in self.reward.fields))}
+        return reader, join_log(trainer, self.reward, self.__name__, sources | self.renames)
 
 
-def _checked_call(
-    prompts: Sequence[Any] | None,
-    completions: Sequence[Any] | None,
-    completion_ids: Sequence[Sequence[int]] | None,
-) -> tuple[Sequence[Any], Sequence[Sequence[int]]]:
-    if completions is None or isinstance(completions, str | Mapping):
+create_trl_reward = TrlReward
+
+
+def _checked_stop_ids(eos_token_id: object, tokenizer: Any) -> list[Any]:
+    ids = as_ids(eos_token_id)
+    are_ids = all(isinstance(x, Integral) and not isinstance(x, bool) for x in ids)
+    if eos_token_id is not None and not (ids and are_ids and min(ids) >= 0):
         raise TypeError(
-            "A TRL reward takes lists by keyword: completions=[...], completion_ids=[...]. "
-            "To score one text, call the reward itself: create_library_reward()(text)."
+            "eos_token_id must be a token id or a list of them, such as "
+            f"tokenizer.eos_token_id, not {eos_token_id!r}."
         )
-    if completion_ids is None:
-        raise ValueError(
-            unsupported_trl()
-            or "Cannot tell which completions were cut off without completion_ids. Pass them on, "
-            "or score texts with the reward itself: reward(text, stop_reason=...)."
+    if tokenizer is not None and not hasattr(text_tokenizer(tokenizer), "added_tokens_decoder"):
+        raise TypeError(
+            "tokenizer must be a tokenizer or a processor, such as "
+            f"AutoTokenizer.from_pretrained(...) returns, not {tokenizer!r}."
         )
-    for name, values in (("completion_ids", completion_ids), ("prompts", prompts)):
-        if values is not None and len(values) != len(completions):
+    return ids if tokenizer is None else ids + tokenizer_stop_ids(tokenizer)
+
+
+def _checked_renames(
+    reward: Reward, columns: Mapping[str, str] | None, item_id_column: str
+) -> dict[str, str]:
+    renames = checked_renames(reward, columns)
+    for name, column in renames.items():
+        if name in ("response", "stop_reason"):
+            raise ValueError(f"The trainer supplies the {name}. Leave {name!r} out of columns.")
+        if column in ("completion", "completion_ids"):
             raise ValueError(
-                f"Got {len(completions)} completions but {len(values)} {name}. Give one for each."
+                f"TRL never passes a column named {column!r} to a reward. "
+                f"Rename it first: dataset.rename_column({column!r}, {name!r})."
             )
-    return completions, completion_ids
+    check_type("item_id_column", item_id_column, str, "a column's name")
+    renamed = item_id_column != "id" and any(field.name == "item_id" for field in reward.fields)
+    if renamed and renames.setdefault("item_id", item_id_column) != item_id_column:
+        raise ValueError("item_id_column and columns['item_id'] differ. Give only one of them.")
+    return renames

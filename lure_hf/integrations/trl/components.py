@@ -1,16 +1,12 @@
 """One TRL reward function for each component, for runs that weight with `reward_weights`."""
 
-from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from threading import Lock
 from typing import Any
 
 from lure_hf.errors import unknown_name
 from lure_hf.integrations.trl.adapter import TrlReward, create_trl_reward
 from lure_hf.rewards.base import Measurement, Reward
-
-_BATCHES_IN_FLIGHT = 16
 
 
 def create_trl_components(
@@ -35,7 +31,7 @@ def create_trl_components(
             raise ValueError(unknown_name("component", name, weights))
     if not names or len(set(names)) < len(names):
         raise ValueError(f"components must name one or more components, each once, not {names}.")
-    shared = _SharedBatches(adapter, tuple(names))
+    shared = _LastBatch(adapter)
     return [TrlComponent(shared, name) for name in names]
 
 
@@ -46,65 +42,34 @@ class TrlComponent:
         weight: Its weight in the reward, for building `reward_weights`.
     """
 
-    def __init__(self, shared: "_SharedBatches", component: str) -> None:
-        self.__name__ = f"{shared.adapter.__name__}_{component}"
-        self.adapter = shared.adapter
-        self.component = component
-        self.weight = shared.adapter.reward.weights[component]
-        self._shared = shared
+    def __init__(self, shared: "_LastBatch", component: str) -> None:
+        self._shared, self.adapter, self.component = shared, shared.adapter, component
+        self.__name__ = f"{self.adapter.__name__}_{component}"
+        self.weight = self.adapter.reward.weights[component]
 
-    def __call__(
-        self,
-        prompts: Any = None,
-        completions: Any = None,
-        completion_ids: Any = None,
-        **passed: Any,
-    ) -> list[float]:
-        measured = self._shared.take(self.component, (prompts, completions, completion_ids), passed)
-        return [float(measurement.values[self.component]) for measurement in measured]
-
-    def __repr__(self) -> str:
-        return f"TrlComponent({self.__name__!r})"
+    def __call__(self, *lists: Any, **passed: Any) -> list[float]:
+        measurements = self._shared.take(self.component, lists, passed)
+        return [float(measurement.values[self.component]) for measurement in measurements]
 
 
-@dataclass(eq=False)
-class _Pending:
-    arguments: list[Any]  # Kept alive, because batches are matched by these objects' ids.
-    measurements: list[Measurement]
-    waiting: set[str]
+class _LastBatch:
+    """Keeps the latest measurements, which each component may take once."""
 
+    def __init__(self, adapter: TrlReward) -> None:
+        self.adapter, self._lock = adapter, Lock()
+        self._arguments: list[Any] = []  # Kept alive, because a batch is known by their ids.
+        self._taken: set[str] = set()
 
-class _SharedBatches:
-    """Keeps a batch's measurements until each component has taken them, once."""
-
-    def __init__(self, adapter: TrlReward, components: tuple[str, ...]) -> None:
-        self.adapter = adapter
-        self._components = components
-        self._pending: deque[_Pending] = deque(maxlen=_BATCHES_IN_FLIGHT)
-        self._lock = Lock()
-
-    def take(
-        self, component: str, lists: tuple[Any, Any, Any], passed: Mapping[str, Any]
-    ) -> list[Measurement]:
-        arguments = [*lists, *passed, *passed.values()]
+    def take(self, component: str, lists: Any, passed: Mapping[str, Any]) -> list[Measurement]:
+        arguments = [self, *lists, *passed, *passed.values()]
         with self._lock:
-            batch = next((held for held in self._pending if _same(held.arguments, arguments)), None)
-            if batch is not None and component not in batch.waiting:
-                # A second call with the same lists, whose items may have changed since.
-                self._pending.remove(batch)
-                batch = None
-            if batch is None:
-                measurements = self.adapter.measure(*lists, passed).measurements
-                batch = _Pending(arguments, measurements, set(self._components))
-                self._pending.append(batch)
-            batch.waiting.remove(component)
-            if not batch.waiting:
-                self._pending.remove(batch)
-        return batch.measurements
+            is_same = list(map(id, arguments)) == list(map(id, self._arguments))
+            # A component may come again with the same lists, whose items have changed since.
+            if not is_same or component in self._taken:
+                self._measurements = self.adapter.measure(*lists, **passed)
+                self._arguments, self._taken = arguments, set()
+            self._taken.add(component)
+            return self._measurements
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.adapter, self._components)
-
-
-def _same(first: list[Any], second: list[Any]) -> bool:
-    return list(map(id, first)) == list(map(id, second))
+        return type(self), (self.adapter,)

@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 from copy import copy
-from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
 from lure_hf.errors import in_row
-from lure_hf.integrations.trl.adapter import TrlReward, create_trl_reward
-from lure_hf.integrations.trl.columns import column_names, reject_dropped_columns, trainer_datasets
+from lure_hf.integrations.trl.adapter import TrlReward
 from lure_hf.integrations.trl.components import TrlComponent
-from lure_hf.integrations.trl.reader import TokenOptions, completion_reader
-from lure_hf.integrations.trl.trainer import is_trainer, unsupported_trl
+from lure_hf.integrations.trl.old_releases import unsupported_trl
+from lure_hf.integrations.trl.trainer import (
+    column_names,
+    is_trainer,
+    reject_dropped_columns,
+    trainer_datasets,
+)
 from lure_hf.parsing.reasoning import splitter
 from lure_hf.rewards.base import Reward
-from lure_hf.rows import field_columns, misnamed_columns
+from lure_hf.rows import field_paths, misnamed_columns
 from lure_hf.tokens import CompletionReader
 
 _STREAMED_ROWS = 10_000
@@ -41,29 +44,40 @@ def check_setup(
         reward: A reward, or what `create_trl_reward` or `create_trl_components` returned.
         tokenizer: The model's tokenizer or processor.
         dataset: The prompts and their columns; a `DatasetDict` is checked split by split.
-        trainer: Supplies whatever is not given.
+        trainer: Stands in for all the other arguments.
         max_completion_length: As in the trainer's config.
         chat_template_kwargs: As in the trainer's config.
     """
-    given = [reward, tokenizer, dataset]
-    trainer = next((value for value in (trainer, *given) if is_trainer(value)), trainer)
-    reward, tokenizer, dataset = (None if value is trainer else value for value in given)
-    if not is_trainer(trainer) and (trainer is not None or tokenizer is None or dataset is None):
+    if is_trainer(reward):
+        trainer, reward = reward, None
+    if is_trainer(trainer) and all(given is None for given in (reward, tokenizer, dataset)):
+        datasets = trainer_datasets(trainer)
+        max_completion_length = max_completion_length or trainer.max_completion_length
+    elif trainer is None and tokenizer is not None and dataset is not None:
+        datasets = _splits(dataset)
+    else:
         raise TypeError(
             "Call check_setup(trainer) with a GRPOTrainer or RLOOTrainer, "
             "or check_setup(reward, tokenizer, dataset)."
         )
     if too_old := unsupported_trl():
         return _printed([too_old])
-    if max_completion_length is None:
-        max_completion_length = getattr(trainer, "max_completion_length", None)
-    tokens = TokenOptions.checked(None, tokenizer, chat_template_kwargs)
-    datasets = trainer_datasets(trainer) if dataset is None else _splits(dataset)
-    setup = _Setup(trainer, tokens, datasets, max_completion_length)
     functions = _weighted_functions(reward, trainer)
-    rewards = _rewards_in(functions)
-    found = [text for adapter in rewards for text in setup.problems(adapter, rewards[adapter])]
-    return _printed(list(dict.fromkeys([*_unfit_alone(functions, trainer), *found])))
+    found = _unfit_alone([function for function, weight in functions if weight])
+    for adapter, weighted in _rewards_in(functions).items():
+        try:
+            reject_dropped_columns(trainer, weighted, adapter.renames)
+        except ValueError as error:
+            found.append(str(error))
+        for name, split in datasets.items():
+            where = f"In the {name} set: " if len(datasets) > 1 else ""
+            found += [where + text for text in _row_problems(weighted, adapter.renames, split)]
+        options = {**(adapter.chat_template_kwargs or {}), **(chat_template_kwargs or {})}
+        reader = TrlReward(weighted, tokenizer=tokenizer, chat_template_kwargs=options).reader(
+            trainer
+        )
+        found += _reasoning_problems(weighted, reader, datasets, max_completion_length)
+    return _printed(list(dict.fromkeys(found)))
 
 
 def _printed(problems: list[str]) -> list[str]:
@@ -84,22 +98,20 @@ def _splits(dataset: Any) -> dict[str, Any]:
 
 def _weighted_functions(given: Any, trainer: Any) -> list[tuple[Any, float]]:
     """The reward functions to check, each with its weight in the run."""
-    if given is None and trainer is not None:
+    if trainer is not None:
         return list(zip(trainer.reward_funcs, trainer.reward_weights.tolist(), strict=True))
     if isinstance(given, list | tuple):
         return [(function, 1.0) for function in given]
     is_adapted = isinstance(given, TrlReward | TrlComponent)
-    return [(given if is_adapted else create_trl_reward(given), 1.0)]
+    return [(given if is_adapted else TrlReward(given), 1.0)]
 
 
-def _unfit_alone(functions: list[tuple[Any, float]], trainer: Any) -> list[str]:
-    """The rewards' own warnings, if every function that counts is unfit to train on alone."""
-    counted = [getattr(function, "adapter", function) for function, weight in functions if weight]
-    if trainer is not None and sum(map(bool, trainer.reward_weights.tolist())) > len(counted):
-        return []  # The trainer has more rewards than those that were named.
-    warnings = [x.reward.summaries.unfit_alone for x in counted if isinstance(x, TrlReward)]
-    given = [warning for warning in warnings if warning]
-    return given if len(given) == len(counted) else []
+def _unfit_alone(functions: list[Any]) -> list[str]:
+    """The rewards' own warnings, if every one of the functions is unfit to train on alone."""
+    adapters = [getattr(function, "adapter", function) for function in functions]
+    ours = [adapter.reward for adapter in adapters if isinstance(adapter, TrlReward)]
+    warnings = [warning for reward in ours if (warning := reward.summaries.unfit_alone)]
+    return warnings if len(warnings) == len(functions) else []
 
 
 def _rewards_in(functions: list[tuple[Any, float]]) -> dict[TrlReward, Reward]:
@@ -117,53 +129,35 @@ def _rewards_in(functions: list[tuple[Any, float]]) -> dict[TrlReward, Reward]:
     if not rewards:
         raise ValueError(
             "None of the reward functions comes from create_trl_reward. If you wrapped yours, "
-            "name it: check_setup(reward, trainer=trainer)."
+            "call check_setup(reward, tokenizer, dataset)."
         )
     return rewards
 
 
-@dataclass
-class _Setup:
-    trainer: Any
-    tokens: TokenOptions
-    datasets: dict[str, Any]
-    max_completion_length: int | None
-
-    def problems(self, adapter: TrlReward, reward: Reward) -> Iterator[str]:
-        if self.trainer is not None:
-            try:
-                reject_dropped_columns(self.trainer, reward, adapter.renames)
-            except ValueError as error:
-                yield str(error)
-        for name, dataset in self.datasets.items():
-            where = f"In the {name} set: " if len(self.datasets) > 1 else ""
-            yield from (where + text for text in _row_problems(reward, adapter.renames, dataset))
-        tokens = self.tokens
-        if tokens.chat_template_kwargs is None:
-            tokens = replace(tokens, chat_template_kwargs=adapter.tokens.chat_template_kwargs)
-        reader = completion_reader(self.trainer, tokens, reward.reasoning_tags)
-        why_not = _why_no_reasoning(reader, reward, self._prompts())
-        component = reward.summaries.needs_reasoning
-        if why_not and reward.require_reasoning and (not component or reward.weights[component]):
-            yield (
-                f"The reward requires reasoning, but {why_not}, so {component or 'credit for it'} "
-                "will not be earned. Pass require_reasoning=False to the reward."
-            )
-        needed = _TOKENS_FOR_CODE if why_not else _TOKENS_TO_REASON
-        if self.max_completion_length is not None and self.max_completion_length < needed:
-            yield (
-                f"max_completion_length={self.max_completion_length} is too short to "
-                f"{'finish' if why_not else 'reason and then finish'} a code block. Completions "
-                f"that are all cut off score alike and teach nothing. Allow at least {needed}."
-            )
-
-    def _prompts(self) -> list[Any]:
-        return [
-            row["prompt"]
-            for dataset in self.datasets.values()
-            if "prompt" in column_names(dataset)
-            for row in islice(dataset.select_columns(["prompt"]), _PROMPTS_READ)
-        ]
+def _reasoning_problems(
+    reward: Reward, reader: CompletionReader, datasets: dict[str, Any], most_tokens: int | None
+) -> Iterator[str]:
+    """Whether the model will reason if it must, and has room for that and for its code."""
+    prompts = [
+        row["prompt"]
+        for dataset in datasets.values()
+        if "prompt" in column_names(dataset)
+        for row in islice(dataset.select_columns(["prompt"]), _PROMPTS_READ)
+    ]
+    why_not = _why_no_reasoning(reader, reward, prompts)
+    component = reward.summaries.needs_reasoning
+    if why_not and reward.require_reasoning and (not component or reward.weights[component]):
+        yield (
+            f"The reward requires reasoning, but {why_not}, so {component or 'credit for it'} "
+            "will not be earned. Pass require_reasoning=False to the reward."
+        )
+    needed = _TOKENS_FOR_CODE if why_not else _TOKENS_TO_REASON
+    if most_tokens is not None and most_tokens < needed:
+        yield (
+            f"max_completion_length={most_tokens} is too short to "
+            f"{'finish' if why_not else 'reason and then finish'} a code block. Completions "
+            f"that are all cut off score alike and teach nothing. Allow at least {needed}."
+        )
 
 
 def _why_no_reasoning(reader: CompletionReader, reward: Reward, prompts: list[Any]) -> str | None:
@@ -185,18 +179,22 @@ def _row_problems(reward: Reward, renames: Mapping[str, str], dataset: Any) -> I
     if not {"prompt", "environment"} & set(columns):
         yield f"TRL needs a column named 'prompt'. The columns are: {', '.join(columns) or 'none'}."
     try:
-        found = field_columns(reward, columns, renames)
+        paths = field_paths(reward, columns, renames)
     except ValueError as error:
         yield str(error)
         return
-    for name, column in misnamed_columns(reward, columns, found, found.values()):
+    read = list(dict.fromkeys(path.column for path in paths.values()))
+    for name, column in misnamed_columns(reward, columns, paths, read):
         yield (
             f"The column {column!r} is not read. If it holds {name}, rename it or pass "
             f"columns={{{name!r}: {column!r}}} to create_trl_reward."
         )
     samples, failures = [], []
-    for row, fields in enumerate(_field_values(dataset, found)):
+    # Only the fields' columns are loaded, and only the start of a stream.
+    rows = dataset.select_columns(read) if read else [{}]
+    for row, cells in enumerate(rows if hasattr(rows, "__len__") else rows.take(_STREAMED_ROWS)):
         try:
+            fields = {name: path.read([cells[path.column]])[0] for name, path in paths.items()}
             samples.append(reward.sample("", None, fields))
         except (TypeError, ValueError) as error:
             failures.append(str(in_row(row, error)))
@@ -205,16 +203,3 @@ def _row_problems(reward: Reward, renames: Mapping[str, str], dataset: Any) -> I
         yield failures[0] + more
     if samples:
         yield from reward.setup_problems(samples)
-
-
-def _field_values(dataset: Any, found: Mapping[str, str]) -> Iterator[dict[str, Any]]:
-    """Each row's fields. Only their columns are loaded, and only the start of a stream."""
-    if not found:
-        yield {}
-        return
-    rows = dataset.select_columns(list(dict.fromkeys(found.values())))
-    if not hasattr(rows, "__len__"):
-        rows = rows.take(_STREAMED_ROWS)
-    for batch in rows.iter(batch_size=1000):
-        for values in zip(*(batch[column] for column in found.values()), strict=True):
-            yield dict(zip(found, values, strict=True))

@@ -21,40 +21,35 @@ def test_combine_takes_the_name_and_needs_no_references():
     assert evaluate.combine(["lure"]).compute([USED, PLAIN])["reward"] == 1.25
 
 
-def test_each_metric_gets_its_own_arguments():
-    combined = evaluate.combine([Same(), "lure"])
-    combined.add(USED, USED, sources="", stop_reasons="length")
-    combined.add(predictions=USED, references="", sources="")
-    combined.add_batch([USED], [USED], sources=[""], local_modules=[["pandas"]])
-    result = combined.compute(
-        [USED], [USED], sources=[""], stop_reasons=["length"], scale=10, per_row=True
-    )
-    assert result["rows"]["reward"] == [1.75, 2, 0.5, 1.75]
-    assert next(iter(result.items())) == ("same", 30)
+def test_rows_may_be_added_to_each_metric_with_its_own_inputs():
+    combined = evaluate.combine([Same(), load_metric(per_row=True)])
+    same, lure = combined.evaluation_modules
+    same.add_batch(predictions=[USED] * 2, references=[USED, ""], sources=["", ""])
+    lure.add_batch(predictions=[USED] * 2, stop_reasons=["length", "stop"])
+    result = combined.compute()
+    assert (result["same"], result["rows"]["reward"]) == (1, [1.75, 2])
+
+
+def test_adding_through_combine_is_refused_as_it_would_drop_inputs():
+    combined = evaluate.combine(["lure"])
+    with pytest.raises(TypeError, match="Give the rows to its compute"):
+        combined.add(USED, stop_reasons="length")
+    with pytest.raises(TypeError, match="Give the rows to its compute"):
+        combined.add_batch([USED], stop_reasons=["length"])
+    assert combined.compute([USED], stop_reasons=["length"])["reward"] == 1.75
 
 
 def test_two_rewards_with_settings_from_load():
     combined = evaluate.combine(
         {
-            "library": evaluate.load("lure", correct_format=0),
+            "library": evaluate.load("lure", correct_format=0, local_modules=[["pandas"]]),
             "overlap": load_metric(reward=create_jaccard_reward()),
         }
     )
-    result = combined.compute([USED], ["nothing alike"], local_modules=[["pandas"]])
+    result = combined.compute([USED], ["nothing alike"])
     assert (result["library_reward"], result["overlap_reward"]) == (0.25, 0)
 
 
-@pytest.mark.parametrize("method", ["add_batch", "compute"])
-def test_a_misspelt_input_is_refused_before_any_metric_takes_the_rows(method):
-    other = Same()
-    call = getattr(evaluate.combine([other, "lure"]), method)
+def test_a_misspelt_input_is_refused():
     with pytest.raises(TypeError, match="Did you mean 'stop_reasons'"):
-        call([USED], [USED], sources=[""], stop_resons=["length"])
-    assert len(other) == 0
-
-
-def test_a_combination_without_ours_behaves_as_before():
-    load_metric()
-    combined = evaluate.combine([Same()])
-    combined.add_batch(["a"], ["a"], sources=[""], undeclared=["dropped"])
-    assert combined.compute() == {"same": 1}
+        evaluate.combine(["lure"]).compute([USED], stop_resons=["length"])

@@ -11,7 +11,7 @@ from datasets import Dataset
 
 import lure_hf
 from lure_hf.envs.repair import RepairTools
-from lure_hf.integrations.trl.trainer import trl_older_than
+from lure_hf.integrations.trl.old_releases import trl_older_than
 from tests.tiny_trainer import (
     CHATML,
     EOS,
@@ -110,7 +110,7 @@ def test_whole_episodes_are_refused_where_trl_would_drop_their_reward():
 
 
 def test_too_old_a_release_is_named(monkeypatch):
-    monkeypatch.setattr("lure_hf.integrations.trl.trainer.version", lambda _: "0.19.1")
+    monkeypatch.setattr("lure_hf.integrations.trl.old_releases.version", lambda _: "0.19.1")
     advice = "TRL 0.19.1 is installed, and lure-hf needs 0.22.2 or newer. Run: pip install"
     [problem] = lure_hf.check_setup(None, tiny_tokenizer(), Dataset.from_list([{"prompt": "Hi"}]))
     assert problem.startswith(advice)

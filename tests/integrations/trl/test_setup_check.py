@@ -62,9 +62,9 @@ def test_the_recommended_run_is_sound(tmp_path):
 
 
 def test_the_static_reward_alone(tmp_path):
-    def is_alone(functions, *named, weights=None):
+    def is_alone(functions, weights=None):
         options = {"columns": {"tests": ["assert f()"]}, "config": {"reward_weights": weights}}
-        problems = lure_hf.check_setup(*named, tiny_trainer(functions, [EOS], tmp_path, **options))
+        problems = lure_hf.check_setup(tiny_trainer(functions, [EOS], tmp_path, **options))
         return any(re.search(r"only reward.*create_reuse_reward\(\)", text) for text in problems)
 
     static = create_trl_reward(no_reasoning())
@@ -73,9 +73,7 @@ def test_the_static_reward_alone(tmp_path):
     assert is_alone(create_trl_components(no_reasoning()))
     assert is_alone(create_trl_reward(combine_rewards({"library": no_reasoning()})))
     assert is_alone([static, other], weights=[1, 0])
-    assert is_alone(lambda **call: static(**call), static)
     assert not is_alone([static, other])
-    assert not is_alone([static, other], static)
     assert not is_alone(create_trl_reward(gated))
 
 
@@ -146,7 +144,9 @@ def test_trainer_supplies_everything(tmp_path):
     )
     problems = check_setup(trainer)
     assert_reports(problems, "remove_unused_columns=False", "requires reasoning", "length=8")
-    assert check_setup(trainer=trainer) == check_setup(create_library_reward(), trainer) == problems
+    assert check_setup(trainer=trainer) == problems
+    with pytest.raises(TypeError, match=r"Call check_setup\(trainer\)"):
+        check_setup(create_library_reward(), trainer=trainer)
 
 
 def test_components_are_checked_with_the_trainers_weights(tmp_path):
