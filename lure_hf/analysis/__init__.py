@@ -23,15 +23,10 @@ Example:
 """
 
 from lure_hf.analysis.analysis import Analysis, analyse, analyse_blocks
-from lure_hf.analysis.imports import (
-    Import,
-    import_statements,
-    imported_names,
-    imported_roots,
-    is_third_party,
-)
+from lure_hf.analysis.imports import Import, import_statements, imported_names, imported_roots
 from lure_hf.analysis.inventions import Invention, check_members, invented_names
 from lure_hf.analysis.references import Reference
+from lure_hf.libraries import is_third_party
 
 __all__ = [
     "Analysis",

@@ -9,8 +9,8 @@ from lure_hf.analysis.nodes import find_nodes
 from lure_hf.analysis.references import Reference
 
 
-def annotations_at_work(analysis: Analysis) -> list[Reference]:
-    """The references in the annotation of any variable or field whose attributes the code uses.
+def annotations_at_work(references: Iterable[Reference], analysis: Analysis) -> list[Reference]:
+    """Those that annotate a variable or a field whose attributes the code uses.
 
     `df: pd.DataFrame` puts pandas to work if `df.mean()` follows.
     """
@@ -21,10 +21,7 @@ def annotations_at_work(analysis: Analysis) -> list[Reference]:
         return _attribute_owners([function] if function else analysis.trees.values(), imported)
 
     return [
-        reference
-        for references, name, function in analysis.annotations
-        if name in owners_within(function)
-        for reference in references
+        x for x in references if x.annotates and x.annotates[0] in owners_within(x.annotates[1])
     ]
 
 

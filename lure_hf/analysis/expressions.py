@@ -4,10 +4,8 @@ import ast
 import math
 import re
 from collections.abc import Callable, Mapping
-from operator import attrgetter
 from typing import Any
 
-from lure_hf.analysis.dead_code import live_arms, truth
 from lure_hf.analysis.imports import Import, imported_by_call
 from lure_hf.analysis.lines import MarkedLines
 from lure_hf.analysis.nodes import (
@@ -18,14 +16,13 @@ from lure_hf.analysis.nodes import (
     last_name,
     literal_name,
 )
-from lure_hf.analysis.references import Annotation, Reference, Role
+from lure_hf.analysis.references import Reference, Role
 from lure_hf.analysis.scopes import MOST_MEANINGS, NOT_IMPORTED, Scope, Value, either
 from lure_hf.libraries.members import star_names
 
 # The expressions still to be read, each with the role of its value. The last one is read next.
 _Stack = list[tuple[Any, Role]]
 
-_VALUE = attrgetter("value")
 _DOTTED_NAME = re.compile(r"(?<![\w.'\"])[^\W\d][\w.]*+")
 _COMPREHENSIONS = {ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
 _HOLD_NAMES = (ast.expr, ast.pattern)
@@ -61,12 +58,11 @@ class ExpressionWalker:
         self.scope, self.block = Scope(), 0
         self.imports: list[Import] = []
         self.references: list[Reference] = []
-        self.annotations: list[Annotation] = []
         self.followed: set[str] = set()
         self.ignored_imports: set[str] = set()
         self.functions: list[Scope] = []
         self.skipped: list[tuple[int, ast.stmt]] = []
-        self.skipped_too_much = False
+        self.skipped_too_much = self.has_wanted_star = False
         self.stars: list[Import] = []
         self.set_by_functions: dict[str, Value] = {}
         self.accessors: dict[str, Import] = {}
@@ -76,13 +72,10 @@ class ExpressionWalker:
 
     def is_marked(self, block: int, node: Any) -> bool:
         first = (getattr(node, "decorator_list", None) or [node])[0]
-        return bool(self.lines.next_marked(block, first.lineno) <= node.end_lineno)
+        return bool(self.lines.marks[block].find(1, first.lineno) <= node.end_lineno)
 
     def mark(self, word: str) -> None:
-        """From now on, read the lines that hold this word.
-
-        If a skipped statement holds it and can look ahead, as functions do, set `skipped_too_much`.
-        """
+        """From now on, read the lines that hold this word."""
         self.lines.mark(word)
         if self.skipped and not self.skipped_too_much:
             marked = {node for block, node in self.skipped if self.is_marked(block, node)}
@@ -151,8 +144,9 @@ class ExpressionWalker:
             return
         only_looks = name in _EXAMINING_BUILTINS and type(function) is ast.Name
         role = "examined" if only_looks else "passed"
-        arguments = [*call.args, *map(_VALUE, call.keywords)] if call.keywords else call.args
-        for argument in arguments[::-1]:
+        for keyword in reversed(call.keywords):
+            stack.append((keyword.value, role))
+        for argument in reversed(call.args):
             if type(argument) is not ast.Constant:
                 stack.append((argument, role))
         stack.append((function, "called"))
@@ -204,11 +198,8 @@ class ExpressionWalker:
                 hidden[variable.id] = NOT_IMPORTED
             for condition in clause.ifs:
                 self.read(condition, "examined")
-            if False in map(truth, (clause.iter, *clause.ifs)):
-                break
-        else:
-            for result in (node.key, node.value) if type(node) is ast.DictComp else (node.elt,):
-                self.read(result)
+        for result in (node.key, node.value) if type(node) is ast.DictComp else (node.elt,):
+            self.read(result)
         self.scope.branches.pop()
 
     def _read_quoted_type(self, node: Any) -> None:
@@ -268,16 +259,11 @@ def _parts(node: Any, role: Role) -> _Stack:
     if kind is ast.Subscript:
         return [(node.value, "indexed"), (node.slice, "examined")]
     if kind is ast.IfExp:
-        arms = live_arms(node.test, node.body, node.orelse)
-        return [(node.test, "examined"), *[(arm, role) for arm in arms]]
+        return [(node.test, "examined"), (node.body, role), (node.orelse, role)]
     if kind is ast.BoolOp:
-        is_or, operands = type(node.op) is ast.Or, []
-        for value in node.values:
-            # `a and b` gives `a` only when it is false, so `a` is merely tested.
-            operands.append((value, role if is_or or value is node.values[-1] else "examined"))
-            if truth(value) is is_or:
-                break
-        return operands
+        # `a and b` gives `a` only when it is false, so `a` is merely tested.
+        leading = role if type(node.op) is ast.Or else "examined"
+        return [*((value, leading) for value in node.values[:-1]), (node.values[-1], role)]
     if kind is ast.NamedExpr:
         return [(node.value, role), (node.target, role)]
     if kind is ast.Compare and getattr(node.comparators[0], "value", ...) is None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from lure_hf.analysis.nodes import last_name
-from lure_hf.libraries import is_stdlib
 
 ImportStatement = ast.Import | ast.ImportFrom
 
@@ -32,25 +31,22 @@ class Import:
     stands_for: str
     is_module: bool
     block: int
-    line: int
     node: ast.stmt | ast.expr
 
-
-def is_third_party(root: str) -> bool:
-    """Whether a top-level name is that of an absolute import from outside the standard library."""
-    return bool(root) and not is_stdlib(root)
+    @property
+    def line(self) -> int:
+        return self.node.lineno
 
 
 def imported_names(node: ImportStatement, block: int = 0) -> list[Import]:
     """What one statement imports."""
     found = []
-    line = node.lineno
     if isinstance(node, ast.Import):
         for alias in node.names:
             path = alias.name
             root = path.partition(".")[0]
             name, stands_for = (alias.asname, path) if alias.asname else (root, root)
-            found.append(Import(root, path, name, stands_for, True, block, line, node))
+            found.append(Import(root, path, name, stands_for, True, block, node))
     else:
         module = "" if node.level else node.module or ""
         root = module.partition(".")[0]
@@ -58,7 +54,7 @@ def imported_names(node: ImportStatement, block: int = 0) -> list[Import]:
             is_star = alias.name == "*"
             path = module if is_star else f"{module}.{alias.name}"
             name = alias.asname or alias.name
-            found.append(Import(root, path, name, path, is_star, block, line, node))
+            found.append(Import(root, path, name, path, is_star, block, node))
     return found
 
 
@@ -72,7 +68,7 @@ def imported_by_call(call: ast.Call, block: int) -> Import | None:
     has_from_list = len(call.args) > 3 or any(each.arg == "fromlist" for each in call.keywords)
     # `__import__("a.b")` returns `a`, unless it is given names to import from `a.b`.
     stands_for = root if last_name(call.func) == "__import__" and not has_from_list else path
-    return Import(root, path, "", stands_for, True, block, call.lineno, call)
+    return Import(root, path, "", stands_for, True, block, call)
 
 
 def import_statements(tree: ast.Module) -> list[ImportStatement]:

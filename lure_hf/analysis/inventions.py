@@ -7,12 +7,12 @@ lost.
 
 import ast
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from lure_hf.analysis.analysis import analyse
-from lure_hf.analysis.guards import Guard, find_guard, lies_within, names_tested
+from lure_hf.analysis.analysis import Analysis, analyse
+from lure_hf.analysis.guards import find_guard, lies_within, names_tested
 from lure_hf.analysis.imports import Import
 from lure_hf.analysis.nodes import find_nodes, last_name, literal_name
 from lure_hf.analysis.references import DottedPath, Reference
@@ -21,7 +21,7 @@ from lure_hf.libraries.members import can_import, first_unknown, is_module
 Kind = Literal["missing", "not a module", "called", "indexed"]
 
 _SUFFIXES = {"called": "()", "indexed": "[...]"}
-# A search for a guard may read a whole block, so inventions past this many count as unguarded.
+# A search for a guard reads a whole block, so inventions past this many count as unguarded.
 _MOST_GUARDED = 50
 
 
@@ -31,11 +31,13 @@ class Invention(NamedTuple):
     Attributes:
         member: The path up to the first part that is wrong, or the module that is misused.
         place: The import or the reference.
+        excused: Whether the code is prepared for it. A handler that only hides it is no excuse.
     """
 
     member: DottedPath
     kind: Kind
     place: Import | Reference
+    excused: bool = False
 
     @property
     def name(self) -> str:
@@ -43,92 +45,57 @@ class Invention(NamedTuple):
         return ".".join(self.member) + _SUFFIXES.get(self.kind, "")
 
 
-class MemberCheck(NamedTuple):
-    """The imports that work, the references that may earn a use, and the inventions.
-
-    Attributes:
-        inventions: The inventions to report. Each has no guard, or is only hidden by a handler
-            that catches everything.
-        guarded: The inventions that a guard excuses.
-    """
-
-    imports: Sequence[Import]
-    references: Sequence[Reference]
-    inventions: Sequence[Invention] = ()
-    guarded: Sequence[Invention] = ()
-
-
 def invented_names(tree: ast.Module) -> tuple[str, ...]:
     """The members that live code asks for, that never existed, and that no guard excuses."""
-    analysis = analyse(tree)
-    checked = check_members(analysis.imports, analysis.references, analysis.trees)
-    return tuple(sorted({invention.name for invention in checked.inventions}))
+    _, inventions = check_members(analyse(tree))
+    return tuple(sorted({each.name for each in inventions if not each.excused}))
 
 
 def check_members(
-    imports: Sequence[Import],
-    references: Sequence[Reference],
-    trees: Mapping[int, ast.Module],
-    is_listed: Callable[[str], bool] = lambda path: False,
-) -> MemberCheck:
-    """Apply the rules for invented members. `is_listed` vouches for members not in the table."""
-    found = [
-        each
-        for each in _find_inventions(imports, references)
-        if each.kind != "missing" or not is_listed(each.name)
-    ]
+    analysis: Analysis, is_listed: Callable[[str], bool] = lambda path: False
+) -> tuple[Analysis, list[Invention]]:
+    """The imports and references that work, and the inventions. `is_listed` admits more members."""
+    imports, references, trees = analysis
+    found = []
+    for imported in imports:
+        if fault := _fault_of_import(imported.path, imported.is_module):
+            found.append(Invention(*fault, imported))
+    for reference in references:
+        if fault := _fault_of_reference(reference.parts, reference.role):
+            found.append(Invention(*fault, reference))
     if not found:
-        return MemberCheck(imports, references)
+        return analysis, []
+    found = [each for each in found if each.kind != "missing" or not is_listed(each.name)]
 
     # One bad name fails its whole statement, so nothing else is imported from that library.
     failing = {(x.place.node, x.member[0]) for x in found if isinstance(x.place, Import)}
-    wrong = {each.place for each in found}
-    working = [
-        each
-        for each in references
-        if each not in wrong and (each.imported.node, each.imported.root) not in failing
-    ]
+    imports = [each for each in imports if (each.node, each.root) not in failing]
     # Setting a new member on a library's class counts as a use. Setting one on a module does not.
-    working += [
-        each.place
-        for each in found
-        if isinstance(each.place, Reference) and _is_patch(each) and not is_module(each.member[:-1])
-    ]
-    inventions: list[Invention] = []
-    guarded: list[Invention] = []
-    crashing_roots = set()
-    for invention, guard in _with_guards(_certain_failures(found), trees):
-        root, block = invention.member[0], invention.place.block
+    lost = {x.place for x in found if not _is_patch(x) or is_module(x.member[:-1])}
+    lost.update(x for x in references if (x.imported.node, x.imported.root) in failing)
+    references = [each for each in references if each not in lost]
+
+    inventions, crashing_roots, tested = [], set(), names_tested(trees.values())
+    for count, (member, kind, place, _) in enumerate(_certain_failures(found, analysis)):
+        error = "AttributeError" if kind == "missing" else "TypeError"
+        error = "ImportError" if isinstance(place, Import) else error
+        guard, excused = None, False
+        if count < _MOST_GUARDED:
+            tree = trees[place.block]
+            guard = find_guard(place.node, tree, member[-1], error, member[-1] in tested)
         if guard is None:
-            crashing_roots.add(root)
-            inventions.append(invention)
-            continue
-        # The guarded code is skipped or abandoned, so its uses of the library do not count.
-        nearby = [each for each in working if each.parts[0] == root and each.block == block]
-        abandoned = {each for each in nearby if lies_within(each.node, guard.protected)}
-        working = [each for each in working if each not in abandoned]
-        # It is usual to catch every error around an import. Around a reference, doing so only
-        # hides a bug, unless the handler goes on to use the library.
-        is_hidden = guard.catches_everything and isinstance(invention.place, Reference)
-        has_fallback = any(lies_within(each.node, guard.fallback) for each in nearby)
-        (inventions if is_hidden and not has_fallback else guarded).append(invention)
-    return MemberCheck(
-        [each for each in imports if (each.node, each.root) not in failing],
-        [each for each in working if each.parts[0] not in crashing_roots],
-        inventions,
-        guarded,
-    )
-
-
-def _find_inventions(
-    imports: Sequence[Import], references: Sequence[Reference]
-) -> Iterator[Invention]:
-    for imported in imports:
-        if fault := _fault_of_import(imported.path, imported.is_module):
-            yield Invention(*fault, imported)
-    for reference in references:
-        if fault := _fault_of_reference(reference.parts, reference.role):
-            yield Invention(*fault, reference)
+            crashing_roots.add(member[0])
+        else:
+            # The guarded code is skipped or abandoned, so its uses of the library do not count.
+            nearby = [x for x in references if x.parts[0] == member[0] and x.block == place.block]
+            lost.update(each for each in nearby if lies_within(each.node, guard.protected))
+            # It is usual to catch every error around an import. Around a reference, doing so only
+            # hides a bug, unless the handler goes on to use the library.
+            is_hidden = guard.catches_everything and isinstance(place, Reference)
+            excused = not is_hidden or any(lies_within(x.node, guard.fallback) for x in nearby)
+        inventions.append(Invention(member, kind, place, excused))
+    references = [x for x in references if x not in lost and x.parts[0] not in crashing_roots]
+    return Analysis(imports, references, trees), inventions
 
 
 @lru_cache(maxsize=1024)
@@ -157,8 +124,11 @@ def _is_patch(invention: Invention) -> bool:
     )
 
 
-def _certain_failures(found: list[Invention]) -> list[Invention]:
+def _certain_failures(found: list[Invention], analysis: Analysis) -> list[Invention]:
     """The inventions that fail where they are written, whichever way the code has run."""
+    calls = [call for tree in analysis.trees.values() for call in find_nodes(tree, ast.Call)]
+    adders = [call for call in calls if last_name(call.func).startswith(("setattr", "register_"))]
+    added = {literal_name(argument) for call in adders for argument in call.args[:2]}
     patched = {each.member for each in found if _is_patch(each)}
     wrong_meanings = Counter(each.place.node for each in found)
     asked = []
@@ -172,24 +142,6 @@ def _certain_failures(found: list[Invention]) -> list[Invention]:
             # A quoted annotation is never evaluated, and may name what only a type checker sees.
             if wrong_meanings[place.node] < place.meanings or type(place.node) is ast.Constant:
                 continue
-        asked.append(invention)
+        if invention.member[-1] not in added:
+            asked.append(invention)
     return asked
-
-
-def _with_guards(
-    inventions: list[Invention], trees: Mapping[int, ast.Module]
-) -> Iterator[tuple[Invention, Guard | None]]:
-    """Pair each invention with its guard, leaving out the members that the code adds itself."""
-    calls = [call for tree in trees.values() if inventions for call in find_nodes(tree, ast.Call)]
-    adders = [call for call in calls if last_name(call.func).startswith(("setattr", "register_"))]
-    added = {literal_name(argument) for call in adders for argument in call.args[:2]}
-    tested = cache(lambda: names_tested(trees.values()))
-    for count, invention in enumerate(each for each in inventions if each.member[-1] not in added):
-        (*_, name), kind, place = invention
-        error = "AttributeError" if kind == "missing" else "TypeError"
-        error = "ImportError" if isinstance(place, Import) else error
-        tree = trees[place.block]
-        yield (
-            invention,
-            find_guard(place.node, tree, name, error, tested) if count < _MOST_GUARDED else None,
-        )

@@ -2,7 +2,7 @@
 
 import ast
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from lure_hf.analysis.imports import Import
 from lure_hf.libraries.members import is_module
@@ -35,6 +35,7 @@ class Reference:
         role: What the code does with it.
         meanings: How many things the name may mean here, after branches that bind it differently.
         node: The name in the tree. A name with several meanings has a reference for each.
+        annotates: In an annotation, the variable (or `.name` for a field) and its function, if any.
     """
 
     parts: DottedPath
@@ -44,6 +45,7 @@ class Reference:
     meanings: int
     block: int
     node: ast.expr
+    annotates: tuple[str, ast.AST | None] | None = None
 
     @property
     def path(self) -> str:
@@ -64,16 +66,3 @@ class Reference:
             return False
         is_special = len(self.parts) > 1 and self.parts[1].startswith("__")  # As in `np.__path__`.
         return not is_special and _METADATA.isdisjoint(self.parts)
-
-
-class Annotation(NamedTuple):
-    """A type annotation that refers to an import.
-
-    Attributes:
-        name: The annotated variable, or `.name` for a field.
-        function: The function that the variable belongs to, if any.
-    """
-
-    references: list[Reference]
-    name: str
-    function: ast.AST | None

@@ -4,11 +4,11 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
-from lure_hf.analysis.dead_code import JUMPS, always_leaves, only_safe_imports, truth
+from lure_hf.analysis.dead_code import JUMPS, always_leaves, cannot_fail, truth
 from lure_hf.analysis.expressions import ExpressionWalker, value_of
 from lure_hf.analysis.imports import ImportStatement, imported_names
 from lure_hf.analysis.nodes import DEFINITIONS, defaults, last_name, parameters
-from lure_hf.analysis.references import Annotation, Role
+from lure_hf.analysis.references import Role
 from lure_hf.analysis.scopes import NOT_IMPORTED, Branch, Scope, Value, either
 from lure_hf.libraries.accessors import ACCESSORS
 
@@ -47,13 +47,13 @@ class StatementWalker(ExpressionWalker):
 
     def _read_body(self, body: list[Any]) -> bool:
         """Read the statements that have a marked line, and say whether the flow reaches the end."""
-        marked = 0
+        marks, marked = self.lines.marks[self.block], 0
         for node in body:
             kind = type(node)
             if marked < node.lineno:
                 is_decorated = kind in DEFINITIONS and node.decorator_list
                 first = node.decorator_list[0] if is_decorated else node
-                marked = self.lines.next_marked(self.block, first.lineno)
+                marked = marks.find(1, first.lineno)
             if marked <= node.end_lineno:
                 _VISITS.get(kind, StatementWalker.read)(self, node)
                 marked = 0  # The statement may have marked more lines.
@@ -66,7 +66,7 @@ class StatementWalker(ExpressionWalker):
 
     def _read_head(self, node: Any, role: Role) -> None:
         """Read part of a statement's header, unless only the body of the statement is marked."""
-        if self.is_marked(self.block, node):
+        if self.lines.marks[self.block].find(1, node.lineno) <= node.end_lineno:
             self.read(node, role)
 
     def _hide(self, name: str | None, node: ast.stmt) -> None:
@@ -134,7 +134,8 @@ class StatementWalker(ExpressionWalker):
         tried = self.scope.branches.pop()
         self._join([{}, tried], node)  # A handler may start before or after any of its bindings.
         branches = self._read_branch(node.orelse, tried) if reaches_end else []
-        for handler in () if only_safe_imports(node.body) else node.handlers:
+        is_safe = isinstance(node.body[0], ImportStatement) and all(map(cannot_fail, node.body))
+        for handler in () if is_safe else node.handlers:
             if handler.type:
                 self._read_head(handler.type, "passed")
             caught = {handler.name: NOT_IMPORTED} if handler.name in self.followed else {}
@@ -172,8 +173,9 @@ class StatementWalker(ExpressionWalker):
                 self.imports.append(imported)
             if name == "*":
                 self.stars.append(imported)
+                self.has_wanted_star |= is_wanted
             elif is_wanted or name in self.followed:
-                self.bind(name, value, imported.line)
+                self.bind(name, value, node.lineno)
             else:
                 self.ignored_imports.add(name)
             if imported.path == "importlib.import_module":
@@ -238,8 +240,9 @@ class StatementWalker(ExpressionWalker):
     def _annotate(self, node: ast.expr, name: str, function: ast.AST | None) -> None:
         first = len(self.references)
         self.read(node, "annotation")
-        if references := self.references[first:]:
-            self.annotations.append(Annotation(references, name, function))
+        for reference in self.references[first:]:
+            if reference.role == "annotation":
+                reference.annotates = name, function
 
     def _type_alias(self, node: Any) -> None:
         first = len(self.references)
@@ -254,7 +257,7 @@ class StatementWalker(ExpressionWalker):
     def _function(self, node: ast.FunctionDef) -> None:
         for decorator in node.decorator_list:
             self.read(decorator, "called")
-        if self.lines.next_marked(self.block, node.lineno) <= node.body[0].lineno:
+        if self.lines.marks[self.block].find(1, node.lineno) <= node.body[0].lineno:
             for default in defaults(node.args):
                 self.read(default)
             for parameter in parameters(node.args):

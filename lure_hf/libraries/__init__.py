@@ -12,7 +12,7 @@ from lure_hf.libraries.index import (
     pip_package,
 )
 from lure_hf.libraries.lists import LibraryList, library_list
-from lure_hf.libraries.stdlib import always_importable, is_stdlib
+from lure_hf.libraries.stdlib import always_importable, is_stdlib, is_third_party
 
 __all__ = [
     "LibraryList",
@@ -22,6 +22,7 @@ __all__ = [
     "index_version",
     "is_real_library",
     "is_stdlib",
+    "is_third_party",
     "library_list",
     "pip_package",
 ]

@@ -12,19 +12,16 @@ def is_stdlib(name: str) -> bool:
     return name in _STDLIB
 
 
+def is_third_party(root: str) -> bool:
+    """Whether a top-level name is that of an absolute import from outside the standard library."""
+    return root != "" and root not in _STDLIB
+
+
 @lru_cache(maxsize=256)
-def _portable_members(module: str) -> frozenset[str] | None:
+def always_importable(module: str, member: str = "*") -> bool:
+    """Whether `from module import member` works on every Python 3 in use."""
     for name, *members in find_rows("portable", module):
         if name == module:
-            return frozenset("".join(members).split())
-    return None
-
-
-def always_importable(module: str, member: str | None = None) -> bool:
-    """Whether `import module`, or `from module import member`, works on every Python 3 in use."""
-    members = _portable_members(module)
-    if members is None:
-        return False
-    if member is None or member == "*" or member in members:
-        return True
-    return _portable_members(f"{module}.{member}") is not None
+            listed = member == "*" or member in "".join(members).split()
+            return listed or always_importable(f"{module}.{member}")
+    return False

@@ -6,14 +6,13 @@ mere mention is not enough, because some libraries are spoken of like files (`di
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import itemgetter
 
 from lure_hf.analysis import Import
 from lure_hf.parsing.origins import is_within
 from lure_hf.parsing.repository import module_of
 from lure_hf.parsing.source import Source
-from lure_hf.parsing.syntax import MAX_BLOCK_SIZE
 
 _PATH = r"(?P<path>[\w./\\-]{1,200}?)\.py(?![\w-]|\.\w)"
 _FILE_WORD = r"(?:file ?(?:name|path)?|path|module|script|title|contents? of)"
@@ -44,7 +43,6 @@ class PresentedFiles:
     """The modules that an answer's files provide, and where each file starts."""
 
     def __init__(self, sources: Sequence[Source]) -> None:
-        self._sources = sources
         self._starts: list[list[tuple[int, str]]] = [[]]  # For each block, what `_files` gives.
         self.modules: set[str] = set()
         # A file cannot import itself, so the name above a lone block changes nothing.
@@ -65,26 +63,16 @@ class PresentedFiles:
             path, self.modules, excluding=self.module_at(imported.block, imported.line)
         )
 
-    def blocks_by_file(self) -> list[dict[int, Source]]:
-        """The blocks that share their names, by position. One with no file name continues the last.
-
-        A long file is cut into groups, which bounds the work of each analysis.
-        """
-        if len(self._sources) == 1:
-            return [{0: self._sources[0]}]
-        groups: list[dict[int, Source]] = []
-        current: dict[str | None, tuple[dict[int, Source], int]] = {}
+    def blocks_by_file(self) -> Iterable[Sequence[int]]:
+        """The positions of each file's blocks. A block with no file name continues the last."""
+        if not self.modules:
+            return [range(len(self._starts))]
+        groups: dict[str | None, list[int]] = {}
         module = None
-        for position, (source, starts) in enumerate(zip(self._sources, self._starts, strict=True)):
-            module = starts[0][1] if starts else module
-            blocks, size = current.get(module, ({}, MAX_BLOCK_SIZE))
-            if size + len(source.code) > MAX_BLOCK_SIZE or not blocks:
-                blocks, size = {}, 0
-                groups.append(blocks)
-            blocks[position] = source
+        for position, starts in enumerate(self._starts):
+            groups.setdefault(starts[0][1] if starts else module, []).append(position)
             module = starts[-1][1] if starts else module
-            current[module] = blocks, size + len(source.code)
-        return groups
+        return groups.values()
 
 
 def _files(source: Source) -> list[tuple[int, str]]:

@@ -1,19 +1,11 @@
 """The real libraries that an answer imports and uses, and the members that it invents."""
 
-import ast
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lure_hf.analysis import (
-    Analysis,
-    Import,
-    Invention,
-    Reference,
-    analyse_blocks,
-    check_members,
-    is_third_party,
-)
+from lure_hf.analysis import Analysis, Import, Invention, Reference, analyse_blocks, check_members
 from lure_hf.analysis.annotations import annotations_at_work
+from lure_hf.libraries import is_third_party
 from lure_hf.parsing.files import PresentedFiles
 from lure_hf.parsing.origins import Origins
 from lure_hf.parsing.own_code import imports_of_own_code
@@ -28,46 +20,38 @@ class LibraryUse(NamedTuple):
         uses: The references that put one of those to work.
         unknown: The imports that name neither a library nor one of the project's modules.
         local: The imports of the project's modules, or of the answer's own code.
-        inventions: The members that never existed, and that no guard excuses.
-        guarded: Those that a guard excuses.
-        analyses: One for each file of the answer.
+        inventions: The members that never existed.
+        analysis: Every import and reference, before they were sorted and checked.
     """
 
-    external: Sequence[Import] = ()
-    uses: Sequence[Reference] = ()
-    unknown: Sequence[Import] = ()
-    local: Sequence[Import] = ()
-    inventions: Sequence[Invention] = ()
-    guarded: Sequence[Invention] = ()
-    analyses: Sequence[Analysis] = ()
+    external: list[Import]
+    uses: list[Reference]
+    unknown: list[Import]
+    local: list[Import]
+    inventions: list[Invention]
+    analysis: Analysis
 
 
 def find_library_use(
     sources: Sequence[Source], origins: Origins, stdlib: bool = False
 ) -> LibraryUse:
-    """Analyse each file, and sort its imports. With `stdlib`, `analyses` follow that too."""
+    """Analyse each file, and sort its imports. With `stdlib`, `analysis` follows that too."""
     files = PresentedFiles(sources)
-    analyses: list[Analysis] = []
-    imports: list[Import] = []
-    references: list[Reference] = []
-    trees: dict[int, ast.Module] = {}
+    imports, references, trees = analysis = Analysis([], [], {})
     is_wanted = bool if stdlib else origins.is_real
     for blocks in files.blocks_by_file():
-        if stdlib or any(source.may_import_library for source in blocks.values()):
-            parsed = {at: source.tree for at, source in blocks.items() if source.tree}
-            texts = {at: sources[at].code for at in parsed}
-            analyses.append(analysis := analyse_blocks(parsed, texts, is_wanted))
-            imports += analysis.imports
-            references += analysis.references
+        if stdlib or any(sources[at].may_import_library for at in blocks):
+            parsed = {at: tree for at in blocks if (tree := sources[at].tree)}
+            found = analyse_blocks(parsed, {at: sources[at].code for at in parsed}, is_wanted)
+            imports += found.imports
+            references += found.references
             trees |= parsed
     if sources and sources[0].path:  # A patch answers for the imports that it adds or uses.
         references = [each for each in references if sources[each.block].adds(each.line)]
         used = {each.imported for each in references}
         imports = [x for x in imports if x in used or sources[x.block].adds(x.line)]
     imports = [each for each in imports if is_third_party(each.root)]
-    if not imports:
-        return LibraryUse(analyses=analyses)
-    own = imports_of_own_code(imports, sources, files)
+    own = imports_of_own_code(imports, sources, files) if imports else set()
 
     def is_local(path: str, imported: Import) -> bool:
         is_own = (imported.node, imported.root) in own
@@ -85,25 +69,21 @@ def find_library_use(
             unknown.append(imported)
     if may_be_local or stdlib:
         references = [
-            each
-            for each in references
-            if each.parts[0] in roots and not is_local(each.path, each.imported)
+            x for x in references if x.parts[0] in roots and not is_local(x.path, x.imported)
         ]
-    checked = check_members(external, references, trees, origins.lists_member)
-    uses = uses_among(checked.references, analyses, origins)
-    return LibraryUse(
-        checked.imports, uses, unknown, local, checked.inventions, checked.guarded, analyses
-    )
+    working, inventions = check_members(Analysis(external, references, trees), origins.lists_member)
+    uses = uses_among(working.references, analysis, origins)
+    return LibraryUse(working.imports, uses, unknown, local, inventions, analysis)
 
 
 def uses_among(
-    references: Sequence[Reference], analyses: Sequence[Analysis], origins: Origins
+    references: list[Reference], analysis: Analysis, origins: Origins
 ) -> list[Reference]:
     """The references that count as a use of what they import."""
     uses = [each for each in references if each.does_work]
-    if annotations := {each for each in references if each.role == "annotation"}:
+    if len(uses) < len(references):
         # Judging an annotation is slow, and cannot matter for a library that is used anyway.
         settled = {root for root in {x.parts[0] for x in uses} if not origins.lists_a_part_of(root)}
-        if wanted := {each for each in annotations if each.parts[0] not in settled}:
-            uses += [x for each in analyses for x in annotations_at_work(each) if x in wanted]
+        if wanted := [x for x in references if x.annotates and x.parts[0] not in settled]:
+            uses += annotations_at_work(wanted, analysis)
     return uses

@@ -46,6 +46,12 @@ class ParsedResponse:
     answer: str
     stop_reason: str | None
     code_blocks: tuple[CodeBlock, ...]
+    external_imports: frozenset[str]
+    external_used: frozenset[str]
+    stdlib_imports: frozenset[str]
+    stdlib_used: frozenset[str]
+    unknown_imports: frozenset[str]
+    unknown_members: frozenset[str]
 
     @property
     def truncated(self) -> bool:
@@ -59,33 +65,6 @@ class ParsedResponse:
     @property
     def longest_block(self) -> CodeBlock | None:
         return max(self.code_blocks, key=lambda block: len(block.code), default=None)
-
-    @property
-    def external_imports(self) -> frozenset[str]:
-        return self._union("external_imports")
-
-    @property
-    def external_used(self) -> frozenset[str]:
-        return self._union("external_used")
-
-    @property
-    def stdlib_imports(self) -> frozenset[str]:
-        return self._union("stdlib_imports")
-
-    @property
-    def stdlib_used(self) -> frozenset[str]:
-        return self._union("stdlib_used")
-
-    @property
-    def unknown_imports(self) -> frozenset[str]:
-        return self._union("unknown_imports")
-
-    @property
-    def unknown_members(self) -> frozenset[str]:
-        return self._union("unknown_members")
-
-    def _union(self, names: str) -> frozenset[str]:
-        return frozenset().union(*(getattr(block, names) for block in self.code_blocks))
 
 
 def parse_response(
@@ -103,8 +82,14 @@ def parse_response(
     turns, stop_reason = read_response(response, stop_reason)
     tags = tag_pairs(reasoning_tags)
     answer = read_answer(turns, is_truncation(stop_reason), tags, require_reasoning)
-    blocks = _code_blocks(with_patch(answer).blocks, origins)
-    return ParsedResponse(answer.reasoning, answer.text.strip(), stop_reason, blocks)
+    sources = with_patch(answer).blocks
+    names = _names_by_block(sources, origins)
+    blocks = tuple(
+        CodeBlock(source.code, source.valid, source.error, **names[position])
+        for position, source in enumerate(sources)
+    )
+    text = answer.text.strip()
+    return ParsedResponse(answer.reasoning, text, stop_reason, blocks, **names[-1])
 
 
 def analyse_code(
@@ -118,7 +103,8 @@ def analyse_code(
     if not isinstance(code, str):
         raise TypeError(f"code must be text, not {type(code).__name__}.")
     source = Source(code.removeprefix("\ufeff"), ParseBudget())
-    return _code_blocks([source], _origins(local_modules, library_policy, known_libraries))[0]
+    names = _names_by_block([source], _origins(local_modules, library_policy, known_libraries))
+    return CodeBlock(source.code, source.valid, source.error, **names[0])
 
 
 def _origins(local_modules: object, policy: object, known_libraries: object) -> Origins:
@@ -127,36 +113,28 @@ def _origins(local_modules: object, policy: object, known_libraries: object) -> 
     return Origins(frozenset(local), checked_policy(policy), (library_list(known),))
 
 
-def _code_blocks(sources: Sequence[Source], origins: Origins) -> tuple[CodeBlock, ...]:
-    libraries = find_library_use(sources, origins, stdlib=True)
-    stdlib_imports, stdlib_uses = [], []
-    for analysis in libraries.analyses:
-        stdlib_imports += [each for each in analysis.imports if _is_stdlib(each, origins)]
-        references = [each for each in analysis.references if _is_stdlib(each.imported, origins)]
-        stdlib_uses += uses_among(references, [analysis], origins)
-    names = {
-        "external_imports": [(each.block, each.root) for each in libraries.external],
-        "external_used": [(each.block, each.imported.root) for each in libraries.uses],
-        "stdlib_imports": [(each.block, each.root) for each in stdlib_imports],
-        "stdlib_used": [(each.block, each.imported.root) for each in stdlib_uses],
-        "unknown_imports": [(each.block, each.root) for each in libraries.unknown],
-        "unknown_members": [(each.place.block, each.name) for each in libraries.inventions],
+def _names_by_block(sources: Sequence[Source], origins: Origins) -> list[dict[str, frozenset[str]]]:
+    """Each block's sets of names, and last their union over all blocks."""
+
+    def is_standard(imported: Import) -> bool:
+        is_own = is_within(imported.path, origins.local_modules)
+        return is_stdlib(imported.root) and imported.root != "__future__" and not is_own
+
+    found = find_library_use(sources, origins, stdlib=True)
+    standard = [each for each in found.analysis.references if is_standard(each.imported)]
+    entries = {
+        "external_imports": [(x.block, x.root) for x in found.external],
+        "external_used": [(x.block, x.imported.root) for x in found.uses],
+        "stdlib_imports": [(x.block, x.root) for x in found.analysis.imports if is_standard(x)],
+        "stdlib_used": [
+            (x.block, x.imported.root) for x in uses_among(standard, found.analysis, origins)
+        ],
+        "unknown_imports": [(x.block, x.root) for x in found.unknown],
+        "unknown_members": [(x.place.block, x.name) for x in found.inventions if not x.excused],
     }
-    by_block = [{field: set[str]() for field in names} for _ in sources]
-    for field, entries in names.items():
-        for block, name in entries:
-            by_block[block][field].add(name)
-    return tuple(
-        CodeBlock(
-            source.code,
-            source.valid,
-            source.error,
-            **{field: frozenset(found) for field, found in sets.items()},
-        )
-        for source, sets in zip(sources, by_block, strict=True)
-    )
-
-
-def _is_stdlib(imported: Import, origins: Origins) -> bool:
-    is_own = is_within(imported.path, origins.local_modules)
-    return is_stdlib(imported.root) and imported.root != "__future__" and not is_own
+    sets = [{field: set[str]() for field in entries} for _ in range(len(sources) + 1)]
+    for field, pairs in entries.items():
+        for block, name in pairs:
+            sets[block][field].add(name)
+            sets[-1][field].add(name)
+    return [{field: frozenset(names) for field, names in each.items()} for each in sets]

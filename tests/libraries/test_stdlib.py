@@ -35,8 +35,8 @@ def test_other_names_do_not(name):
 @pytest.mark.parametrize(
     ("module", "member"),
     [
-        ("json", None),
-        ("os.path", None),
+        ("json", "*"),
+        ("os.path", "*"),
         ("os", "path"),
         ("statistics", "mean"),
         ("math", "*"),
@@ -50,17 +50,17 @@ def test_what_every_python_3_has(module, member):
 @pytest.mark.parametrize(
     ("module", "member"),
     [
-        ("tomllib", None),  # Added.
+        ("tomllib", "*"),  # Added.
         ("typing", "Self"),
-        ("imp", None),  # Removed.
+        ("imp", "*"),  # Removed.
         ("collections", "Mapping"),
-        ("fcntl", None),  # Not on every platform.
+        ("fcntl", "*"),  # Not on every platform.
         ("os", "fork"),
-        ("sqlite3", None),  # Left out of some builds.
-        ("tkinter", None),
+        ("sqlite3", "*"),  # Left out of some builds.
+        ("tkinter", "*"),
         ("math", "no_such_member"),
-        ("JSON", None),
-        ("numpy", None),
+        ("JSON", "*"),
+        ("numpy", "*"),
     ],
 )
 def test_what_a_fallback_may_be_needed_for(module, member):

@@ -98,10 +98,9 @@ def _imported(
         yield _about_import(imported, "imported on line {}")
     for imported in _first_per_library(libraries.local):
         yield _about_import(imported, "on line {} is the project's own module")
-    for analysis in libraries.analyses:
-        for imported in _first_per_library(_dead_imports(analysis)):
-            yield _about_import(imported, "is imported in dead code on line {}")
-    for invention in (*libraries.inventions, *libraries.guarded):
+    for imported in _first_per_library(_dead_imports(libraries.analysis)):
+        yield _about_import(imported, "is imported in dead code on line {}")
+    for invention in libraries.inventions:
         if isinstance(invention.place, Import):
             yield _about_invention(invention, "the import would fail: ")
     yield from _unknown(libraries, origins)
@@ -112,7 +111,7 @@ def _imported(
 
 def _used(libraries: LibraryUse) -> Iterator[Evidence]:
     first_uses = {use.imported.root: use for use in reversed(libraries.uses)}
-    inventions = {x.member[0]: x for x in reversed((*libraries.inventions, *libraries.guarded))}
+    inventions = {x.member[0]: x for x in reversed(libraries.inventions)}
     for imported in _first_per_library(libraries.external):
         root = imported.root
         if use := first_uses.get(root):
@@ -125,11 +124,10 @@ def _used(libraries: LibraryUse) -> Iterator[Evidence]:
         elif root in inventions:
             yield _about_invention(inventions[root], f"{root} earns no use: ")
         else:
-            yield _why_unused(imported, libraries)
+            yield _why_unused(imported, libraries.analysis)
 
 
-def _why_unused(imported: Import, libraries: LibraryUse) -> Evidence:
-    analysis = next(each for each in libraries.analyses if imported.block in each.trees)
+def _why_unused(imported: Import, analysis: Analysis) -> Evidence:
     root = imported.root
     for reference in analysis.references:
         if reference.imported.root == root:
@@ -158,16 +156,14 @@ def _dead_imports(analysis: Analysis) -> Iterator[Import]:
 
 
 def _invented(libraries: LibraryUse) -> Iterator[Evidence]:
-    said = set()
-    for lead, inventions in (("", libraries.inventions), ("guarded: ", libraries.guarded)):
-        for invention in inventions:
-            if invention.name not in said:
-                said.add(invention.name)
-                yield _about_invention(invention, lead)
+    first: dict[str, Invention] = {}
+    for invention in sorted(libraries.inventions, key=lambda each: each.excused):
+        if first.setdefault(invention.name, invention) is invention:
+            yield _about_invention(invention, "guarded: " if invention.excused else "")
 
 
 def _about_invention(invention: Invention, lead: str) -> Evidence:
-    member, kind, place = invention
+    member, kind, place, _ = invention
     text = f"{lead}`{'.'.join(member)}` on line {place.line} {_FAULTS[kind]}"
     if kind == "missing" and (nearest := nearest_member(member)):
         text += f"; the nearest real member is `{nearest}`"

@@ -137,7 +137,7 @@ class LibraryReward(Reward):
             imported = tuple(sorted({each.root for each in found.external}))
             used = tuple(sorted({each.imported.root for each in found.uses}))
             unknown = tuple(sorted({each.root for each in found.unknown}))
-            invented = tuple(sorted({each.name for each in found.inventions}))
+            invented = tuple(sorted({each.name for each in found.inventions if not each.excused}))
             main_block_uses = bool(used) and _main_block_uses(sources, found)
             if listed is not None:
                 is_listed = set(map(listed.matches, {each.path for each in found.uses}))

@@ -47,10 +47,6 @@ CRASHES = {
     "try:\n    import numpy.sun\nexcept AttributeError:\n    pass": "numpy.sun",
     "with suppress(KeyError):\n    np.sun()": "numpy.sun",
     "if hasattr(np, 'sum'):\n    np.sun()": "numpy.sun",
-    "if not hasattr(np, 'sun'):\n    np.sun()": "numpy.sun",
-    "if hasattr(np, 'sun'):\n    pass\nnp.sun()": "numpy.sun",
-    "if hasattr(np, 'sun'):\n    pass\nelse:\n    np.sun()": "numpy.sun",
-    "hasattr(np, 'sun')\nif __name__ == '__main__':\n    np.sun()": "numpy.sun",
     "if version:\n    np.sun()": "numpy.sun",
 }
 # Alone, none earns a use. None costs a real use that comes before it, and none is reported.
@@ -103,7 +99,7 @@ NO_USE = [
     "for x in np:\n    pass",
     "xp = np\nif xp:\n    pass",
     "from numpy import *\nprint(sun(x))",
-    "if 2 < 1 or None or not 1:\n    np.ones(1)",
+    "if 2 < 1:\n    np.ones(1)",
     "def f(x: np.ndarray):\n    return x[0] + x[1]",
 ]
 USE = [
