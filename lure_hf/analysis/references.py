@@ -48,6 +48,10 @@ class Reference:
     annotates: tuple[str, ast.AST | None] | None = None
 
     @property
+    def root(self) -> str:
+        return self.parts[0]
+
+    @property
     def path(self) -> str:
         return ".".join(self.parts)
 

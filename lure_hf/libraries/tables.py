@@ -7,7 +7,6 @@ from functools import cache
 from pathlib import Path
 
 DATA = Path(__file__).with_name("data")
-_PAGE_BYTES = 2048
 
 
 def project_key(name: str) -> str:
@@ -16,28 +15,18 @@ def project_key(name: str) -> str:
 
 
 @cache
-def _load(table: str) -> tuple[bytes, list[int], list[bytes]]:
-    """The table's text, the offset of each page's first row, and that row in lower case."""
-    text = (DATA / f"{table}.tsv").read_bytes()
-    starts = [text.rfind(b"\n", 0, offset) + 1 for offset in range(0, len(text), _PAGE_BYTES)]
-    first_rows = [text[start : text.find(b"\n", start)].lower() for start in starts]
-    return text, [*starts, len(text)], first_rows
+def _load(table: str) -> bytes:
+    return (DATA / f"{table}.tsv").read_bytes()
 
 
 def find_rows(table: str, key: str) -> Iterator[list[str]]:
     """The rows whose first cell is `key` in any case. A table is sorted by that cell, lowered."""
-    if not key.isascii():
-        return
-    text, starts, first_rows = _load(table)
-    wanted = key.lower()
-    # The first such row is on this page, or opens the next.
-    page = max(bisect_left(first_rows, wanted.encode()) - 1, 0)
-    nearby = b"\n" + text[starts[page] : starts[page + 1] + len(wanted)].lower()
-    found = nearby.find(f"\n{wanted}".encode())
-    start = starts[page] + found
-    while found >= 0 and (end := text.find(b"\n", start)) >= 0:
-        row = text[start:end].decode().split("\t")
-        if row[0].lower() != wanted:
-            return
-        yield row
-        start = end + 1
+    text, wanted = _load(table), key.lower()
+
+    def row_at(offset: int) -> str:
+        return text[text.rfind(b"\n", 0, offset) + 1 : text.find(b"\n", offset)].decode()
+
+    start = bisect_left(range(len(text)), wanted, key=lambda offset: row_at(offset).lower())
+    while start < len(text) and (row := row_at(start)).partition("\t")[0].lower() == wanted:
+        yield row.split("\t")
+        start += len(row) + 1

@@ -65,7 +65,6 @@ def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
     after_prefill = len(marks) % 2 and marks[1].info and not marks[0].info
     if after_prefill and (first := _read_valid_code(answer[: marks[0].start], budget)):
         sources, marks = [first], marks[1:]
-    seen: dict[str, Source] = {}
     after_library = False  # The analysis reads the later blocks too, as they may use the library.
     for fence in find_fences(answer, marks, ScanBudget()):
         body = fence.body
@@ -73,8 +72,7 @@ def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
             continue
         is_meant_as_python = fence.info or _OPENS_LIKE_PYTHON.match(body)
         if is_meant_as_python or not _CANNOT_BE_PYTHON.match(body):
-            source = Source(body, budget, answer, fence.start, seen.get(body), after_library)
-            seen[body] = source
+            source = Source(body, budget, answer, fence.start, after_library)
             after_library = after_library or source.may_import_library
             if source.is_code or (is_meant_as_python and source.error is not None):
                 sources.append(source)

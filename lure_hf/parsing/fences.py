@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from lure_hf.parsing.marks import CONTAINERS, LIST_ITEM, Mark
 from lure_hf.parsing.strings import ends_in_string
-from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, ParseBudget
+from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, ParseBudget, parse
 
 _PYTHON_LABEL = re.compile(r"(?:\{\s*+\.?)?(?:python|py)3?(?![^\s:{},])", re.IGNORECASE)
 _LABEL_AFTER_PROSE = re.compile(
@@ -34,6 +34,14 @@ class ScanBudget(ParseBudget):
     """Also bounds how much text is searched a second time, which could take quadratic time."""
 
     left_to_scan = 4 * 1024 * 1024
+
+    def __init__(self) -> None:
+        self._verdicts: dict[str, bool] = {}
+
+    def parses(self, code: str) -> bool:
+        if code not in self._verdicts:
+            self._verdicts[code] = not (self.refusal(code) or isinstance(parse(code), str))
+        return self._verdicts[code]
 
     def affords_scan(self, size: int) -> bool:
         """Charge for a search of this many characters, and say whether it may be made."""

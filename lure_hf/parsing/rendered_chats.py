@@ -5,7 +5,6 @@ that the model wrote, perhaps in code that builds a prompt.
 """
 
 import re
-from functools import cache
 
 _BAR = "[|\uff5c]"  # DeepSeek writes full-width bars.
 _START_TOKEN = (
@@ -44,12 +43,12 @@ def rendered_messages(text: str) -> list[dict[str, str]] | None:
         return None
     text = text.lstrip("\ufeff \t\r\n")
     # After a start token or Alpaca's first sentence, a system prompt may come with no header.
-    has_preamble = _pattern(f"{_START_TOKEN}|Below is an instruction").match(text)
+    has_preamble = re.match(f"{_START_TOKEN}|Below is an instruction", text)
     for header, ending in _WITH_TOKENS:
-        if (_pattern(header).search if has_preamble else _pattern(header).match)(text):
+        if (re.search if has_preamble else re.match)(header, text):
             return _messages(text, header, ending)
     for header in _IN_WORDS:
-        if has_preamble or _pattern(header).match(text):
+        if has_preamble or re.match(header, text, re.MULTILINE):
             messages = _messages(text, header, "</s>")
             if {"user", "assistant"} <= {message["role"] for message in messages}:
                 return messages
@@ -57,19 +56,14 @@ def rendered_messages(text: str) -> list[dict[str, str]] | None:
 
 
 def _messages(text: str, header: str, ending: str) -> list[dict[str, str]]:
-    _, *pieces = _pattern(header).split(text)
+    _, *pieces = re.split(header, text, flags=re.MULTILINE)
     messages = []
     for speaker, written in zip(map(str.lower, pieces[::2]), pieces[1::2], strict=True):
         # The last end token is the turn's own. An earlier one may be quoted in its code.
-        ends = list(_pattern(ending).finditer(written))
-        is_ended = ends and not _pattern(r"<[^<>\s]*>|\s").sub("", written[ends[-1].end() :])
+        ends = list(re.finditer(ending, written))
+        is_ended = ends and not re.sub(r"<[^<>\s]*>|\s", "", written[ends[-1].end() :])
         content = written[: ends[-1].start()] if is_ended else written
         is_user = speaker in _USER and not content.lstrip().startswith("<tool_response>")
         role = "assistant" if speaker in _ASSISTANT else "user" if is_user else "system"
         messages.append({"role": role, "content": content.removeprefix(" ")})
     return messages
-
-
-@cache  # Compiled on first use, which keeps the package quick to import.
-def _pattern(source: str) -> re.Pattern[str]:
-    return re.compile(source, re.MULTILINE)

@@ -32,7 +32,6 @@ class Source:
         budget: What may still be parsed of the response.
         answer: The text that holds the block, for its `caption`.
         opener: Where in `answer` the block's fence opens.
-        twin: An earlier block with the same code, which saves parsing it again.
         needs_tree: Whether its `tree` will probably be read. If not, and it imports no library, it
             is checked in a quicker way, and parsed only when the tree is asked for.
 
@@ -49,7 +48,6 @@ class Source:
         budget: ParseBudget,
         answer: str = "",
         opener: int = 0,
-        twin: "Source | None" = None,
         needs_tree: bool = False,
     ) -> None:
         self.code = code
@@ -58,10 +56,6 @@ class Source:
         self.error = budget.refusal(code)
         self.may_import_library = False
         if self.error is not None:
-            return
-        if twin:  # A model that is stuck in a loop writes one block over and over.
-            self._tree, self.error = twin._tree, twin.error
-            self.may_import_library = twin.may_import_library
             return
         self.may_import_library = _may_import_library(code)
         # `is_code` needs the tree too, unless the first word already shows that this is code.

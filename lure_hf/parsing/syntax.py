@@ -39,9 +39,6 @@ class ParseBudget:
         self.left -= max(size, _LEAST_CHARGE)
         return None
 
-    def parses(self, code: str) -> bool:
-        return self.refusal(code) is None and not isinstance(parse(code), str)
-
 
 def _has_too_many_dots(code: str) -> bool:
     return code.count(".") > MAX_IMPORT_DOTS and any(

@@ -1,12 +1,11 @@
 """Separates reasoning from answer again, where a trainer's decoding or parsing has merged them."""
 
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise, takewhile
 from typing import Any
 
 from lure_hf.parsing.messages import Turn, assistant_turns
-from lure_hf.parsing.reasoning import TagPairs, splitter
+from lure_hf.parsing.reasoning import TagPairs, any_of, splitter
 from lure_hf.tokens.dialects import Dialect
 
 Messages = list[dict[str, str]]
@@ -42,12 +41,12 @@ class MessageBuilder:
         special = [name for name, is_special in added_tokens(tokenizer).items() if is_special]
         lost = [name for name in special if name in dialect.tokens]
         self._lost = dict(zip(tokenizer.convert_tokens_to_ids(lost), lost, strict=True))
-        self._dropped = _any_of(name for name in special if name not in lost)
+        self._dropped = any_of(name for name in special if name not in lost)
         # The stop tokens that decoding drops, except any that also marks reasoning.
         stops = tokenizer.convert_ids_to_tokens([at for at in stop_ids if at < len(tokenizer)])
-        self._stops = _any_of(name for name in stops if name in special and name not in lost)
-        self._headers = _any_of(dialect.headers)
-        self._tags = _any_of(tag for pair in dialect.pairs for tag in pair)
+        self._stops = any_of(name for name in stops if name in special and name not in lost)
+        self._headers = any_of(dialect.headers)
+        self._tags = any_of(tag for pair in dialect.pairs for tag in pair)
 
     def from_text(self, completion: Any, ids: list[int], lead_in: str) -> Messages:
         """For a completion that was decoded with its special tokens skipped."""
@@ -135,8 +134,3 @@ class MessageBuilder:
 
 def _calls_tools(completion: Any) -> bool:
     return isinstance(completion, list) and any(turn.get("tool_calls") for turn in completion)
-
-
-def _any_of(texts: Iterable[str]) -> re.Pattern[str]:
-    longest_first = sorted(texts, key=len, reverse=True)
-    return re.compile("|".join(map(re.escape, longest_first)) or r"\A(?!)")

@@ -1,20 +1,12 @@
 """The reasons behind each component, in sentences that point at lines."""
 
-import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from typing import TypeVar
 
-from lure_hf.analysis import (
-    Analysis,
-    Import,
-    Invention,
-    import_statements,
-    imported_names,
-    is_third_party,
-)
-from lure_hf.analysis.nodes import find_nodes
-from lure_hf.libraries import LibraryList, index_date, is_real_library
+from lure_hf.analysis import Import, Invention, Reference, import_statements, imported_names
+from lure_hf.libraries import LibraryList, index_date, is_real_library, is_third_party
 from lure_hf.libraries.members import nearest_member
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.libraries_used import LibraryUse, find_library_use
@@ -23,6 +15,8 @@ from lure_hf.parsing.origins import Origins
 from lure_hf.parsing.source import Source
 from lure_hf.rewards.explanation import Evidence
 from lure_hf.sample import Sample
+
+_Place = TypeVar("_Place", Import, Reference)
 
 _MOST_SENTENCES = 30
 _FAULTS = {
@@ -47,13 +41,14 @@ def library_evidence(
 ) -> dict[str, list[Evidence]]:
     """`listed` is the row's appropriate libraries, and `main_blocks` are the longest blocks."""
     libraries = find_library_use(answer.blocks, origins)
+    on_list = [each for each in libraries.external if listed and listed.matches(each.path)]
     found = {
         "correct_format": _format(sample, answer, require_reasoning),
         "passes_syntax_check": _syntax(answer),
         "external_lib_imported": _imported(answer.blocks, libraries, origins),
         "external_lib_used": _used(libraries),
         "appropriate_lib_used": _listed_uses(libraries, listed, True),
-        "appropriate_lib_imported": _listed_imports(libraries, listed),
+        "appropriate_lib_imported": _about_imports(on_list, "imported on line {} is on the list"),
         "inappropriate_lib_used": _listed_uses(libraries, listed, False),
         "unknown_lib_imported": _unknown(libraries, origins),
         "main_block_uses_lib": _main_block(answer.blocks, libraries, main_blocks),
@@ -94,12 +89,13 @@ def _syntax(answer: Answer) -> Iterator[Evidence]:
 def _imported(
     sources: Sequence[Source], libraries: LibraryUse, origins: Origins
 ) -> Iterator[Evidence]:
-    for imported in _first_per_library(libraries.external):
-        yield _about_import(imported, "imported on line {}")
-    for imported in _first_per_library(libraries.local):
-        yield _about_import(imported, "on line {} is the project's own module")
-    for imported in _first_per_library(_dead_imports(libraries.analysis)):
-        yield _about_import(imported, "is imported in dead code on line {}")
+    yield from _about_imports(libraries.external, "imported on line {}")
+    yield from _about_imports(libraries.local, "on line {} is the project's own module")
+    live = {each.node for each in libraries.analysis.imports}
+    for block, tree in libraries.analysis.trees.items():
+        dead = [x for x in import_statements(tree) if x not in live]
+        names = [x for node in dead for x in imported_names(node, block) if is_third_party(x.root)]
+        yield from _about_imports(names, "is imported in dead code on line {}")
     for invention in libraries.inventions:
         if isinstance(invention.place, Import):
             yield _about_invention(invention, "the import would fail: ")
@@ -110,7 +106,8 @@ def _imported(
 
 
 def _used(libraries: LibraryUse) -> Iterator[Evidence]:
-    first_uses = {use.imported.root: use for use in reversed(libraries.uses)}
+    mentions = {each.root: each for each in reversed(libraries.analysis.references)}
+    first_uses = {use.root: use for use in reversed(libraries.uses)}
     inventions = {x.member[0]: x for x in reversed(libraries.inventions)}
     for imported in _first_per_library(libraries.external):
         root = imported.root
@@ -123,36 +120,11 @@ def _used(libraries: LibraryUse) -> Iterator[Evidence]:
             yield Evidence(text, use.block, tuple(dict.fromkeys(lines)))
         elif root in inventions:
             yield _about_invention(inventions[root], f"{root} earns no use: ")
+        elif mention := mentions.get(root):
+            why = _IDLE_ROLES.get(mention.role, "is only mentioned, to no effect,")
+            yield _at(mention, f"{root} {why} on line {mention.line}")
         else:
-            yield _why_unused(imported, libraries.analysis)
-
-
-def _why_unused(imported: Import, analysis: Analysis) -> Evidence:
-    root = imported.root
-    for reference in analysis.references:
-        if reference.imported.root == root:
-            why = _IDLE_ROLES.get(reference.role, "is only mentioned, to no effect,")
-            text = f"{root} {why} on line {reference.line}"
-            return Evidence(text, reference.block, (reference.line,))
-    mentions = [
-        (type(getattr(node, "ctx", None)) is ast.Load, block, node.lineno)
-        for block, tree in analysis.trees.items()
-        for node in find_nodes(tree, ast.Name, ast.arg)
-        if imported.name == (node.id if type(node) is ast.Name else node.arg)
-    ]
-    if not mentions:
-        return _about_import(imported, "is imported, but never referred to")
-    is_read, block, line = min(mentions)  # A rebinding sorts first, as it explains the reads.
-    why = "is named only in dead code or out of reach of its import," if is_read else "is rebound"
-    return Evidence(f"{root} {why} on line {line}", block, (line,))
-
-
-def _dead_imports(analysis: Analysis) -> Iterator[Import]:
-    live = {each.node for each in analysis.imports}
-    for block, tree in analysis.trees.items():
-        for node in import_statements(tree):
-            if node not in live:
-                yield from (x for x in imported_names(node, block) if is_third_party(x.root))
+            yield _at(imported, f"{root} is imported, but live code never refers to that import")
 
 
 def _invented(libraries: LibraryUse) -> Iterator[Evidence]:
@@ -167,7 +139,7 @@ def _about_invention(invention: Invention, lead: str) -> Evidence:
     text = f"{lead}`{'.'.join(member)}` on line {place.line} {_FAULTS[kind]}"
     if kind == "missing" and (nearest := nearest_member(member)):
         text += f"; the nearest real member is `{nearest}`"
-    return Evidence(text, place.block, (place.line,))
+    return _at(place, text)
 
 
 def _listed_uses(
@@ -177,46 +149,39 @@ def _listed_uses(
         if on_list:
             yield Evidence("no appropriate_libraries are given")
         return
-    said = set()
-    for use in libraries.uses:
-        if listed.matches(use.path) == on_list and use.imported.root not in said:
-            said.add(use.imported.root)
-            verdict = "is" if on_list else "is not"
-            text = f"{use.path}, used on line {use.line}, {verdict} on the list"
-            yield Evidence(text, use.block, (use.line,))
-    if on_list and not said:
+    uses = [each for each in libraries.uses if listed.matches(each.path) == on_list]
+    for use in _first_per_library(uses):
+        verdict = "is" if on_list else "is not"
+        yield _at(use, f"{use.path}, used on line {use.line}, {verdict} on the list")
+    if on_list and not uses:
         yield Evidence("no library on the list is used")
-
-
-def _listed_imports(libraries: LibraryUse, listed: LibraryList | None) -> Iterator[Evidence]:
-    on_list = [each for each in libraries.external if listed and listed.matches(each.path)]
-    for imported in _first_per_library(on_list):
-        yield _about_import(imported, "imported on line {} is on the list")
 
 
 def _unknown(libraries: LibraryUse, origins: Origins) -> Iterator[Evidence]:
     for imported in _first_per_library(libraries.unknown):
         obscure = origins.policy == "popular" and is_real_library(imported.root, "published")
         verdict = "not among the popular libraries" if obscure else "not"
-        text = f"`{imported.root}` is {verdict} in the index of {index_date()}"
-        yield Evidence(text, imported.block, (imported.line,))
+        yield _at(imported, f"`{imported.root}` is {verdict} in the index of {index_date()}")
 
 
 def _main_block(
     sources: Sequence[Source], libraries: LibraryUse, main_blocks: list[int]
 ) -> Iterator[Evidence]:
     for position in main_blocks if len(sources) > 1 else ():
-        used = sorted({use.imported.root for use in libraries.uses if use.block == position})
+        used = sorted({use.root for use in libraries.uses if use.block == position})
         yield Evidence(f"the longest block uses {', '.join(used) or 'no library'}", position)
 
 
-def _first_per_library(imports: Iterable[Import]) -> list[Import]:
-    first: dict[str, Import] = {}
-    for imported in sorted(imports, key=lambda each: (each.block, each.line)):
-        first.setdefault(imported.root, imported)
+def _first_per_library(places: Iterable[_Place]) -> list[_Place]:
+    first: dict[str, _Place] = {}
+    for place in sorted(places, key=lambda each: (each.block, each.line)):
+        first.setdefault(place.root, place)
     return list(first.values())
 
 
-def _about_import(imported: Import, predicate: str) -> Evidence:
-    text = f"{imported.root} {predicate.format(imported.line)}"
-    return Evidence(text, imported.block, (imported.line,))
+def _about_imports(imports: Iterable[Import], predicate: str) -> list[Evidence]:
+    return [_at(x, f"{x.root} {predicate.format(x.line)}") for x in _first_per_library(imports)]
+
+
+def _at(place: Import | Reference, text: str) -> Evidence:
+    return Evidence(text, place.block, (place.line,))
