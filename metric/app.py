@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 import gradio as gr
 
 from lure_hf.evaluation.one_response import find_example
-from lure_hf.evaluation.settings import read_settings
-from lure_hf.report.explained import print_example
+from lure_hf.evaluation.settings import Settings
+from lure_hf.report.examples import print_example
 
 EXAMPLES = [
     "<think>pandas reads CSV files.</think>\n"
@@ -26,7 +26,7 @@ def explain(
 ) -> tuple[str, str]:
     """The score and the annotated code that `lure-hf explain` prints for a file of this text."""
     # The reward is named, because a row with tests would otherwise get one that runs its code.
-    settings = read_settings("library", None, not require_reasoning, None, "utf-8", None, None)
+    settings = Settings("library", no_require_reasoning=not require_reasoning)
     fields = {"local_modules": local_modules} if local_modules.strip() else {}
     with TemporaryDirectory() as folder:
         path = Path(folder, "response")

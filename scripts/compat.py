@@ -25,11 +25,9 @@ CHECKS = {
         "cloudpickle==3.0.0 datasets==4.0.0 evaluate==0.4.6 huggingface-hub==0.36.2 jinja2==3.1.0 "
         "numpy==1.26.0 packaging==23.0 pandas==2.0.0 psutil==5.9.4 pyarrow==19.0.0 "
         "pycodestyle==2.12.0 pydantic==2.7.0 pydantic-core==2.18.1 radon==6.0.1 rich==13.0.0 "
-        "scipy==1.11.1 typer==0.16.0",
+        "scipy==1.11.1 click==8.2.0",
         "tests/cli/test_score.py tests/integrations/datasets/test_annotator.py "
-        "tests/integrations/evaluate/test_metric.py "
-        # typer 0.16 works, but imports rich at the start.
-        "--deselect tests/cli/test_score.py::test_nothing_heavy_is_imported_without_need",
+        "tests/integrations/evaluate/test_metric.py",
     ),
     "trl-floor": (f"trl==0.22.2 datasets==4.0.0 {_TRANSFORMERS_4}", _RELEASES),
     "trl-0.27": (f"trl==0.27.0 datasets==4.0.0 {_TRANSFORMERS_4}", _RELEASES),

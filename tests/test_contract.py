@@ -6,8 +6,8 @@ from pathlib import Path
 
 import evaluate
 import pytest
+from click.testing import CliRunner
 from datasets import Dataset
-from typer.testing import CliRunner
 
 import lure_hf
 from lure_hf.cli import app

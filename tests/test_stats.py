@@ -8,12 +8,10 @@ from lure_hf import create_library_reward
 from lure_hf.stats import (
     Prompts,
     mean_interval,
-    metric_differences,
-    metric_intervals,
-    metric_values,
     paired_difference,
     unpaired_difference,
 )
+from lure_hf.stats.metrics import metric_differences, metric_intervals, metric_values
 
 TRIALS = 2000
 # Prompts, samples of each (from and to), the true rate, and the correlation within a prompt.

@@ -1,9 +1,8 @@
 """Sorts a table of tasks into those that are sound to train on and those that are not."""
 
 import json
-import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,8 @@ from lure_hf.progress import map_with_progress
 from lure_hf.rewards.batch import thread_count
 from lure_hf.rewards.explanation import printable
 from lure_hf.rewards.reuse import ReuseReward, create_reuse_reward
-from lure_hf.tasks.sources import Task, TaskSource, placed_rows
+from lure_hf.tables import ReadOptions
+from lure_hf.tasks.sources import TASK_READING, Task, TaskSource, placed_rows
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -25,6 +25,10 @@ class Verdict:
 
     task: Task
     error: UnsoundError | None = None
+
+    def with_fault(self) -> Task:
+        fault, detail = (self.error.fault, self.error.detail) if self.error else ("", "")
+        return self.task | {"fault": fault, "fault_detail": detail}
 
 
 def check_tasks(
@@ -41,10 +45,10 @@ def check_tasks(
         reward: The reuse reward that you will train with, if it has options such as
             `library_paths`.
     """
-    rows = [row for _, row in placed_rows(tasks)]
-    verdicts = judge(rows, reuse_reward(reward))
-    print_verdicts(verdicts)
-    return as_dataset(rows_of(verdicts, keep_faulty))
+    verdicts = judge(tasks, reuse_reward(reward), TASK_READING)
+    if keep_faulty:
+        return as_dataset([verdict.with_fault() for verdict in verdicts])
+    return as_dataset([verdict.task for verdict in verdicts if not verdict.error])
 
 
 def reuse_reward(given: object) -> ReuseReward:
@@ -53,9 +57,9 @@ def reuse_reward(given: object) -> ReuseReward:
     return given or create_reuse_reward()
 
 
-def judge(rows: Sequence[Mapping[str, Any]], reward: ReuseReward) -> list[Verdict]:
-    """Each row's verdict, in order. Of two sound rows that set one job, the first is kept."""
-    if not rows:
+def judge(tasks: TaskSource, reward: ReuseReward, reading: ReadOptions) -> list[Verdict]:
+    """Prints and returns the verdicts. Of two sound rows that set one job, the first is kept."""
+    if not (rows := [row for _, row in placed_rows(tasks, reading)]):
         raise ValueError("There are no tasks to check.")
     verdicts = judge_each(rows, reward)
     jobs, ids = Jobs(), set()
@@ -64,11 +68,12 @@ def judge(rows: Sequence[Mapping[str, Any]], reward: ReuseReward) -> list[Verdic
         if not verdict.error and verdict.task["id"] in ids:
             verdict.error = UnsoundError("the row cannot be read", "An earlier row has its id.")
         ids.add(verdict.task["id"])
+    print_verdicts(verdicts)
     return verdicts
 
 
 def judge_each(rows: Sequence[Mapping[str, Any]], reward: ReuseReward) -> list[Verdict]:
-    """The same, without comparing the rows with each other."""
+    """Each row's verdict, without comparing the rows with each other."""
 
     def verdict_on(number: int) -> Verdict:
         spare_id = f"task-{number + 1}"
@@ -84,35 +89,19 @@ def judge_each(rows: Sequence[Mapping[str, Any]], reward: ReuseReward) -> list[V
         return Verdict(task)
 
     # Solutions start with their imports, so in this order the sandbox loads each library once.
-    order = sorted(range(len(rows)), key=lambda number: _libraries(rows[number]))
+    imports = [str(row.get("solution")).replace(".", " ").split()[1:3] for row in rows]
+    order = sorted(range(len(rows)), key=imports.__getitem__)
     found = map_with_progress(verdict_on, order, "Checking tasks", thread_count(True))
-    verdicts = dict(zip(order, found, strict=True))
-    return [verdicts[number] for number in range(len(rows))]
-
-
-def _libraries(row: Mapping[str, Any]) -> list[str]:
-    return str(row.get("solution")).replace(".", " ").split()[1:3]
+    return [verdict for _, verdict in sorted(zip(order, found, strict=True))]
 
 
 def print_verdicts(verdicts: Sequence[Verdict]) -> None:
-    errors = {number: x.error for number, x in enumerate(verdicts) if x.error}
-    for number, error in errors.items():
-        print(printable(f"{verdicts[number].task['id']}: {error}"[:1000]))
+    errors = [(verdict.task["id"], verdict.error) for verdict in verdicts if verdict.error]
+    for name, error in errors:
+        print(printable(f"{name}: {error}"[:1000]))
     print(f"Kept {len(verdicts) - len(errors):,} of {len(verdicts):,} tasks.")
-    for fault, count in Counter(error.fault for error in errors.values()).most_common():
+    for fault, count in Counter(error.fault for _, error in errors).most_common():
         print(f"{count:>6,}  {fault}")
-    sys.stdout.flush()
-
-
-def rows_of(verdicts: Iterable[Verdict], keep_faulty: bool) -> list[Task]:
-    if not keep_faulty:
-        return [x.task for x in verdicts if not x.error]
-    return [
-        x.task
-        | {"fault": x.error.fault if x.error else ""}
-        | {"fault_detail": x.error.detail if x.error else ""}
-        for x in verdicts
-    ]
 
 
 def as_dataset(rows: Sequence[Task]) -> "Dataset":

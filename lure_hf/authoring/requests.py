@@ -5,8 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from lure_hf.authoring.guest import documentation
-from lure_hf.authoring.sandboxed import call_guest
+from lure_hf.authoring.guest import call_guest, documentation
 from lure_hf.authoring.soundness import UnsoundError
 from lure_hf.parsing.blocks import find_blocks
 from lure_hf.sandbox import Limits, Sandbox
@@ -50,8 +49,8 @@ comparison, subscript, branch and loop is one operation.
 ### calls
 A code block with 8 to 12 different calls of the function, one to a line, with no expected values. \
 Let them reach every branch and boundary of by_hand, and give varied results."""
-_MEND = """\
-The task was refused, because {error}
+MEND = """\
+The task was refused, because {}
 
 Reply with the whole task again, mended, under the same four headings, or with SKIP."""
 
@@ -92,10 +91,6 @@ def writing_prompt(
         kind=_KINDS[(place + turn) % len(_KINDS)],
         earlier=taken and f" These jobs are taken, so find another:\n{taken}",
     )
-
-
-def mending_prompt(error: UnsoundError) -> str:
-    return _MEND.format(error=error)
 
 
 def read_reply(text: str, library: str) -> Task:

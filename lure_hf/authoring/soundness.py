@@ -9,9 +9,8 @@ from typing import Any
 
 from lure_hf.analysis import imported_roots
 from lure_hf.authoring.cases import Case, read_cases, replaced, with_blanks
-from lure_hf.authoring.guest import values
+from lure_hf.authoring.guest import call_guest, values
 from lure_hf.authoring.mutants import mutants
-from lure_hf.authoring.sandboxed import call_guest
 from lure_hf.inputs import plain
 from lure_hf.libraries import is_stdlib
 from lure_hf.rewards.execution.fields import clean_tests

@@ -6,30 +6,21 @@ A run keeps no state but the model's replies. To resume, it goes through the sam
 import hashlib
 import json
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from lure_hf.authoring import requests
-from lure_hf.authoring.asking import Asker, Row, read_results, write_rows
-from lure_hf.authoring.checking import (
-    Verdict,
-    as_dataset,
-    judge_each,
-    print_verdicts,
-    reuse_reward,
-    rows_of,
-)
+from lure_hf.authoring.checking import Verdict, as_dataset, judge_each, print_verdicts, reuse_reward
 from lure_hf.authoring.repeats import Jobs
 from lure_hf.authoring.soundness import UnsoundError, sample_of
-from lure_hf.evaluation.destinations import check_destinations
-from lure_hf.evaluation.generation.answering import ModelSettings
-from lure_hf.evaluation.generation.replies import Sampling
-from lure_hf.evaluation.generation.urls import checked_url
-from lure_hf.rewards.explanation import printable
+from lure_hf.evaluation.destinations import check_destinations, write_json_lines
+from lure_hf.evaluation.generation.answering import Model, answer_tasks
+from lure_hf.evaluation.generation.replies import Messages, Sampling
 from lure_hf.rewards.reuse import ReuseReward
 from lure_hf.sample import Sample
+from lure_hf.tables import ReadOptions, Table
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -73,122 +64,140 @@ def write_tasks(
     out, batch = Path(out), Path(batch) if batch else None
     saved = out.with_suffix(".replies.jsonl")
     files = list(map(Path, [results] if isinstance(results, str | os.PathLike) else results))
-    check_destinations(
-        {"out": out, "replies": saved, "batch": batch}, [*filter(Path.exists, files)]
-    )
+    check_destinations(files, out, saved, batch)
     if out.suffix != ".jsonl" or (out.exists() and not saved.exists()):
         raise ValueError(f"Name a .jsonl file that is new, or that this run began, and not {out}.")
     if min(count, batch_size) < 1:
         raise ValueError("count and batch_size must be at least 1.")
     if (batch and base_url) or (files and not batch):
         raise ValueError("Give either base_url, or batch with the results of earlier batches.")
-    url = base_url and checked_url("base_url", base_url)
-    settings = ModelSettings(model, url, Sampling(max_tokens, temperature), None, batch_size)
-    asker = Asker(settings, f"{library} with seed {seed}", saved, batch, read_results(files))
-    verdicts = _Run(library, seed, reuse_reward(reward), asker).write(count)
-    if kept := rows_of(verdicts, keep_faulty=False):
-        write_rows(out, kept)
+    writer = Model(model, base_url, Sampling(max_tokens, temperature), batch_size)
+    if batch:
+        writer = replace(writer, batch_results=dict(_batch_results(files)))
+    run = _Run(library, seed, reuse_reward(reward), writer, saved)
+    verdicts = run.write(count)
+    if kept := [verdict.task for verdict in verdicts if not verdict.error]:
+        write_json_lines(out, kept)
     if verdicts:
         print_verdicts(verdicts)
     if batch:
-        asker.write_batch(batch)
-        next_step = " Run again with their results." if asker.waiting else ""
-        print(f"{len(asker.waiting):,} requests wait in {batch}.{next_step}")
-    elif asker.waiting:
-        cause = printable(asker.failures[0]) if asker.failures else ""
-        raise RuntimeError(f"{len(asker.waiting):,} requests got no reply. Run again. {cause}")
+        write_json_lines(batch, (_batch_line(request, writer) for request in run.waiting))
+        next_step = " Run again with their results." if run.waiting else ""
+        print(f"{len(run.waiting):,} requests wait in {batch}.{next_step}")
+    elif run.waiting:
+        cause = "".join(run.failures[:1])
+        raise RuntimeError(f"{len(run.waiting):,} requests got no reply. Run again. {cause}")
     return as_dataset(kept)
 
 
 @dataclass
-class _Candidate:
-    """`step` is "write", "mend" or "solve" while `chat` awaits a reply, and empty at the end."""
-
-    id: str
-    chat: list[dict[str, str]]
-    verdict: Verdict
-    step: str = "write"
-
-    def request(self) -> Row:
-        # The later steps are about one draft, so their ids must not fit a reply about another.
-        draft = [] if self.step == "write" else self.chat[-2:][0]
-        digest = hashlib.sha256(json.dumps([self.id, draft]).encode()).hexdigest()[:6]
-        return {"id": f"{self.id}-{self.step}-{digest}", "prompt": self.chat}
-
-
-@dataclass
 class _Run:
+    """`waiting` holds the requests that have no reply yet."""
+
     library: str
     seed: int
     reward: ReuseReward
-    asker: Asker
+    model: Model
+    saved: Path
     jobs: Jobs = field(default_factory=Jobs)
+    sound: list[dict[str, Any]] = field(default_factory=list)
+    waiting: list[dict[str, Any]] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
 
     def write(self, count: int) -> list[Verdict]:
-        """The verdict on each finished candidate. A new one starts whenever one is dropped."""
+        """The verdict on each finished candidate. Each round replaces those that were dropped."""
         members = requests.read_documentation(self.library, self.reward.sandbox)
-        candidates: list[_Candidate] = []
-        active: list[_Candidate] = []
-        while True:
-            dropped = sum(bool(x.verdict.error and not x.step) for x in candidates)
-            sound = [
-                x.verdict.task for x in candidates if x.step != "write" and not x.verdict.error
-            ]
-            for n in range(
-                len(candidates), min(count + dropped, _CANDIDATES_FOR_EACH_TASK * count)
-            ):
-                name = f"{self.library.replace('.', '-')}-{self.seed}-{n + 1}"
-                prompt = requests.writing_prompt(self.library, members, n, self.seed, sound)
-                candidates.append(_Candidate(name, [_user(prompt)], Verdict({"id": name})))
-                active.append(candidates[-1])
-            if not active:
-                return [x.verdict for x in candidates if not x.step]
-            asked = [candidate.request() for candidate in active]
-            replies = self.asker.ask(asked)
-            pairs = zip(active, asked, strict=True)
-            answered = [
-                (x, replies[request["id"]]) for x, request in pairs if request["id"] in replies
-            ]
-            self._try_answers([pair for pair in answered if pair[0].step == "solve"])
-            self._check_drafts([pair for pair in answered if pair[0].step])
-            active = [candidate for candidate, _ in answered if candidate.step]
+        finished: list[Verdict] = []
+        numbers = range(count)
+        while numbers:
+            chats = {}
+            for number in numbers:
+                text = requests.writing_prompt(self.library, members, number, self.seed, self.sound)
+                chats[f"{self.library.replace('.', '-')}-{self.seed}-{number + 1}"] = [_user(text)]
+            finished += self._solved(self._written(chats))
+            dropped = sum(bool(verdict.error) for verdict in finished)
+            numbers = range(numbers.stop, min(count + dropped, _CANDIDATES_FOR_EACH_TASK * count))
+        return finished
 
-    def _check_drafts(self, drafts: list[tuple[_Candidate, str]]) -> None:
-        rows = {}
-        for candidate, reply in drafts:
+    def _written(self, chats: dict[str, Messages]) -> dict[str, Verdict]:
+        """Each candidate's task. One with a fault is sent back once."""
+        drafts = self._ask("write", chats)
+        verdicts, sent_back = self._checked(drafts), {}
+        for name, verdict in verdicts.items():
+            if verdict.error and verdict.error.fault != requests.NO_JOB:
+                draft = {"role": "assistant", "content": drafts[name]}
+                sent_back[name] = [*chats[name], draft, _user(requests.MEND.format(verdict.error))]
+        mended = self._checked(self._ask("mend", sent_back))
+        for name, verdict in mended.items():
+            # A model that gives up on mending a draft leaves that draft's fault as the reason.
+            if not verdict.error or verdict.error.fault != requests.NO_JOB:
+                verdicts[name] = verdict
+        return {name: x for name, x in verdicts.items() if name in mended or name not in sent_back}
+
+    def _checked(self, replies: Mapping[str, str]) -> dict[str, Verdict]:
+        verdicts, rows = {name: Verdict({"id": name}) for name in replies}, []
+        for name, reply in replies.items():
             try:
-                rows[candidate.id] = {"id": candidate.id} | requests.read_reply(reply, self.library)
+                rows.append({"id": name} | requests.read_reply(reply, self.library))
             except UnsoundError as error:
-                # A model that gives up on mending a draft leaves that draft's fault as the reason.
-                if error.fault != requests.NO_JOB or candidate.step == "write":
-                    candidate.verdict.error = error
-        verdicts = dict(zip(rows, judge_each(list(rows.values()), self.reward), strict=True))
-        for candidate, reply in drafts:
-            candidate.verdict = verdict = verdicts.get(candidate.id, candidate.verdict)
+                verdicts[name].error = error
+        for verdict in judge_each(rows, self.reward):
             verdict.error = verdict.error or self.jobs.admit(verdict.task)
-            if not verdict.error:
-                candidate.step, candidate.chat = "solve", verdict.task["prompt"]
-            elif candidate.step == "write" and verdict.error.fault != requests.NO_JOB:
-                candidate.step = "mend"
-                candidate.chat += [
-                    {"role": "assistant", "content": reply},
-                    _user(requests.mending_prompt(verdict.error)),
-                ]
-            else:
-                candidate.step = ""
+            verdicts[verdict.task["id"]] = verdict
+            self.sound += [] if verdict.error else [verdict.task]
+        return verdicts
 
-    def _try_answers(self, answers: list[tuple[_Candidate, str]]) -> None:
+    def _solved(self, verdicts: dict[str, Verdict]) -> list[Verdict]:
+        """The finished candidates, once the model has tried each sound task from its prompt."""
+        prompts = {name: x.task["prompt"] for name, x in verdicts.items() if not x.error}
+        answers = self._ask("solve", prompts)
         samples = [
-            Sample(reply, None, sample_of(x.verdict.task, self.reward).fields)
-            for x, reply in answers
+            Sample(answer, None, sample_of(verdicts[name].task, self.reward).fields)
+            for name, answer in answers.items()
         ]
-        for (candidate, _), measured in zip(
-            answers, self.reward.measure_batch(samples), strict=True
-        ):
-            candidate.step = ""
+        for name, measured in zip(answers, self.reward.measure_batch(samples), strict=True):
             if not measured.values["solved"]:
                 fault = "a model fails to solve it from the prompt"
-                candidate.verdict.error = UnsoundError(fault, measured.feedback)
+                verdicts[name].error = UnsoundError(fault, measured.feedback)
+        return [verdict for name, verdict in verdicts.items() if verdict.error or name in answers]
+
+    def _ask(self, step: str, chats: Mapping[str, Messages]) -> dict[str, str]:
+        """The reply to each candidate's chat, for those that have one."""
+        if not chats:
+            return {}
+        asked: dict[str, dict[str, Any]] = {}
+        for name, chat in chats.items():
+            # The later steps are about one draft, so their ids must not fit a reply about another.
+            draft = [] if step == "write" else chat[-2:][0]
+            digest = hashlib.sha256(json.dumps([name, draft]).encode()).hexdigest()[:6]
+            asked[name] = {"id": f"{name}-{step}-{digest}", "prompt": chat}
+        version = f"{self.library} with seed {self.seed}"
+        answered = answer_tasks(self.model, list(asked.values()), version, 1, self.saved)
+        replies = {row["id"]: row["response"] for row in answered.rows}
+        self.failures += answered.failures
+        self.waiting += [request for request in asked.values() if request["id"] not in replies]
+        return {name: _text(replies[x["id"]]) for name, x in asked.items() if x["id"] in replies}
+
+
+def _batch_line(request: Mapping[str, Any], model: Model) -> dict[str, Any]:
+    """A request in OpenAI's format for batches."""
+    body = {"model": model.name, "messages": request["prompt"], **model.sampling.request_fields()}
+    url = "/v1/chat/completions"
+    return {"custom_id": request["id"], "method": "POST", "url": url, "body": body}
+
+
+def _batch_results(paths: Sequence[Path]) -> Iterator[tuple[str, str]]:
+    """Each id and its reply. A request that failed has none."""
+    for path in paths:
+        for batch, _ in Table([str(path)], ReadOptions()).sample_batches():
+            if not {"id", "response"} <= batch.columns.keys():
+                raise ValueError(f"{path} holds no batch results, with a custom_id and a response.")
+            yield from zip(batch.column("id"), map(_text, batch.column("response")), strict=True)
+
+
+def _text(response: Any) -> str:
+    """Without the reasoning, whose drafts may have the same headings as the task."""
+    return Sample(response or "").answer().text
 
 
 def _user(text: str) -> dict[str, str]:

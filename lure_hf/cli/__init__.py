@@ -1,14 +1,14 @@
 """The `lure-hf` command. Each file beside this one that is named after a command defines it.
 
-Those files import only typer at the top, and the rest inside the command, to keep `--help` quick.
+Those files import only click at the top, and the rest inside the command, to keep `--help` quick.
 """
 
+import gc
 import io
 import sys
 import traceback
-from typing import Annotated
 
-import typer
+import click
 
 from lure_hf.cli.agent import agent
 from lure_hf.cli.compare import compare
@@ -22,36 +22,17 @@ from lure_hf.version import __version__
 
 _LONGEST_MESSAGE = 4_000  # An error may quote a cell of any size.
 
-app = typer.Typer(
+app = click.Group(
+    commands=[evaluate, score, compare, explain, serve, agent, tasks],
     help="Measure whether a model reuses libraries instead of rewriting them.",
     epilog="Start with: lure-hf score --sample",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "show_default": True,
+    },
 )
-
-
-app.command("eval")(evaluate)
-for command in score, compare, explain, serve, agent:
-    app.command()(command)
-app.add_typer(tasks, name="tasks")
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(f"lure-hf {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _common_options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    pass
+click.version_option(__version__, message="lure-hf %(version)s")(app)
 
 
 def main() -> None:
@@ -59,10 +40,14 @@ def main() -> None:
     # A model's text may not fit the terminal's encoding.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(50_000)  # Or else each syntax tree would start a walk over a whole batch.
     try:
         app(prog_name="lure-hf")
     except (ImportError, OSError, RuntimeError, TypeError, ValueError) as error:
-        sys.exit(f"Error: {printable(str(error)[:_LONGEST_MESSAGE])}")
+        # Where code cannot be confined, the way round it is given as it is typed here.
+        reword = getattr(error, "worded_for", None)
+        message = reword("--option confined=false") if reword else str(error)
+        sys.exit(f"Error: {printable(message[:_LONGEST_MESSAGE])}")
     except Exception as error:  # A fault in a reward, or in this package.
         frame = traceback.extract_tb(error.__traceback__)[-1]
         sys.exit(f"Error: {printable(repr(error))} at {frame.filename}, line {frame.lineno}")

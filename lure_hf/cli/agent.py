@@ -1,35 +1,26 @@
 """`lure-hf agent`: a chat model plays code-repair episodes."""
 
-from enum import StrEnum
 from functools import partial
-from typing import Annotated
+from typing import Any
 
-import typer
+from click import Choice, FloatRange, IntRange, UsageError, command, echo, option
 
+from lure_hf.cli import options
 from lure_hf.evaluation.generation.replies import MOST_FAILURES_IN_A_ROW, RequestError
 from lure_hf.rewards.explanation import printable
 
-
-class Difficulty(StrEnum):
-    easy = "easy"
-    medium = "medium"
-    hard = "hard"
+_LEVELS = Choice(["easy", "medium", "hard"], case_sensitive=False)
 
 
+@command()
+@option("--difficulty", type=_LEVELS, help="Play a task of this difficulty. [default: easy]")
+@option("--task-id", help="Play this task.")
+@options.flag("--all", "every_task", help="Play every task (of --difficulty), and summarise.")
+@options.number("--seed", help="Makes the choice of task repeatable.")
+@options.number("--max-tokens", type=IntRange(1), default=1024, help="The longest reply.")
+@option("--temperature", type=FloatRange(0), help="For sampling replies. [default: the server's]")
 def agent(
-    difficulty: Annotated[
-        Difficulty | None,
-        typer.Option(case_sensitive=False, help="Play a task of this difficulty. [default: easy]"),
-    ] = None,
-    task_id: Annotated[str | None, typer.Option(help="Play this task.")] = None,
-    every_task: Annotated[
-        bool, typer.Option("--all", help="Play every task (of --difficulty), and summarise.")
-    ] = False,
-    seed: Annotated[int | None, typer.Option(help="Makes the choice of task repeatable.")] = None,
-    max_tokens: Annotated[int, typer.Option(min=1, help="The longest reply.")] = 1024,
-    temperature: Annotated[
-        float | None, typer.Option(min=0, help="For sampling replies. [default: the server's]")
-    ] = None,
+    difficulty: str | None, task_id: str | None, every_task: bool, seed: int | None, **sampling: Any
 ) -> None:
     """Let a chat model play code-repair episodes on a running server.
 
@@ -37,15 +28,15 @@ def agent(
     http://127.0.0.1:7860). Standard output holds only the [START], [STEP] and [END] lines.
     """
     if task_id is not None and (difficulty or every_task):
-        raise typer.BadParameter("--task-id names one task, so leave out --difficulty and --all.")
+        raise UsageError("--task-id names one task, so leave out --difficulty and --all.")
     from lure_hf.envs.repair.settings import require_serve_extra
 
     require_serve_extra("openai")
     from lure_hf.envs.repair.agent import RepairServer, chat_model, play, summarise
 
-    model, server = chat_model(max_tokens, temperature), RepairServer()
-    remark = partial(typer.echo, err=True)
-    play_one = partial(play, server, model, log=typer.echo, warn=remark)
+    model, server = chat_model(**sampling), RepairServer()
+    remark = partial(echo, err=True)
+    play_one = partial(play, server, model, log=echo, warn=remark)
     if not every_task:
         drawn = {"difficulty": difficulty or "easy", "seed": seed}
         play_one(drawn if task_id is None else {"task_id": task_id})

@@ -1,46 +1,24 @@
 """`lure-hf explain`"""
 
-from typing import Annotated
+import sys
+from dataclasses import asdict
+from typing import Any
 
-from typer import Argument, BadParameter, Option
+from click import IntRange, UsageError, argument, command, option
 
 from lure_hf.cli import options
+from lure_hf.cli.output import show
 
 
-@options.refusals_name_the_flag()
-def explain(
-    paths: Annotated[
-        list[str] | None,
-        Argument(metavar="PATH", help="A response, a table, or - for standard input."),
-    ] = None,
-    row: Annotated[
-        int | None, Option(min=1, metavar="N", help="The row of a table, counted from 1.")
-    ] = None,
-    sample: Annotated[
-        bool, Option("--sample", help="Take the row from the example that comes with the package.")
-    ] = False,
-    stop_reason: Annotated[
-        str | None,
-        Option(metavar="REASON", help="How a lone response ended: 'length' if it was cut off."),
-    ] = None,
-    field: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME=VALUE",
-            help="For a lone response, what a column would give, such as local_modules=app or "
-            "tests=@tests.py. Repeatable.",
-        ),
-    ] = None,
-    as_json: options.AsJson = False,
-    reward: options.RewardName = None,
-    option: options.RewardOptions = None,
-    no_require_reasoning: options.NoRequireReasoning = False,
-    column: options.Columns = None,
-    every_turn: options.EveryTurn = False,
-    split: options.Split = None,
-    subset: options.Subset = None,
-    encoding: options.Encoding = "utf-8",
-) -> None:
+@command()
+@argument("paths", nargs=-1, metavar="PATH...")
+@options.number("--row", type=IntRange(1), help="The row of a table, counted from 1.")
+@options.sample
+@option("--stop-reason", help="How a lone response ended: 'length' if it was cut off.")
+@options.pairs("--field", help="A lone response's column, such as tests=@tests.py. Repeatable.")
+@options.as_json
+@options.scoring
+def explain(paths: list[str], row: int | None, sample: bool, as_json: bool, **typed: Any) -> None:
     """Show why one response scored as it did, line by line.
 
     With --row, PATH is anything that `score` reads. Without it, PATH or standard input holds one
@@ -53,26 +31,20 @@ def explain(
       sed -n 17p run.jsonl | lure-hf explain
     """
     if paths and sample:
-        raise BadParameter("give a PATH or --sample, not both.")
-
-    import sys
-
+        raise UsageError("give a PATH or --sample, not both.")
     if not (paths or sample) and sys.stdin.isatty():
-        raise BadParameter("give a PATH, or pipe a response in.")
+        raise UsageError("give a PATH, or pipe a response in.")
 
-    from lure_hf.cli import output
     from lure_hf.evaluation.one_response import find_example
-    from lure_hf.evaluation.settings import named_values, read_settings, text_or_file
-    from lure_hf.report.explained import example_json, print_example
+    from lure_hf.evaluation.settings import Settings, named_values, text_or_file
+    from lure_hf.report.examples import print_example
 
-    settings = read_settings(
-        reward, option, no_require_reasoning, column, encoding, split, subset, every_turn
-    )
-    fields = {name: text_or_file(text) for name, text in named_values("--field", field).items()}
+    stop_reason, pairs = typed.pop("stop_reason"), named_values("--field", typed.pop("field"))
+    fields = {name: text_or_file(text) for name, text in pairs.items()}
     if sample:
         paths, row = [options.SAMPLE_AFTER], row or 1
-    example = find_example(paths or ["-"], row, stop_reason, fields, settings)
+    example = find_example(paths or ["-"], row, stop_reason, fields, Settings(**typed))
     if as_json:
-        output.print_json(example_json(example))
+        show({"source": example.place, **asdict(example.explanation)})
     else:
         print_example(example)

@@ -1,50 +1,31 @@
 """`lure-hf score`"""
 
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-from typer import Argument, BadParameter, Context, Option
+from click import UsageError, argument, command
 
 from lure_hf.cli import options
+from lure_hf.cli.explain import explain
+from lure_hf.cli.output import show
 
 
-@options.refusals_name_the_flag()
+@command()
+@argument("paths", nargs=-1, metavar="PATH...")
+@options.sample
+@options.file("--out", help="Write the scored rows, as .jsonl, .json, .csv, .tsv or .parquet.")
+@options.runs
 def score(
-    context: Context,
-    paths: Annotated[
-        list[str] | None, Argument(metavar="PATH", help="What to score. Several are one run.")
-    ] = None,
-    sample: Annotated[
-        bool, Option("--sample", help="Score the small example that comes with the package.")
-    ] = False,
-    by: options.By = None,
-    out: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            help="Write the rows with their scores, as .jsonl, .json, .csv, .tsv or .parquet.",
-        ),
-    ] = None,
-    html: options.Html = None,
-    as_json: options.AsJson = False,
-    reward: options.RewardName = None,
-    option: options.RewardOptions = None,
-    no_require_reasoning: options.NoRequireReasoning = False,
-    column: options.Columns = None,
-    every_turn: options.EveryTurn = False,
-    cluster_by: options.ClusterBy = None,
-    workers: options.Workers = None,
-    split: options.Split = None,
-    subset: options.Subset = None,
-    encoding: options.Encoding = "utf-8",
+    paths: list[str], sample: bool, out: Path | None, html: Path | None, as_json: bool, **typed: Any
 ) -> None:
     """Score a table of responses, with 95% intervals.
 
     PATH is a JSONL, JSON, CSV, TSV or Parquet file (gzipped or not), an API's batch output,
     TRL's output folder, a saved dataset, a Hub dataset's name, or - for standard input. It needs a
     column named response, completion or messages, which holds text or chat messages. A stop_reason
-    or finish_reason column tells which were cut off.
+    or finish_reason column tells which were cut off. Several paths are one run.
 
     \b
     Examples:
@@ -53,44 +34,28 @@ def score(
       lure-hf score run.csv --column response=output --no-require-reasoning
     """
     if bool(paths) == sample:
-        raise BadParameter("give a PATH to score, or else --sample.")
+        raise UsageError("give a PATH to score, or else --sample.")
 
-    from lure_hf.cli import output
     from lure_hf.evaluation.runs import grade_runs
-    from lure_hf.evaluation.settings import read_settings
+    from lure_hf.evaluation.settings import Settings
     from lure_hf.report.terminal import summary_text
-    from lure_hf.report.text import text_width
     from lure_hf.report.wording import notes
 
-    settings = read_settings(
-        reward, option, no_require_reasoning, column, encoding, split, subset, every_turn
-    )
-    runs = [paths or [options.SAMPLE_AFTER]]
-    results = grade_runs(
-        runs, settings, by or None, html, out=out, cluster_by=cluster_by, workers=workers
-    )
+    settings = Settings(by=typed.pop("by") or None, **typed)
+    results = grade_runs([paths or [options.SAMPLE_AFTER]], settings, html, out)
     (run,), (summary,) = results.runs, results.summaries.values()
     remarks = [f"Wrote {path}" for path in (out, html) if path]
-    if as_json:
-        output.print_json(summary.as_json() | {"notes": notes(run)})
-    else:
-        print(summary_text(summary, text_width()))
-        if (rewards := run.values["reward"]).min() < run.reward.max_reward:
-            command = _explain_command(context, run.numbers[int(rewards.argmin())] + 1)
-            remarks.append(f"To see why the lowest row scored {rewards.min():.4g}: {command}")
-    output.print_remarks(notes(run), *remarks)
+    if not as_json and (rewards := run.values["reward"]).min() < run.reward.max_reward:
+        row = str(run.numbers[int(rewards.argmin())] + 1)
+        words = ["lure-hf", "explain", *(paths or ["--sample"]), "--row", row, *_as_flags(typed)]
+        remarks.append(f"To see why the lowest row scored {rewards.min():.4g}: {shlex.join(words)}")
+    result = summary.as_json() | {"notes": notes(run)} if as_json else summary_text(summary)
+    show(result, notes(run), *remarks)
 
 
-def _explain_command(context: Context, row: int) -> str:
-    """The command that explains a row as this one scored it."""
-    given = context.params
-    words = ["lure-hf", "explain", *(given["paths"] or ["--sample"]), "--row", str(row)]
-    defaults = {parameter.name: parameter.default for parameter in context.command.params}
-    for name in ("reward", "split", "subset", "encoding"):
-        if given[name] != defaults[name]:
-            words += [f"--{name}", given[name]]
-    for name in ("option", "column"):
-        words += [word for value in given[name] or () for word in (f"--{name}", value)]
-    for name in ("no_require_reasoning", "every_turn"):
-        words += [f"--{name.replace('_', '-')}"] if given[name] else []
-    return shlex.join(words)
+def _as_flags(typed: dict[str, Any]) -> Iterator[str]:
+    """The options that were given, and that `explain` takes too."""
+    for option in explain.params:
+        if (value := typed.get(str(option.name))) and value != option.default:
+            for each in value if option.multiple else [value]:
+                yield from [option.opts[0]] if each is True else [option.opts[0], each]

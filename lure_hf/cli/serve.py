@@ -1,53 +1,45 @@
 """`lure-hf serve`: the code-repair environment over HTTP and OpenEnv's WebSocket."""
 
-from typing import Annotated
+from typing import Any
 
-import typer
+from click import IntRange, UsageError, command, echo, option
+
+from lure_hf.cli import options
 
 
+@command()
+@options.number("--port", type=IntRange(0, 65535), default=7860, help="0 takes any free port.")
+@option("--host", default="127.0.0.1", metavar="ADDRESS", help="0.0.0.0 admits other machines.")
+@option("--tasks", metavar="FILE", help="Serve a file of tasks, or the reuse tasks: train or test.")
+@options.pairs(
+    "--column",
+    help="Read a task's field from another column, or from several joined, such as "
+    "code=declaration+buggy_solution. Repeatable.",
+)
+@option("--difficulty", metavar="LEVEL", help="Make all of --tasks easy, medium or hard.")
+@option("--allow-host", multiple=True, help="A name that a proxy reaches it by. Repeatable.")
+@options.number("--max-episodes", type=IntRange(1), default=4096, help="How many are kept.")
+@option("--idle-seconds", default=3600.0, help="When an unused episode expires.")
+@options.flag(
+    "--unconfined",
+    help="Let submitted code reach your files and network, where it cannot be confined.",
+)
 def serve(
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 7860,
-    host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 admits other machines.")
-    ] = "127.0.0.1",
-    tasks: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE", help="Serve a file of tasks, or the reuse tasks: train or test."
-        ),
-    ] = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="FIELD=COLUMN",
-            help="Read a task's field from another column, or from several joined, such as "
-            "code=declaration+buggy_solution. Repeatable.",
-        ),
-    ] = None,
-    difficulty: Annotated[
-        str | None,
-        typer.Option(metavar="LEVEL", help="Make all of --tasks easy, medium or hard."),
-    ] = None,
-    allow_host: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="A name that a proxy reaches it by. Repeatable."),
-    ] = None,
-    max_episodes: Annotated[int, typer.Option(min=1, help="How many episodes are kept.")] = 4096,
-    idle_seconds: Annotated[float, typer.Option(help="When an unused episode expires.")] = 3600,
-    unconfined: Annotated[
-        bool,
-        typer.Option(
-            "--unconfined",
-            help="Let submitted code reach your files and network, where it cannot be confined.",
-        ),
-    ] = False,
+    port: int,
+    host: str,
+    tasks: str | None,
+    column: list[str],
+    difficulty: str | None,
+    allow_host: list[str],
+    unconfined: bool,
+    **limits: Any,
 ) -> None:
     """Serve the code-repair environment, which runs the code that it is sent in a sandbox.
 
     If LURE_HF_SERVER_TOKEN is set, clients must send it as a bearer token.
     """
     if tasks is None and (column or difficulty):
-        raise typer.BadParameter("--column and --difficulty describe the file given to --tasks.")
+        raise UsageError("--column and --difficulty describe the file given to --tasks.")
     from lure_hf.envs.repair.settings import require_serve_extra
 
     require_serve_extra("fastapi", "uvicorn", "websockets")
@@ -64,24 +56,16 @@ def serve(
     sandbox = Sandbox(confined=not unconfined)
     try:
         sandbox.check()
-        loaded = (
-            load_tasks(tasks, columns=columns, difficulty=difficulty) if tasks is not None else None
-        )
+        loaded = load_tasks(tasks, columns=columns, difficulty=difficulty) if tasks else None
     except CannotConfineError as error:
         raise RuntimeError(error.worded_for("--unconfined")) from None
     except MissingColumnError as error:
         raise ValueError(f"{error.cause} Name one with --column {error.field}=COLUMN.") from None
-    app = create_app(
-        loaded,
-        allowed_hosts=[host, *(allow_host or ())],
-        max_episodes=max_episodes,
-        idle_seconds=idle_seconds,
-        sandbox=sandbox,
-    )
+    app = create_app(loaded, allowed_hosts=[host, *allow_host], sandbox=sandbox, **limits)
     missing = [missing_packages(task, sandbox) for task in loaded or packaged_tasks()]
     with listen(host, port, sandbox.confined) as listener:
         if names := " ".join(sorted(set().union(*missing))):
-            typer.echo(
+            echo(
                 f"Warning: {sum(map(bool, missing))} of {len(missing)} tasks name libraries that "
                 "are not installed, so right answers that use them will fail. If you trust these "
                 f"packages, run: pip install {names}",

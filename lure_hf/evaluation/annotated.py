@@ -5,154 +5,103 @@ import gzip
 import io
 import json
 import pickle
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO, Any, TextIO, cast
+from typing import IO, Any
 
 import pyarrow as pa
+from pyarrow.parquet import ParquetWriter
 
 from lure_hf.evaluation.destinations import replacing
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rows.results import output_columns, output_schema
-from lure_hf.tables.arrow_rows import ArrowBatch
-from lure_hf.tables.batch import Batch
+from lure_hf.tables import Batch
 from lure_hf.tables.csv_rows import escape_formula
-from lure_hf.tables.sources import SUFFIXES, format_suffix
-
-Columns = dict[str, list[Any]]
-_ARROW_ERRORS = (pa.ArrowException, OverflowError, UnicodeError)
+from lure_hf.tables.sources import format_suffix
 
 
-@contextmanager
-def annotated_file(
-    path: Path, reward: Reward
-) -> Iterator[Callable[[Batch, list[Measurement]], None]]:
-    """A function that takes each scored batch. The file is written when the block ends."""
-    suffix = format_suffix(path)
-    if suffix not in SUFFIXES:
-        raise ValueError(
-            f"--out {path} names no format. End it in one of {', '.join(SUFFIXES)}, "
-            "with or without .gz."
-        )
-    with TemporaryFile(dir=path.parent) as spool:
-        rows = _AnnotatedRows(reward, spool)
-        yield rows.add
-        with replacing(path) as file:
-            is_gzipped = path.suffix.lower() == ".gz"
-            with gzip.GzipFile("", "wb", 6, file) if is_gzipped else file as target:
-                rows.write(cast(IO[bytes], target), suffix)
-
-
-class _AnnotatedRows:
+class AnnotatedRows:
     """Keeps the rows in a temporary file, because the header depends on every row's columns."""
 
     def __init__(self, reward: Reward, spool: IO[bytes]) -> None:
-        self._reward, self._spool = reward, spool
-        self._results = output_schema(reward)
+        self._reward, self._spool, self._results = reward, spool, output_schema(reward)
         self._own_names: dict[str, None] = {}
-        self._count = 0
 
     def add(self, batch: Batch, measurements: list[Measurement]) -> None:
         results = output_columns(self._reward, measurements)
-        self._own_names |= dict.fromkeys(name for name in batch.names if name not in results)
-        pickle.dump((batch, results), self._spool)
-        self._count += 1
+        self._own_names |= dict.fromkeys(name for name in batch.columns if name not in results)
+        pickle.dump(Batch(batch.columns | results, batch.places), self._spool)
 
-    def _batches(self) -> Iterator[tuple[Batch, Columns]]:
+    def write(self, path: Path) -> None:
+        suffix, is_gzipped = format_suffix(path), path.suffix.lower() == ".gz"
+        with replacing(path) as plain, gzip.open(plain, "wb", 6) if is_gzipped else plain as file:
+            if suffix == ".parquet":
+                self._write_parquet(file)
+            else:
+                self._write_text(file, suffix)
+
+    def _batches(self) -> Iterator[Batch]:
+        """The batches that were added, each with every column."""
+        end, names = self._spool.seek(0, io.SEEK_END), [*self._own_names, *self._results.names]
         self._spool.seek(0)
-        return (pickle.load(self._spool) for _ in range(self._count))
+        while self._spool.tell() < end:
+            batch = pickle.load(self._spool)
+            yield Batch({x: batch.columns.get(x, [None] * len(batch)) for x in names}, batch.places)
 
-    def _rows(self) -> Iterator[dict[str, Any]]:
-        for batch, results in self._batches():
-            columns = {name: _cells(batch, name) for name in self._own_names} | results
-            for row in zip(*columns.values(), strict=True):
-                yield dict(zip(columns, row, strict=True))
-
-    def write(self, file: IO[bytes], suffix: str) -> None:
-        if suffix == ".parquet":
-            self._write_parquet(file)
-            return
+    def _write_text(self, file: Any, suffix: str) -> None:
+        rows = (row for batch in self._batches() for row in batch.rows())
+        separator = {".csv": ",", ".tsv": "\t"}.get(suffix)
         # Excel needs the byte-order mark. In JSON, an escaped lone surrogate reads back as itself.
-        encoding = "utf-8-sig" if suffix in (".csv", ".tsv") else "utf-8"
-        text = io.TextIOWrapper(file, encoding, errors="backslashreplace", newline="")
-        if suffix in (".csv", ".tsv"):
-            self._write_csv(text, "," if suffix == ".csv" else "\t")
-        elif suffix == ".json":
-            text.writelines(f"{',' if n else '['}\n{_json(x)}" for n, x in enumerate(self._rows()))
-            text.write("\n]\n")
-        else:
-            text.writelines(f"{_json(row)}\n" for row in self._rows())
-        text.detach()
+        encoding = "utf-8-sig" if separator else "utf-8"
+        with io.TextIOWrapper(file, encoding, errors="backslashreplace", newline="") as text:
+            if separator:
+                # A spreadsheet that splits on another separator must not find a formula in a cell.
+                writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
+                writer.writerow(map(_csv_cell, [*self._own_names, *self._results.names]))
+                writer.writerows(map(_csv_cell, row.values()) for row in rows)
+            elif suffix == ".json":
+                text.writelines(f"{',' if n else '['}\n{_json(row)}" for n, row in enumerate(rows))
+                text.write("\n]\n")
+            else:
+                text.writelines(f"{_json(row)}\n" for row in rows)
 
-    def _write_csv(self, text: TextIO, separator: str) -> None:
-        # A spreadsheet that splits on another separator must not find a formula inside a cell.
-        writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(escape_formula, [*self._own_names, *self._results.names]))
-        for row in self._rows():
-            writer.writerow(
-                x if isinstance(x, int | float | None) else escape_formula(_text(x))
-                for x in row.values()
-            )
-
-    def _write_parquet(self, file: IO[bytes]) -> None:
-        from pyarrow.parquet import ParquetWriter
-
-        kinds: dict[str, list[pa.DataType | None]] = {name: [] for name in self._own_names}
-        for batch, _ in self._batches():
-            for name in kinds.keys() & batch.names:
-                kinds[name].append(_arrow_type(batch, name))
-        common = {name: _common_type(found) for name, found in kinds.items()}
-        schema = pa.schema(
-            [*((x, kind or pa.json_()) for x, kind in common.items()), *self._results]
-        )
+    def _write_parquet(self, file: Any) -> None:
+        kinds = dict.fromkeys(self._own_names, pa.null())
+        for batch in self._batches():
+            kinds = {name: _widened(kind, batch, name) for name, kind in kinds.items()}
+        schema = pa.schema([*kinds.items(), *self._results])
         with ParquetWriter(file, schema) as writer:
-            for batch, results in self._batches():
-                own = {name: _array(batch, name, kind) for name, kind in common.items()}
-                writer.write_table(pa.table(own | results, schema=schema))
+            for batch in self._batches():
+                writer.write_table(pa.table([_array(batch, x) for x in schema], schema=schema))
 
 
-def _cells(batch: Batch, name: str) -> list[Any]:
-    return batch.column(name) if name in batch.names else [None] * len(batch)
-
-
-def _arrow_type(batch: Batch, name: str) -> pa.DataType | None:
-    """The column's Arrow type, or None where it has to be stored as JSON text."""
-    if isinstance(batch, ArrowBatch):
-        return batch.table[name].type
+def _widened(kind: pa.DataType, batch: Batch, name: str) -> pa.DataType:
+    """A type that holds both `kind` and this column, which is JSON text if no other does."""
     try:
-        kind = pa.array(batch.column(name)).type
-    except _ARROW_ERRORS:
-        return None
-    return None if "struct<>" in str(kind) else kind  # Parquet cannot hold an empty object.
+        own = getattr(batch.columns[name], "type", None) or pa.array(batch.column(name)).type
+        schemas = [pa.schema([("", each)]) for each in (kind, own)]
+        wide = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+    except (pa.ArrowException, OverflowError, UnicodeError):
+        return pa.json_()
+    # Parquet cannot hold an empty object, and Arrow cannot build a value with JSON inside it.
+    is_mixed = kind not in (own, pa.null()) and own != pa.null() and "arrow.json" in str(wide)
+    return pa.json_() if is_mixed or "struct<>" in str(wide) else wide
 
 
-def _common_type(kinds: list[pa.DataType | None]) -> pa.DataType | None:
-    if any(kind is None for kind in kinds):
-        return None
-    if len(distinct := set(kinds)) > 1 and any("arrow.json" in str(kind) for kind in distinct):
-        return None
-    try:
-        schemas = [pa.schema([("", kind)]) for kind in kinds]
-        return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
-    except _ARROW_ERRORS:
-        return None
-
-
-def _array(batch: Batch, name: str, kind: pa.DataType | None) -> Any:
-    if isinstance(batch, ArrowBatch) and name in batch.names and batch.table[name].type == kind:
-        return batch.table[name]
-    cells = _cells(batch, name)
-    if kind is None or "arrow.json" in str(kind):
-        texts = [None if cell is None else json.dumps(cell, default=str) for cell in cells]
-        return pa.array(texts, kind or pa.json_())
-    return pa.array(cells, kind)
+def _array(batch: Batch, field: pa.Field) -> Any:
+    if getattr(batch.columns[field.name], "type", None) == field.type:
+        return batch.columns[field.name]
+    cells = batch.column(field.name)
+    if field.type == pa.json_():
+        cells = [None if cell is None else json.dumps(cell, default=str) for cell in cells]
+    return pa.array(cells, field.type)
 
 
 def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
-def _text(value: object) -> str:
-    return _json(value) if isinstance(value, list | tuple | dict) else str(value)
+def _csv_cell(value: object) -> object:
+    if isinstance(value, int | float | None):
+        return value
+    return escape_formula(_json(value) if isinstance(value, list | tuple | dict) else str(value))

@@ -1,46 +1,42 @@
 """Files that a command writes appear whole or not at all, and never in place of an input."""
 
-import codecs
+import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO
+from typing import IO, Any
 
 from lure_hf.tables.sources import SUFFIXES, format_suffix
 
 
-def check_destinations(paths: Mapping[str, Path | None], inputs: Sequence[Path]) -> None:
-    """Refuse, before any work is done, a place that an option cannot or must not write to."""
-    given = {option: path for option, path in paths.items() if path}
-    if len({path.resolve() for path in given.values()}) < len(given):
+def check_destinations(
+    inputs: Iterable[Path], *outputs: Path | None, page: Path | None = None
+) -> None:
+    """Refuse, before any work is done, a place that cannot or must not be written to."""
+    given, sources = list(filter(None, [*outputs, page])), list(filter(Path.exists, inputs))
+    if len({path.resolve() for path in given}) < len(given):
         raise ValueError("Two outputs name the same file. Give each its own.")
-    for option, path in given.items():
+    for path in given:
         if not path.parent.is_dir():
             raise ValueError(f"{path}: the folder {path.parent} does not exist.")
         if not os.access(path.parent, os.W_OK):
             raise ValueError(f"{path}: you may not write in the folder {path.parent}.")
         if path.exists() and not path.is_file():
             raise ValueError(f"{path} is a folder or a device. Name a file.")
-        if any(_is_within(path, place) for place in inputs):
-            raise ValueError(f"{path} would overwrite the input. Name another file.")
-        if option.endswith("html") and (format_suffix(path) in SUFFIXES or not _may_be_page(path)):
-            raise ValueError(f"{path} would get a page in place of data. Name a .html file.")
-
-
-def _is_within(path: Path, place: Path) -> bool:
-    return path.exists() and (
-        path.samefile(place) or path.resolve().is_relative_to(place.resolve())
-    )
+        for source in sources if path.exists() else ():
+            if path.samefile(source) or path.resolve().is_relative_to(source.resolve()):
+                raise ValueError(f"{path} would overwrite the input. Name another file.")
+    if page and (format_suffix(page) in SUFFIXES or not _may_be_page(page)):
+        raise ValueError(f"{page} would get a page in place of data. Name a .html file.")
 
 
 def _may_be_page(path: Path) -> bool:
     if not path.exists() or path.suffix.lower() in (".html", ".htm"):
         return True
     with path.open("rb") as file:
-        start = file.read(1024).removeprefix(codecs.BOM_UTF8).lstrip().lower()
-    return not start or start.startswith((b"<!doctype html", b"<html"))
+        return b"<!doctype html".startswith(file.read(100).lstrip().lower()[:14])
 
 
 @contextmanager
@@ -54,3 +50,8 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         if target.exists():
             draft.chmod(target.stat().st_mode)
         draft.replace(target)
+
+
+def write_json_lines(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    with replacing(path) as file:
+        file.writelines(json.dumps(row, default=str).encode() + b"\n" for row in rows)

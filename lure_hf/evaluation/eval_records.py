@@ -1,33 +1,36 @@
-"""What only a file from `eval` can tell: how the model was asked, and which tasks work here."""
+"""What only a file from `eval` records: the settings, the versions and the reference solutions."""
 
-from itertools import repeat
+import platform
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from importlib import metadata
+from typing import Any
 
 import numpy as np
 
+from lure_hf.analysis import imported_roots
 from lure_hf.errors import some_of
 from lure_hf.evaluation.rows import BatchRows
-from lure_hf.evaluation.versions import as_mapping, task_versions
 from lure_hf.inputs import text_list
+from lure_hf.libraries import is_stdlib, pip_package
+from lure_hf.parsing.syntax import parse
 from lure_hf.report.run import LIBRARY_USE, NOT_SET, SETTING_COLUMNS, ScoredRun
 from lure_hf.report.text import counted, label
-from lure_hf.rewards.base import Reward
 from lure_hf.rewards.batch import measure_each, thread_count
 from lure_hf.rewards.library import create_library_reward
 from lure_hf.sample import Sample
 from lure_hf.stats import prompt_key
 from lure_hf.tasks.libreusebench import BENCHMARK
+from lure_hf.version import __version__
 
 _MOST_NAMED = 10
 
 
 class EvalRecords:
-    """Takes each batch, and then adds what it has found to the scored run."""
+    """Takes each batch, and adds what it finds to the run."""
 
-    def __init__(self, reward: Reward) -> None:
-        self._reward = reward
-        self._settings: dict[str, dict[str, None]] = {name: {} for name in SETTING_COLUMNS}
-        self._installed: dict[str, str] = {}
-        self._wanted = 0
+    def __init__(self, run: ScoredRun) -> None:
+        self._run, self._wanted = run, 0
         self._library_reward = create_library_reward(require_reasoning=False)
         self._uses_library: list[float] = []
         # Why each task's own solution fails here, or "" if it passes: by its fields, and by row.
@@ -35,34 +38,32 @@ class EvalRecords:
         self._faults: list[str] = []
 
     def add(self, rows: BatchRows) -> None:
+        settings = self._run.settings
         for name in SETTING_COLUMNS:
-            for cell in rows.column(name) or [None]:
-                self._settings[name][prompt_key(cell) or NOT_SET] = None
-        for cell in filter(None, rows.column("versions") or ()):
-            for name, version in as_mapping(text_list(cell, "versions")).items():
-                self._settings.setdefault(name, {})[version] = None
-        counts = filter(None, map(prompt_key, rows.column("answers_wanted") or ()))
+            for cell in rows.column(name):
+                settings.setdefault(name, {})[prompt_key(cell) or NOT_SET] = None
+        for cell in filter(None, rows.column("versions")):
+            for name, _, version in (x.partition("==") for x in text_list(cell, "versions")):
+                settings.setdefault(name, {})[version] = None
+        counts = filter(None, map(prompt_key, rows.column("answers_wanted")))
         self._wanted = max([self._wanted, *(int(x) for x in counts if x.isdecimal())])
-        self._uses_library += map(
-            self._benchmark_use, rows.samples, rows.column("benchmark") or repeat(None)
-        )
+        self._uses_library += map(self._benchmark_use, rows.samples, rows.column("benchmark"))
         keys = [hash(repr(sample.fields)) for sample in rows.samples]
         new = {x: y for x, y in zip(keys, rows.samples, strict=True) if x not in self._known_faults}
         faults = measure_each(self._fault_of_solution, new.values(), thread_count(True))
         self._known_faults |= zip(new, faults, strict=True)
         self._faults += map(self._known_faults.__getitem__, keys)
         for sample in new.values():
-            self._installed |= as_mapping(task_versions(sample.fields))
+            self._run.versions |= task_versions(sample.fields)
 
-    def applied_to(self, run: ScoredRun) -> ScoredRun:
-        run.settings = {name: list(values) for name, values in self._settings.items()}
-        run.versions |= sorted(self._installed.items())
+    def finished(self) -> ScoredRun:
+        run = self._run
         if not np.isnan(self._uses_library).all():
             run.values.setdefault(LIBRARY_USE, np.array(self._uses_library))
         if changed := [
             f"{name} {label(' or '.join(run.settings[name]))} (now {version})"
             for name, version in run.versions.items()
-            if run.settings.get(name, [version]) != [version]
+            if {*run.settings.get(name, ())} - {version}
         ]:
             run.notes.append(
                 f"{run.source} was written with other versions than it is graded with, so its "
@@ -95,7 +96,7 @@ class EvalRecords:
             f"The figures leave out {counted(len(unsound), 'row')}, through no fault of the model. "
             + cause
         )
-        return run.only([row for row, fault in enumerate(self._faults) if not fault])
+        return run.where([not fault for fault in self._faults])
 
     def _benchmark_use(self, sample: Sample, benchmark: object) -> float:
         """LibReuseBench's published figure, which is over its library tasks and runs no code."""
@@ -106,7 +107,31 @@ class EvalRecords:
     def _fault_of_solution(self, sample: Sample) -> str:
         from lure_hf.rewards.execution.reward import TestReward  # It loads the sandbox.
 
-        if "solution" not in sample.fields or not isinstance(self._reward, TestReward):
+        if "solution" not in sample.fields or not isinstance(self._run.reward, TestReward):
             return ""
-        report = self._reward.run_code(sample.fields["solution"], sample).report
+        report = self._run.reward.run_code(sample.fields["solution"], sample).report
         return "" if report.all_passed else report.feedback(details=True)
+
+
+def task_versions(task: Mapping[str, Any]) -> dict[str, str]:
+    """Of Python, this package, and the installed libraries that the task names or imports."""
+    listed = text_list(task.get("appropriate_libraries") or (), "appropriate_libraries")
+    libraries = filter(None, map(_installed, {*listed, *_imports(task.get("solution") or "")}))
+    return {"python": platform.python_version(), "lure-hf": __version__} | dict(sorted(libraries))
+
+
+@lru_cache(maxsize=4096)
+def _imports(code: str) -> frozenset[str]:
+    tree = parse(code)
+    return frozenset(() if isinstance(tree, str) else imported_roots(tree))
+
+
+@cache
+def _installed(name: str) -> tuple[str, str] | None:
+    if is_stdlib(name.partition(".")[0]):
+        return None
+    try:
+        project = metadata.distribution(pip_package(name))
+    except (metadata.PackageNotFoundError, ValueError):
+        return None
+    return project.name.lower(), project.version

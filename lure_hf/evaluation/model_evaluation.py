@@ -4,28 +4,70 @@ import json
 import os
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
-from lure_hf.errors import unknown_name
+from lure_hf.errors import some_of, unknown_name
 from lure_hf.evaluation.destinations import check_destinations
 from lure_hf.evaluation.generation.answer_file import first_answer
-from lure_hf.evaluation.generation.answering import ModelSettings, answer_tasks
+from lure_hf.evaluation.generation.answering import Answered, Model, answer_tasks
 from lure_hf.evaluation.generation.replies import Sampling
-from lure_hf.evaluation.generation.urls import checked_url
-from lure_hf.evaluation.model_figures import Evaluation, answering_notes
 from lure_hf.evaluation.runs import grade_runs
-from lure_hf.evaluation.settings import EVAL_REWARD, Settings, read_settings
+from lure_hf.evaluation.settings import EVAL_REWARD, Settings
+from lure_hf.report import wording
+from lure_hf.report.summary import Summary
+from lure_hf.report.terminal import summary_text
+from lure_hf.report.text import counted
 from lure_hf.rewards.execution.reward import TestReward
 from lure_hf.rows import find_column
 from lure_hf.sandbox.errors import CannotConfineError
-from lure_hf.tables import ReadOptions
+from lure_hf.stats.pass_at_k import pass_at_k
 from lure_hf.tasks.earlier_release import as_begun
-from lure_hf.tasks.sources import Task, TaskSource, read_tasks
+from lure_hf.tasks.sources import TaskSource, read_tasks
 
-_SET_BY_US = ("model", "messages", "stream", "n", "max_tokens", "temperature", "top_p", "seed")
+_USUAL_K = (1, 5, 10, 100)
+_MOST_CAUSES = 3
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """A model's figures."""
+
+    summary: Summary
+    answered: Answered
+
+    def as_json(self) -> dict[str, Any]:
+        """What `score --json` gives, with pass@k, the settings and what is lacking."""
+        passes: dict[str, Any] = {x: {} for x in self.summary.run.reward.summaries.pass_at_k}
+        for metric, k, interval in self._passes():
+            passes[metric][str(k)] = interval._asdict()
+        asking = {x: getattr(self.answered, x) for x in ("settings", "unanswered", "failures")}
+        return {**self.summary.as_json(), "pass_at_k": passes, **asking, "notes": self.notes()}
+
+    def text(self) -> str:
+        lines = [summary_text(self.summary), "", "In at least one of k answers (95% interval)"]
+        for metric, k, interval in self._passes():
+            mean, span = wording.estimate(self.summary.run.reward, metric, interval)
+            lines.append(f"  pass@{k:<3}  {metric:<6}  {mean:>6} ({span})")
+        return "\n".join(lines)
+
+    def notes(self) -> list[str]:
+        """What the user should know before trusting the figures."""
+        return wording.notes(self.summary.run)
+
+    def __repr__(self) -> str:
+        return "\n".join([self.text(), "", *(f"Note: {note}" for note in self.notes())]).rstrip()
+
+    def _passes(self) -> Iterator[tuple[str, int, Any]]:
+        run, tasks = self.summary.run, self.summary.run.prompts("id")
+        samples = int(tasks.sizes.min())
+        for metric in run.reward.summaries.pass_at_k:
+            for k in *(k for k in _USUAL_K if k < samples), samples:
+                if interval := pass_at_k(run.values[metric], tasks, k, self.summary.prompts):
+                    yield metric, k, interval
 
 
 def evaluate_model(
@@ -63,39 +105,44 @@ def evaluate_model(
     """
     if not isinstance(model, str | os.PathLike):
         raise TypeError("model must be a name or a folder. Save a loaded model and its tokenizer.")
-    _check_counts(samples=samples, limit=limit, max_tokens=max_tokens, batch_size=batch_size)
-    sampling = _checked_sampling(max_tokens, temperature, top_p, seed, request)
-    url = None if base_url is None else checked_url("The base URL", base_url.strip())
-    answerer = ModelSettings(os.fspath(model), url, sampling, system or None, batch_size)
+    counts = {"samples": samples, "limit": limit}
+    counts |= {"max_tokens": max_tokens, "batch_size": batch_size}
+    for name, count in counts.items():
+        if count is not None and not (isinstance(count, int) and count > 0):
+            raise ValueError(f"{name} must be 1 or more, not {count!r}.")
+    fields = json.loads(json.dumps(dict(request or {}), allow_nan=False))  # As the file holds them.
+    sampling = Sampling(max_tokens, temperature, top_p, seed, fields or None)
+    answerer = Model(os.fspath(model), base_url, sampling, batch_size, system or None)
     path, page = Path(out).expanduser(), Path(html).expanduser() if html else None
     if path.suffix.lower() != ".jsonl":
         raise ValueError(f"{path}: answers are saved a line at a time, so name a .jsonl file.")
     if isinstance(options, Mapping):
         options = [f"{name}={json.dumps(x, default=os.fspath)}" for name, x in options.items()]
+    by = [by] if isinstance(by, str) else by
+    settings = Settings(EVAL_REWARD, options, split=split, subset=subset, encoding=encoding, by=by)
     given = tasks if isinstance(tasks, list | tuple) else [tasks]
-    named = (Path(x).expanduser() for x in given if isinstance(x, str | os.PathLike))
-    settings = read_settings(EVAL_REWARD, list(options), False, None, encoding, split, subset)
-    inputs = [*filter(Path.exists, named), *settings.option_files]
-    check_destinations({"out": path, "html": page}, inputs)
+    named = [Path(x).expanduser() for x in given if isinstance(x, str | os.PathLike)]
+    check_destinations([*named, *settings.option_files], path, page=page)
     reading = replace(settings.reading, response_names=("prompt",))
     rows, version = read_tasks(tasks, settings.reward, reading, project)
     if project in (None, "unstated"):
         rows, version = as_begun(first_answer(path), rows, version)
-    groups = _group_columns(rows, by)
+    columns = dict.fromkeys(name for row in rows for name in row)
+    if unknown := [name for name in by or () if find_column(columns, name) is None]:
+        raise ValueError(unknown_name("column to group by:", unknown[0], columns))
     refusal = _why_not_here(settings)  # Any other fault of the sandbox stops the run at once.
 
     answered = answer_tasks(answerer, rows[:limit], version, samples, path)
     if not answered.rows:
         raise RuntimeError(f"No request was answered. The first, {answered.failures[0]}")
+    notes = list(_answering_notes(answered))
     if refusal:
-        command = ["lure-hf", "score", str(path), *(f"--option={x}" for x in options)]
+        command = shlex.join(["lure-hf", "score", str(path), *(f"--option={x}" for x in options)])
         raise RuntimeError(
-            " ".join([refusal, *answering_notes(answered)])
-            + f"\nThe answers are in {path}. Grade them on a machine that can confine code with:"
-            + f"\n  {shlex.join(command)}"
+            f"{' '.join([refusal, *notes])}\nThe answers are in {path}. "
+            f"Grade them on a machine that can confine code with:\n  {command}"
         )
-    settings = replace(settings, reading=ReadOptions())
-    results = grade_runs([[str(path)]], settings, groups, page, notes=answering_notes(answered))
+    results = grade_runs([[str(path)]], Settings(EVAL_REWARD, options, by=by), page, notes=notes)
     (summary,) = results.summaries.values()
     return Evaluation(summary, answered)
 
@@ -109,35 +156,16 @@ def _why_not_here(settings: Settings) -> str | None:
     return None
 
 
-def _check_counts(**counts: int | None) -> None:
-    for name, count in counts.items():
-        if count is not None and not (isinstance(count, int) and count > 0):
-            raise ValueError(f"{name} must be 1 or more, not {count!r}.")
-
-
-def _checked_sampling(
-    max_tokens: int | None,
-    temperature: float | None,
-    top_p: float | None,
-    seed: int | None,
-    request: Mapping[str, Any] | None,
-) -> Sampling:
-    if top_p is not None and not 0 < top_p <= 1:
-        raise ValueError(f"top_p must be above 0 and at most 1, not {top_p}.")
-    if temperature is not None and not 0 <= temperature < float("inf"):
-        raise ValueError(f"temperature must be 0 or more, not {temperature}.")
-    fields = json.loads(json.dumps(dict(request or {}), allow_nan=False))  # As the file holds them.
-    if taken := [name for name in fields if name in _SET_BY_US]:
-        raise ValueError(f"The request's {taken[0]} is set by eval, or by an option of its own.")
-    return Sampling(max_tokens, temperature, top_p, seed, fields or None)
-
-
-def _group_columns(tasks: Sequence[Task], by: str | Sequence[str] | None) -> list[str] | None:
-    if by is None:
-        return None
-    columns = dict.fromkeys(name for task in tasks for name in task)
-    wanted = [by] if isinstance(by, str) else list(by)
-    for name in wanted:
-        if find_column(columns, name) is None:
-            raise ValueError(unknown_name("column to group by:", name, columns))
-    return wanted
+def _answering_notes(answered: Answered) -> Iterator[str]:
+    rows, tasks = answered.rows, {row["id"] for row in answered.rows}
+    if len(rows) > len(tasks) == len({(row["id"], row["response"]) for row in rows}):
+        yield "Each task's samples are all the same. The server may not be sampling."
+    if len(rows) > answered.wanted - answered.unanswered:
+        yield "The file holds more answers than this run asked for, and all are graded."
+    if answered.unanswered:
+        causes = Counter(failure.partition(" failed: ")[2] for failure in answered.failures)
+        listed = [f"For {count:,}, {cause}" for cause, count in causes.most_common()]
+        yield (
+            f"{answered.unanswered:,} of {counted(answered.wanted, 'request')} got no answer. "
+            "Run the same command to ask for them again. " + some_of(listed, _MOST_CAUSES, " ")
+        )

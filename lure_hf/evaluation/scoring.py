@@ -1,91 +1,203 @@
 """Scores a table batch by batch, and keeps only what the figures need."""
 
-import gc
+import math
+import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import islice
+from hashlib import blake2b
 from time import monotonic
+from typing import Any
 
-from lure_hf.evaluation.rows import BatchRows
-from lure_hf.evaluation.settings import Settings
-from lure_hf.evaluation.tally import Tally
+import numpy as np
+
+from lure_hf.errors import unknown_name
+from lure_hf.evaluation.eval_records import EvalRecords, task_versions
+from lure_hf.evaluation.rows import ID_COLUMNS, BatchRows, row_reader
+from lure_hf.evaluation.settings import Settings, is_from_eval
 from lure_hf.parallel import checked_workers, join_ray_cluster, measure_samples
+from lure_hf.parsing.stop_reasons import is_interruption
 from lure_hf.progress import progress_display
-from lure_hf.report.run import ScoredRun
-from lure_hf.rewards.base import Measurement, Reward
+from lure_hf.report.run import BLANK, JOB, ScoredRun
+from lure_hf.report.text import counted
+from lure_hf.rewards.base import Measurement
 from lure_hf.rewards.batch import usable_cores
+from lure_hf.rows import find_path, misnamed_columns
 from lure_hf.sample import Sample
+from lure_hf.stats.metrics import metric_values
+from lure_hf.stats.prompts import Floats, prompt_key
 from lure_hf.tables import Batch, Table
+from lure_hf.tables.sample_rows import SOURCE_ROW
 
-# One process reads the table, and cannot keep more than about this many busy.
-_MOST_WORKERS = 8
+_MOST_GROUPS = 1_000
+_MOST_WORKERS = 8  # One process reads the table, and cannot keep more than about this many busy.
 _QUICK_CALL_SECONDS = 1.0
+_LONGEST_PLAIN_KEY = 64
+# A tool call as any provider writes it: a key that holds one, a part's type, or a tag in the text.
+_TOOL_CALL = re.compile(r"'(tool|function)_?(calls?|use)'(: \[?\{|[,}])|<tool_call>", re.IGNORECASE)
 
 
 class Scorer:
-    """Measures samples in calls of a few seconds at most, so that a slow reward shows progress."""
+    """Checks a table's `first` batch when it is made, so that mistakes show before any scoring."""
 
-    def __init__(self, reward: Reward, workers: str | None) -> None:
-        self._reward = reward
-        self._workers = checked_workers(workers or min(usable_cores(), _MOST_WORKERS), "--workers")
+    def __init__(self, table: Table, first: Batch, settings: Settings) -> None:
+        if not first:
+            cause = ": every request failed" if table.failed_requests else ""
+            raise ValueError(f"{table.name} has no rows{cause}.")
+        self._table, self._settings = table, settings
+        self._run = run = ScoredRun(table.name, settings.reward, versions=task_versions({}))
+        run.notes += _check_columns(first, settings)
+        self._records = EvalRecords(run) if is_from_eval(first) else None
+        usual = ("project", "domain") if self._records else ()
+        run.groups = {column: [] for column in (usual if settings.by is None else settings.by)}
+        workers = settings.workers or min(usable_cores(), _MOST_WORKERS)
+        self._workers, self._call_size = checked_workers(workers, "--workers"), 32
         if self._workers == "ray":
             join_ray_cluster()
-        self._call_size = 32
+        self._values: list[dict[str, Floats]] = []
+        self._has_response, self._first_empty = False, ""
+        self._labels: dict[str, set[str]] = {column: set() for column in run.groups}
+        # Most rows repeat a few labels and lists of names, so one copy of each is kept.
+        self._copies: dict[Any, Any] = {}
 
-    def measure(self, samples: Sequence[Sample]) -> Iterator[list[Measurement]]:
-        done = 0
-        while done < len(samples):
-            started = monotonic()
-            part = samples[done : done + self._call_size]
-            measurements = measure_samples(self._reward, part, self._workers)
-            if monotonic() - started < _QUICK_CALL_SECONDS and len(part) == self._call_size:
-                self._call_size *= 4
-            done += len(part)
-            yield measurements
+    def score(self, keep: Callable[[Batch, list[Measurement]], None] | None = None) -> ScoredRun:
+        """`keep` is given each batch with its measurements."""
+        read_before = 0.0
+        with progress_display(quiet_seconds=2) as show:
+            for batch, read in self._table.sample_batches():
+                rows = BatchRows(batch, self._settings)
+                self._add_rows(rows)
+                measurements: list[Measurement] = []
+                while len(measurements) < len(batch):
+                    measurements += self._measure_some(rows.samples[len(measurements) :])
+                    share = read_before + (read - read_before) * len(measurements) / len(batch)
+                    show(f"Scored {len(self._run.flags) + len(measurements):,} rows", share)
+                self._add_measurements(rows, measurements)
+                if keep:
+                    keep(batch, measurements)
+                read_before = read
+        return self._finished()
+
+    def _measure_some(self, samples: Sequence[Sample]) -> list[Measurement]:
+        """A call takes a few seconds at most, so that a slow reward shows progress."""
+        started = monotonic()
+        found = measure_samples(self._run.reward, samples[: self._call_size], self._workers)
+        if monotonic() - started < _QUICK_CALL_SECONDS and len(found) == self._call_size:
+            self._call_size *= 4
+        return found
+
+    def _add_rows(self, rows: BatchRows) -> None:
+        run, steps = self._run, self._settings.columns_for("step", "step", "global_step")
+        for key, cells in _key_columns(rows, self._settings).items():
+            run.keys.setdefault(key, []).extend(_short_keys(cells))
+        for column, seen in self._labels.items():
+            labels = [self._one_copy(prompt_key(cell) or BLANK) for cell in rows.column(column)]
+            run.groups[column] += labels
+            seen.update(labels)
+            if len(seen) > _MOST_GROUPS:
+                raise ValueError(
+                    f"--by {column} gives more than {_MOST_GROUPS:,} groups. Choose a column with "
+                    "fewer values, or write every row's scores with --out."
+                )
+        run.steps += map(_as_step, rows.column(*steps))
+        for sample in rows.samples:
+            run.answers.append(_answer_hash(run.reward.read(sample).text))
+            sample.release()  # Or else the answer would be sent to a worker beside its response.
+        self._has_response = self._has_response or any(sample.turns for sample in rows.samples)
+
+    def _add_measurements(self, rows: BatchRows, measurements: list[Measurement]) -> None:
+        run, has_code = self._run, self._run.reward.summaries.has_code
+        self._values.append(metric_values(run.reward, measurements))
+        for kind in run.reward.name_lists:
+            lists = (tuple(measurement.names[kind]) for measurement in measurements)
+            run.names.setdefault(kind, []).extend(map(self._one_copy, lists))
+        for row, measurement in enumerate(measurements):
+            flags = (*_flags_of(rows.samples[row]), *measurement.flags)
+            if has_code and not measurement.values[has_code] and "no_code" not in flags:
+                flags += ("no_code",)
+            if "no_code" in flags and _TOOL_CALL.search(str(rows.responses[row])):
+                flags += ("tool_calls",)
+            if "empty" in flags:
+                self._first_empty = self._first_empty or rows.batch.places[row]
+            run.flags.append(self._one_copy(flags))
+        if self._records:
+            self._records.add(rows)
+
+    def _finished(self) -> ScoredRun:
+        run, parts, failed = self._run, self._values, self._table.failed_requests
+        run.values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        run.numbers = range(len(run))
+        if not self._has_response and len(run) > 1:
+            raise ValueError(
+                f"No row of {run.source} has a response, or a conversation that ends with the "
+                "assistant. Name the column that holds the answers with --column response=COLUMN."
+            )
+        if self._first_empty:
+            empty = counted(sum("empty" in flags for flags in run.flags), "empty response")
+            run.notes.append(f"{empty}, scored as such. The first: {self._first_empty}.")
+        if failed:
+            run.left_out["failed_request"] = len(failed)
+            requests = counted(len(failed), "failed request")
+            run.notes.append(f"{requests}, left out. The first: {failed[0]}.")
+        if self._settings.by is None:  # One kind of project, or one domain, is no breakdown.
+            run.groups = {x: labels for x, labels in run.groups.items() if len(self._labels[x]) > 1}
+        return self._records.finished() if self._records else run
+
+    def _one_copy(self, value: Any) -> Any:
+        return self._copies.setdefault(value, value)
 
 
-def score_table(
-    table: Table,
-    settings: Settings,
-    scorer: Scorer,
-    cluster_by: str | None,
-    by: Sequence[str] | None,
-    keep: Callable[[Batch, list[Measurement]], None] | None = None,
-) -> ScoredRun:
-    """`keep` is given each batch with its measurements, for `--out`."""
-    tally = Tally(table, settings, cluster_by, by)
-    read_before = 0.0
-    with progress_display(quiet_seconds=2) as show_progress, _fewer_collections():
-        for batch, read in table.sample_batches():
-            rows = BatchRows(batch, settings)
-            tally.add_rows(rows)
-            scored = tally.rows - len(batch)
-            measurements: list[Measurement] = []
-            for part in scorer.measure(rows.samples):
-                measurements += part
-                share = read_before + (read - read_before) * len(measurements) / len(batch)
-                show_progress(f"Scored {scored + len(measurements):,} rows", share)
-            tally.add_measurements(rows, measurements)
-            if keep:
-                keep(batch, measurements)
-            read_before = read
-    return tally.finished()
+def _check_columns(batch: Batch, settings: Settings) -> Iterator[str]:
+    """Raises for a named column that is not there, and notes each that may be misnamed."""
+    reader, columns = row_reader(batch, settings), list(batch.columns)
+    wanted = [*(("--by", x) for x in settings.by or ()), ("--cluster-by", settings.cluster_by)]
+    wanted += [(f"--column {field}", name) for field, name in settings.renames.items()]
+    for option, name in wanted:
+        if name is not None and find_path(columns, name) is None:
+            cause = unknown_name(f"column for {option}:", name, columns)
+            raise ValueError(f"{batch.places[0]}: {cause}")
+    for name, column in misnamed_columns(settings.reward, columns, reader.fields, reader.columns):
+        yield f"The column {column!r} is not read. If it is {name}, pass --column {name}={column}."
 
 
-def check_first_rows(
-    table: Table, settings: Settings, cluster_by: str | None, by: Sequence[str] | None
-) -> None:
-    """Raise now what scoring this table would raise at its start."""
-    for batch, _ in islice(table.sample_batches(), 1):
-        Tally(table, settings, cluster_by, by).add_rows(BatchRows(batch, settings))
+def _key_columns(rows: BatchRows, settings: Settings) -> dict[str, list[Any]]:
+    """The columns that could tell which rows share a prompt, the preferred one first."""
+    if settings.cluster_by is not None:
+        return {settings.cluster_by: rows.column(settings.cluster_by)}
+    # Without a `project` beside it, a column named `job` may be anything, such as a batch job.
+    jobs = rows.column(JOB) if find_path(rows.batch.columns, "project") else rows.column()
+    ids, prompt = {x: rows.column(x) for x in ID_COLUMNS}, settings.renames.get("prompt", "prompt")
+    return {JOB: jobs, **ids, prompt: rows.prompts, SOURCE_ROW: rows.column(SOURCE_ROW)}
 
 
-@contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """Collect garbage less often. Each syntax tree would start a walk over the whole batch."""
-    usual = gc.get_threshold()
-    gc.set_threshold(50_000)
+def _flags_of(sample: Sample) -> Iterator[str]:
+    """What is wrong with the response, whatever the reward."""
+    if sample.truncated:
+        yield "interrupted" if is_interruption(sample.stop_reason) else "cut_off"
+    if not any(turn.text.strip() for turn in sample.turns):
+        if not any(turn.reasoning for turn in sample.turns):
+            yield "empty"
+        elif not sample.truncated:
+            yield "only_reasoning"
+
+
+def _answer_hash(answer: str) -> int:
+    """Answers with the same fenced code are the same, whatever is said before and after it."""
+    start, end = answer.find("```"), answer.rfind("```")
+    return hash((answer[start:end] if start < end else answer).strip())
+
+
+def _short_keys(cells: list[Any]) -> Iterator[str | None]:
+    """A long prompt is kept as its digest, so that memory does not grow with the prompts' text."""
+    previous, key = None, None
+    for cell in cells:
+        if cell != previous:  # A prompt's samples usually stand together.
+            previous, key = cell, prompt_key(cell)
+            if key and len(key) > _LONGEST_PLAIN_KEY:
+                key = blake2b(key.encode(errors="surrogatepass"), digest_size=16).hexdigest()
+        yield key
+
+
+def _as_step(cell: Any) -> float:
     try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
+        return math.nan if cell is None else float(cell)
+    except (OverflowError, TypeError, ValueError):
+        return math.nan

@@ -3,7 +3,7 @@
 import ast
 import codecs
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,73 +14,84 @@ from lure_hf.errors import unknown_name
 from lure_hf.rewards.base import Reward
 from lure_hf.rewards.by_name import reward_by_name
 from lure_hf.rows import RESPONSE_COLUMNS, STOP_COLUMNS
-from lure_hf.tables import ReadOptions
+from lure_hf.tables import Batch, ReadOptions
 
 EVAL_REWARD = "reuse"
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`renames` gives the column for each field that `--column` named.
+    """The options that the commands share, as they were typed.
 
-    `option_files` are the files that options were read from, which no output may replace.
+    Where `by` is None, the answers that `eval` saved are broken down by project and domain.
     """
 
-    reward_name: str | None
-    options: dict[str, Any]
-    renames: Mapping[str, str]
-    reading: ReadOptions
+    reward_name: str | None = None
+    options: Sequence[str] = ()
+    no_require_reasoning: bool = False
+    columns: Sequence[str] = ()
     every_turn: bool = False
-    option_files: tuple[Path, ...] = ()
+    split: str | None = None
+    subset: str | None = None
+    encoding: str = "utf-8"
+    by: Sequence[str] | None = None
+    cluster_by: str | None = None
+    workers: str | None = None
+
+    @cached_property
+    def renames(self) -> dict[str, str]:
+        """The column for each field that `--column` named."""
+        return named_values("--column", self.columns)
 
     @cached_property
     def reward(self) -> Reward:
-        reward = reward_by_name(self.reward_name or "library", self.options)
+        options = typed_values("--option", self.options)
+        if self.no_require_reasoning:
+            options["require_reasoning"] = False
+        reward = reward_by_name(self.reward_name or "library", options)
         known = ["response", "stop_reason", "prompt", "step", *(x.name for x in reward.fields)]
-        for name in self.renames:
-            if name not in known:
-                raise ValueError(unknown_name("field in --column:", name, known))
+        if unknown := [name for name in self.renames if name not in known]:
+            raise ValueError(unknown_name("field in --column:", unknown[0], known))
         return reward
 
-    def suited_to(self, *tables_columns: Collection[str]) -> "Settings":
+    @cached_property
+    def reading(self) -> ReadOptions:
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            raise ValueError(f"Unknown encoding {self.encoding!r}. Try utf-16 or cp1252.") from None
+        encoding = "utf-8-sig" if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
+        responses = self.columns_for("response", *RESPONSE_COLUMNS)
+        stops = self.columns_for("stop_reason", *STOP_COLUMNS)
+        return ReadOptions(responses, encoding, self.split, self.subset, stops)
+
+    @property
+    def option_files(self) -> list[Path]:
+        """The files that options are read from, which no output may replace."""
+        values = named_values("--option", self.options).values()
+        return [Path(text[1:]).expanduser() for text in values if text.startswith("@")]
+
+    def columns_for(self, field: str, *usual: str) -> tuple[str, ...]:
+        return (self.renames[field],) if field in self.renames else usual
+
+    def suited_to(self, *batches: Batch) -> "Settings":
         """Unless a reward was named, tables that `eval` saved get the reward that it uses."""
-        if self.reward_name is None and any(map(is_from_eval, tables_columns)):
+        if self.reward_name is None and any(map(is_from_eval, batches)):
             return replace(self, reward_name=EVAL_REWARD)
         return self
 
 
-def is_from_eval(columns: Collection[str]) -> bool:
-    return "tasks_version" in columns and "tests" in columns
+def is_from_eval(batch: Batch) -> bool:
+    return "tasks_version" in batch.columns and "tests" in batch.columns
 
 
-def read_settings(
-    reward_name: str | None,
-    options: list[str] | None,
-    no_require_reasoning: bool,
-    columns: list[str] | None,
-    encoding: str,
-    split: str | None,
-    subset: str | None,
-    every_turn: bool = False,
-) -> Settings:
-    values, typed = typed_values("--option", options), named_values("--option", options)
-    files = tuple(Path(text[1:]).expanduser() for text in typed.values() if text.startswith("@"))
-    if no_require_reasoning:
-        values["require_reasoning"] = False
-    renames = named_values("--column", columns)
-    responses = (renames["response"],) if "response" in renames else RESPONSE_COLUMNS
-    stops = (renames["stop_reason"],) if "stop_reason" in renames else STOP_COLUMNS
-    reading = ReadOptions(responses, _codec(encoding), split, subset, stops)
-    return Settings(reward_name, values, renames, reading, every_turn, files)
-
-
-def typed_values(option: str, pairs: list[str] | None) -> dict[str, Any]:
+def typed_values(option: str, pairs: Sequence[str]) -> dict[str, Any]:
     return {name: _option_value(text) for name, text in named_values(option, pairs).items()}
 
 
-def named_values(option: str, pairs: list[str] | None) -> dict[str, str]:
+def named_values(option: str, pairs: Sequence[str]) -> dict[str, str]:
     found = {}
-    for pair in pairs or ():
+    for pair in pairs:
         name, equals, value = pair.partition("=")
         if not equals or not name.strip():
             raise ValueError(f"{option} takes a name, '=' and a value, not {pair!r}.")
@@ -109,11 +120,3 @@ def _option_value(text: str) -> Any:
         with suppress(SyntaxError, ValueError):
             return parse(text)
     return text_or_file(text)
-
-
-def _codec(encoding: str) -> str:
-    try:
-        "".encode(encoding)
-    except LookupError:
-        raise ValueError(f"Unknown encoding {encoding!r}. Try utf-8, utf-16 or cp1252.") from None
-    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding

@@ -1,12 +1,18 @@
 """A row that is shown, with its evidence beside the lines of code that it is about."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from rich.console import Console
+
+from lure_hf.parsing.marks import has_unclosed_fence
+from lure_hf.report.text import excerpt, label
 from lure_hf.rewards.explanation import Explanation, printable
+from lure_hf.sample import Sample
 
 _MOST_LINES, _MOST_MARKED_LINES, _LINES_AROUND = 200, 40, 10
+_MOST_RESPONSE_CHARACTERS = 1_500
 
 
 class CodeLine(NamedTuple):
@@ -17,43 +23,66 @@ class CodeLine(NamedTuple):
 
 @dataclass(frozen=True)
 class Example:
-    """A response with its explanation.
-
-    Attributes:
-        place: Where it was read.
-        prompt: The task, which in a conversation is the last message of the `whole_prompt`.
-        solution: The row's own reference solution, if the reward reads one.
-    """
+    """A response with its explanation. `messages` are the texts of its prompt."""
 
     place: str
-    prompt: str
-    response: str
-    stop_reason: str | None
+    sample: Sample
     explanation: Explanation
-    whole_prompt: str = ""
-    id: str = ""
-    solution: str = ""
+    messages: Sequence[str] = ()
+    id: str | None = None
 
-    def code(self) -> list[list[CodeLine]]:
+    @property
+    def prompt(self) -> str:
+        """The task, which in a conversation is the last message."""
+        return "".join(self.messages[-1:])
+
+    @property
+    def response(self) -> str:
+        return "\n\n".join(
+            f"[reasoning: {turn.reasoning}]\n{turn.text}" if turn.reasoning else turn.text
+            for turn in self.sample.turns
+        )
+
+    def code(self) -> Iterator[list[CodeLine]]:
         """Each block's lines that are worth showing, safe to print, with their evidence."""
         notes: dict[tuple[int | None, int], dict[str, None]] = {}
         for component in self.explanation.components.values():
             for item in component.evidence:
                 for number in item.lines:
                     notes.setdefault((item.block, number), {})[printable(item.text)] = None
-        return [
-            _worth_showing(
-                [
-                    CodeLine(
-                        number,
-                        printable(text.rstrip("\r")),
-                        _without_prefixes(notes.get((block, number), ())),
-                    )
-                    for number, text in enumerate(code.rstrip().split("\n"), 1)
-                ]
-            )
-            for block, code in enumerate(self.explanation.blocks)
-        ]
+        for block, code in enumerate(self.explanation.blocks):
+            lines = [
+                CodeLine(n, printable(x.rstrip("\r")), _without_prefixes(notes.get((block, n), ())))
+                for n, x in enumerate(code.rstrip().split("\n"), 1)
+            ]
+            yield _worth_showing(lines)
+
+
+def print_example(example: Example) -> None:
+    # `out` prints text as it is: no markup, no wrapping, and colour only in a terminal.
+    say = Console(highlight=False).out
+    say(printable(example.place), style="bold")
+    if example.prompt:
+        say(f"Prompt: {label(example.prompt, 300)}")
+    if example.sample.stop_reason:
+        say(f"Stop reason: {label(example.sample.stop_reason)}")
+    blocks = list(example.code())
+    for position, lines in enumerate(blocks, 1):
+        say(f"\nBlock {position} of {len(blocks)}" if len(blocks) > 1 else "\nCode", style="bold")
+        digits = len(str(lines[-1].number))
+        for number, text, notes in lines:
+            say(f"{number:>{digits + 2}} | {text}".rstrip(), style="bold" if notes else None)
+            indent = text[: len(text) - len(text.lstrip())]
+            for note in notes:
+                say(f"{'':>{digits + 2}} : {indent}^ {note}", style="cyan")
+    if not blocks:
+        why = ", as a fence is never closed" if has_unclosed_fence(example.response) else ""
+        say(f"\nNo Python code was found in the answer{why}. The response:", style="bold")
+        for text in excerpt(example.response, _MOST_RESPONSE_CHARACTERS).split("\n"):
+            say(f"  | {text}".rstrip())
+    headline, _, components = repr(example.explanation).partition("\n")
+    say(f"\n{headline}", style="bold")
+    say(components)
 
 
 def _worth_showing(lines: list[CodeLine]) -> list[CodeLine]:

@@ -11,21 +11,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from lure_hf.report import charts, page_rows, text, wording
 from lure_hf.report.examples import Example
 from lure_hf.report.runs_table import RunsTable
-from lure_hf.report.summary import training_curve
 from lure_hf.rewards.explanation import printable
-from lure_hf.stats import Difference, metric_bounds
-
-
-def _change_scales(changes: Mapping[str, Difference]) -> dict[str, charts.Scale]:
-    """The components share one scale, so that their bars can be compared."""
-    components = {name: change for name, change in changes.items() if name != "reward"}
-    shared = dict.fromkeys(components, charts.change_scale(components.values()))
-    return {"reward": charts.change_scale([changes["reward"]]), **shared}
+from lure_hf.stats.metrics import metric_bounds
 
 
 def report_page(table: RunsTable, examples: Sequence[Mapping[int, Example]]) -> str:
     """`examples` has, for each run, the rows to show under their positions in it."""
-    runs = {name: summary.run for name, summary in table.summaries.items()}
     reward = table.runs[0].reward
     script = (Path(__file__).with_name("templates") / "filter.js").read_text("utf-8")
     environment = Environment(
@@ -35,9 +26,8 @@ def report_page(table: RunsTable, examples: Sequence[Mapping[int, Example]]) -> 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    curves = {name: training_curve(x.run, x.key) for name, x in table.summaries.items()}
+    curves = {name: charts.training_curve(summary) for name, summary in table.summaries.items()}
     environment.globals.update(
-        change_scales=_change_scales,
         charts=charts,
         curves={name: points for name, points in curves.items() if points},
         estimate=partial(wording.estimate, reward),
@@ -48,12 +38,8 @@ def report_page(table: RunsTable, examples: Sequence[Mapping[int, Example]]) -> 
         page_rows=page_rows,
         printable=printable,
         reward=reward,
-        rows=page_rows.page_rows(runs, examples, table.comparisons),
-        scales={
-            metric: charts.Scale(*metric_bounds(reward, metric))
-            for run in table.runs
-            for metric in run.values
-        },
+        rows=page_rows.page_rows(table, examples),
+        scale_of=lambda metric: charts.Scale(*metric_bounds(reward, metric)),
         script=script,
         # The browser runs the script with this digest, and no other.
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -1,14 +1,16 @@
 """The rows of a page: which are on it, in what order, and the filters that each belongs to."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
 
-from lure_hf.report.comparison import Comparison
 from lure_hf.report.examples import CodeLine, Example
 from lure_hf.report.run import ScoredRun, choose_key, is_yes_or_no
+from lure_hf.report.runs_table import RunsTable
 from lure_hf.report.text import label, without_middle
 from lure_hf.report.wording import list_titles
 from lure_hf.rewards.base import Reward
@@ -25,21 +27,16 @@ class Filters:
     """Gives each option of each filter a number, so that the script never handles users' text."""
 
     def __init__(self) -> None:
-        self.options: dict[str, dict[str, str]] = {}
-        self._count = 0
+        next_number = count().__next__
+        self.options: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(next_number))
 
     def numbers(self, choices: Sequence[Choice]) -> str:
-        for title, option in choices:
-            if option not in self.options.setdefault(title, {}):
-                self.options[title][option] = str(self._count)
-                self._count += 1
-        return " ".join(self.options[title][option] for title, option in choices)
+        return " ".join(str(self.options[title][option]) for title, option in choices)
 
 
 class PageRow(NamedTuple):
-    """`run` is the position of the row's run, and `number` counts as `explain --row` does."""
+    """`number` counts as `explain --row` does."""
 
-    run: int
     number: int
     example: Example
     tags: list[str]
@@ -58,12 +55,9 @@ def outcome(reward: Reward, metric: str, is_highest: bool) -> Choice:
     return "Outcome", f"{metric}: {words[bool(is_highest)]}"
 
 
-def page_rows(
-    runs: Mapping[str, ScoredRun],
-    examples: Sequence[Mapping[int, Example]],
-    comparisons: Sequence[Comparison],
-) -> list[PageRow]:
+def page_rows(table: RunsTable, examples: Sequence[Mapping[int, Example]]) -> list[PageRow]:
     """One run's rows go from the lowest reward up. Those of several stand together by prompt."""
+    runs, comparisons = dict(zip(table.summaries, table.runs, strict=True)), table.comparisons
     key = comparisons[0].prompt_column if comparisons else None
     changes: dict[tuple[int, str | None], list[Choice]] = {}
     for at, (name, comparison) in enumerate(zip(list(runs)[1:], comparisons, strict=True), 1):
@@ -82,7 +76,7 @@ def page_rows(
             tags += [flag.replace("_", " ") for flag in run.flags[row]]
             shown = [without_middle(tag, 60) for tag in dict.fromkeys(tags) if tag]
             place = (prompt or "", at, run.values["reward"][row], row)
-            ordered.append((place, PageRow(at, run.numbers[row] + 1, example, shown, choices)))
+            ordered.append((place, PageRow(run.numbers[row] + 1, example, shown, choices)))
     return [row for _, row in sorted(ordered, key=lambda pair: pair[0])]
 
 

@@ -8,12 +8,12 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from lure_hf.rewards.base import Reward
-from lure_hf.stats import Floats, Prompts, metric_bounds
+from lure_hf.stats.metrics import metric_bounds
+from lure_hf.stats.prompts import Floats, Prompts
 
-Rows = NDArray[np.intp]
 BLANK = "(blank)"
 JOB = "job"  # The column that tells which tasks ask for the same thing in different projects.
 # What `eval` records in each row about how the model was asked.
@@ -42,7 +42,7 @@ class ScoredRun:
         left_out: How many rows or requests are in no figure, for each reason.
         notes: What else the user should know about how it was read.
         settings: For answers that `eval` saved, the values of each setting and recorded version.
-        versions: What the scores rest on, such as "numpy==2.1.0".
+        versions: What the scores rest on, such as {"numpy": "2.1.0"}.
     """
 
     source: str
@@ -57,7 +57,7 @@ class ScoredRun:
     numbers: Sequence[int] = ()
     left_out: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
-    settings: dict[str, list[str]] = field(default_factory=dict)
+    settings: dict[str, dict[str, None]] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -65,55 +65,47 @@ class ScoredRun:
 
     def only(self, rows: Sequence[int]) -> "ScoredRun":
         """The same run with only these rows."""
-        if len(rows) == len(self):
-            return self
 
         def kept(cells: Sequence[Any]) -> list[Any]:
             return [cells[row] for row in rows]
 
-        changed: dict[str, Any] = {"values": self.values_of(np.array(rows, np.intp))}
+        changed: dict[str, Any] = {"values": {x: y[list(rows)] for x, y in self.values.items()}}
         for name in "names", "keys", "groups":
             changed[name] = {key: kept(cells) for key, cells in getattr(self, name).items()}
         for name in "steps", "flags", "answers", "numbers":
             changed[name] = kept(getattr(self, name))
         return replace(self, **changed)
 
+    def where(self, is_kept: ArrayLike) -> "ScoredRun":
+        return self.only(np.flatnonzero(is_kept).tolist())
+
+    def with_code(self) -> "ScoredRun":
+        """The rows that hold Python, or all if the reward does not say."""
+        component = self.reward.summaries.has_code
+        return self.where(self.values[component] > 0) if component else self
+
+    def by_group(self, column: str) -> dict[str, "ScoredRun"]:
+        found: dict[str, list[int]] = {}
+        for row, label in enumerate(self.groups[column]):
+            found.setdefault(label, []).append(row)
+        return {label: self.only(rows) for label, rows in found.items()}
+
     @cached_property
     def counts(self) -> Counter[str]:
         """The rows with each flag, and those that were left out."""
         return Counter(chain.from_iterable(self.flags)) + self.left_out
 
-    @property
-    def all_rows(self) -> Rows:
-        return np.arange(len(self))
-
-    @property
-    def rows_with_code(self) -> Rows | None:
-        """None if the reward does not say."""
-        component = self.reward.summaries.has_code
-        return None if component is None else np.flatnonzero(self.values[component] > 0)
+    @cached_property
+    def covers(self) -> dict[str, int]:
+        """How many rows each metric applies to."""
+        return {name: int((~np.isnan(values)).sum()) for name, values in self.values.items()}
 
     def is_highest(self, metric: str) -> NDArray[np.bool_]:
         """For each row, whether it has the highest value that the metric can take."""
         return self.values[metric] >= metric_bounds(self.reward, metric)[1] - 1e-9
 
-    def covers(self, rows: Rows) -> dict[str, int]:
-        """How many of these rows each metric applies to."""
-        return {x: int(np.count_nonzero(~np.isnan(y))) for x, y in self.values_of(rows).items()}
-
-    def values_of(self, rows: Rows) -> dict[str, Floats]:
-        return {name: values[rows] for name, values in self.values.items()}
-
-    def prompts(self, key: str | None, rows: Rows) -> Prompts:
-        if key is None:
-            return Prompts([None] * len(rows))
-        return Prompts(map(self.keys[key].__getitem__, rows.tolist()))
-
-    def rows_by_group(self, column: str) -> dict[str, Rows]:
-        found: dict[str, list[int]] = {}
-        for row, label in enumerate(self.groups[column]):
-            found.setdefault(label, []).append(row)
-        return {label: np.array(rows) for label, rows in found.items()}
+    def prompts(self, key: str | None) -> Prompts:
+        return Prompts(self.keys[key] if key else [None] * len(self))
 
 
 def is_yes_or_no(reward: Reward, metric: str) -> bool:

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from lure_hf.report import wording
-from lure_hf.report.comparison import Change, Comparison, compare_runs
-from lure_hf.report.run import ScoredRun
-from lure_hf.report.summary import Figures, Summary, summarise
+from lure_hf.report.comparison import compare_runs
+from lure_hf.report.run import ScoredRun, choose_key
+from lure_hf.report.summary import Summary
 from lure_hf.report.text import distinct_labels, label
 
 _LATEX_ESCAPES = str.maketrans(
@@ -20,20 +19,24 @@ _LATEX_ESCAPES = str.maketrans(
 )
 
 
-@dataclass(frozen=True)
 class RunsTable:
     """`summaries` has each run under its name. `comparisons` go from the first to each other."""
 
-    summaries: dict[str, Summary]
-    comparisons: list[Comparison]
-
-    @property
-    def runs(self) -> list[ScoredRun]:
-        return [summary.run for summary in self.summaries.values()]
+    def __init__(self, runs: Sequence[ScoredRun]) -> None:
+        # Runs are named for their models where those tell them apart, and else for their files.
+        names = [", ".join(run.settings.get("model", ())) for run in runs]
+        if not all(names) or len(set(names)) < len(runs):
+            names = [run.source for run in runs]
+        if len(set(names)) < len(runs):
+            names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
+        named = zip(distinct_labels(names, 60).values(), runs, strict=True)
+        self.runs = runs
+        self.summaries = {name: Summary(run, choose_key(run)) for name, run in named}
+        self.comparisons = [compare_runs(runs[0], run) for run in runs[1:]]
 
     @property
     def warnings(self) -> list[str]:
-        sources: list[Comparison | Summary] = [*(self.comparisons or self.summaries.values())]
+        sources: list[wording.Figures] = [*(self.comparisons or self.summaries.values())]
         return list(dict.fromkeys(text for each in sources for text in each.warnings))
 
     def as_json(self) -> dict[str, Any]:
@@ -48,22 +51,17 @@ class RunsTable:
     def cells(self) -> list[list[str]]:
         """The header and the rows: for the whole runs, and then for each group."""
         first, *others = self.summaries
-        results: dict[str, Summary | Comparison] = dict(self.summaries)
+        results: dict[str, wording.Figures] = dict(self.summaries)
         results |= zip((f"{x} minus {first}" for x in others), self.comparisons, strict=True)
-        lines: dict[str, Figures | Change] = {name: x.overall for name, x in results.items()}
+        lines = dict(results)
         for column in self.runs[0].groups:
             groups = sorted({group for x in results.values() for group in x.breakdowns[column]})
             for group, shown in distinct_labels(groups).items():
                 for name, result in results.items():
                     if group in result.breakdowns[column]:
                         lines[f"{label(column)} {shown}: {name}"] = result.breakdowns[column][group]
-        reward = self.runs[0].reward
-        metrics = wording.main_metrics(reward, lines.values())
-        rows = [
-            [name, wording.size(figures), *(wording.cell(reward, x, figures) for x in metrics)]
-            for name, figures in lines.items()
-        ]
-        return [["run", "rows", *metrics], *rows]
+        metrics = wording.main_metrics(self.runs[0].reward, lines.values())
+        return wording.cells("run", lines, metrics)
 
     def markdown(self) -> str:
         def line(cells: list[str]) -> str:
@@ -88,14 +86,3 @@ class RunsTable:
         start = rf"\begin{{tabular}}{{l{'r' * (len(table[0]) - 1)}}}"
         lines = [start, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
         return "\n".join(lines)
-
-
-def tabulate_runs(runs: Sequence[ScoredRun]) -> RunsTable:
-    """Runs are named for their models where those tell them apart, and else for their files."""
-    names = [", ".join(run.settings.get("model", ())) for run in runs]
-    if not all(names) or len(set(names)) < len(runs):
-        names = [run.source for run in runs]
-    if len(set(names)) < len(runs):
-        names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
-    summaries = zip(distinct_labels(names, 60).values(), map(summarise, runs), strict=True)
-    return RunsTable(dict(summaries), [compare_runs(runs[0], run) for run in runs[1:]])

@@ -1,146 +1,81 @@
 """The figures for one run."""
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from lure_hf.report.run import Rows, ScoredRun, choose_key, ranked
+from lure_hf.report.run import ScoredRun, ranked
 from lure_hf.report.warning_signs import collapses
-from lure_hf.stats import Interval, metric_intervals
+from lure_hf.stats.metrics import metric_intervals
 from lure_hf.version import __version__
 
-_MOST_CURVE_POINTS = 40
 
+class Summary:
+    """The figures for a run, or for some of its rows, clustered by the column `key`."""
 
-class Figures(NamedTuple):
-    """`covers` counts the rows that each metric applies to, and `highest` those at its top."""
+    def __init__(self, run: ScoredRun, key: str | None) -> None:
+        self.run, self.key, self.prompts = run, key, run.prompts(key)
+        self.metrics = metric_intervals(run.reward, run.values, self.prompts)
 
-    rows: int
-    prompts: int
-    metrics: dict[str, Interval]
-    covers: dict[str, int]
-    highest: dict[str, int]
+    @cached_property
+    def with_code(self) -> "Summary | None":
+        """For the rows that hold Python, where some do and some do not."""
+        part = self.run.with_code()
+        return Summary(part, self.key) if 0 < len(part) < len(self.run) else None
 
-    def as_json(self) -> dict[str, Any]:
+    @cached_property
+    def breakdowns(self) -> dict[str, dict[str, "Summary"]]:
+        return {
+            column: ranked({x: Summary(y, self.key) for x, y in self.run.by_group(column).items()})
+            for column in self.run.groups
+        }
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(collapses(self.run, self.key).values())
+
+    def names(self, kind: str) -> dict[str, int]:
+        """How many rows hold each name, commonest first."""
+        return dict(Counter(sorted(chain.from_iterable(self.run.names[kind]))).most_common())
+
+    def figures_json(self) -> dict[str, Any]:
         return {
             "metrics": {name: interval._asdict() for name, interval in self.metrics.items()},
-            "rows": self.rows,
-            "prompts": self.prompts,
-            "applies_to": {name: rows for name, rows in self.covers.items() if rows < self.rows},
+            "prompts": len(self.prompts),
+            **_rows_json(self.run),
         }
-
-
-class CurvePoint(NamedTuple):
-    """The rows of one step, or of some neighbouring steps where there are many."""
-
-    first_step: float
-    last_step: float
-    figures: Figures
-
-
-@dataclass(frozen=True)
-class Summary:
-    """`names` counts the rows that hold each name, commonest first.
-
-    `with_code` is for the rows that hold Python, where some do and some do not.
-    """
-
-    run: ScoredRun
-    key: str | None
-    overall: Figures
-    breakdowns: dict[str, dict[str, Figures]]
-    names: dict[str, dict[str, int]]
-    with_code: Figures | None
-    warnings: list[str]
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            **self.overall.as_json(),
-            "with_code": self.with_code and self.with_code.as_json(),
-            "warnings": self.warnings,
-            "clustered_by": self.key,
-            **breakdowns_json(self.breakdowns),
-            "names": self.names,
-            **counts_json(self.run),
-            **provenance(self.run),
-        }
+        names = {kind: self.names(kind) for kind in self.run.names}
+        return {**results_json(self), "names": names, **counts_json(self.run)}
 
 
-def summarise(run: ScoredRun) -> Summary:
-    key, code_rows = choose_key(run), run.rows_with_code
-    with_code = None
-    if code_rows is not None and 0 < len(code_rows) < len(run):
-        with_code = figures_of(run, key, code_rows)
+def results_json(results: Any) -> dict[str, Any]:
+    """The keys that a `Summary` and a `Comparison` share."""
     breakdowns = {
-        column: ranked(
-            {x: figures_of(run, key, rows) for x, rows in run.rows_by_group(column).items()}
-        )
-        for column in run.groups
+        column: {label: figures.figures_json() for label, figures in groups.items()}
+        for column, groups in results.breakdowns.items()
     }
-    return Summary(
-        run,
-        key,
-        figures_of(run, key, run.all_rows),
-        breakdowns,
-        {kind: _commonest_first(Counter(chain(*names))) for kind, names in run.names.items()},
-        with_code,
-        list(collapses(run, key).values()),
-    )
-
-
-def figures_of(run: ScoredRun, key: str | None, rows: Rows) -> Figures:
-    prompts, values = run.prompts(key, rows), run.values_of(rows)
-    metrics = metric_intervals(run.reward, values, prompts)
-    highest = {name: int(np.count_nonzero(run.is_highest(name)[rows])) for name in values}
-    return Figures(len(rows), len(prompts), metrics, run.covers(rows), highest)
-
-
-def training_curve(run: ScoredRun, key: str | None) -> list[CurvePoint]:
-    """Empty unless the run has two steps or more."""
-    row_steps = np.array(run.steps)
-    steps = np.unique(row_steps[np.isfinite(row_steps)])
-    if len(steps) < 2:
-        return []
-    points = []
-    for span in np.array_split(steps, min(len(steps), _MOST_CURVE_POINTS)):
-        rows = np.flatnonzero((row_steps >= span[0]) & (row_steps <= span[-1]))
-        points.append(CurvePoint(float(span[0]), float(span[-1]), figures_of(run, key, rows)))
-    return points
-
-
-def breakdowns_json(breakdowns: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    found = {
-        column: {label: figures.as_json() for label, figures in groups.items()}
-        for column, groups in breakdowns.items()
-    }
-    by, groups = next(iter(found.items()), (None, {}))
-    return {"by": by, "groups": groups, "breakdowns": found}
-
-
-def counts_json(run: ScoredRun) -> dict[str, Any]:
-    applying = run.covers(run.all_rows)
+    by, reward = next(iter(breakdowns), None), results.run.reward
     return {
-        "source": run.source,
-        "rows": len(run),
-        "counts": dict(run.counts),
-        "applies_to": {name: rows for name, rows in applying.items() if rows < len(run)},
-    }
-
-
-def provenance(run: ScoredRun) -> dict[str, Any]:
-    """What a stored result needs in order to be understood later."""
-    reward = run.reward
-    return {
+        **results.figures_json(),
+        "with_code": results.with_code and results.with_code.figures_json(),
+        "warnings": results.warnings,
+        "clustered_by": results.key,
+        "by": by,
+        "groups": breakdowns.get(by, {}),
+        "breakdowns": breakdowns,
         "reward": {"name": reward.name, "max": reward.max_reward, "weights": reward.weights},
         "confidence": 0.95,
         "version": __version__,
-        "versions": run.versions,
+        "versions": results.run.versions,
     }
 
 
-def _commonest_first(counts: Counter[str]) -> dict[str, int]:
-    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+def counts_json(run: ScoredRun) -> dict[str, Any]:
+    return {"source": run.source, "counts": dict(run.counts), **_rows_json(run)}
+
+
+def _rows_json(run: ScoredRun) -> dict[str, Any]:
+    return {"rows": len(run), "applies_to": {x: n for x, n in run.covers.items() if n < len(run)}}

@@ -1,7 +1,6 @@
 """Text from the data, cut to fit and made safe to print."""
 
 import re
-import shutil
 from collections import Counter
 from collections.abc import Iterable
 from itertools import takewhile
@@ -10,10 +9,6 @@ from lure_hf.rewards.explanation import printable
 
 _LONGEST_LABEL = 300
 _WORDS_AND_GAPS = re.compile(r"[^\W_]+|.", re.DOTALL)
-
-
-def text_width() -> int:
-    return shutil.get_terminal_size((100, 24)).columns
 
 
 def counted(count: int, noun: str) -> str:

@@ -9,7 +9,8 @@ import numpy as np
 from lure_hf.errors import some_of
 from lure_hf.report.run import ScoredRun
 from lure_hf.report.text import counted, label
-from lure_hf.stats import Floats, Prompts, paired_difference, unpaired_difference
+from lure_hf.stats import paired_difference, unpaired_difference
+from lure_hf.stats.prompts import Floats, Prompts
 
 # Samples of one prompt may well agree, so a collapse must span several.
 _FEWEST_PROMPTS = 5
@@ -23,7 +24,7 @@ _SPOKEN = {"tasks_version": "their tasks", "system": "the system prompt"}
 
 def collapses(run: ScoredRun, key: str | None) -> dict[Hashable, str]:
     """A sentence for each answer or name that the run has collapsed onto."""
-    prompts = run.prompts(key, run.all_rows)
+    prompts = run.prompts(key)
     found: dict[Hashable, str] = {}
     answers = [(answer,) if answer else () for answer in run.answers]
     if top := _commonest(answers, prompts, _SHARE_WITH_ONE_ANSWER):
@@ -87,7 +88,7 @@ def _other_conditions(before: ScoredRun, after: ScoredRun) -> list[str]:
 
 
 def _rise_in_invention(before: ScoredRun, after: ScoredRun, key: str | None) -> list[str]:
-    old, new = (run.prompts(key, run.all_rows) for run in (before, after))
+    old, new = before.prompts(key), after.prompts(key)
     difference = paired_difference if len(old.pairing(new)[0]) else unpaired_difference
     change = difference(_invents(before), _invents(after), old, new)
     if change.low <= 0:

@@ -1,19 +1,22 @@
 """The numbers and sentences that the terminal and the page share."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from lure_hf.errors import some_of
 from lure_hf.libraries import pip_package
-from lure_hf.report.comparison import Change, Comparison
+from lure_hf.report.comparison import Comparison
 from lure_hf.report.run import JOB, LIBRARY_USE, NOT_SET, SETTING_COLUMNS, ScoredRun, is_yes_or_no
-from lure_hf.report.summary import Figures, Summary
+from lure_hf.report.summary import Summary
 from lure_hf.report.text import counted, label
 from lure_hf.rewards.base import Reward
 from lure_hf.rewards.explanation import printable
 from lure_hf.stats import Difference, Interval
 
+Figures = Summary | Comparison
+
 _MANY_CUT_OFF = 0.1
+_NO_ROW = "Left out, with no row to apply to"
 # Each ends a sentence that starts "In 3 rows, ".
 _ENDINGS = {
     "cut_off": "the response was cut off at its limit of tokens",
@@ -39,14 +42,15 @@ def estimate(reward: Reward, metric: str, found: Interval | Difference) -> tuple
     return mean, f"{low} to {high}"
 
 
-def cell(reward: Reward, metric: str, figures: Figures | Change) -> str:
-    if metric not in figures.metrics:
-        return "-"
-    return "{} ({})".format(*estimate(reward, metric, figures.metrics[metric]))
-
-
-def size(figures: Figures | Change) -> str:
-    return "unpaired" if isinstance(figures, Change) and not figures.shared else f"{figures.rows:,}"
+def cells(title: str, lines: Mapping[str, Figures], metrics: Sequence[str]) -> list[list[str]]:
+    """A table's header, and a row for each run or group."""
+    table = [[title, "rows", *metrics]]
+    for name, line in lines.items():
+        run, is_unpaired = line.run, isinstance(line, Comparison) and not line.shared
+        found = {x: "{} ({})".format(*estimate(run.reward, x, y)) for x, y in line.metrics.items()}
+        size = "unpaired" if is_unpaired else f"{len(run):,}"
+        table.append([name, size, *(found.get(metric, "-") for metric in metrics)])
+    return table
 
 
 def direction(change: Difference) -> str:
@@ -59,15 +63,15 @@ def list_titles(reward: Reward) -> dict[str, str]:
     return {kind: title for kind in reward.name_lists if (title := reward.summaries.title(kind))}
 
 
-def main_metrics(reward: Reward, lines: Iterable[Figures | Change]) -> list[str]:
+def main_metrics(reward: Reward, lines: Iterable[Figures]) -> list[str]:
     """The reward and its chief components, for a table that has a column for each."""
     chief = reward.summaries.headline or [name for name, weight in reward.weights.items() if weight]
     present = {name for figures in lines for name in figures.metrics}
     return [name for name in dict.fromkeys(("reward", *chief, LIBRARY_USE)) if name in present]
 
 
-def varied_metrics(reward: Reward, groups: Iterable[Figures | Change]) -> list[str]:
-    """A breakdown or a curve leaves out the components that are the same throughout."""
+def varied_metrics(reward: Reward, groups: Iterable[Figures]) -> list[str]:
+    """The reward, and the components that are not the same in all of these groups or steps."""
     tables = [group.metrics for group in groups]
     means = {
         name: {round(table[name].mean, 9) if name in table else None for table in tables}
@@ -79,9 +83,9 @@ def varied_metrics(reward: Reward, groups: Iterable[Figures | Change]) -> list[s
 def asked_with(run: ScoredRun) -> list[str]:
     """The model and its settings, where the rows record them."""
     return [
-        f"{name}: {label(some_of(values, 3, ' or '), 500)}"
+        f"{name}: {label(some_of([*values], 3, ' or '), 500)}"
         for name, values in run.settings.items()
-        if name in SETTING_COLUMNS and values != [NOT_SET]
+        if name in SETTING_COLUMNS and [*values] != [NOT_SET]
     ]
 
 
@@ -90,8 +94,8 @@ def _unit(key: str | None) -> str:
 
 
 def summary_basis(summary: Summary) -> str:
-    rows = counted(summary.overall.rows, "row")
-    prompts = counted(summary.overall.prompts, _unit(summary.key))
+    rows = counted(len(summary.run), "row")
+    prompts = counted(len(summary.prompts), _unit(summary.key))
     if summary.key is None:
         return (
             f"{rows}, taken as independent: there is no id, task_id or prompt column. "
@@ -100,9 +104,8 @@ def summary_basis(summary: Summary) -> str:
     return f"{rows} from {prompts}, clustered by {label(summary.key)}."
 
 
-def comparison_basis(comparison: Comparison) -> str:
-    change, key = comparison.overall, label(comparison.key or "")
-    if not key:
+def comparison_basis(change: Comparison) -> str:
+    if not (key := label(change.key or "")):
         return (
             "Not paired: the runs have no id, task_id or prompt column in common, so rows are "
             "taken as independent. Name a column with --cluster-by."
@@ -119,23 +122,17 @@ def comparison_basis(comparison: Comparison) -> str:
 def scope_notes(*runs: ScoredRun) -> list[str]:
     """What the rates mean, and which rows each is taken over, where that is not all of them."""
     sentences = list(runs[0].reward.summaries.legend)
-    without_code = [(run, run.counts["no_code"]) for run in runs]
-    if any(count for _, count in without_code):
-        lacking = [f"{count:,} of {counted(len(run), 'row')}" for run, count in without_code]
+    if any(run.counts["no_code"] for run in runs):
+        lacking = [f"{run.counts['no_code']:,} of {counted(len(run), 'row')}" for run in runs]
         sentences.append(f"No Python in {_on_each_side(lacking)}.")
-    covers = [run.covers(run.all_rows) for run in runs]
     by_counts: dict[tuple[int, ...], list[str]] = {}
     for name in runs[0].values:
-        counts = tuple(each.get(name, 0) for each in covers)
+        counts = tuple(run.covers.get(name, 0) for run in runs)
         if counts != tuple(map(len, runs)):
             by_counts.setdefault(counts if all(counts) else (), []).append(name)
     for counts, names in by_counts.items():
         rows = _on_each_side([counted(count, "row") for count in counts])
-        scope = (
-            f"Over only the {rows} where they apply"
-            if counts
-            else "Left out, with no row to apply to"
-        )
+        scope = f"Over only the {rows} where they apply" if counts else _NO_ROW
         sentences.append(f"{scope}: {', '.join(names)}.")
     return sentences
 
@@ -153,11 +150,8 @@ def notes(*runs: ScoredRun) -> list[str]:
     found = list(dict.fromkeys(note for run in runs for note in run.notes))
     summaries = runs[0].reward.summaries
     for flag, sentence in summaries.flags_on_every_row.items():
-        flagged = [run for run in runs if run.counts[flag] == len(run)]
-        if flagged:
-            found.append(
-                sentence if len(flagged) == len(runs) else f"{flagged[0].source}: {sentence}"
-            )
+        flagged = [run.source for run in runs if run.counts[flag] == len(run)]
+        found += [sentence] if len(flagged) == len(runs) else [f"{x}: {sentence}" for x in flagged]
     endings = {**_ENDINGS, **summaries.flags}
     for run in runs:
         for flag, ending in endings.items():

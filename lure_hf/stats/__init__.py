@@ -12,25 +12,14 @@ from lure_hf.stats.intervals import (
     paired_difference,
     unpaired_difference,
 )
-from lure_hf.stats.metrics import (
-    metric_bounds,
-    metric_differences,
-    metric_intervals,
-    metric_values,
-    reward_intervals,
-)
-from lure_hf.stats.prompts import Floats, Prompts, prompt_key
+from lure_hf.stats.metrics import reward_intervals
+from lure_hf.stats.prompts import Prompts, prompt_key
 
 __all__ = [
     "Difference",
-    "Floats",
     "Interval",
     "Prompts",
     "mean_interval",
-    "metric_bounds",
-    "metric_differences",
-    "metric_intervals",
-    "metric_values",
     "paired_difference",
     "prompt_key",
     "reward_intervals",

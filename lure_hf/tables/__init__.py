@@ -4,7 +4,7 @@ Text formats do not go through `datasets`, whose loaders guess types (the id 007
 response "None" a null), fail on a key that first appears late, and cannot name a broken line.
 """
 
-from lure_hf.tables.batch import Batch
-from lure_hf.tables.sources import ReadOptions, Table, open_table
+from lure_hf.tables.batch import Batch, ReadOptions
+from lure_hf.tables.sources import Table
 
-__all__ = ["Batch", "ReadOptions", "Table", "open_table"]
+__all__ = ["Batch", "ReadOptions", "Table"]

@@ -1,17 +1,27 @@
-"""Some rows of a table, each of which knows where it came from."""
+"""What every reader takes and gives: how to read, and rows that know where they came from."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
 from lure_hf.errors import RowError
+from lure_hf.inputs import arrow_cells
+from lure_hf.rows import RESPONSE_COLUMNS, STOP_COLUMNS
 
 # About four million tokens, which is far more than any model writes in one response.
 MAX_ROW_CHARACTERS = 16_000_000
 BATCH_ROWS = 2_000
-_BATCH_CHARACTERS = 16_000_000
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    response_names: Sequence[str] = RESPONSE_COLUMNS
+    encoding: str = "utf-8-sig"
+    split: str | None = None
+    subset: str | None = None
+    stop_names: Sequence[str] = STOP_COLUMNS
 
 
 class TextRow(NamedTuple):
@@ -22,19 +32,33 @@ class TextRow(NamedTuple):
     cells: dict[str, Any]
 
 
-class Batch(ABC):
-    """Rows with the columns `names`. A row that lacks a column has None there."""
+@dataclass
+class Batch:
+    """`places` says where the user finds each row, as in "run.jsonl, line 7".
 
-    def __init__(self, names: list[str], source: str, unit: str, numbers: Sequence[int]) -> None:
-        self.names = names
-        self._source, self._unit, self._numbers = source, unit, numbers
+    A column is a list, with None where a row lacks it. One that is slow to make into a list may be
+    an Arrow array, or a function that gives the list.
+    """
+
+    columns: dict[str, Any]
+    places: list[str]
 
     def __len__(self) -> int:
-        return len(self._numbers)
+        return len(self.places)
 
-    def place(self, row: int) -> str:
-        """Where the user finds a row: "run.jsonl, line 7"."""
-        return f"{self._source}, {self._unit} {self._numbers[row]}"
+    def column(self, name: str) -> list[Any]:
+        cells = self.columns[name]() if callable(self.columns[name]) else self.columns[name]
+        if isinstance(cells, list):
+            return cells
+        if cells.nbytes > MAX_ROW_CHARACTERS:
+            for row, place in enumerate(self.places):
+                if cells.slice(row, 1).nbytes > MAX_ROW_CHARACTERS:
+                    raise too_large(place)
+        return arrow_cells(cells)
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        for cells in zip(*map(self.column, self.columns), strict=True):
+            yield dict(zip(self.columns, cells, strict=True))
 
     @contextmanager
     def placing_errors(self) -> Iterator[None]:
@@ -42,35 +66,21 @@ class Batch(ABC):
         try:
             yield
         except RowError as error:
-            raise ValueError(f"{self.place(error.row)}: {error.cause}") from None
-
-    @abstractmethod
-    def column(self, name: str) -> list[Any]: ...
+            raise ValueError(f"{self.places[error.row]}: {error.cause}") from None
 
 
-class TextBatch(Batch):
-    def __init__(self, records: list[TextRow], source: str) -> None:
-        self._rows = [record.cells for record in records]
-        names = _unify_spellings(self._rows)
-        super().__init__(names, source, "line", [record.line for record in records])
-
-    def column(self, name: str) -> list[Any]:
-        return [row.get(name) for row in self._rows]
-
-
-def _unify_spellings(rows: list[dict[str, Any]]) -> list[str]:
-    """The columns' names, once `Response` in one row and `response` in the next are one key."""
-    names = []
+def text_batch(records: list[TextRow], source: str) -> Batch:
+    """`Response` in one row and `response` in the next become one column."""
+    rows = [record.cells for record in records]
+    columns: dict[str, list[Any]] = {}
     first_spellings: dict[str, str] = {}
     for name in dict.fromkeys(chain.from_iterable(rows)):
         first = first_spellings.setdefault(name.casefold(), name)
         if first == name or any(name in row and first in row for row in rows):
-            names.append(name)
-            continue
-        for row in rows:
-            if name in row:
-                row[first] = row.pop(name)
-    return names
+            columns[name] = [row.get(name) for row in rows]
+        else:
+            columns[first] = [row.get(name, x) for row, x in zip(rows, columns[first], strict=True)]
+    return Batch(columns, [f"{source}, line {record.line}" for record in records])
 
 
 def batched(records: Iterable[TextRow], source: str) -> Iterator[Batch]:
@@ -81,11 +91,11 @@ def batched(records: Iterable[TextRow], source: str) -> Iterator[Batch]:
             raise too_large(f"{source}, line {record.line}")
         held.append(record)
         size += record.size
-        if len(held) == BATCH_ROWS or size > _BATCH_CHARACTERS:
-            yield TextBatch(held, source)
+        if len(held) == BATCH_ROWS or size > MAX_ROW_CHARACTERS:
+            yield text_batch(held, source)
             held, size = [], 0
     if held:
-        yield TextBatch(held, source)
+        yield text_batch(held, source)
 
 
 def too_large(place: str) -> ValueError:

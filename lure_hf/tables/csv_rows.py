@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -11,7 +12,7 @@ from lure_hf.inputs import parsed_cell
 from lure_hf.parsing.api_results import choices_in
 from lure_hf.parsing.messages import is_message
 from lure_hf.rows import find_path
-from lure_hf.tables.batch import MAX_ROW_CHARACTERS, TextRow, too_large
+from lure_hf.tables.batch import MAX_ROW_CHARACTERS, TextRow
 
 _SEPARATORS = ",\t;|"
 _MOST_ROWS_ABOVE_HEADER = 20
@@ -23,12 +24,12 @@ _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?(e[+-]?\d+)?")
 
 def csv_records(stream: TextIO, source: str, response_names: Sequence[str]) -> Iterator[TextRow]:
     """The rows under the header, which is the first row that names a response column."""
-    csv.field_size_limit(MAX_ROW_CHARACTERS)
+    csv.field_size_limit(2 * MAX_ROW_CHARACTERS)  # `batched` refuses a row that is too long.
     separator, above = _find_header(stream, source, response_names)
     rows = islice(_rows(stream, source, separator), above, None)
     header_line, header = next(rows, (0, []))
     names = _checked_names(header, f"{source}, line {header_line}")
-    we_wrote_it, fewest = "lure_reward" in names, len(_trimmed(header))
+    we_wrote_it, fewest = "lure_reward" in names, _width(header)
     response = find_path(names, *response_names)
     gap = totals_line = 0
     for line, cells in rows:
@@ -43,7 +44,7 @@ def csv_records(stream: TextIO, source: str, response_names: Sequence[str]) -> I
             )
         if cells[1:] == header[1:] and cells[0].strip('\ufeff"') == header[0]:
             continue  # Files that were joined with `cat` each bring their header.
-        if len(cells) < fewest or len(_trimmed(cells)) > len(names):
+        if len(cells) < fewest or _width(cells) > len(names):
             raise ValueError(
                 f"{source}, line {line}: the header has {len(names)} columns but the row "
                 f"has {len(cells)}. Put double quotes round text that holds {separator!r} or line "
@@ -94,21 +95,11 @@ def _find_header(stream: TextIO, source: str, response_names: Sequence[str]) -> 
 
 def _rows(stream: TextIO, source: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     stream.seek(0)
-    line, size = 1, 0
-
-    def lines() -> Iterator[str]:
-        nonlocal size
-        while text := stream.readline(MAX_ROW_CHARACTERS + 1):
-            size += len(text)
-            if size > MAX_ROW_CHARACTERS:
-                raise too_large(f"{source}, line {line}")
-            yield text
-
-    reader = csv.reader(lines(), delimiter=separator, strict=True)
+    reader, line = csv.reader(stream, delimiter=separator, strict=True), 1
     try:
         for cells in reader:
             yield line, cells
-            line, size = reader.line_num + 1, 0
+            line = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(
             f"{source}, line {line}: the row's quotes do not match ({error}). Close each quoted "
@@ -118,21 +109,16 @@ def _rows(stream: TextIO, source: str, separator: str) -> Iterator[tuple[int, li
 
 def _checked_names(header: list[str], place: str) -> list[str]:
     """A column with no name, such as the index that pandas writes, is named by its position."""
-    used = len(_trimmed(header))
+    used = _width(header)
     names = [x.strip() or (f"column_{at + 1}" if at < used else "") for at, x in enumerate(header)]
-    seen = set()
-    for name in filter(None, names):
-        if name in seen:
-            raise ValueError(f"{place}: two columns are named {name!r}. Rename one.")
-        seen.add(name)
+    if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise ValueError(f"{place}: two columns are named {repeated[0]!r}. Rename one.")
     return names
 
 
-def _trimmed(cells: list[str]) -> list[str]:
-    end = len(cells)
-    while end and not cells[end - 1].strip():
-        end -= 1
-    return cells[:end]
+def _width(cells: list[str]) -> int:
+    """How many cells there are, up to the last one that is filled."""
+    return next((end for end in range(len(cells), 0, -1) if cells[end - 1].strip()), 0)
 
 
 def _decoded(cell: str) -> Any:

@@ -14,7 +14,7 @@ from lure_hf.inputs import as_data, is_blank, parsed_cell, plain
 from lure_hf.rewards.base import Reward
 from lure_hf.rows import RESPONSE_COLUMNS, STOP_COLUMNS, find_column
 from lure_hf.stats import prompt_key
-from lure_hf.tables import ReadOptions, open_table
+from lure_hf.tables import ReadOptions, Table
 from lure_hf.tasks.libreusebench import from_libreusebench, is_libreusebench
 from lure_hf.tasks.loading import SPLITS, task_rows, tasks_version
 
@@ -67,10 +67,8 @@ def placed_rows(
         elif _is_split(item):
             yield from ((row["id"], row) for row in task_rows(item))
         elif isinstance(item, str | os.PathLike):
-            with open_table([os.fspath(item)], reading) as table:
-                for batch, _ in table.batches():
-                    for row, cells in enumerate(zip(*map(batch.column, batch.names), strict=True)):
-                        yield batch.place(row), dict(zip(batch.names, cells, strict=True))
+            for batch, _ in Table([os.fspath(item)], reading).batches():
+                yield from zip(batch.places, batch.rows(), strict=True)
         else:
             raise TypeError(f"Each row must be a dict, not {type(item).__name__}.")
 

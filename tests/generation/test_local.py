@@ -78,15 +78,12 @@ def test_a_model_without_a_chat_template_is_refused(cli, command):
     assert "no chat template" in cli.error("eval", save_model("base", None), *command[4:])
 
 
-def test_each_answer_is_handed_on_as_it_ends_with_the_tag_that_opened_it(tmp_path):
+def test_each_answer_in_a_batch_has_its_own_end_and_the_tag_that_opened_it(tmp_path):
     folder = save_model(tmp_path, CHATML + "<think>\n", more_eos=list("abcdefghijklmnopqrstuvwxyz"))
     requests = [Request("a", n, [{"role": "user", "content": "Hi."}]) for n in range(12)]
-    replies = []
-    model = LocalModel(folder, Sampling(8, 50.0, seed=0), batch_size=12)
-    model.answer(requests, lambda request, reply: replies.append((request.sample, reply)))
-    order = [sample for sample, _ in replies]
-    assert order != sorted(order) == list(range(12))
-    assert [replies[at][1].finish_reason for at in (0, -1)] == ["stop", "length"]
+    replies = list(LocalModel(folder, Sampling(8, 50.0, seed=0), batch_size=12).answer(requests))
+    assert [request for request, _ in replies] == requests
+    assert {reply.finish_reason for _, reply in replies} == {"stop", "length"}
     assert all(reply.text.startswith("<think>") for _, reply in replies)
 
 
@@ -109,9 +106,9 @@ def test_it_stops_at_an_end_of_turn_that_only_the_template_names(tmp_path):
     model.generation_config.sequence_bias = [[[end_of_turn], 1e4]]
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
-    replies, request = [], Request("a", 0, [{"role": "user", "content": "Hi."}])
-    LocalModel(str(tmp_path), Sampling(4), 1).answer([request], lambda _, x: replies.append(x))
-    assert replies == [("", "stop", "")]
+    request = Request("a", 0, [{"role": "user", "content": "Hi."}])
+    [(_, reply)] = LocalModel(str(tmp_path), Sampling(4), 1).answer([request])
+    assert reply == ("", "stop", "")
 
 
 def test_an_adapter_names_peft(cli, command, monkeypatch):

@@ -1,7 +1,7 @@
 """The JSON Lines file of answers, which grows a row at a time and survives a killed run."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -21,49 +21,34 @@ def first_answer(path: Path) -> Row:
         return _parsed(file.readline()) or {}
 
 
-class AnswerFile:
-    """`rows` holds what was there before, and what has been added since."""
+def read_answers(file: IO[bytes]) -> list[Row]:
+    """The rows of a file from `open_answers`, which is left ready for the next one."""
+    file.seek(0)
+    rows, line = [], b"\n"
+    for number, line in enumerate(file, 1):
+        if row := _parsed(line):
+            rows.append(row)
+        elif not line.endswith(b"\n") and _ROW_START.startswith(line[: len(_ROW_START)]):
+            file.truncate(file.tell() - len(line))  # A run was killed while writing it.
+            return rows
+        elif line.strip():
+            raise ValueError(
+                f"{file.name}, line {number}, is not an answer that eval saved, so the file is "
+                "left as it is. Save to another file, or remove that line."
+            )
+    if not line.endswith(b"\n"):
+        file.write(b"\n")
+    return rows
 
-    def __init__(self, path: Path, file: IO[bytes]) -> None:
-        self.rows: list[Row] = []
-        self._path, self._file = path, file
-        file.seek(0)
-        line = b"\n"
-        for number, line in enumerate(file, 1):
-            if row := _parsed(line):
-                self.rows.append(row)
-            elif not line.endswith(b"\n") and _ROW_START.startswith(line[: len(_ROW_START)]):
-                file.truncate(file.tell() - len(line))  # A run was killed while writing it.
-                return
-            elif line.strip():
-                raise ValueError(
-                    f"{path}, line {number}, is not an answer that eval saved, so the file is left "
-                    "as it is. Save to another file, or remove that line."
-                )
-        if not line.endswith(b"\n"):
-            file.write(b"\n")
 
-    def refuse_other_settings(self, settings: Mapping[str, Any]) -> None:
-        for row in self.rows:
-            if differences := [
-                f"{name} {row.get(name)!r}, not {value!r}"
-                for name, value in settings.items()
-                if row.get(name) != value
-            ]:
-                raise ValueError(
-                    f"{self._path} holds answers with other settings: {'; '.join(differences)}. "
-                    "Use its settings to go on with it, or save to another file."
-                )
-
-    def add(self, row: Row) -> None:
-        line = json.dumps({"tasks_version": row["tasks_version"], **row}, default=str)
-        self._file.write(line.encode() + b"\n")
-        self._file.flush()
-        self.rows.append(row)
+def append_answer(file: IO[bytes], row: Row) -> None:
+    line = json.dumps({"tasks_version": row["tasks_version"], **row}, default=str)
+    file.write(line.encode() + b"\n")
+    file.flush()
 
 
 @contextmanager
-def open_answers(path: Path) -> Iterator[AnswerFile]:
+def open_answers(path: Path) -> Iterator[IO[bytes]]:
     """Opens or creates the file, for this run alone. One that is left empty is removed."""
     import fcntl  # Windows has none, and can still use the rest of the package.
 
@@ -75,7 +60,7 @@ def open_answers(path: Path) -> Iterator[AnswerFile]:
         except OSError:
             pass  # Some network file systems have no locks.
         try:
-            yield AnswerFile(path, file)
+            yield file
         finally:
             if not file.seek(0, 2):
                 path.unlink()

@@ -2,85 +2,88 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from lure_hf.evaluation.generation.answer_file import Row, open_answers
-from lure_hf.evaluation.generation.replies import Model, Reply, Request, RequestError, Sampling
-from lure_hf.evaluation.generation.urls import public_url
-from lure_hf.evaluation.versions import task_versions
+from lure_hf.evaluation.eval_records import task_versions
+from lure_hf.evaluation.generation import replies
+from lure_hf.evaluation.generation.answer_file import Row, append_answer, open_answers, read_answers
+from lure_hf.evaluation.generation.replies import Reply, Request, RequestError, Sampling
 from lure_hf.progress import progress_display
-from lure_hf.tasks.sources import Task
 
-KEY_VARIABLE = "OPENAI_API_KEY"
+_KEY_VARIABLE = "OPENAI_API_KEY"
 _LOCAL_MAX_TOKENS = 2048
 _LOCAL_SAMPLING_TEMPERATURE = 0.8
 _WEIGHT_FILES = (".safetensors", ".bin", ".gguf")
 
 
-@dataclass(frozen=True)
-class ModelSettings:
-    """The model and how it is asked. Everything but `batch_size` can change the answers."""
+@dataclass
+class Model:
+    """A model and how it is asked. Everything but `batch_size` can change the answers.
+
+    It is behind `base_url`, or has given its `batch_results` by id, or else runs in this process.
+    """
 
     name: str
     base_url: str | None
     sampling: Sampling
-    system: str | None
     batch_size: int
+    system: str | None = None
+    batch_results: Mapping[str, str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.base_url is not None:
+            self.base_url = replies.checked_url("The base URL", self.base_url.strip())
+        self.is_local = self.base_url is None and self.batch_results is None
 
     def columns(self) -> Row:
         """What each row records."""
         folder = Path(self.name)
-        is_folder = self.base_url is None and folder.is_dir()
+        is_folder = self.is_local and folder.is_dir()
         return {
             "model": str(folder) if is_folder else self.name,
             "weights_version": _weights_version(folder) if is_folder else None,
-            "base_url": self.base_url and public_url(self.base_url),
+            "base_url": self.base_url and replies.public_url(self.base_url),
             **asdict(self.sampling),
             "system": self.system,
         }
 
-    def completed(self, earlier: Row, samples: int) -> "ModelSettings":
-        """With the limit and the temperature that the user left out, where one is needed.
+    def fill_in_sampling(self, earlier: Row, samples: int) -> None:
+        """Set the limit and the temperature that the user left out, where one is needed.
 
         A file that is resumed keeps those of its `earlier` answers. Otherwise a server is left to
         its own defaults, and only a model in this process gets ours.
         """
-        usual: Row = (
-            {}
-            if self.base_url
-            else {
-                "max_tokens": _LOCAL_MAX_TOKENS,
-                "temperature": _LOCAL_SAMPLING_TEMPERATURE if samples > 1 else 0.0,
-            }
-        )
+        if self.is_local and not earlier:
+            temperature = _LOCAL_SAMPLING_TEMPERATURE if samples > 1 else 0.0
+            earlier = {"max_tokens": _LOCAL_MAX_TOKENS, "temperature": temperature}
         lacking = [x for x in ("max_tokens", "temperature") if getattr(self.sampling, x) is None]
-        sampling = replace(self.sampling, **{x: (earlier or usual).get(x) for x in lacking})
-        if samples > 1 and sampling.temperature == 0:
+        self.sampling = replace(self.sampling, **{name: earlier.get(name) for name in lacking})
+        if samples > 1 and self.sampling.temperature == 0:
             raise ValueError(
                 "At temperature 0 every sample is the same. Ask for one sample, or start a new "
                 "file with a higher temperature."
             )
-        return replace(self, sampling=sampling)
 
-    def open(self) -> Model:
+    def answer(self, requests: Sequence[Request]) -> replies.Results:
+        if self.batch_results is not None or not requests:
+            ready = self.batch_results or {}
+            return ((x, Reply(ready[x.task_id], None)) for x in requests if x.task_id in ready)
         needed = ("openai",) if self.base_url else ("torch", "transformers")
-        if absent := [name for name in needed if find_spec(name) is None]:
-            raise ImportError(
-                f'This needs {" and ".join(absent)}. Install the extra: pip install ".[eval]"'
-            )
+        if absent := " and ".join(name for name in needed if find_spec(name) is None):
+            raise ImportError(f'This needs {absent}. Install the extra: pip install ".[eval]"')
         if self.base_url is None:
             from lure_hf.evaluation.generation.local import LocalModel
 
-            return LocalModel(self.name, self.sampling, self.batch_size)
+            return LocalModel(self.name, self.sampling, self.batch_size).answer(requests)
         from lure_hf.evaluation.generation.server import ServedModel
 
-        key = os.environ.get(KEY_VARIABLE, "").strip()
-        return ServedModel(
-            self.name, self.base_url, key, KEY_VARIABLE, self.sampling, self.batch_size
-        )
+        key = os.environ.get(_KEY_VARIABLE, "").strip()
+        served = ServedModel(self.name, self.base_url, key, _KEY_VARIABLE, self.sampling)
+        return served.answer(requests, self.batch_size)
 
 
 @dataclass(frozen=True)
@@ -103,54 +106,56 @@ class Answered:
 
 
 def answer_tasks(
-    model: ModelSettings, tasks: Sequence[Task], version: str, samples: int, path: Path
+    model: Model, tasks: Sequence[Row], version: str, samples: int, path: Path
 ) -> Answered:
     """Ask for `samples` answers to each task, which needs only an `id` and a chat `prompt`."""
     system = [{"role": "system", "content": model.system}] if model.system else []
-    by_id = {task["id"]: task for task in tasks}
-    failures: list[str] = []
+    by_id, wanted, failures = {task["id"]: task for task in tasks}, len(tasks) * samples, []
     with open_answers(path) as file:
-        model = model.completed(file.rows[0] if file.rows else {}, samples)
+        rows = read_answers(file)
+        model.fill_in_sampling(rows[0] if rows else {}, samples)
         settings = model.columns() | {"tasks_version": version}
-        file.refuse_other_settings(settings)
-        saved = {(row["id"], row["sample"]) for row in file.rows}
+        _refuse_other_settings(path, rows, settings)
+        saved = {(row["id"], row["sample"]) for row in rows}
         requests = [
             Request(task["id"], sample, system + task["prompt"])
             for task in tasks
             for sample in range(samples)
             if (task["id"], sample) not in saved
         ]
-
-        wanted, rows_before = len(tasks) * samples, len(file.rows)
-
-        def receive(request: Request, result: Reply | RequestError) -> None:
-            if isinstance(result, RequestError):
-                failures.append(f"{request.task_id}: {result}")
-            else:
-                task = by_id[request.task_id]
-                about = {"versions": task_versions(task), "answers_wanted": wanted}
-                file.add(task | _answer_columns(request, result) | settings | about)
-            report_progress()
-
-        def report_progress() -> None:
-            done = len(file.rows) - rows_before + len(failures)
-            show(f"Answering: {done:,} of {len(requests):,} done", done / len(requests))
-
-        if requests:
-            opened = model.open()
-            with progress_display() as show:
-                report_progress()
-                opened.answer(requests, receive)
-    unanswered = len(requests) - (len(file.rows) - rows_before)
-    return Answered(file.rows, settings, wanted, unanswered, failures)
+        unanswered = len(requests)
+        with closing(model.answer(requests)) as results, progress_display() as show:
+            if requests and model.batch_results is None:
+                show(f"Answering: 0 of {len(requests):,} done", 0)
+            for done, (request, reply) in enumerate(results, 1):
+                if isinstance(reply, RequestError):
+                    failures.append(f"{request.task_id}: {reply}")
+                else:
+                    rows.append(_row(by_id[request.task_id], request, reply, wanted) | settings)
+                    append_answer(file, rows[-1])
+                    unanswered -= 1
+                show(f"Answering: {done:,} of {len(requests):,} done", done / len(requests))
+    return Answered(rows, settings, wanted, unanswered, failures)
 
 
-def _answer_columns(request: Request, reply: Reply) -> Row:
-    return {
+def _refuse_other_settings(path: Path, rows: list[Row], settings: Row) -> None:
+    for row in rows:
+        other = [f"{x} {row.get(x)!r}, not {y!r}" for x, y in settings.items() if row.get(x) != y]
+        if other:
+            raise ValueError(
+                f"{path} holds answers with other settings: {'; '.join(other)}. "
+                "Use its settings to go on with it, or save to another file."
+            )
+
+
+def _row(task: Row, request: Request, reply: Reply, wanted: int) -> Row:
+    return task | {
         "sample": request.sample,
         "response": reply.text,
         "reasoning": reply.reasoning,
         "finish_reason": reply.finish_reason,
+        "versions": [f"{name}=={version}" for name, version in task_versions(task).items()],
+        "answers_wanted": wanted,
     }
 
 

@@ -1,8 +1,9 @@
 """A model that transformers runs in this process."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.util import find_spec
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import find_adapter_config_file
 
-from lure_hf.evaluation.generation.replies import Receive, Reply, Request, Sampling
+from lure_hf.evaluation.generation.replies import Reply, Request, Results, Sampling
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, tag_pairs
 from lure_hf.tokens import as_ids, opener_ending, tokenizer_stop_ids
 
@@ -50,43 +51,41 @@ class LocalModel:
         if self._tokenizer.pad_token_id is None:
             self._tokenizer.pad_token_id = self._ends[0]
 
-    def answer(self, requests: Sequence[Request], receive: Receive) -> None:
+    def answer(self, requests: Sequence[Request]) -> Results:
         options = {**self._template_options, "add_generation_prompt": True, "tokenize": False}
         prompts = [self._tokenizer.apply_chat_template(x.messages, **options) for x in requests]
         # Prompts of like length need little padding. The longest go first, so that a batch size
         # that is too large fails at once.
         queue = sorted(zip(requests, prompts, strict=True), key=lambda pair: -len(pair[1]))
         for start in range(0, len(queue), self._batch_size):
-            self._answer_batch(queue[start : start + self._batch_size], receive)
+            yield from self._answer_batch(queue[start : start + self._batch_size])
 
-    def _answer_batch(self, batch: Sequence[tuple[Request, str]], receive: Receive) -> None:
-        sampling, prompts = self._sampling, [prompt for _, prompt in batch]
+    def _answer_batch(self, batch: list[tuple[Request, str]]) -> Results:
         inputs = self._tokenizer(
-            prompts,
+            [prompt for _, prompt in batch],
             add_special_tokens=False,
             padding=True,
             return_tensors="pt",
             return_token_type_ids=False,
         ).to(self._model.device)
-
-        def finish(row: int, tokens: list[int], reason: str) -> None:
-            # The saved answer must show its reasoning without its prompt. So it starts with any
-            # tag that the template opened, and keeps the special tokens that some models use.
-            opener = opener_ending(prompts[row], tag_pairs(DEFAULT_REASONING_TAGS))
-            text = (opener or "") + self._tokenizer.decode(tokens)
-            receive(batch[row][0], Reply(text, reason))
-
-        if sampling.seed is not None:
+        if self._sampling.seed is not None:
             # A resumed run must not draw the same numbers again for a task's other samples.
-            torch.manual_seed(zlib.crc32(repr((sampling.seed, batch)).encode()))
-        streamer = _AnswerStreamer(len(batch), self._ends, finish)
+            torch.manual_seed(zlib.crc32(repr((self._sampling.seed, batch)).encode()))
         try:
-            self._model.generate(**inputs, **self._options(), streamer=streamer)
+            outputs = self._model.generate(**inputs, **self._options())
         except torch.OutOfMemoryError:
             raise RuntimeError(
                 f"{len(batch)} answers at once do not fit in memory. Run the same command with a "
                 "smaller batch size, and it will go on from here."
             ) from None
+        written = outputs[:, inputs["input_ids"].shape[1] :].tolist()
+        for (request, prompt), padded in zip(batch, written, strict=True):
+            tokens = list(takewhile(lambda token: token not in self._ends, padded))
+            # The saved answer must show its reasoning without its prompt. So it starts with any
+            # tag that the template opened, and keeps the special tokens that some models use.
+            opener = opener_ending(prompt, tag_pairs(DEFAULT_REASONING_TAGS)) or ""
+            reason = "stop" if len(tokens) < len(padded) else "length"
+            yield request, Reply(opener + self._tokenizer.decode(tokens), reason)
 
     def _options(self) -> dict[str, Any]:
         sampling, usual = self._sampling, self._model.generation_config
@@ -94,6 +93,7 @@ class LocalModel:
             "max_new_tokens": sampling.max_tokens,
             "do_sample": bool(sampling.temperature),
             "num_beams": 1,
+            "return_dict_in_generate": False,
             "eos_token_id": self._ends,
             "pad_token_id": self._tokenizer.pad_token_id,
         }
@@ -104,29 +104,3 @@ class LocalModel:
             "top_p": sampling.top_p or usual.top_p or 1.0,
             "top_k": usual.top_k or 0,  # Or else transformers keeps only 50 tokens.
         }
-
-
-class _AnswerStreamer:
-    """Takes each step's tokens from `generate`, and hands on an answer the moment that it ends."""
-
-    def __init__(
-        self, rows: int, ends: list[int], finish: Callable[[int, list[int], str], None]
-    ) -> None:
-        self._unfinished: dict[int, list[int]] = {row: [] for row in range(rows)}
-        self._ends, self._finish, self._has_prompts = ends, finish, False
-
-    def put(self, step: Any) -> None:
-        if not self._has_prompts:  # They come in the first call.
-            self._has_prompts = True
-            return
-        for row, token in enumerate(step.flatten().tolist()):
-            if row not in self._unfinished:
-                continue
-            if token in self._ends:
-                self._finish(row, self._unfinished.pop(row), "stop")
-            else:
-                self._unfinished[row].append(token)
-
-    def end(self) -> None:
-        for row, tokens in self._unfinished.items():
-            self._finish(row, tokens, "length")

@@ -5,23 +5,13 @@ import math
 import sys
 import time
 from collections.abc import Sequence
-from http import HTTPStatus
 from multiprocessing.pool import ThreadPool
-from threading import Event
 from typing import Any
 
 import openai
 
-from lure_hf.evaluation.generation.replies import (
-    MOST_FAILURES_IN_A_ROW,
-    Messages,
-    Receive,
-    Reply,
-    Request,
-    RequestError,
-    Sampling,
-)
-from lure_hf.evaluation.generation.urls import public_url
+from lure_hf.evaluation.generation import replies
+from lure_hf.evaluation.generation.replies import Messages, Reply, Request, RequestError, Sampling
 from lure_hf.parsing.messages import assistant_turns
 from lure_hf.parsing.stop_reasons import is_interruption
 from lure_hf.rewards.explanation import printable
@@ -45,42 +35,36 @@ _USUAL_LIMIT, _NEWER_LIMIT = "max_tokens", "max_completion_tokens"
 class ServedModel:
     """Sends chat requests. Messages show `key_name`, the key's variable, in place of `key`."""
 
-    def __init__(
-        self, name: str, url: str, key: str, key_name: str, sampling: Sampling, at_once: int = 1
-    ) -> None:
+    def __init__(self, name: str, url: str, key: str, key_name: str, sampling: Sampling) -> None:
         if not (key.isascii() and key.isprintable()):
             raise ValueError(f"{key_name} holds a line break or a character that no key has.")
-        self._name, self._url, self._sampling = name, public_url(url), sampling
-        self._key, self._key_name, self._at_once = key, key_name, at_once
+        self._name, self._url, self._sampling = name, replies.public_url(url), sampling
+        self._key, self._key_name = key, key_name
         # The client insists on a key, which a local server ignores.
         self._client = openai.OpenAI(
             api_key=key or "none", base_url=url, max_retries=RETRIES, timeout=_TIMEOUT
         )
-        self._limit_name = _USUAL_LIMIT
-        self._refused_since, self._said_waiting_at = math.inf, -math.inf
+        self._limit_name, self._refused_since = _USUAL_LIMIT, math.inf
 
-    def answer(self, requests: Sequence[Request], receive: Receive) -> None:
-        """Stops asking once the server seems to answer nothing."""
-        stopped = Event()
+    def answer(self, requests: Sequence[Request], at_once: int) -> replies.Results:
+        """Each result as it arrives. It stops asking once the server seems to answer nothing."""
+        failures = 0
 
         def ask(request: Request) -> tuple[Request, Reply | RequestError | None]:
+            if failures >= replies.MOST_FAILURES_IN_A_ROW:
+                return request, None
             try:
-                result = None if stopped.is_set() else self.reply(request.messages, request.sample)
+                return request, self.reply(request.messages, request.sample)
             except RequestError as error:
                 return request, error
-            return request, result
 
-        failures = 0
         # Unlike an executor's, these threads do not make Ctrl-C wait for the open requests.
-        with ThreadPool(self._at_once) as pool:
+        with ThreadPool(at_once) as pool:
             for request, result in pool.imap_unordered(ask, requests):
-                if result is None:
-                    continue
-                is_general = isinstance(result, RequestError) and result.is_general
-                failures = failures + 1 if is_general else 0
-                if failures >= MOST_FAILURES_IN_A_ROW:
-                    stopped.set()
-                receive(request, result)
+                if failures < replies.MOST_FAILURES_IN_A_ROW:
+                    failures = failures + 1 if getattr(result, "is_general", False) else 0
+                if result is not None:
+                    yield request, result
 
     def reply(self, messages: Messages, sample: int = 0) -> Reply:
         """Raises `RequestError` once the retries are used up."""
@@ -118,7 +102,7 @@ class ServedModel:
             except Exception as error:  # While a reply is read, errors are the HTTP library's own.
                 raise self._failure(f"{error} {error.__cause__ or ''}", is_general=True) from None
             is_own_fault = status in _FAULTS_OF_ONE_REQUEST
-            if status == HTTPStatus.TOO_MANY_REQUESTS and self._waited_for_quota():
+            if status == 429 and self._waited_for_quota():
                 continue
             if is_own_fault and limit_name == _USUAL_LIMIT and _NEWER_LIMIT in said:
                 self._limit_name = _NEWER_LIMIT  # OpenAI's reasoning models take only this name.
@@ -128,26 +112,16 @@ class ServedModel:
 
     def _waited_for_quota(self) -> bool:
         """Pauses, unless no request has got through for so long that waiting will not help."""
-        now = time.monotonic()
-        self._refused_since = min(self._refused_since, now)
-        if now - self._refused_since >= _QUOTA_PAUSES * _QUOTA_PAUSE_SECONDS:
-            return False
-        if now - self._said_waiting_at > 4 * _QUOTA_PAUSE_SECONDS:
-            self._said_waiting_at = now
+        if self._refused_since == math.inf:
+            self._refused_since = time.monotonic()
             print("Waiting, as the server says that there are too many requests.", file=sys.stderr)
+        if time.monotonic() - self._refused_since >= _QUOTA_PAUSES * _QUOTA_PAUSE_SECONDS:
+            return False
         time.sleep(_QUOTA_PAUSE_SECONDS)
         return True
 
     def _post(self, messages: Any, sample: int, limit_name: str) -> str:
-        sampling = self._sampling
-        chosen = {
-            limit_name: sampling.max_tokens,
-            "temperature": sampling.temperature,
-            "top_p": sampling.top_p,
-            "seed": None if sampling.seed is None else sampling.seed + sample,
-        }
-        fields = {name: value for name, value in chosen.items() if value is not None}
-        fields |= sampling.request or {}
+        fields = self._sampling.request_fields(sample, limit_name)
         create, body = self._client.chat.completions.with_streaming_response.create, bytearray()
         with create(model=self._name, messages=messages, extra_body=fields) as response:
             for piece in response.iter_bytes():

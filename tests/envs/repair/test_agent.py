@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from lure_hf.cli import app
 from lure_hf.envs.repair import packaged_tasks

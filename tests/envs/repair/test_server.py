@@ -10,9 +10,9 @@ from contextlib import ExitStack
 
 import pytest
 import schemathesis
+from click.testing import CliRunner
 from fastapi import HTTPException
 from hypothesis import given, settings
-from typer.testing import CliRunner
 from websockets.sync.client import connect
 
 from lure_hf.cli import app

@@ -7,8 +7,8 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from huggingface_hub import SpaceCard
-from typer.testing import CliRunner
 
 from lure_hf import create_library_reward
 from lure_hf.cli import app as command

@@ -3,8 +3,8 @@
 import json
 
 import pytest
+from click.testing import CliRunner
 from datasets import Dataset
-from typer.testing import CliRunner
 
 from lure_hf import annotate, create_library_reward, create_test_reward, create_trl_reward
 from lure_hf.cli import app

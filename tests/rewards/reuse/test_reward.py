@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from lure_hf import create_reuse_reward, create_trl_reward
 from lure_hf.cli import app
