@@ -42,7 +42,7 @@ def serve(
         raise UsageError("--column and --difficulty describe the file given to --tasks.")
     from lure_hf.envs.repair.settings import require_serve_extra
 
-    require_serve_extra("fastapi", "uvicorn", "websockets")
+    require_serve_extra("cachetools", "fastapi", "uvicorn", "websockets")
     from lure_hf.envs.repair import load_tasks, packaged_tasks
     from lure_hf.envs.repair.grading import missing_packages
     from lure_hf.envs.repair.server import create_app

@@ -3,20 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import NotRequired, TypedDict
 
-from lure_hf.envs.one_step import EnvironmentReturn, RewardEnvironment, check_paired
+from lure_hf.envs.one_step import EnvironmentReturn as EnvironmentReturn
+from lure_hf.envs.one_step import RewardEnvironment
 from lure_hf.errors import unknown_name
+from lure_hf.inputs import check_columns, check_type
 from lure_hf.parallel import checked_workers
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.jaccard import GROUND_TRUTH, word_jaccard
 from lure_hf.sample import Sample
-
-__all__ = [
-    "CodeJaccardEnvConfig",
-    "CodeJaccardEnvironment",
-    "CodeJaccardEnvironmentMetadata",
-    "CodeJaccardVerifyWorker",
-    "EnvironmentReturn",
-]
 
 
 class CodeJaccardEnvConfig(TypedDict):
@@ -34,7 +28,7 @@ class CodeJaccardVerifyWorker:
     def verify(self, pred_responses: Sequence[str], ground_truths: Sequence[str]) -> list[float]:
         """For each pair, the share of all its distinct words that are in both texts."""
         batches = {"pred_responses": pred_responses, "ground_truths": ground_truths}
-        check_paired(**batches)
+        check_columns(batches)
         for name, texts in batches.items():
             for row, text in enumerate(texts):
                 if not isinstance(text, str):
@@ -50,13 +44,10 @@ class CodeJaccardEnvironment(RewardEnvironment):
     """
 
     def __init__(self, cfg: CodeJaccardEnvConfig) -> None:
-        if not isinstance(cfg, Mapping):
-            raise TypeError(f"cfg must be a dict such as {{'num_workers': 1}}, not {cfg!r}.")
+        check_type("cfg", cfg, Mapping, "a dict such as {'num_workers': 1}")
         for key in cfg:
-            if key not in CodeJaccardEnvConfig.__annotations__:
-                raise ValueError(
-                    unknown_name("key in cfg:", key, CodeJaccardEnvConfig.__annotations__)
-                )
+            if key not in (known := CodeJaccardEnvConfig.__annotations__):
+                raise ValueError(unknown_name("key in cfg:", key, known))
         super().__init__(
             _WholeMessageReward(),
             workers=checked_workers(cfg.get("num_workers"), "num_workers"),

@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from itertools import groupby
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from lure_hf.envs.rollout_metrics import rollout_metrics
 from lure_hf.errors import in_row
-from lure_hf.inputs import plain
+from lure_hf.inputs import check_columns, check_type, plain
 from lure_hf.parallel import Workers, checked_workers, measure_samples, stop_workers
 from lure_hf.parsing.messages import assistant_turns
 from lure_hf.rewards.base import Reward, checked_reward
-from lure_hf.rows import MissingColumnError, RowReader, checked_renames
+from lure_hf.rows import RowReader, checked_renames
 from lure_hf.sample import Sample
 from lure_hf.tokens import opener_ending
 
@@ -57,7 +57,8 @@ class RewardEnvironment:
     ) -> None:
         self.reward = checked_reward(reward)
         self.workers = checked_workers(workers)
-        self.stop_strings = _checked_stop_strings(stop_strings)
+        check_type("stop_strings", stop_strings, list | tuple | None, "a list of texts or None")
+        self.stop_strings = None if stop_strings is None else list(stop_strings)
         self._renames = checked_renames(reward, columns) | {"response": _MESSAGE}
         self._is_shut_down = False
 
@@ -67,8 +68,8 @@ class RewardEnvironment:
         """Score one log and one dict of metadata for each row."""
         if self._is_shut_down:
             raise RuntimeError("This environment has been shut down. Create a new one.")
-        check_paired(message_log_batch=message_log_batch, metadata=metadata)
-        samples = self._samples(message_log_batch, metadata)
+        check_columns({"message_log_batch": message_log_batch, "metadata": metadata})
+        samples = self._samples(message_log_batch, metadata) if len(metadata) else []
         measurements = measure_samples(self.reward, samples, self.workers)
         scores = list(map(self.reward.score, measurements))
         return EnvironmentReturn(
@@ -97,75 +98,30 @@ class RewardEnvironment:
         self._is_shut_down = True
 
     def _samples(self, logs: Sequence[MessageLog], metadata: Sequence[Any]) -> list[Sample]:
-        rows, lead_ins = [], []
+        rows = []
         for row, (log, given) in enumerate(zip(logs, metadata, strict=True)):
             try:
-                if not isinstance(given, Mapping | None):
-                    raise TypeError(f"Its metadata must be a dict, not {type(given).__name__}.")
+                check_type("Its metadata", given, Mapping | None, "a dict")
                 message, prompt = _last_exchange(log)
             except (TypeError, ValueError) as error:
                 raise in_row(row, error) from None
-            rows.append({**(given or {}), _MESSAGE: message})
             # These trainers log the rendered prompt, whose template may have opened the reasoning.
-            lead_ins.append(opener_ending(prompt, self.reward.reasoning_tags))
-        samples: list[Sample] = []
-        for keys, alike in groupby(rows, key=tuple):
-            reader, run = self._reader(keys, len(samples)), list(alike)
-            columns = {key: [cells[key] for cells in run] for key in reader.columns}
-            samples += reader.samples(columns, first_row=len(samples))
-        for sample, lead_in in zip(samples, lead_ins, strict=True):
-            sample.lead_in = lead_in
-        return samples
-
-    def _reader(self, keys: tuple[str, ...], row: int) -> RowReader:
-        try:
-            return RowReader(self.reward, keys, self._renames)
-        except MissingColumnError as error:
-            wanted = self._renames.get(error.field, error.field)
-            present = ", ".join(str(key) for key in keys if key != _MESSAGE) or "none"
-            raise ValueError(
-                f"Row {row}: its metadata has no key {wanted!r} (its keys: {present}). "
-                "Give every row one."
-            ) from None
-
-
-def check_paired(**batches: Any) -> None:
-    """Check that two named batches are lists of one length."""
-    for name, batch in batches.items():
-        if isinstance(batch, str | Mapping) or not hasattr(batch, "__len__"):
-            raise TypeError(
-                f"{name} must be a list with an entry for each row, not {type(batch).__name__}."
-            )
-    (short, rows), (long, more) = sorted(
-        ((name, len(batch)) for name, batch in batches.items()), key=lambda pair: pair[1]
-    )
-    if rows != more:
-        raise ValueError(
-            f"Row {rows} is missing from {short}, whose length is {rows} while that of {long} is "
-            f"{more}. Give both an entry for each row."
-        )
+            lead_in = opener_ending(prompt, self.reward.reasoning_tags)
+            rows.append({**(given or {}), _MESSAGE: message, "lead_in": lead_in})
+        reader = RowReader(self.reward, dict.fromkeys(chain.from_iterable(rows)), self._renames)
+        return reader.samples({key: [row.get(key) for row in rows] for key in reader.columns})
 
 
 def _last_exchange(log: MessageLog) -> tuple[Mapping[str, Any] | None, str]:
     """The last assistant message, and the text of the message before it."""
     messages = plain(log)
-    if not isinstance(messages, list | tuple):
-        raise TypeError(f"A log must be a list of chat messages, not {type(messages).__name__}.")
+    check_type("A log", messages, list | tuple, "a list of chat messages")
     for position in reversed(range(len(messages))):
         if assistant_turns([messages[position]]):
             before = messages[position - 1] if position else None
             content = before.get("content") if isinstance(before, Mapping) else None
             return messages[position], content if isinstance(content, str) else ""
     return None, ""
-
-
-def _checked_stop_strings(stop_strings: Sequence[str] | None) -> list[str] | None:
-    if stop_strings is None:
-        return None
-    is_list = isinstance(stop_strings, Sequence) and not isinstance(stop_strings, str)
-    if not is_list or not all(isinstance(text, str) for text in stop_strings):
-        raise TypeError(f"stop_strings must be a list of texts or None, not {stop_strings!r}.")
-    return list(stop_strings)
 
 
 def _float32(values: list[float]) -> Any:

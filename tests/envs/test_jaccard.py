@@ -93,10 +93,11 @@ def test_the_whole_last_assistant_message_is_scored(env, messages, expected):
 @pytest.mark.parametrize(
     ("logs", "metadata", "message"),
     [
-        ([log("a")] * 3, truths("a", "a"), "Row 2 is missing from metadata"),
-        ([log("a")], truths("a", "a"), "Row 1 is missing from message_log_batch"),
-        ([log("a")] * 2, [*truths("a"), {"id": 1}], r"Row 1: .* 'ground_truth' \(its keys: id\)"),
-        ([log("a")] * 2, [*truths("a"), None], "Row 1: .* no key 'ground_truth'"),
+        ([log("a")] * 3, truths("a", "a"), "Got 3 .* but 2 values for metadata"),
+        ([log("a")], truths("a", "a"), "Got 1 .* but 2 values for metadata"),
+        ([log("a")] * 2, [*truths("a"), {"id": 1}], "Row 1: .* value for 'ground_truth'"),
+        ([log("a")], [{"id": 1}], "No column named 'ground_truth'.* are: id"),
+        ([log("a")] * 2, [*truths("a"), None], "Row 1: .* needs a value for 'ground_truth'"),
         ([log("a")] * 2, truths("a", None), "Row 1: .* needs a value for 'ground_truth'"),
         ([log("a")] * 2, truths("a", 3), "Row 1: ground_truth must be one text"),
         ([log("a")], ["a"], "Row 0: Its metadata must be a dict"),
@@ -111,7 +112,7 @@ def test_mistakes_in_a_step_name_the_row(env, logs, metadata, message):
 
 
 def test_mistakes_in_verify_name_the_row():
-    with pytest.raises(ValueError, match="Row 1 is missing from ground_truths"):
+    with pytest.raises(ValueError, match=r"Got 2 .* but 1 values for ground_truths"):
         verify(["a", "b"], ["a"])
     with pytest.raises(TypeError, match="Row 1: ground_truths must hold text"):
         verify(["a", "b"], ["a", None])
@@ -176,11 +177,11 @@ def test_metrics(env, reshape):
 def test_metrics_of_incomplete_batches(env):
     summarise = env.global_post_process_and_metrics
     assert set(summarise({key: [] for key in rollouts()})[1].values()) == {0}
-    with pytest.raises(ValueError, match="has no 'is_end'"):
+    with pytest.raises(ValueError, match=r"is_end\s+Field required"):
         summarise({key: value for key, value in rollouts().items() if key != "is_end"})
-    with pytest.raises(ValueError, match=r"Row 2 is incomplete.* 2 'text'"):
+    with pytest.raises(ValueError, match="Got 5 rewards but 2 values for text"):
         summarise(rollouts() | {"text": ["a", "b"]})
-    with pytest.raises(TypeError, match="Row 0: 'rewards' must be one number"):
+    with pytest.raises(ValueError, match=r"rewards.0\s+Input should be a valid number"):
         summarise(rollouts() | {"rewards": torch.ones(5, 2)})
 
 

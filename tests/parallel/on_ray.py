@@ -88,7 +88,7 @@ def test_the_environments_as_actors(ray):
     batch = {"rewards": step.rewards, "is_end": step.terminateds, "text": ["p"] * 150, **lengths}
     _, metrics = ray.get(actor.global_post_process_and_metrics.remote(batch))
     assert metrics["jaccard/mean_reward"] == 0.5
-    with pytest.raises(ValueError, match="Row 1 is missing from metadata"):
+    with pytest.raises(ValueError, match="but 1 values for metadata"):
         ray.get(actor.step.remote(logs, metadata[:1]))
     ray.get([actor.shutdown.remote(), actor.shutdown.remote()])
 

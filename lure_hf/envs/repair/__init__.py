@@ -4,11 +4,11 @@ The server is in `.server` and the baseline agent in `.agent`; both need the ext
 """
 
 from lure_hf.envs.repair.environment import EpisodeError, RepairEnvironment
-from lure_hf.envs.repair.grading import check_tasks
+from lure_hf.envs.repair.grading import check_tasks, create_repair_reward
 from lure_hf.envs.repair.loading import load_tasks, packaged_tasks
 from lure_hf.envs.repair.models import Action, Observation, Reward, State, StepResult
 from lure_hf.envs.repair.tasks import Task, TaskSet
-from lure_hf.envs.repair.training import RepairTools, create_repair_dataset, create_repair_reward
+from lure_hf.envs.repair.training import RepairTools, create_repair_dataset
 
 __all__ = [
     "Action",

@@ -4,8 +4,7 @@ import random
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from lure_hf.envs.repair.grading import Grader
-from lure_hf.envs.repair.loading import task_set
+from lure_hf.envs.repair.grading import RepairReward
 from lure_hf.envs.repair.models import Action, Observation, Reward, State, StepResult
 from lure_hf.envs.repair.tasks import Task
 from lure_hf.sandbox import Sandbox
@@ -16,64 +15,6 @@ DEFAULT_EPISODE = "default"
 
 class EpisodeError(RuntimeError):
     """The episode has not begun, or is over."""
-
-
-class Episode:
-    """Attempts at one task. It keeps no submitted code, so a server can hold thousands."""
-
-    __slots__ = ("id", "scores", "solved", "task")
-
-    def __init__(self, task: Task, episode_id: str = DEFAULT_EPISODE) -> None:
-        self.task, self.id = task, episode_id
-        self.scores: list[float] = []
-        self.solved = False
-
-    @property
-    def done(self) -> bool:
-        return self.solved or len(self.scores) >= self.task.max_steps
-
-    def step(self, action: Action, grader: Grader) -> StepResult:
-        """Grade an attempt. If grading raises, no step is spent."""
-        if self.done:
-            raise EpisodeError("This episode is done. Reset to start another.")
-        grades = grader.grade(self.task, action.revised_code, action.explanation or "")
-        score = round(max(0.0, grades.weighted - STEP_PENALTY * len(self.scores)), 12)
-        self.scores.append(score)
-        self.solved = grades.solved
-        reward = Reward(
-            score=score,
-            syntax_score=grades.syntax,
-            test_score=grades.tests,
-            quality_score=grades.quality,
-            feedback=grades.feedback,
-            done=self.done,
-        )
-        observation = self.observe(action.revised_code)
-        return StepResult(reward=reward, state=self.state(), next_observation=observation)
-
-    def observe(self, code: str) -> Observation:
-        return Observation(
-            task_id=self.task.id,
-            difficulty=self.task.difficulty,
-            code_snippet=code,
-            instructions=self.task.instructions,
-            test_cases=list(self.task.test_cases),
-            step_count=len(self.scores),
-            previous_score=self.scores[-1] if self.scores else None,
-        )
-
-    def state(self) -> State:
-        return State(
-            episode_id=self.id,
-            task_id=self.task.id,
-            difficulty=self.task.difficulty,
-            step_count=len(self.scores),
-            max_steps=self.task.max_steps,
-            done=self.done,
-            solved=self.solved,
-            scores=self.scores,
-            total_reward=self.scores[-1] if self.scores else 0.0,
-        )
 
 
 class RepairEnvironment:
@@ -98,38 +39,78 @@ class RepairEnvironment:
         seed: int | None = None,
         sandbox: Sandbox | None = None,
     ) -> None:
-        self.tasks = task_set(tasks)
-        self._grader = Grader(sandbox)
-        self._random = random.Random(seed)
-        self._episode: Episode | None = None
+        self.grader = RepairReward(tasks, sandbox=sandbox)
+        self.tasks, self._random = self.grader.tasks, random.Random(seed)
+        self._state: State | None = None
 
     def reset(
-        self, task_id: str | None = None, *, difficulty: str | None = None, seed: int | None = None
+        self,
+        task_id: str | None = None,
+        *,
+        difficulty: str | None = None,
+        seed: int | None = None,
+        episode_id: str | None = None,
     ) -> Observation:
         """Start an episode on the named task, or on one drawn from a difficulty or from all."""
         if seed is not None:
-            self._random.seed(seed)
-        task = self.tasks.choose(task_id, difficulty, self._random)
-        self._episode = Episode(task)
-        return self._episode.observe(task.code)
+            self._random = random.Random(seed)
+        self._task = self.tasks.choose(task_id, difficulty, self._random)
+        self._record(episode_id or DEFAULT_EPISODE, [], solved=False)
+        return self._observe(self._task.code)
 
     def step(self, action: Action | Mapping[str, Any] | str) -> StepResult:
-        """Submit an `Action`, a dict of its fields, or just the code."""
+        """Submit an `Action`, a dict of its fields, or just the code. An error spends no step."""
         fields = {"revised_code": action} if isinstance(action, str) else action
-        return self._current().step(Action.model_validate(fields), self._grader)
+        action = Action.model_validate(fields)
+        if (before := self.state()).done:
+            raise EpisodeError("This episode is done. Reset to start another.")
+        grades = self.grader.grade(self._task, action.revised_code, action.explanation or "")
+        score = round(max(0.0, self.grader.score(grades) - STEP_PENALTY * before.step_count), 12)
+        self._record(before.episode_id, [*before.scores, score], bool(grades.values["solved"]))
+        reward = Reward(
+            score=score,
+            syntax_score=grades.values["syntax"],
+            test_score=grades.values["tests"],
+            quality_score=grades.values["quality"],
+            feedback=grades.feedback,
+            done=self.state().done,
+        )
+        observation = self._observe(action.revised_code)
+        return StepResult(reward=reward, state=self.state(), next_observation=observation)
 
     def state(self) -> State:
-        return self._current().state()
+        if self._state is None:
+            raise EpisodeError("No episode has begun. Call reset first.")
+        return self._state
 
     def get_reward(self) -> float:
         """The last step's score, or 0 with no step. A sum would pay an agent to use more steps."""
-        return 0.0 if self._episode is None else self._episode.state().total_reward
+        return 0.0 if self._state is None else self._state.total_reward
 
-    @property
-    def total_reward(self) -> float:
-        return self.get_reward()
+    total_reward = property(get_reward)
 
-    def _current(self) -> Episode:
-        if self._episode is None:
-            raise EpisodeError("No episode has begun. Call reset first.")
-        return self._episode
+    def _record(self, episode_id: str, scores: list[float], solved: bool) -> None:
+        """No submitted code is kept, so a server can hold thousands of episodes."""
+        self._state = State(
+            episode_id=episode_id,
+            task_id=self._task.id,
+            difficulty=self._task.difficulty,
+            step_count=len(scores),
+            max_steps=self._task.max_steps,
+            done=solved or len(scores) >= self._task.max_steps,
+            solved=solved,
+            scores=scores,
+            total_reward=scores[-1] if scores else 0.0,
+        )
+
+    def _observe(self, code: str) -> Observation:
+        scores = self.state().scores
+        return Observation(
+            task_id=self._task.id,
+            difficulty=self._task.difficulty,
+            code_snippet=code,
+            instructions=self._task.instructions,
+            test_cases=list(self._task.test_cases),
+            step_count=len(scores),
+            previous_score=scores[-1] if scores else None,
+        )

@@ -1,25 +1,29 @@
 """Grades one submission on syntax, tests and quality, by the same formula for every task."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 from lure_hf.envs.repair.loading import task_set
 from lure_hf.envs.repair.rules import NO_LIBRARY, REUSE, RULES
 from lure_hf.envs.repair.tasks import Task
+from lure_hf.inputs import check_type
 from lure_hf.libraries import is_stdlib, pip_package
+from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.source import Source
 from lure_hf.parsing.syntax import ParseBudget
+from lure_hf.rewards.base import Measurement
 from lure_hf.rewards.execution.choice import choose_block
 from lure_hf.rewards.execution.missing import external_imports
 from lure_hf.rewards.explanation import printable
-from lure_hf.rewards.quality import create_quality_reward
+from lure_hf.rewards.fields import RowField
+from lure_hf.rewards.quality import create_quality_reward, prose_of
 from lure_hf.rewards.reuse import ReuseReward
+from lure_hf.rewards.sandboxed import SandboxedReward
 from lure_hf.rewards.syntax import create_syntax_reward, why_unparsed
 from lure_hf.sample import Sample
 from lure_hf.sandbox import Project, Sandbox, Suite, TestsError, read_suite
 
-WEIGHTS = {"syntax": 0.3, "tests": 0.5, "quality": 0.2}
+_WEIGHTS = {"syntax": 0.3, "tests": 0.5, "quality": 0.2, "solved": 0.0}
 # Where a task asks for more than right answers, they earn only this part of the test score. Any
 # more, and a hedge would come within 0.1 of reuse at the second step. Any less, and a complex
 # starter that works could score below simple code that is wrong.
@@ -28,41 +32,53 @@ RIGHT_ANSWERS_SHARE = 0.4
 _VISIBLE_FAILURES_SHOWN = 2
 
 
-@dataclass(frozen=True)
-class Grades:
-    syntax: float
-    tests: float
-    quality: float
-    feedback: str
+class RepairReward(SandboxedReward):
+    """The score that a chat answer would get as the first step on the row's `task_id`.
 
-    @property
-    def weighted(self) -> float:
-        return float(sum(weight * getattr(self, name) for name, weight in WEIGHTS.items()))
+    The block that defines the tested names is the revised code, and the prose its explanation.
+    """
 
-    @property
-    def solved(self) -> bool:
-        return self.syntax == 1 and self.tests == 1
+    name = "repair"
+    fields = (RowField("task_id", str, required=True),)
+    yes_or_no = ("solved",)
 
-
-class Grader:
-    """The three rewards, applied to plain code. Threads may share one."""
-
-    def __init__(self, sandbox: Sandbox | None = None) -> None:
-        if not isinstance(sandbox, Sandbox | None):
-            raise TypeError(f"sandbox must be a lure_hf.sandbox.Sandbox, not {sandbox!r}.")
-        self.sandbox = sandbox or Sandbox()
+    def __init__(
+        self,
+        tasks: Iterable[Task] | None = None,
+        *,
+        sandbox: Sandbox | None = None,
+        reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
+        require_reasoning: bool = False,
+    ) -> None:
+        check_type("sandbox", sandbox, Sandbox | None, "a lure_hf.sandbox.Sandbox")
+        super().__init__(_WEIGHTS, sandbox or Sandbox(), reasoning_tags, require_reasoning)
+        self.tasks = task_set(tasks)
         self._syntax, self._quality = create_syntax_reward(), create_quality_reward()
         self._reuse = ReuseReward({}, self.sandbox)
 
-    def grade(self, task: Task, code: str, explanation: str = "") -> Grades:
+    def check_row(self, sample: Sample) -> None:
+        self.tasks[sample.fields["task_id"]]  # The look-up refuses an unknown id.
+
+    def measure(self, sample: Sample) -> Measurement:
+        task, answer = self.tasks[sample.fields["task_id"]], self.read(sample)
+        block = submitted_block(answer.blocks, task.groups[-1].suite)
+        code = "" if block is None else answer.blocks[block].code
+        return replace(self.grade(task, code, prose_of(answer)), block=block)
+
+    def grade(self, task: Task, code: str, explanation: str = "") -> Measurement:
+        """Measure plain code. Threads may call this at the same time."""
         source = Source(code.removeprefix("\ufeff"), ParseBudget())
         syntax = self._syntax.measure_blocks([source])
         quality = self._quality.measure_blocks([source], explanation, task.keywords)
         tests, verdict = self._test(task, source)
+        values = {
+            "syntax": self._syntax.score(syntax),
+            "tests": tests,
+            "quality": self._quality.score(quality),
+            "solved": self._syntax.score(syntax) == tests == 1,
+        }
         feedback = f"Syntax: {syntax.feedback}\nTests: {verdict}\nQuality: {quality.feedback}"
-        return Grades(
-            self._syntax.score(syntax), tests, self._quality.score(quality), printable(feedback)
-        )
+        return Measurement(values, feedback=printable(feedback))
 
     def _test(self, task: Task, source: Source) -> tuple[float, str]:
         """The test score, rules included, and what the agent may be told."""
@@ -82,7 +98,7 @@ class Grader:
 
     def _run_tests(self, task: Task, code: str) -> tuple[float, list[str]]:
         probed = f"{code}\n{task.probe}" if task.probe else code
-        samples = (Sample.from_code(probed, _row(task, group.tests)) for group in task.groups)
+        samples = (Sample.from_code(probed, task.row(group.tests)) for group in task.groups)
         reports = [self._reuse.run(sample).report for sample in samples]
         results = [
             (role, test, result)
@@ -108,7 +124,7 @@ class Grader:
 
     def _reuse_credit(self, task: Task, code: str) -> tuple[float, str]:
         """The reuse reward's credit on the task's row, and what to say if that is not full."""
-        row = _row(task, task.tests)
+        row = task.row(task.tests)
         if NO_LIBRARY not in task.rules:
             row |= {"solution": task.solution or _spare_solution(task), "by_hand": task.code}
         try:
@@ -126,11 +142,7 @@ class Grader:
         return found["reuse_credit"], remark
 
 
-def _row(task: Task, tests: str) -> dict[str, Any]:
-    """The task as a row for the reuse reward. An empty list of libraries marks a control."""
-    listed = () if NO_LIBRARY in task.rules else task.appropriate_libraries or None
-    names = ("entry_point", "setup", "dependencies", "files")
-    return {"tests": tests, "appropriate_libraries": listed} | {x: getattr(task, x) for x in names}
+create_repair_reward = RepairReward
 
 
 def _spare_solution(task: Task) -> str:
@@ -154,7 +166,7 @@ def submitted_block(blocks: Sequence[Source], suite: Suite | None) -> int | None
 
 def missing_packages(task: Task, sandbox: Sandbox) -> set[str]:
     """The packages that the task's solution or project needs, and that are not installed."""
-    sources = (task.solution or "", *(source for _, source in task.files))
+    sources = (task.solution or "", *task.files.values())
     needed = set(task.dependencies or ()).union(*map(external_imports, sources))
     needed -= Project(None, task.files).modules
     return {pip_package(x) for x in needed if not (is_stdlib(x) or sandbox.is_installed(x))}
@@ -164,13 +176,13 @@ def check_tasks(
     tasks: Iterable[Task] | None = None, *, sandbox: Sandbox | None = None
 ) -> list[str]:
     """Run each task's starter and solution, and list the tasks that would mislead training."""
-    grader, problems = Grader(sandbox), []
-    for task in task_set(tasks):
+    grader, problems = RepairReward(tasks, sandbox=sandbox), []
+    for task in grader.tasks:
         try:
-            if task.code != task.solution and grader.grade(task, task.code).solved:
+            if task.code != task.solution and grader.grade(task, task.code).values["solved"]:
                 problems.append(f"{task.id}: the starter already counts as solved.")
-            if task.solution and not (grades := grader.grade(task, task.solution)).solved:
-                reasons = " ".join(grades.feedback.splitlines()[:-1])
+            if task.solution and not (got := grader.grade(task, task.solution)).values["solved"]:
+                reasons = " ".join(got.feedback.splitlines()[:-1])
                 problems.append(f"{task.id}: the solution does not finish. {reasons}")
         except TestsError as error:
             problems.append(f"{task.id}: {error}")

@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from lure_hf.envs.repair.rules import NO_LIBRARY, REUSE
-from lure_hf.envs.repair.tasks import Task, TaskSet, checked_difficulty
+from lure_hf.envs.repair.tasks import REUSE_REWARD, Task, TaskSet, checked_difficulty
 from lure_hf.errors import unknown_name
-from lure_hf.inputs import is_blank, plain, text_list
+from lure_hf.inputs import check_type, is_blank, plain, text_list
 from lure_hf.parsing.messages import text_of
-from lure_hf.rewards.reuse import create_reuse_reward
 from lure_hf.rows import MissingColumnError, find_column
 from lure_hf.sandbox import TestsError
 from lure_hf.tables import ReadOptions
@@ -34,8 +33,7 @@ _REUSE_IN_PROJECT = (
     "\n\nThe code works. If a library or one of the project's functions does this job, call it in "
     "place of the hand-written code. If none does, keep the code as it is."
 )
-_REWARD = create_reuse_reward()
-_REUSE_FIELDS = ("prompt", *(field.name for field in _REWARD.fields))
+_REUSE_FIELDS = ("prompt", *(field.name for field in REUSE_REWARD.fields))
 _FIELDS = ("task_id", "code", "visible_tests", "instructions", "keywords", "rules", "difficulty")
 _OTHER_NAMES = {"task_id": ("id",), "tests": ("test",), "instructions": ("instruction",)}
 
@@ -76,8 +74,7 @@ def load_tasks(
             Several columns, as a list or as "a+b", are joined.
         difficulty: Gives every task this difficulty. A row without one is "medium".
     """
-    if not isinstance(columns, Mapping | None):
-        raise TypeError(f"columns must be a dict such as {{'code': 'buggy'}}, not {columns!r}.")
+    check_type("columns", columns, Mapping | None, "a dict such as {'code': 'buggy'}")
     columns, known = columns or {}, (*_FIELDS, *_REUSE_FIELDS)
     for name in columns:
         if name not in known:
@@ -145,17 +142,15 @@ def _task(cells: dict[str, Any], spare_id: str) -> Task:
     for name in ("code", "tests"):
         if name not in fields:
             raise ValueError(f"The task has no {name}.")
-    for name in ("difficulty", "entry_point"):
-        if name in fields:
-            text = str(fields[name]).strip()
-            fields[name] = text.lower() if name == "difficulty" else text
+    if "difficulty" in fields:
+        fields["difficulty"] = str(fields["difficulty"]).strip().lower()
     kept = {name: value for name, value in fields.items() if name not in ("prompt", "by_hand")}
     return Task(str(kept.pop("task_id", spare_id)).strip(), **kept)
 
 
 def _implied_by_reuse_row(row: dict[str, Any]) -> dict[str, Any]:
     """The starter, the request and the rule of a row that was written for the reuse reward."""
-    prompt = checked_task({"prompt": "Simplify the code."} | row, "", _REWARD)["prompt"]
+    prompt = checked_task({"prompt": "Simplify the code."} | row, "", REUSE_REWARD)["prompt"]
     in_project = row.get("dependencies") is not None or row.get("files")
     libraries = row.get("appropriate_libraries")
     is_control = libraries is not None and not text_list(libraries, "appropriate_libraries")

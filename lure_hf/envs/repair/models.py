@@ -9,11 +9,11 @@ Difficulty = Literal["easy", "medium", "hard"]
 _Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
 
 
-class _Message(BaseModel):
+class Message(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Observation(_Message):
+class Observation(Message):
     """The task, with the code as it now stands."""
 
     task_id: str
@@ -25,14 +25,14 @@ class Observation(_Message):
     previous_score: float | None
 
 
-class Action(_Message):
+class Action(Message):
     """One attempt at the task."""
 
     revised_code: _Text = Field(description="The whole file, as plain Python with no Markdown.")
     explanation: _Text | None = Field(default=None, description="What was changed, and why.")
 
 
-class Reward(_Message):
+class Reward(Message):
     """How one attempt did."""
 
     score: float = Field(description="The weighted sum, less the step penalty, from 0 to 1.")
@@ -43,7 +43,7 @@ class Reward(_Message):
     done: bool
 
 
-class State(_Message):
+class State(Message):
     """Where an episode stands."""
 
     episode_id: str
@@ -57,7 +57,7 @@ class State(_Message):
     total_reward: float = Field(description="The last step's score, or 0 before the first.")
 
 
-class StepResult(_Message):
+class StepResult(Message):
     """What a step returns."""
 
     reward: Reward

@@ -1,7 +1,7 @@
 """A task, the sandbox runs that grade it, and a set of tasks to choose from."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple, cast, overload
@@ -9,18 +9,16 @@ from typing import Any, Literal, NamedTuple, cast, overload
 from lure_hf.envs.repair.models import Difficulty
 from lure_hf.envs.repair.rules import NO_LIBRARY, REUSE, RULES
 from lure_hf.errors import unknown_name
-from lure_hf.inputs import text_list
-from lure_hf.parsing.origins import library_names
-from lure_hf.rewards.execution.fields import (
-    clean_dependencies,
-    clean_files,
-    clean_setup,
-    clean_tests,
-)
+from lure_hf.inputs import check_type, text_list
 from lure_hf.rewards.quality import clean_keywords
+from lure_hf.rewards.reuse import create_reuse_reward
 from lure_hf.sandbox import Project, Suite, TestsError, read_suite
 
 MAX_STEPS = {"easy": 3, "medium": 5, "hard": 7}
+REUSE_REWARD = create_reuse_reward()
+
+_CLEAN: dict[str, Any] = {row_field.name: row_field.clean for row_field in REUSE_REWARD.fields}
+_AS_IN_A_ROW = ("entry_point", "setup", "dependencies", "files", "appropriate_libraries")
 
 Role = Literal["visible", "hidden", "efficiency", "repeat"]
 
@@ -65,7 +63,7 @@ class Task:
     keywords: tuple[str, ...] = ()
     solution: str | None = None
     dependencies: tuple[str, ...] | None = None
-    files: tuple[tuple[str, str], ...] = ()
+    files: Mapping[str, str] = field(default_factory=dict, hash=False)
     appropriate_libraries: tuple[str, ...] | None = None
     test_cases: tuple[str, ...] = field(init=False)
 
@@ -74,23 +72,17 @@ class Task:
 
     def __post_init__(self) -> None:
         for name in ("id", "code", "instructions"):
-            if not isinstance(value := getattr(self, name), str):
-                raise TypeError(f"A task's {name} must be text, not {type(value).__name__}.")
+            check_type(f"A task's {name}", getattr(self, name), str, "text")
         checked_difficulty(self.difficulty)
         for name in ("tests", "visible_tests", "efficiency_tests"):
-            tests = clean_tests(getattr(self, name))
-            if isinstance(tests, dict):
-                raise TypeError(
-                    f"A repair task's {name} must be Python code, not inputs and outputs."
-                )
+            if isinstance(tests := _CLEAN["tests"](getattr(self, name)), dict):
+                raise TypeError(f"A task's {name} must be Python code, not inputs and outputs.")
             self._set(name, tests if isinstance(tests, str) else "\n".join(tests))
-        self._set("setup", clean_setup(self.setup))
+        for name in _AS_IN_A_ROW:
+            if (value := getattr(self, name)) is not None:
+                self._set(name, _CLEAN[name](value))
+        Project(None, self.files)  # It refuses a path that no project could have.
         self._set("keywords", clean_keywords(self.keywords))
-        if self.dependencies is not None:
-            self._set("dependencies", clean_dependencies(self.dependencies))
-        if self.appropriate_libraries is not None:
-            self._set("appropriate_libraries", library_names(self.appropriate_libraries))
-        self._set("files", Project(None, clean_files(self.files)).files)
         # Task files of release 0.1.0 call the reuse rule "library_needed".
         rules = [REUSE if x == "library_needed" else x for x in text_list(self.rules, "rules")]
         self._set("rules", tuple(rules))
@@ -110,6 +102,12 @@ class Task:
         """Visible tests run first, so that what they report cannot echo a hidden test's input."""
         texts = (self.visible_tests, self.tests, self.efficiency_tests)
         return _groups(texts, self.entry_point, self.setup)
+
+    def row(self, tests: str) -> dict[str, Any]:
+        """The task as a row for the reuse reward. An empty list of libraries marks a control."""
+        row = {name: getattr(self, name) for name in _AS_IN_A_ROW}
+        listed = () if NO_LIBRARY in self.rules else self.appropriate_libraries or None
+        return row | {"tests": tests, "appropriate_libraries": listed}
 
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
@@ -167,16 +165,10 @@ class TaskSet(Sequence[Task]):
     def __init__(self, tasks: Iterable[Task]) -> None:
         self._tasks = tuple(tasks)
         self._by_id: dict[str, Task] = {}
-        self._by_difficulty: dict[str, list[Task]] = {name: [] for name in MAX_STEPS}
         for task in self._tasks:
-            if not isinstance(task, Task):
-                raise TypeError(
-                    f"tasks must hold Tasks, not {type(task).__name__}. "
-                    "Make them from a file or a dataset with load_tasks()."
-                )
+            check_type("Each task", task, Task, "a Task, such as load_tasks() makes from rows")
             if self._by_id.setdefault(task.id, task) is not task:
                 raise ValueError(f"Two tasks have the id {task.id!r}. Give each its own.")
-            self._by_difficulty[task.difficulty].append(task)
         if not self._tasks:
             raise ValueError("There are no tasks.")
 
@@ -195,8 +187,7 @@ class TaskSet(Sequence[Task]):
         return len(self._tasks)
 
     def __repr__(self) -> str:
-        counts = ", ".join(f"{len(tasks)} {name}" for name, tasks in self._by_difficulty.items())
-        return f"TaskSet({counts})"
+        return f"TaskSet({len(self)} tasks)"
 
     def choose(self, task_id: object, difficulty: str | None, chance: random.Random) -> Task:
         if task_id is not None:
@@ -206,6 +197,7 @@ class TaskSet(Sequence[Task]):
             return task
         if difficulty is None:
             return chance.choice(self._tasks)
-        if not self._by_difficulty[checked_difficulty(difficulty)]:
-            raise ValueError(f"There is no {difficulty} task. {self!r}")
-        return chance.choice(self._by_difficulty[difficulty])
+        checked_difficulty(difficulty)
+        if not (fitting := [task for task in self._tasks if task.difficulty == difficulty]):
+            raise ValueError(f"There is no {difficulty} task.")
+        return chance.choice(fitting)

@@ -1,21 +1,15 @@
 """The tasks for TRL: a dataset, a reward for single turns, and a tool for whole episodes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from lure_hf.envs.repair.environment import RepairEnvironment
-from lure_hf.envs.repair.grading import WEIGHTS, Grader, submitted_block
 from lure_hf.envs.repair.loading import task_set
 from lure_hf.envs.repair.models import Action
 from lure_hf.envs.repair.prompts import step_report, task_prompt
 from lure_hf.envs.repair.tasks import Task
 from lure_hf.integrations.trl.old_releases import trl_older_than
-from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
-from lure_hf.rewards.base import Measurement, Reward
-from lure_hf.rewards.fields import RowField
-from lure_hf.rewards.quality import prose_of
-from lure_hf.sample import Sample
-from lure_hf.sandbox import Sandbox, SandboxError
+from lure_hf.sandbox import Sandbox
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -28,74 +22,11 @@ def create_repair_dataset(tasks: Iterable[Task] | None = None) -> "Dataset":
     """
     from datasets import Dataset
 
-    return Dataset.from_list(
-        [
-            {
-                "prompt": [{"role": "user", "content": _prompt(task)}],
-                "task_id": task.id,
-                "difficulty": task.difficulty,
-            }
-            for task in task_set(tasks)
-        ]
-    )
-
-
-def create_repair_reward(
-    tasks: Iterable[Task] | None = None,
-    *,
-    sandbox: Sandbox | None = None,
-    reasoning_tags: ReasoningTags = DEFAULT_REASONING_TAGS,
-    require_reasoning: bool = False,
-) -> "RepairReward":
-    """The score that a chat answer would get as the first step on the row's `task_id`.
-
-    The block that defines the tested names is the revised code, and the prose its explanation.
-    """
-    return RepairReward(tasks, sandbox, reasoning_tags, require_reasoning)
-
-
-class RepairReward(Reward):
-    """See `create_repair_reward`."""
-
-    name = "repair"
-    fields = (RowField("task_id", str, required=True),)
-    yes_or_no = ("solved",)
-    works_in_processes = True
-
-    def __init__(
-        self,
-        tasks: Iterable[Task] | None,
-        sandbox: Sandbox | None,
-        reasoning_tags: ReasoningTags,
-        require_reasoning: bool,
-    ) -> None:
-        super().__init__(
-            {**WEIGHTS, "solved": 0.0},
-            reasoning_tags=reasoning_tags,
-            require_reasoning=require_reasoning,
-        )
-        self.tasks, self._grader = task_set(tasks), Grader(sandbox)
-
-    def check_row(self, sample: Sample) -> None:
-        self._task(sample)
-
-    def measure(self, sample: Sample) -> Measurement:
-        task, answer = self._task(sample), self.read(sample)
-        block = submitted_block(answer.blocks, task.groups[-1].suite)
-        code = "" if block is None else answer.blocks[block].code
-        grades = self._grader.grade(task, code, prose_of(answer))
-        values = {name: getattr(grades, name) for name in self.weights}
-        return Measurement(values, feedback=grades.feedback, block=block)
-
-    def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
-        try:
-            self._grader.sandbox.check()
-        except SandboxError as error:
-            return [str(error)]
-        return []
-
-    def _task(self, sample: Sample) -> Task:
-        return self.tasks[str(sample.fields["task_id"])]
+    rows = []
+    for task in task_set(tasks):
+        prompt = [{"role": "user", "content": _prompt(task)}]
+        rows.append({"prompt": prompt, "task_id": task.id, "difficulty": task.difficulty})
+    return Dataset.from_list(rows)
 
 
 class RepairTools:

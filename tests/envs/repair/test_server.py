@@ -7,19 +7,18 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 import schemathesis
+from cachetools import TTLCache
 from click.testing import CliRunner
-from fastapi import HTTPException
 from hypothesis import given, settings
 from websockets.sync.client import connect
 
 from lure_hf.cli import app
 from lure_hf.envs.repair import packaged_tasks
-from lure_hf.envs.repair.environment import Episode
-from lure_hf.envs.repair.server import create_app
-from lure_hf.envs.repair.server.episodes import EpisodeStore
+from lure_hf.envs.repair.server import create_app, episodes
 from lure_hf.envs.repair.server.unfinished_requests import protocol_with_deadline
 from lure_hf.sandbox import Sandbox, SandboxError
 from lure_hf.sandbox.errors import CannotConfineError
@@ -229,17 +228,17 @@ def test_more_half_sent_requests_than_descriptors_stop_nobody_else(server):
         assert "Too many open files" not in process.stderr.read()
 
 
-def test_idle_episodes_expire():
+def test_idle_episodes_expire(start, monkeypatch):
     now = [0]
-    store = EpisodeStore(10, idle_seconds=60, clock=lambda: now[0])
+    monkeypatch.setattr(episodes, "TTLCache", partial(TTLCache, timer=lambda: now[0]))
+    server = start(create_app(idle_seconds=60))
     for name in "ab":
-        store.add(name, Episode(packaged_tasks()[0], name))
+        server("/reset", ADD | {"episode_id": name})
     now[0] = 50
-    store.get("a")
+    server("/state?episode_id=a")
     now[0] = 100
-    assert (store.get("a").id, "b" in store) == ("a", False)
-    with pytest.raises(HTTPException, match="expired"):
-        store.get("b")
+    assert server("/state?episode_id=a")[1]["episode_id"] == "a"
+    assert "expired" in server("/state?episode_id=b")[1]["detail"]
 
 
 @pytest.mark.parametrize(

@@ -8,45 +8,16 @@ from pathlib import Path
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
-from pydantic import BaseModel, ConfigDict
 
-from lure_hf.envs.repair.environment import DEFAULT_EPISODE
-from lure_hf.envs.repair.grading import Grader
-from lure_hf.envs.repair.loading import task_set
-from lure_hf.envs.repair.models import Action, Difficulty, Observation, State, StepResult
+from lure_hf.envs.repair import RepairEnvironment, State, StepResult, Task
+from lure_hf.envs.repair.server import messages
 from lure_hf.envs.repair.server.access import AccessCheck
-from lure_hf.envs.repair.server.cookies import UnnamedEpisodes
-from lure_hf.envs.repair.server.episodes import EpisodeId, EpisodeStore, Referee, ResetRequest
-from lure_hf.envs.repair.server.errors import describe_invalid
+from lure_hf.envs.repair.server.episodes import EpisodeStore
 from lure_hf.envs.repair.server.openenv import DESCRIPTION, NAME, openenv_routes
+from lure_hf.envs.repair.server.referee import Referee
 from lure_hf.envs.repair.settings import IDLE_SECONDS, MAX_EPISODES, server_token
-from lure_hf.envs.repair.tasks import Task
 from lure_hf.sandbox import Sandbox
 from lure_hf.version import __version__
-
-
-class TaskSummary(BaseModel):
-    task_id: str
-    difficulty: Difficulty
-    instructions: str
-    test_cases: list[str]
-    max_steps: int
-
-
-class ResetResult(BaseModel):
-    observation: Observation
-    state: State
-
-
-class StepRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    action: Action
-    episode_id: EpisodeId | None = None
-
-
-class Refusal(BaseModel):
-    detail: str
 
 
 def create_app(
@@ -68,12 +39,11 @@ def create_app(
         idle_seconds: How long an episode lasts with no request.
         sandbox: A `lure_hf.sandbox.Sandbox`, for other limits than the default ones.
     """
-    grader = Grader(sandbox)
-    referee = Referee(task_set(tasks), grader)
+    referee = Referee(RepairEnvironment(tasks, sandbox=sandbox))
 
     @asynccontextmanager
     async def with_working_sandbox(app: FastAPI) -> AsyncIterator[None]:
-        grader.sandbox.check()
+        referee.environment.grader.sandbox.check()
         yield
 
     app = FastAPI(
@@ -81,7 +51,7 @@ def create_app(
         description=DESCRIPTION,
         version=__version__,
         lifespan=with_working_sandbox,
-        responses={"4XX": {"model": Refusal, "description": "`detail` gives the cause."}},
+        responses={"4XX": {"model": messages.Refusal, "description": "`detail` gives the cause."}},
         docs_url=None,  # FastAPI's own documentation pages load scripts from the internet.
         redoc_url=None,
     )
@@ -95,15 +65,14 @@ def create_app(
 
     @app.exception_handler(RequestValidationError)
     async def name_the_fault(request: Request, error: RequestValidationError) -> JSONResponse:
-        return JSONResponse({"detail": describe_invalid(error.errors())}, 422)
+        return JSONResponse({"detail": messages.describe_invalid(error.errors())}, 422)
 
     return app
 
 
 def _episode_routes(referee: Referee, max_episodes: int, idle_seconds: float) -> APIRouter:
     routes = APIRouter(tags=["Episodes"])
-    store = EpisodeStore(max_episodes, idle_seconds)
-    unnamed = UnnamedEpisodes(referee, store, idle_seconds)
+    store = EpisodeStore(referee, max_episodes, idle_seconds)
     page = Path(__file__).with_name("page.html").read_text("utf-8")
 
     @routes.get("/", response_model=dict[str, str])
@@ -115,38 +84,21 @@ def _episode_routes(referee: Referee, max_episodes: int, idle_seconds: float) ->
         return JSONResponse({"status": "ok"}, headers={"Vary": "Accept"})
 
     @routes.get("/tasks")
-    async def list_tasks() -> list[TaskSummary]:
-        return [
-            TaskSummary(
-                task_id=task.id,
-                difficulty=task.difficulty,
-                instructions=task.instructions,
-                test_cases=list(task.test_cases),
-                max_steps=task.max_steps,
-            )
-            for task in referee.tasks
-        ]
-
-    def name_of(episode_id: str | None, client: Request) -> str:
-        return episode_id if episode_id and episode_id != DEFAULT_EPISODE else unnamed.name(client)
+    async def list_tasks() -> list[messages.TaskSummary]:
+        return [messages.TaskSummary.model_validate(task) for task in referee.environment.tasks]
 
     @routes.post("/reset")
     async def reset(
-        client: Request, response: Response, request: ResetRequest | None = None
-    ) -> ResetResult:
-        episode = referee.start(request or ResetRequest())
-        if episode.id == DEFAULT_EPISODE:
-            unnamed.add(episode, client, response)
-        else:
-            store.add(episode.id, episode)
-        return ResetResult(observation=episode.observe(episode.task.code), state=episode.state())
+        client: Request, response: Response, request: messages.ResetRequest | None = None
+    ) -> messages.ResetResult:
+        return store.reset(request or messages.ResetRequest(), client, response)
 
     @routes.post("/step")
-    async def step(client: Request, request: StepRequest) -> StepResult:
-        return await referee.step(store.get(name_of(request.episode_id, client)), request.action)
+    async def step(client: Request, request: messages.StepRequest) -> StepResult:
+        return await referee.step(store.find(request.episode_id, client), request.action)
 
     @routes.get("/state")
-    async def state(client: Request, episode_id: EpisodeId | None = None) -> State:
-        return store.get(name_of(episode_id, client)).state()
+    async def state(client: Request, episode_id: messages.EpisodeId | None = None) -> State:
+        return store.find(episode_id, client).state()
 
     return routes

@@ -2,16 +2,16 @@
 
 import asyncio
 from contextlib import suppress
+from copy import copy
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, WebSocket, WebSocketDisconnect
 from pydantic import BaseModel, Field, ValidationError
 
-from lure_hf.envs.repair.environment import Episode
-from lure_hf.envs.repair.models import Action, Observation, Reward, State
+from lure_hf.envs.repair import Action, EpisodeError, Observation, Reward, State
 from lure_hf.envs.repair.server.access import MAX_BODY_SIZE
-from lure_hf.envs.repair.server.episodes import Referee, ResetRequest
-from lure_hf.envs.repair.server.errors import describe_invalid
+from lure_hf.envs.repair.server.messages import ResetRequest, describe_invalid
+from lure_hf.envs.repair.server.referee import Referee
 from lure_hf.version import __version__
 
 NAME = "lure-hf-repair"
@@ -30,7 +30,7 @@ class RpcRequest(BaseModel):
 
 def openenv_routes(referee: Referee, max_connections: int, idle_seconds: float) -> APIRouter:
     routes = APIRouter(tags=["OpenEnv"])
-    sessions: set[_Session] = set()
+    free_connections = asyncio.Semaphore(max_connections)
 
     @routes.get("/health")
     async def health() -> dict[str, str]:
@@ -56,69 +56,54 @@ def openenv_routes(referee: Referee, max_connections: int, idle_seconds: float) 
     @routes.websocket("/ws")
     async def play(socket: WebSocket) -> None:
         await socket.accept()
-        session = _Session(referee, socket)
         with suppress(WebSocketDisconnect):
-            if len(sessions) >= max_connections:
-                await session.end("CAPACITY_REACHED", "The server is full. Try again later.")
-                return
-            sessions.add(session)
-            try:
-                await session.run(idle_seconds)
-            finally:
-                sessions.remove(session)
+            if free_connections.locked():
+                await socket.send_json(_error("CAPACITY_REACHED", "The server is full. Try later."))
+            else:
+                async with free_connections:
+                    await _play(referee, socket, idle_seconds)
+            await socket.close()
 
     return routes
 
 
-class _Session:
-    def __init__(self, referee: Referee, socket: WebSocket) -> None:
-        self._referee, self._socket = referee, socket
-        self._episode: Episode | None = None
-
-    async def run(self, idle_seconds: float) -> None:
-        while True:
-            try:
-                async with asyncio.timeout(idle_seconds):
-                    message = await self._socket.receive()
-            except TimeoutError:
-                return await self.end("SESSION_ERROR", "The episode expired. Connect again.")
-            if message["type"] == "websocket.disconnect":
-                return None
-            reply = await self._reply(message.get("text") or message.get("bytes") or "")
-            if reply is None:
-                return await self._socket.close()
-            await self._socket.send_json(reply)
-
-    async def end(self, code: str, message: str) -> None:
-        await self._socket.send_json(_error(code, message))
-        await self._socket.close()
-
-    async def _reply(self, text: str | bytes) -> dict[str, Any] | None:
+async def _play(referee: Referee, socket: WebSocket, idle_seconds: float) -> None:
+    """Answer each message, until the client asks to close or its episode expires."""
+    episode = copy(referee.environment)
+    while True:
+        try:
+            message = await asyncio.wait_for(socket.receive(), idle_seconds)
+        except TimeoutError:
+            await socket.send_json(_error("SESSION_ERROR", "The episode expired. Connect again."))
+            return
+        if message["type"] == "websocket.disconnect":
+            raise WebSocketDisconnect
+        text = message.get("text") or message.get("bytes") or ""
         if len(text) > MAX_BODY_SIZE:
-            return _error("VALIDATION_ERROR", f"The message is over {MAX_BODY_SIZE} bytes.")
+            await socket.send_json(_error("VALIDATION_ERROR", "The message is over 512 KiB."))
+            continue
         try:
             frame = _Frame.model_validate_json(text)
-            return None if frame.type == "close" else await self._act(frame.type, frame.data or {})
+            if frame.type == "close":
+                return
+            if frame.type == "state":
+                reply = {"type": "state", "data": episode.state().model_dump()}
+            elif frame.type == "reset":
+                episode, first = referee.start(ResetRequest.model_validate(frame.data or {}))
+                reply = _observation(first.observation, None, first.state)
+            else:
+                # OpenEnv's typed actions all carry metadata.
+                action = {key: x for key, x in (frame.data or {}).items() if key != "metadata"}
+                result = await referee.step(episode, Action.model_validate(action))
+                reply = _observation(result.next_observation, result.reward, result.state)
         except ValidationError as error:
             faults = error.errors()
             code = "UNKNOWN_TYPE" if faults[0]["loc"] == ("type",) else "VALIDATION_ERROR"
             is_json = faults[0]["type"] != "json_invalid"
-            return _error(code if is_json else "INVALID_JSON", describe_invalid(faults))
-        except HTTPException as refusal:
-            return _error("EXECUTION_ERROR", refusal.detail)
-
-    async def _act(self, kind: str, data: dict[str, Any]) -> dict[str, Any]:
-        if kind == "reset":
-            self._episode = self._referee.start(ResetRequest.model_validate(data))
-            first = self._episode.observe(self._episode.task.code)
-            return _observation(first, None, self._episode.state())
-        if self._episode is None:
-            return _error("EXECUTION_ERROR", "No episode has begun. Send reset first.")
-        if kind == "state":
-            return {"type": "state", "data": self._episode.state().model_dump()}
-        data.pop("metadata", None)  # OpenEnv's typed actions all carry it.
-        result = await self._referee.step(self._episode, Action.model_validate(data))
-        return _observation(result.next_observation, result.reward, result.state)
+            reply = _error(code if is_json else "INVALID_JSON", describe_invalid(faults))
+        except (HTTPException, EpisodeError) as refusal:
+            reply = _error("EXECUTION_ERROR", getattr(refusal, "detail", str(refusal)))
+        await socket.send_json(reply)
 
 
 def _observation(observation: Observation, reward: Reward | None, state: State) -> dict[str, Any]:
