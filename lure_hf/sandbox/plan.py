@@ -1,5 +1,7 @@
 """What the caller's process tells the sandbox's processes to do, and what they say back."""
 
+from collections.abc import Set
+from os import SEEK_CUR, SEEK_SET, lseek
 from typing import Any, NamedTuple
 
 # What a fork server can be asked for, in a request that is padded to one size.
@@ -24,12 +26,16 @@ CHECKED_OPERANDS, CHECKED_OPERATOR = "__checked_operands__", "__checked_operator
 # The file names under which code is compiled. They tell whose code a frame runs.
 SUBMISSION_FILE, TESTS_FILE, PROJECT_FOLDER = "<submission>", "<tests>", "/<project>/"
 
-# Where the judge is, when it is not at a step.
-STARTING, LOADING, FINISHED = -3, -2, -1
+# The judge's position, when it is not the number of a step.
+STARTING, LOADING = -2, -1
 
-# What the judge says. The first is followed by the outcome so far and the next position.
-PROGRESS, BROKEN, MISTAKE, CHANGE_FILE = "progress", "broken", "mistake", "change_file"
-REFUSED = "refused"  # With a name that the submission tried to import and its project lacks.
+# What the judge says. Each comes with one value.
+OUTCOME = "outcome"  # A position and the fields of a `TestResult`, unless the step plainly passed.
+FINISHED = "finished"  # Whether the judge can be used again.
+BROKEN, MISTAKE = "broken", "mistake"  # Why it gave up. A mistake is the user's.
+CHANGE_FILE = "change_file"  # The arguments of `scratch.change_file`.
+REFUSED = "refused"  # A name that the submission tried to import and its project lacks.
+
 ENDED = "ended its process or crashed"
 NEEDS = "needs the library"  # How a test fails once the submission has used a stand-in.
 
@@ -80,41 +86,35 @@ class Plan(NamedTuple):
         return not self.words.isdisjoint(("logging", "Logs", "caplog"))
 
 
-class Imports(NamedTuple):
-    """What a run can import, where that differs from what is installed.
+class Submitted(NamedTuple):
+    """The part of a job that the submission's process may know."""
 
-    Attributes:
-        files: The project's modules, as `Project.compiled` has them.
-        allowed: The only top-level names open to the submission beside the standard library.
-        folders: Where libraries are installed.
-        stand_ins: Missing libraries that can be imported, and fail the test that uses them.
-    """
-
-    files: dict[str, tuple[str, bytes]]
-    allowed: frozenset[str] | None
-    folders: tuple[str, ...]
-    stand_ins: tuple[str, ...]
+    code: str
+    memory_bytes: int
+    disk_bytes: int
+    files: dict[str, tuple[str, bytes]]  # The project's modules, as `Project.compiled` has them.
+    allowed: frozenset[str] | None  # The only imports open to it beside the standard library.
+    folders: tuple[str, ...]  # Where libraries are installed.
+    stand_ins: tuple[str, ...]  # Missing libraries that import, and fail the test that uses them.
 
 
 class Job(NamedTuple):
-    """One attempt. After a hang or a crash, the next starts at `first_test` and omits `omitted`."""
+    """One attempt. After a hang or a crash, the next omits the steps that must not run again."""
 
-    code: str
+    submitted: bytes  # The marshalled fields of `Submitted`.
     plan: bytes
-    memory_bytes: int
-    disk_bytes: int
-    first_test: int
-    omitted: tuple[int, ...]
     stop_early: bool
-    imports: bytes  # The marshalled fields of `Imports`, or empty if there is nothing to say.
     explained_tests: str | None  # The tests' text, if failures are to be explained.
+    omitted: Set[int] = frozenset()
 
 
-class Outcome(NamedTuple):
-    """How a step went: the fields of a `TestResult`, less its name."""
+def set_position(marker: int, position: int) -> None:
+    """The judge's position is the offset of `marker`, an open file that it shares with the caller.
 
-    reason: str = ""
-    detail: str = ""
-    skipped: bool = False
-    import_failed: bool = False
-    explanation: str = ""
+    A message for each step would wake the caller, which costs as much as a small test.
+    """
+    lseek(marker, position - STARTING, SEEK_SET)
+
+
+def get_position(marker: int) -> int:
+    return lseek(marker, 0, SEEK_CUR) + STARTING

@@ -54,12 +54,15 @@ class Project:
         """The top-level import names of the project's own files."""
         return frozenset(name.partition(".")[0] for name in self.compiled)
 
+    @cached_property
+    def allowed(self) -> frozenset[str] | None:
+        """The top-level names open to code beside the standard library, or None for any."""
+        return None if self.dependencies is None else self.modules.union(self.dependencies)
+
     def allows(self, module: str) -> bool:
         """Whether code in this project may import this module."""
         root = module.partition(".")[0]
-        if self.dependencies is None or root in self.dependencies:
-            return True
-        return root in sys.stdlib_module_names or root in self.modules
+        return self.allowed is None or root in self.allowed or root in sys.stdlib_module_names
 
 
 def _root(name: str) -> str:

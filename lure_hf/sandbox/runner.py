@@ -3,27 +3,25 @@
 import marshal
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from lure_hf.inputs import checked_switch
 from lure_hf.sandbox.errors import CannotConfineError, SandboxError
 from lure_hf.sandbox.host import paths
-from lure_hf.sandbox.host.launch import Environment
-from lure_hf.sandbox.host.pool import Slot, current_pool
+from lure_hf.sandbox.host.pool import current_pool
 from lure_hf.sandbox.host.preload import imported_paths, modules_of_code, modules_on_paths
-from lure_hf.sandbox.host.processes import LostError
+from lure_hf.sandbox.host.processes import Environment, LostError
 from lure_hf.sandbox.host.suite_run import SuiteRun
 from lure_hf.sandbox.limits import Limits
-from lure_hf.sandbox.plan import FUNCTION, JUDGE, SUBMISSION, Imports
+from lure_hf.sandbox.plan import FUNCTION, JUDGE, SUBMISSION, Job, Submitted
 from lure_hf.sandbox.project import Project
 from lure_hf.sandbox.report import Report
 from lure_hf.sandbox.suite import Suite, read_suite
 from lure_hf.sandbox.wire.copies import COPIED_MODULES
 
 _TRIES = 4
+_SEND_NO_OBJECTS = sys.stdlib_module_names | {"pytest"}
 
 
 @dataclass(frozen=True)
@@ -73,16 +71,18 @@ class Sandbox:
         """
         if os.name != "posix":
             raise CannotConfineError("The sandbox needs Linux. On Windows, use WSL 2.")
-        cause: Exception | None = None
+        project, limits = self.project, self.limits
+        is_hidden = project.dependencies == () and not _may_need_libraries(suite, project)
+        folders = () if is_hidden else paths.library_folders(self.library_paths)
+        sizes = limits.memory_bytes, limits.disk_bytes
+        submitted = Submitted(code, *sizes, project.compiled, project.allowed, folders, stand_ins)
+        tests = suite.text if explain else None
+        job = Job(marshal.dumps(tuple(submitted)), suite.plan, stop_early, tests)
         for attempt in range(1, _TRIES + 1):
             try:
-                with current_pool().slot() as slot:
-                    try:
-                        with self._prepared(slot, code, suite, stand_ins) as run:
-                            return run.run(stop_early, explain, is_last_try=attempt == _TRIES)
-                    except LostError as error:
-                        cause = error
-                        slot.reset()
+                return self._try(job, code, suite, folders, is_last_try=attempt == _TRIES)
+            except LostError as error:
+                cause = error
             except OSError as error:
                 raise SandboxError(f"The sandbox failed: {error}.") from error
         raise SandboxError(f"The sandbox failed {_TRIES} times in a row: {cause}.")
@@ -97,40 +97,29 @@ class Sandbox:
         """Whether code can import this top-level name from outside the standard library."""
         return paths.is_installed(library, paths.library_folders(self.library_paths))
 
-    @contextmanager
-    def _prepared(
-        self, slot: Slot, code: str, suite: Suite, stand_ins: tuple[str, ...]
-    ) -> Iterator[SuiteRun]:
-        """A run, with the servers that suit it held until it ends."""
-        project = self.project
-        is_hidden = project.dependencies == () and not _may_need_libraries(suite, project)
-        folders = () if is_hidden else paths.library_folders(self.library_paths)
-        environment = Environment(self.confined, folders)
-        tree = slot.pool.tree(environment)
+    def _try(
+        self, job: Job, code: str, suite: Suite, folders: tuple[str, ...], is_last_try: bool
+    ) -> Report:
+        """Run the job in a free slot, with the servers that suit it held until it ends."""
+        project, pool = self.project, current_pool()
         of_tests = modules_on_paths(suite.modules, folders, project)
         of_code = modules_of_code(code, folders, project)
         of_code |= modules_on_paths(suite.setup_modules, folders, project)
-        # A judge that can be kept comes from a server without the code's libraries, so that it
-        # also suits later code that imports others.
-        of_code |= of_tests & COPIED_MODULES if suite.leaves_no_trace else of_tests
-        with ExitStack() as held:
-            server = held.enter_context(tree.server_for(of_code))
-            servers = dict.fromkeys((JUDGE, SUBMISSION), server)
-            if suite.leaves_no_trace:
-                if not suite.is_for_program:  # Most scientific libraries return numpy's values.
+        # The code needs the libraries whose objects the tests may send it.
+        sent = {x for x in of_tests if x.partition(".")[0] not in _SEND_NO_OBJECTS}
+        of_code |= sent if suite.leaves_no_trace else of_tests
+        with pool.slot() as slot:
+            tree = pool.tree(Environment(self.confined, folders))
+            with tree.server_for(of_code) as server:
+                # A judge that can be kept comes from a server without the code's libraries, so that
+                # it also suits later code that imports others.
+                if not suite.leaves_no_trace:
+                    of_tests = of_code
+                elif not suite.is_for_program:  # Most scientific libraries return numpy's values.
                     of_tests |= (of_code & COPIED_MODULES) | (server.loaded & {"numpy"})
-                servers[JUDGE] = held.enter_context(tree.server_for(of_tests))
-            imports = _marshalled_imports(project, folders, stand_ins)
-            yield SuiteRun(code, suite, self.limits, slot, environment, servers, imports)
-
-
-def _marshalled_imports(
-    project: Project, folders: tuple[str, ...], stand_ins: tuple[str, ...]
-) -> bytes:
-    if project.dependencies is None and not (project.files or stand_ins):
-        return b""
-    allowed = None if project.dependencies is None else project.modules.union(project.dependencies)
-    return marshal.dumps(tuple(Imports(project.compiled, allowed, folders, stand_ins)))
+                with tree.server_for(of_tests) as judges_server:
+                    servers = {JUDGE: judges_server, SUBMISSION: server}
+                    return SuiteRun(job, suite, self.limits, slot, servers, is_last_try).run()
 
 
 def _may_need_libraries(suite: Suite, project: Project) -> bool:

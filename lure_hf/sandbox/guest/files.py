@@ -7,6 +7,7 @@ those system calls fail, and `os`'s functions ask the caller's process, which ch
 import errno
 import os
 import stat
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,15 +19,26 @@ from lure_hf.sandbox.scratch import MAX_DEPTH
 # Bound now, as a test may patch the os module.
 _stat, _getcwd, _scandir, _mkdir = os.stat, os.getcwd, os.scandir, os.mkdir
 
-scratch = ""  # This process's scratch folder. A server has none.
+scratch = ""  # The folder that this process works in.
+
+
+def refuse(*_: object) -> int:
+    return errno.EPERM
+
 
 # Takes the arguments of `scratch.change_file` after the folder, and returns an error number or 0.
-ask: Callable[..., int] = lambda *_: errno.EPERM  # noqa: E731
+# A judge or a submission replaces it with a function that reaches the caller.
+ask: Callable[..., int] = refuse
 
 
-def send_changes_to(function: Callable[..., int]) -> None:
-    global ask
-    ask = function
+def enter(folder: str) -> None:
+    """A server calls this before it forks, as its next child will often have the same folder."""
+    global scratch
+    if folder != scratch:
+        os.chdir(folder)
+        scratch = os.environ["HOME"] = os.environ["TMPDIR"] = folder
+        if "tempfile" in sys.modules:
+            sys.modules["tempfile"].tempdir = None  # type: ignore[attr-defined]
 
 
 def install() -> None:
@@ -37,7 +49,7 @@ def install() -> None:
 
 def mkdir(path: Any, mode: int = 0o777, *, dir_fd: int | None = None) -> None:
     """Fails past the limit of depth, as a loop can nest thousands before the monitor looks."""
-    if scratch and dir_fd is None:
+    if dir_fd is None:
         below = os.path.normpath(_absolute(os.fspath(path), None)).removeprefix(scratch)
         if below.count("/") > MAX_DEPTH:
             raise OSError(errno.ENAMETOOLONG, f"Folders may be nested {MAX_DEPTH} deep", path)
@@ -91,7 +103,7 @@ def _absolute(path: Any, folder: int | None) -> str:
 
 def _path_of(descriptor: int) -> str:
     """Search the scratch folder for an open file. Under bubblewrap there is no /proc to ask."""
-    wanted, paths = _stat(descriptor), [scratch] if scratch else []
+    wanted, paths = _stat(descriptor), [scratch]
     for path in paths:
         found = _stat(path)
         if os.path.samestat(found, wanted):

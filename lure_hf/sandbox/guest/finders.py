@@ -2,8 +2,7 @@
 
 import marshal
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, NoReturn
@@ -19,12 +18,6 @@ class ProjectFinder:
 
     def __init__(self, compiled: Mapping[str, tuple[str, bytes]]) -> None:
         self.compiled, self.was_used = compiled, False
-
-    @contextmanager
-    def installed(self) -> Iterator[None]:
-        sys.meta_path.insert(0, self)
-        yield
-        sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self]
 
     def find_spec(self, name: str, *_: Any, **__: Any) -> ModuleSpec | None:
         path = self.compiled[name][0] if name in self.compiled else ""

@@ -50,6 +50,7 @@ _not_yet_done: dict[str, Callable[[Any], object]] = {
     "bs4": _compile_patterns,
     "datetime": lambda _: import_module("_strptime"),
     "networkx": _import_matrices,
+    "pandas": lambda pandas: pandas.Series(["a"]),  # It loads parts of pyarrow.
     "pint": _read_units,
     "scipy": _import_subpackages("signal", "stats"),
     "sklearn": _import_subpackages("metrics", "preprocessing"),

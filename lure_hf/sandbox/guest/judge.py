@@ -7,11 +7,12 @@ import reprlib
 import socket
 import sys
 from _thread import RLock
-from contextlib import suppress
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
 from lure_hf.sandbox import plan
 from lure_hf.sandbox.guest import emptiness, files, process
@@ -20,18 +21,19 @@ from lure_hf.sandbox.guest.finders import ProjectFinder
 from lure_hf.sandbox.guest.functions import FunctionRunner, is_skip
 from lure_hf.sandbox.guest.judge_peer import JudgePeer
 from lure_hf.sandbox.guest.program import is_same_output
-from lure_hf.sandbox.guest.randomness import seed_generators
+from lure_hf.sandbox.guest.randomness import TESTS_SEED, seed_generators
 from lure_hf.sandbox.guest.replay import Replay
-from lure_hf.sandbox.plan import Imports, Job, Outcome, Plan, Step
+from lure_hf.sandbox.plan import Job, Plan, Step, Submitted
+from lure_hf.sandbox.report import TestResult
 from lure_hf.sandbox.wire.channel import Channel
 from lure_hf.sandbox.wire.copies import COPIED_MODULES
 from lure_hf.sandbox.wire.objects import OWN_MODULES, TESTS_MODULE, loaded_class
 from lure_hf.sandbox.wire.peer import NO_TARGET
 
-_SEED = 0
 _DETAIL_SIZE = 200
 _MOST_GROWTH = 64 << 20  # A judge that grew more is dropped, so the next job has its full memory.
-_exit = os._exit  # A test may patch it.
+_PASSED = TestResult("")
+_outcome = partial(TestResult, "")  # The caller gives each its name.
 
 
 def serve_as_judge(caller: Channel) -> None:
@@ -39,19 +41,22 @@ def serve_as_judge(caller: Channel) -> None:
 
     def change_file(*arguments: Any) -> int:
         with turn:
-            caller.send([plan.CHANGE_FILE, *arguments])
+            caller.send([plan.CHANGE_FILE, arguments])
             return int(caller.receive())
 
-    files.send_changes_to(change_file)
-    while True:
-        _, descriptors, _, _ = socket.recv_fds(caller.connection, 1, 1)
-        if not descriptors:
-            return
-        with socket.socket(fileno=descriptors[0]) as connection:
-            job = Job(*marshal.loads(caller.receive_bytes()))
-            run = _JobRun(job, caller, Channel(connection))
-            with run.finder.installed():
-                run.run(peak_at_start)
+    files.ask = change_file
+    while descriptors := socket.recv_fds(caller.connection, 1, 2)[1]:
+        submission, marker = Channel(socket.SocketType(fileno=descriptors[0])), descriptors[1]
+        run = _JobRun(Job(*marshal.loads(caller.receive_bytes())), caller, submission, marker)
+        sys.meta_path.insert(0, run.finder)
+        is_unchanged = run.run()
+        has_swollen = process.peak_memory() - peak_at_start > _MOST_GROWTH
+        caller.send([plan.FINISHED, is_unchanged and not has_swollen])
+        # The sockets stay open until the next job, so that the submission is not woken just to end.
+        caller.connection.recv(1, socket.MSG_PEEK)
+        sys.meta_path.remove(run.finder)
+        submission.connection.close()
+        os.close(marker)
 
 
 class _Undefined:
@@ -72,18 +77,18 @@ class _Undefined:
 
 
 class _JobRun:
-    """One job. It reports to the caller before each step, so that the caller can time the steps."""
+    """One job. It marks its position before each step, so that the caller can time the steps."""
 
-    def __init__(self, job: Job, caller: Channel, submission: Channel) -> None:
-        self.job, self.caller = job, caller
+    def __init__(self, job: Job, caller: Channel, submission: Channel, marker: int) -> None:
+        self.job, self.caller, self.marker = job, caller, marker
         self.plan = Plan(*marshal.loads(job.plan))
+        self.submitted = Submitted(*marshal.loads(job.submitted))
+        self.code = self.submitted.code
         kind = JudgePeer if job.explained_tests is None else ExplainingPeer
-        self.peer = kind(submission, self._give_up, self.plan)
-        imports = Imports(*marshal.loads(job.imports)) if job.imports else Imports({}, None, (), ())
-        self.finder, self.peer.stand_ins = ProjectFinder(imports.files), imports.stand_ins
-        self.peer.on_refusal = lambda name: caller.send([plan.REFUSED, name])
+        self.peer = kind(submission, caller, self.plan, self.submitted.stand_ins)
+        self.finder = ProjectFinder(self.submitted.files)
         self.module = ModuleType(TESTS_MODULE)
-        self.module.__file__ = f"{os.environ['HOME']}/tests.py"
+        self.module.__file__ = f"{files.scratch}/tests.py"
         sys.modules.update(dict.fromkeys(OWN_MODULES, self.module))
         self.namespace = self.check_namespace = vars(self.module)
         self.namespace[plan.CHECKED_OPERANDS] = emptiness.checked_operands
@@ -92,35 +97,32 @@ class _JobRun:
         self.starred: dict[str, Any] = {}  # The wanted names that a star import binds too.
         self.forced = set(self.plan.forced)
 
-    def run(self, peak_at_start: int) -> None:
-        process.set_limits(self.job.memory_bytes, self.job.disk_bytes, for_good=False)
+    def run(self) -> bool:
+        """Run the steps, and say whether this process is as they found it."""
+        process.set_limits(self.submitted, for_good=False)
         steps = [Step(*fields) for fields in self.plan.steps]
         self._prepare(steps[: self.plan.leading])
-        self.caller.send([plan.PROGRESS, None, plan.LOADING])
         libraries_at_start = COPIED_MODULES & sys.modules.keys()
         is_program = steps[0].kind == plan.PROGRAM
-        outcome = self._load_program() if is_program else self._load()
-        for number in range(self.plan.leading, 0 if outcome.reason else len(steps)):
-            is_done = steps[number].kind in plan.TEST_KINDS and number < self.job.first_test
-            if is_done or number in self.job.omitted:
+        has_loaded = self._passes(plan.LOADING, self._load, is_program)
+        for number in range(self.plan.leading, len(steps) if has_loaded else 0):
+            if number in self.job.omitted:
                 continue
-            self.caller.send([plan.PROGRESS, outcome, number])
-            outcome = self._attempt(steps[number])
-            if outcome.reason and (self.job.stop_early or is_program):
+            has_passed = self._passes(number, self._attempt, steps[number])
+            if not has_passed and (self.job.stop_early or is_program):
                 break
             if is_program and os.listdir():  # noqa: PTH208 - The next input needs an empty folder.
                 break
-        has_swollen = process.peak_memory() - peak_at_start > _MOST_GROWTH
         has_imported = COPIED_MODULES & sys.modules.keys() != libraries_at_start
-        has_changed = self.peer.touched or self.finder.was_used or has_swollen or has_imported
-        reusable = self.plan.leaves_no_trace and not has_changed
-        self.caller.send([plan.PROGRESS, outcome, plan.FINISHED, reusable])
+        has_changed = self.peer.touched or self.finder.was_used or has_imported
+        return self.plan.leaves_no_trace and not has_changed
 
-    def _give_up(self, reason: str, verb: str = plan.BROKEN) -> NoReturn:
-        """End at once, so that no `except` in a test can carry on."""
-        with suppress(EOFError):
-            self.caller.send([verb, reason])
-        _exit(0)
+    def _passes(self, position: int, work: Callable[[Any], TestResult], argument: Any) -> bool:
+        plan.set_position(self.marker, position)
+        outcome = work(argument)
+        if outcome is not _PASSED:
+            self.caller.send([plan.OUTCOME, [position, vars(outcome)]])
+        return not outcome.reason
 
     def _prepare(self, leading: list[Step]) -> None:
         """Run the steps that come before the submission. A failure here is the user's mistake."""
@@ -134,26 +136,22 @@ class _JobRun:
             for name, path, members in self.plan.modules:
                 if module := _module_with(path, members):
                     self.namespace[name] = module
-            seed_generators(_SEED)
+            seed_generators(TESTS_SEED)
             self.replay = Replay(self.peer, self.plan)
             self.peer.before_call = self.replay.before_call
             self.functions = FunctionRunner(self.namespace, self.replay)
             if self.plan.setup:
                 where = "The set-up code fails"
                 exec(self.plan.setup, self.namespace)
-            self.common = [
-                name
-                for name, value in self.namespace.items()
-                if isinstance(value, type)
-                and (value.__module__, value.__name__) == (TESTS_MODULE, name)
-                and name not in self.plan.wanted
-            ]
-            self.peer.common.update((name, self.namespace[name]) for name in self.common)
+            for name, value in self.namespace.items():
+                is_class = isinstance(value, type) and name not in self.plan.wanted
+                if is_class and (value.__module__, value.__name__) == (TESTS_MODULE, name):
+                    self.peer.common[name] = value
             for step in leading:
                 where = f"Line {step.line} of the tests fails before the submission is used"
                 exec(step.code, self.namespace)
         except BaseException as error:
-            self._give_up(f"{where}: {type(error).__name__}: {error}", plan.MISTAKE)
+            self.peer.give_up(f"{where}: {type(error).__name__}: {error}", plan.MISTAKE)
         self._claim_starred_names()
 
     def _claim_starred_names(self) -> None:
@@ -164,36 +162,28 @@ class _JobRun:
             if names <= self.starred.keys() - self.forced:
                 candidates = sorted(name for name in names if callable(self.starred[name]))
                 if len(candidates) > 1:
-                    self._give_up(
+                    self.peer.give_up(
                         f"A star import defines {' and '.join(candidates)}, so it is unclear which "
                         "the submission is to define. Give entry_point, or import by name.",
                         plan.MISTAKE,
                     )
                 self.forced.update(candidates)
 
-    def _load_program(self) -> Outcome:
-        job = self.job
-        limits = (job.memory_bytes, job.disk_bytes)
-        try:
-            self.peer.request("load_program", NO_TARGET, job.code, limits, job.imports)
-        except BaseException as error:
-            return self._failure(error)
-        return Outcome()
-
-    def _load(self) -> Outcome:
-        job, own = self.job, self.namespace.keys() - self.forced
+    def _load(self, is_program: bool) -> TestResult:
+        own = self.namespace.keys() - self.forced
         imported = (self.starred.keys() - self.forced) | (own & {x[0] for x in self.plan.modules})
         wanted = tuple(name for name in self.plan.wanted if name not in imported)
         setup = marshal.dumps(self.plan.setup) if self.plan.setup else None
-        limits = (job.memory_bytes, job.disk_bytes)
         try:
-            arguments = (setup, tuple(self.common), wanted, self.plan.reads_logs)
-            loaded = self.peer.request("load", NO_TARGET, job.code, limits, job.imports, *arguments)
-            found = dict(loaded)
+            if is_program:
+                self.peer.request("load_program", NO_TARGET, self.job.submitted)
+                return _PASSED
+            arguments = (setup, tuple(self.peer.common), wanted, self.plan.reads_logs)
+            found = dict(self.peer.request("load", NO_TARGET, self.job.submitted, *arguments))
             if self.peer.violation:
-                return Outcome(self.peer.violation)
+                return _outcome(self.peer.violation)
             if not found:  # Fail every test, even one that never calls the submission.
-                return Outcome(f"does not define {' or '.join(wanted)}")
+                return _outcome(f"does not define {' or '.join(wanted)}")
             for name in wanted:
                 undefined = _Undefined(name, self.peer)
                 self.fetched[name] = self.peer.adopt(name, found.get(name, undefined))
@@ -203,7 +193,7 @@ class _JobRun:
             self.replay.start()
         except BaseException as error:
             return self._failure(error)
-        return Outcome()
+        return _PASSED
 
     def _look_up(self, name: str) -> Any:
         """Lets a test patch any of the submission's globals as if it were one of its own."""
@@ -212,7 +202,7 @@ class _JobRun:
                 return self.peer.adopt(name, value)
         raise AttributeError(name)
 
-    def _attempt(self, step: Step) -> Outcome:
+    def _attempt(self, step: Step) -> TestResult:
         peer = self.peer
         peer.begin_test()
         namespace = self.check_namespace if step.in_check else self.namespace
@@ -233,56 +223,57 @@ class _JobRun:
                 for name in step.names:  # A later test must not pass on a stale value.
                     namespace.pop(name, None)
             if is_skip(error) and not (peer.calls or peer.raised or peer.violation):
-                return Outcome(skipped=True)
+                return _outcome(skipped=True)
             outcome = self._failure(error, step.kind)
             if isinstance(peer, ExplainingPeer):
                 text = peer.explain(error, self.job.explained_tests or "")
-                outcome = outcome._replace(explanation=text)
+                outcome = replace(outcome, explanation=text)
             return outcome
         # A test can hand text to the caller by assigning it to this name.
-        return Outcome(peer.violation, str(namespace.pop("__detail__", "")))
+        detail = str(namespace.pop("__detail__", ""))
+        return _outcome(peer.violation, detail) if peer.violation or detail else _PASSED
 
-    def _run_program(self, given: str, expected: str, strip: bool) -> Outcome:
+    def _run_program(self, given: str, expected: str, strip: bool) -> TestResult:
         printed = self.peer.request("run_program", NO_TARGET, given)
         if self.peer.violation:
-            return Outcome(self.peer.violation)
+            return _outcome(self.peer.violation)
         if is_same_output(printed, expected, strip):
-            return Outcome()
-        outcome = Outcome("printed a wrong result", f"got {printed[:_DETAIL_SIZE]!r}")
+            return _PASSED
+        outcome = _outcome("printed a wrong result", f"got {printed[:_DETAIL_SIZE]!r}")
         if isinstance(self.peer, ExplainingPeer):
             text = explanation(f"the input {shown(given)}", shown(expected), shown(printed))
-            outcome = outcome._replace(explanation=text)
+            outcome = replace(outcome, explanation=text)
         return outcome
 
-    def _failure(self, error: BaseException, kind: str = plan.STATEMENT) -> Outcome:
+    def _failure(self, error: BaseException, kind: str = plan.STATEMENT) -> TestResult:
         """Say how a step failed. The text of the test's own errors may hold an expected value."""
         peer = self.peer
         if peer.violation:
-            return Outcome(peer.violation)
+            return _outcome(peer.violation)
         for raised, line in peer.raised:
             if id(raised) in (id(error), id(error.__cause__)):
                 return self._raised(raised, line)
         if type(error).__name__ == "Failed" or "not raised" in _text(str, error)[-60:]:
-            return Outcome("did not raise or warn as it should")
+            return _outcome("did not raise or warn as it should")
         if not isinstance(error, AssertionError):
-            return Outcome(f"gave a result that the test could not use ({self._kind(error)})")
+            return _outcome(f"gave a result that the test could not use ({self._kind(error)})")
         # `matches` may make calls of its own, on the result.
         if peer.calls and (kind == plan.MATCH or (kind, peer.calls) == (plan.COMPARISON, 1)):
-            return Outcome("gave a wrong result", f"got {_text(reprlib.repr, peer.first_result)}")
-        return Outcome("gave a wrong result")
+            return _outcome("gave a wrong result", f"got {_text(reprlib.repr, peer.first_result)}")
+        return _outcome("gave a wrong result")
 
-    def _raised(self, error: BaseException, line: int | None) -> Outcome:
+    def _raised(self, error: BaseException, line: int | None) -> TestResult:
         if isinstance(error, MemoryError):
-            return Outcome("ran out of memory")
-        where = f" on line {line}" if line and 0 < line <= self.job.code.count("\n") + 1 else ""
+            return _outcome("ran out of memory")
+        where = f" on line {line}" if line and 0 < line <= self.code.count("\n") + 1 else ""
         reason = f"raised {self._kind(error)}{where}"
-        return Outcome(reason, _text(str, error), import_failed=isinstance(error, ImportError))
+        return _outcome(reason, _text(str, error), import_failed=isinstance(error, ImportError))
 
     def _kind(self, error: BaseException) -> str:
         """The error's class name. One made at run time is skipped, as it could leak an input."""
         for kind in type(error).__mro__:
             name = kind.__name__
-            if loaded_class(str(kind.__module__), name) is kind or f"class {name}" in self.job.code:
+            if loaded_class(str(kind.__module__), name) is kind or f"class {name}" in self.code:
                 return name
         return "an exception"
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import Enum
 from importlib import import_module
+from os import _exit  # Bound now, as a test may patch it.
 from types import (
     BuiltinMethodType,
     CodeType,
@@ -21,7 +22,7 @@ from types import (
 from typing import Any, NoReturn
 
 from lure_hf.sandbox.guest import files, output
-from lure_hf.sandbox.plan import CHANGE_FILE, ENDED, NEEDS, Plan
+from lure_hf.sandbox.plan import BROKEN, CHANGE_FILE, ENDED, NEEDS, REFUSED, Plan
 from lure_hf.sandbox.wire.channel import MAX_MESSAGE_MB, Channel, MessageTooLargeError
 from lure_hf.sandbox.wire.copies import ATOMS, form_name
 from lure_hf.sandbox.wire.forms import to_text
@@ -58,14 +59,13 @@ class JudgePeer(Peer):
 
     leads = True
 
-    def __init__(self, channel: Channel, give_up: Callable[[str], NoReturn], plan: Plan) -> None:
+    def __init__(
+        self, channel: Channel, caller: Channel, plan: Plan, stand_ins: tuple[str, ...]
+    ) -> None:
         super().__init__()
-        self.channel = channel
-        self.give_up, self.plan = give_up, plan
+        self.channel, self.caller, self.plan, self.stand_ins = channel, caller, plan, stand_ins
         self.before_call: Callable[[], None] = lambda: None
-        self.on_refusal: Callable[[str], None] = lambda name: None
         self.touched = False
-        self.stand_ins: tuple[str, ...] = ()
         self._depth = 0
         self._copied: set[int] = set()
         self._notes: dict[str, Any] = {}
@@ -80,6 +80,12 @@ class JudgePeer(Peer):
     def fail(self, reason: str) -> NoReturn:
         self.violation = self.violation or reason
         raise AssertionError(reason)
+
+    def give_up(self, reason: str, verb: str = BROKEN) -> NoReturn:
+        """End at once, so that no `except` in a test can carry on."""
+        with suppress(EOFError):
+            self.caller.send([verb, reason])
+        _exit(0)
 
     def break_off(self, error: BaseException) -> NoReturn:
         if isinstance(error, EOFError):
@@ -129,7 +135,7 @@ class JudgePeer(Peer):
     def read_notes(self, notes: dict[str, Any]) -> None:
         output.deliver(notes, self.plan.reads_logs)
         for name in notes.get("refused", ()):
-            self.on_refusal(str(name)[:_LONGEST_NAME])
+            self.caller.send([REFUSED, str(name)[:_LONGEST_NAME]])
         for name in notes.get("needed", ()):
             if name in self.stand_ins:
                 self.violation = f"{NEEDS} {name}"

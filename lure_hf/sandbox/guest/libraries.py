@@ -11,18 +11,19 @@ from typing import Any
 
 from lure_hf.sandbox.guest.dependencies import note_preloaded_libraries
 from lure_hf.sandbox.guest.first_use import prepare_loaded_libraries
-from lure_hf.sandbox.guest.process import peak_memory
-from lure_hf.sandbox.guest.randomness import replace_entropy, seed_entropy
+from lure_hf.sandbox.guest.randomness import (
+    SUBMISSION_SEED,
+    replace_entropy,
+    seed_entropy,
+    seed_generators,
+)
 from lure_hf.sandbox.wire.arrays import unpatched
 
 _SECONDS_TO_IMPORT = 120
 
 
-def preload(modules: list[str], confined: bool) -> tuple[list[str], int]:
-    """Import the modules. Returns the names of all that are loaded, and our unshared memory.
-
-    It raises, or ends the process, if they cannot be imported ahead of the code that wants them.
-    """
+def preload(modules: list[str], confined: bool) -> None:
+    """Raises, or ends the process, if the modules cannot be imported ahead of the code."""
     signal.alarm(_SECONDS_TO_IMPORT)
     replace_entropy()
     for path in modules:
@@ -41,8 +42,8 @@ def preload(modules: list[str], confined: bool) -> tuple[list[str], int]:
         if threading.active_count() > 1:
             raise RuntimeError("A fork would lack the library's threads")
     note_preloaded_libraries()
+    seed_generators(SUBMISSION_SEED)  # For every submission that is forked from here.
     signal.alarm(0)
-    return list(sys.modules), _private_bytes()
 
 
 def _load_lazy_members(module: Any) -> None:
@@ -71,11 +72,3 @@ def _adapt(confined: bool) -> None:
         # multiprocessing's thread pool needs a lock, and confined code cannot make one in /dev/shm.
         context = loaded["multiprocessing.context"].BaseContext
         context.Lock = lambda self: import_module("threading").Lock()
-
-
-def _private_bytes() -> int:
-    """The memory that this process shares with no other. Where that is unknown, its whole size."""
-    with suppress(OSError, IndexError):
-        totals = Path("/proc/self/smaps_rollup").read_text()
-        return int(totals.split("Private_Dirty:")[1].split()[0]) << 10
-    return peak_memory()

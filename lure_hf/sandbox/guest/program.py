@@ -11,7 +11,7 @@ from operator import not_
 from types import CodeType, ModuleType
 from typing import NoReturn
 
-from lure_hf.sandbox.guest.randomness import seed_generators
+from lure_hf.sandbox.guest.randomness import SUBMISSION_SEED, seed_generators
 
 # Digits with a leading zero, such as the bits 0011, are text and not a number.
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
@@ -20,8 +20,8 @@ _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-
 class Program:
     """Each run gets new globals and streams. The libraries' state carries over."""
 
-    def __init__(self, code: CodeType, path: str, seed: int) -> None:
-        self.code, self.path, self.seed = code, path, seed
+    def __init__(self, code: CodeType, path: str) -> None:
+        self.code, self.path = code, path
         self.recursion_limit = sys.getrecursionlimit()
         self.input, self.output = _nameless_file(), _nameless_file()
         atexit._clear()  # The libraries' handlers would shut them down after the first run.
@@ -34,7 +34,7 @@ class Program:
         module.__file__, sys.argv = self.path, [self.path]
         os.chdir(self.path.rpartition("/")[0])
         sys.setrecursionlimit(self.recursion_limit)
-        seed_generators(self.seed)
+        seed_generators(SUBMISSION_SEED)
         _connect(self.input, 0, text.encode(errors="surrogatepass"))
         _connect(self.output, 1, b"")
         stdin = open(0, encoding="utf-8", newline="\n", closefd=False)  # noqa: SIM115

@@ -5,6 +5,8 @@ import random
 import sys
 from typing import Any
 
+TESTS_SEED, SUBMISSION_SEED = 0, 1
+
 _seed = random.Random.seed
 _entropy = random.Random(0)  # It takes the place of the operating system's.
 

@@ -1,23 +1,23 @@
 """The fork servers. They never see code or tests, so their children inherit none."""
 
-import gc
 import json
 import os
 import resource
 import signal
 import site
-import socket
 import sys
 import time
+from collections import deque
 from contextlib import suppress
 from importlib import import_module
+from socket import SocketType, recv_fds
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from lure_hf.sandbox.guest import files, libraries, process, users
-from lure_hf.sandbox.guest.confine import Confinement, die_with_parent, drop_privileges
+from lure_hf.sandbox.guest import files, forking, libraries, process, users
+from lure_hf.sandbox.guest.confine import Confinement, die_with_parent
 from lure_hf.sandbox.guest.judge import serve_as_judge
-from lure_hf.sandbox.guest.submission import Submission
+from lure_hf.sandbox.guest.submission import Submission, rehearse
 from lure_hf.sandbox.plan import END, JUDGE, REQUEST_SIZE, SERVER, STATUS, SUBMISSION
 from lure_hf.sandbox.scratch import remove_folder
 from lure_hf.sandbox.wire.channel import Channel
@@ -30,29 +30,26 @@ _ALWAYS_LOADED = (
     "lure_hf.sandbox.matching",  # For tests, whose process may not read our folder.
 )
 _DESCRIPTORS = "/proc/self/fd" if sys.platform == "linux" else "/dev/fd"
-_EXIT_CODES_KEPT = 4096
 _SECONDS_TO_CLEAN_UP = 10
 
-_exit_codes: dict[int, int] = {}
+_settings: dict[str, Any] = {}  # What `host.launch` passes to the first process.
+_confinements: list[Confinement] = []  # That of servers and that of code, unless it is unconfined.
+_exit_codes: deque[tuple[int, int]] = deque(maxlen=4096)  # Each with its process's id.
 
 
 def main() -> None:
-    settings = json.loads(sys.argv.pop())
-    control = socket.socket(fileno=os.dup(settings["control"]))  # `dup` gives it a low number.
-    os.close(settings["control"])
+    _settings.update(json.loads(sys.argv.pop()))
+    _confinements.extend(Confinement(x, _settings["uses_views"]) for x in _settings["filters"])
+    control = SocketType(fileno=os.dup(_settings["control"]))  # `dup` gives it a low number.
+    os.close(_settings["control"])
     os.environ.pop("LD_LIBRARY_PATH", None)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     users.install()
     site.setquit()  # `exit` and `quit`, which Python's -S leaves out.
     for module in _ALWAYS_LOADED:
         import_module(module)
-    confinements = {}
-    if settings["filters"]:
-        for_servers, for_code = map(Confinement, settings["filters"])
-        confinements = {SERVER: for_servers, JUDGE: for_code, SUBMISSION: for_code}
     Channel(control).send(None)
-    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-        os.dup2(nowhere.fileno(), sys.stderr.fileno())
+    os.dup2(sys.stdout.fileno(), sys.stderr.fileno())  # It has started, so nobody reads its errors.
     signal.signal(signal.SIGCHLD, _reap)
     # An interrupt must end the process. As KeyboardInterrupt it would look like the code's error.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -60,18 +57,17 @@ def main() -> None:
     try:
         # A forked server returns to this loop, so that every server has the same depth of stack
         # and code reaches the recursion limit at the same point.
-        while successor := _serve(control, confinements):
+        while successor := _serve(control):
             control = successor
     finally:
         if os.getpid() == first:
-            sys.path += settings["psutil_in"]
-            _clean_up(settings["folder"])
+            _clean_up()
         # Stay until the first process kills us, as it can find our children only while we live.
         time.sleep(_SECONDS_TO_CLEAN_UP)
         os._exit(0)
 
 
-def _serve(control: socket.socket, confinements: dict[str, Confinement]) -> socket.socket | None:
+def _serve(control: SocketType) -> SocketType | None:
     """Answer requests until the caller's process closes its end, as it does however it ends.
 
     In a new server, this returns the socket on which that server gets its own requests.
@@ -79,56 +75,37 @@ def _serve(control: socket.socket, confinements: dict[str, Confinement]) -> sock
     # Children close descriptors only up to here: closing up to the system's limit can take minutes.
     highest = max(map(int, os.listdir(_DESCRIPTORS))) + 2  # noqa: PTH208
     while True:
-        request, descriptors, _, _ = socket.recv_fds(control, REQUEST_SIZE, 2)
+        request, descriptors, _, _ = recv_fds(control, REQUEST_SIZE, 2)
         if not request:
             return None
         role, _, argument = os.fsdecode(request.rstrip(b"\0")).partition(" ")
         if role == END:
             os._exit(0)
-        connection, file_rules = socket.socket(fileno=descriptors[0]), descriptors[1:]
-        with suppress(EOFError):
-            try:
-                if role == STATUS:
-                    _reap()
-                    Channel(connection).send(_exit_codes.get(int(argument)))
-                elif pid := os.fork():
-                    _exit_codes.pop(pid, None)  # An earlier child may have had this id.
-                else:
+        connection, file_rules = SocketType(fileno=descriptors[0]), descriptors[1:]
+        channel = Channel(connection, trusted=True)
+        try:
+            if role == STATUS:
+                channel.send(_exit_code(int(argument)))
+            else:
+                files.enter(argument or _settings["folder"])
+                if not forking.fork():
                     control.close()
-                    _become(role, argument, connection, highest, confinements, file_rules)
+                    _become(role, channel, highest, file_rules)
                     return connection
-            except OSError as error:
-                Channel(connection).send(f"it could not start a process ({error})")
+        except (EOFError, OSError) as error:
+            with suppress(EOFError):
+                channel.send(f"it could not start a process ({error})")
         connection.close()
         for descriptor in file_rules:
             os.close(descriptor)
 
 
-def _become(
-    role: str,
-    scratch: str,
-    connection: socket.socket,
-    highest: int,
-    confinements: dict[str, Confinement],
-    file_rules: list[int],
-) -> None:
+def _become(role: str, channel: Channel, highest: int, file_rules: list[int]) -> None:
     """Set up a forked process and do its job. Only a server returns."""
-    channel, kept, is_server = Channel(connection, trusted=True), connection.fileno(), False
+    kept, is_server = channel.connection.fileno(), False
     try:
         try:
-            if role == SERVER and file_rules:  # The base server, from which all others descend.
-                drop_privileges(*file_rules)
-            die_with_parent()
-            if role != SERVER:
-                process.enter_scratch(scratch)
-                files.scratch = scratch
-                if not confinements:
-                    os.setpgid(0, 0)  # So that the processes that it starts can be ended with it.
-                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-            if confinements and (file_rules or role != SERVER):  # Later servers inherit theirs.
-                confinements[role].apply(*file_rules)
-                if role == SERVER:
-                    files.install()
+            _confine(role, file_rules)
             os.closerange(3, kept)
             os.closerange(kept + 1, highest + 1)
         except Exception as error:
@@ -136,8 +113,7 @@ def _become(
             return
         channel.send(os.getpid())
         if role == SERVER:
-            _exit_codes.clear()
-            _import_ahead(channel, confined=bool(confinements))
+            _import_ahead(channel)
             is_server = True
         else:
             _ROLES[role](channel)
@@ -146,7 +122,20 @@ def _become(
             os._exit(0)
 
 
-def _import_ahead(channel: Channel, confined: bool) -> None:
+def _confine(role: str, file_rules: list[int]) -> None:
+    if role == SERVER and file_rules:  # The base server. The others inherit its confinement.
+        _confinements[0].drop_privileges()
+        _confinements[0].apply(*file_rules)
+        files.install()
+    die_with_parent()
+    if role != SERVER and _confinements:
+        _confinements[1].apply(*file_rules)
+    elif role != SERVER:
+        os.setpgid(0, 0)  # So that the processes that it starts can be ended with it.
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+
+
+def _import_ahead(channel: Channel) -> None:
     """Import what the caller asks for, and report as `host.servers._fork_server` expects."""
     modules, stop_at = channel.receive()
 
@@ -157,22 +146,32 @@ def _import_ahead(channel: Channel, confined: bool) -> None:
 
     watcher: Any = SimpleNamespace(find_spec=find_spec)
     sys.meta_path.insert(0, watcher)
-    loaded, size = libraries.preload(modules, confined)
+    libraries.preload(modules, confined=bool(_confinements))
     sys.meta_path.remove(watcher)
+    loaded = list(sys.modules)
+    rehearse()
+    forking.prepare_to_fork()
+    size = process.note_memory_in_use()
     channel.send({"loaded": loaded, "size": size, "seconds": time.process_time()})
-    process.note_memory_in_use()
-    gc.freeze()  # A collection in a child would otherwise copy every page that holds an object.
 
 
 def _reap(*_: object) -> None:
     with suppress(ChildProcessError):
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            _exit_codes[ended[0]] = os.waitstatus_to_exitcode(ended[1])
-            if len(_exit_codes) > _EXIT_CODES_KEPT:
-                _exit_codes.pop(next(iter(_exit_codes)), None)
+            _exit_codes.append((ended[0], os.waitstatus_to_exitcode(ended[1])))
 
 
-def _clean_up(folder: str) -> NoReturn:
+def _exit_code(pid: int) -> int | None:
+    """It is None only for a child of this process that is still running."""
+    try:
+        ended, status = os.waitpid(pid, os.WNOHANG)
+    except ChildProcessError:
+        return dict(_exit_codes).get(pid, 0)
+    return os.waitstatus_to_exitcode(status) if ended else None
+
+
+def _clean_up() -> NoReturn:
+    sys.path += _settings["psutil_in"]
     import psutil
 
     children = psutil.Process().children(recursive=True)
@@ -185,5 +184,5 @@ def _clean_up(folder: str) -> NoReturn:
             # `psutil.wait` would also wait for somebody to reap the grandchildren.
             while child.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
                 time.sleep(0.001)
-    remove_folder(folder)
+    remove_folder(_settings["folder"])
     os._exit(0)

@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import cached_property, partial
 from importlib import import_module
 from operator import attrgetter
+from socket import socketpair
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -18,14 +19,12 @@ from lure_hf.sandbox.guest.dependencies import DependencyGuard
 from lure_hf.sandbox.guest.finders import ProjectFinder, StandInFinder
 from lure_hf.sandbox.guest.output import Output
 from lure_hf.sandbox.guest.program import Program
-from lure_hf.sandbox.guest.randomness import seed_generators
 from lure_hf.sandbox.meter import count_operations
-from lure_hf.sandbox.plan import CHANGE_FILE, SUBMISSION_FILE, Imports
+from lure_hf.sandbox.plan import CHANGE_FILE, SUBMISSION_FILE, Submitted
 from lure_hf.sandbox.wire.channel import Channel
 from lure_hf.sandbox.wire.objects import OWN_MODULES, SUBMISSION_MODULE, loaded_class
 from lure_hf.sandbox.wire.peer import NO_TARGET, Peer
 
-_SEED = 1
 _exit, _dumps, _loads = os._exit, pickle.dumps, pickle.loads  # A test may patch them.
 _ABSENT = object()
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
@@ -50,10 +49,9 @@ class Submission(Peer):
     def serve(self, channel: Channel) -> NoReturn:
         self.channel = channel
         sys.modules[SUBMISSION_MODULE] = self.module
-        self.module.__file__ = os.getcwd() + f"/{SUBMISSION_MODULE}.py"  # noqa: PTH109
+        self.module.__file__ = f"{files.scratch}/{SUBMISSION_MODULE}.py"
         self.output.capture()
-        files.send_changes_to(partial(self.request, CHANGE_FILE, NO_TARGET))
-        seed_generators(_SEED)
+        files.ask = partial(self.request, CHANGE_FILE, NO_TARGET)
         self.turn.acquire()
         while True:
             request = self.receive()
@@ -130,15 +128,13 @@ class Submission(Peer):
 
     def do_load(
         self,
-        code: str,
-        limits: tuple[int, int],
-        imports: bytes,
+        submitted: bytes,
         setup: bytes | None,
         common: tuple[str, ...],
         wanted: tuple[str, ...],
         reads_logs: bool,
     ) -> tuple[tuple[str, Any], ...]:
-        self._restrict(code, limits, imports)
+        code = self._restrict(submitted)
         if reads_logs:
             self.output.capture_logs()
         namespace = vars(self.module)
@@ -160,22 +156,21 @@ class Submission(Peer):
         prepared.update(found)
         return found
 
-    def do_load_program(self, code: str, limits: tuple[int, int], imports: bytes) -> None:
-        self._restrict(code, limits, imports)
-        self.program = Program(_compile(code), str(self.module.__file__), _SEED)
+    def do_load_program(self, submitted: bytes) -> None:
+        self.program = Program(_compile(self._restrict(submitted)), str(self.module.__file__))
 
-    def _restrict(self, code: str, limits: tuple[int, int], imports: bytes) -> None:
-        process.set_limits(*limits, for_good=True)
-        if not imports:
-            return
-        files, allowed, folders, stand_ins = Imports(*marshal.loads(imports))
-        if files:
-            sys.meta_path.insert(0, ProjectFinder(files))
-        if stand_ins:
-            sys.meta_path.append(StandInFinder(stand_ins, partial(self.output.note_name, "needed")))
-        if allowed is not None:
-            report = partial(self.output.note_name, "refused")
-            DependencyGuard(allowed, folders, report).install(code)
+    def _restrict(self, marshalled: bytes) -> str:
+        """Apply the limits and the project. Returns the code."""
+        submitted, note = Submitted(*marshal.loads(marshalled)), self.output.note_name
+        process.set_limits(submitted, for_good=True)
+        if submitted.files:
+            sys.meta_path.insert(0, ProjectFinder(submitted.files))
+        if submitted.stand_ins:
+            sys.meta_path.append(StandInFinder(submitted.stand_ins, partial(note, "needed")))
+        if submitted.allowed is not None:
+            guard = DependencyGuard(submitted.allowed, submitted.folders, partial(note, "refused"))
+            guard.install(submitted.code)
+        return submitted.code
 
     def do_run_program(self, text: str) -> str:
         return self.program.run(text)
@@ -216,6 +211,19 @@ class Submission(Peer):
                     setattr(target, name, original)
                 return True
         return False
+
+
+def rehearse() -> None:
+    """Call in a server, so that its children find Python's caches filled and its code quickened."""
+    asking, answering = Submission(), Submission()
+    near_end, far_end = socketpair()
+    with near_end, far_end:
+        asking.channel, answering.channel = Channel(near_end), Channel(far_end)
+        for _ in range(20):
+            function = eval(compile("lambda *given: [x for x in given]", SUBMISSION_FILE, "eval"))
+            asking.send("call", answering.lend(function), [(b"", [1.5], {"a": {1}}, function), ()])
+            answering.send(*answering.answer(*answering.receive()))
+            asking.receive()
 
 
 def _resolve(path: str) -> Any:

@@ -4,15 +4,12 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
-from contextlib import ExitStack
-from typing import NamedTuple
+from pathlib import Path
 
 from lure_hf.sandbox.errors import SandboxError
-from lure_hf.sandbox.host.library_data import data_variables
+from lure_hf.sandbox.host.confinement import checked_filters, why_no_landlock
 from lure_hf.sandbox.host.paths import PACKAGE_FOLDER, library_folders
-from lure_hf.sandbox.host.processes import PATIENCE_SECONDS, LostError, Server, blocking_pair
-from lure_hf.sandbox.wire.channel import Channel
+from lure_hf.sandbox.host.processes import Child, Environment, LostError, Server, blocking_pair
 
 # Empty modules stand in for our two packages, whose __init__ would import all the rewards.
 _BOOTSTRAP = """\
@@ -31,6 +28,7 @@ _ENVIRONMENT = {
     "PYTHONUTF8": "1",
     "PYTHONHASHSEED": "0",
     "PYTHONINTMAXSTRDIGITS": "0",
+    "LD_BIND_NOW": "1",  # Or each child would look up the C functions that it is first to call.
     "MPLBACKEND": "Agg",
     "JOBLIB_MULTIPROCESSING": "0",
     "CUDA_VISIBLE_DEVICES": "",
@@ -41,18 +39,21 @@ _ENVIRONMENT = {
     "MALLOC_ARENA_MAX": "1",
     "ARROW_DEFAULT_MEMORY_POOL": "system",
 }
-
-
-class Environment(NamedTuple):
-    """The settings that all the servers of one tree share."""
-
-    confined: bool
-    libraries: tuple[str, ...]
+# The variable that tells a library where its downloaded data is, and that folder's usual name.
+_DATA_FOLDERS = {
+    "GENSIM_DATA_DIR": "gensim-data",
+    "HF_HOME": "huggingface",
+    "NLTK_DATA": "nltk_data",
+    "SCIKIT_LEARN_DATA": "scikit_learn_data",
+    "SEABORN_DATA": "seaborn-data",
+    "TIKTOKEN_CACHE_DIR": "data-gym-cache",
+}
 
 
 def start_first_process(
-    environment: Environment, folder: str, filters: list[str] | None
+    environment: Environment, folder: str
 ) -> tuple["subprocess.Popen[bytes]", Server]:
+    filters = checked_filters() if environment.confined else []
     control, far_end = blocking_pair()
     settings = {
         "libraries": environment.libraries,
@@ -61,35 +62,53 @@ def start_first_process(
         "control": far_end.fileno(),
         "folder": folder,
         "filters": filters,
+        "uses_views": bool(filters and why_no_landlock()),
     }
     variables = {**_ENVIRONMENT, "HOME": folder, "TMPDIR": folder}
-    variables |= data_variables(environment.libraries)
+    variables |= _data_variables(environment.libraries)
     if "LD_LIBRARY_PATH" in os.environ:  # Python itself may need it to start.
         variables["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
-    with ExitStack() as on_failure, tempfile.TemporaryFile(dir=folder) as complaints:
-        on_failure.enter_context(control)
+    server = Server(control, environment)
+    try:
+        with far_end:
+            process = subprocess.Popen(
+                [sys.executable, "-SP", "-c", _BOOTSTRAP, json.dumps(settings)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                cwd=folder,
+                env=variables,
+                pass_fds=[far_end.fileno()],
+                start_new_session=True,
+            )
+    except OSError as error:
+        control.close()
+        raise SandboxError(f"The sandbox's server could not start: {error}") from None
+    assert process.stderr
+    with process.stderr as complaints:
         try:
-            with far_end:
-                process = subprocess.Popen(
-                    [sys.executable, "-SP", "-c", _BOOTSTRAP, json.dumps(settings)],
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    stderr=complaints,
-                    cwd=folder,
-                    env=variables,
-                    pass_fds=[far_end.fileno()],
-                    start_new_session=True,
-                )
-        except OSError as error:
-            raise SandboxError(f"The sandbox's server could not start: {error}") from None
-        on_failure.callback(process.wait)
-        on_failure.callback(process.kill)
-        control.settimeout(PATIENCE_SECONDS)
-        try:
-            Channel(control).receive()
-        except (EOFError, TimeoutError):
-            complaints.seek(0)
-            said = complaints.read()[-2000:].decode(errors="replace").strip()
+            Child(server, control).hear()
+        except BaseException as error:
+            process.kill()
+            process.wait()
+            control.close()
+            if not isinstance(error, LostError):
+                raise
+            said = complaints.read1()[-2000:].decode(errors="replace").strip()  # type: ignore[attr-defined]
             raise LostError(f"its server did not start. {said}") from None
-        on_failure.pop_all()
-    return process, Server(control, environment.confined, None)
+    return process, server
+
+
+def _data_variables(folders: tuple[str, ...]) -> dict[str, str]:
+    """Where libraries' data lies in these readable folders. They would look in an empty home."""
+    found = {}
+    for variable, name in _DATA_FOLDERS.items():
+        given = filter(None, os.environ.get(variable, "").split(os.pathsep))
+        places = [Path(path).expanduser().resolve() for path in given]
+        places += [x if x.name == name else x / name for x in map(Path, folders)]
+        readable = [str(x) for x in places if any(map(x.is_relative_to, folders)) and x.is_dir()]
+        if variable == "NLTK_DATA":  # It searches a list, so a folder of any name can be on it.
+            readable = [os.pathsep.join(readable + [x for x in folders if "-packages" not in x])]
+        if any(readable):
+            found[variable] = readable[0]
+    return found

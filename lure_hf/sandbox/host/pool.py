@@ -7,16 +7,16 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from weakref import WeakSet
 
 from lure_hf.sandbox.host.confinement import rules_for_code
-from lure_hf.sandbox.host.launch import Environment
-from lure_hf.sandbox.host.processes import Child, Server
+from lure_hf.sandbox.host.processes import Child, Environment, LostError, Server
 from lure_hf.sandbox.host.servers import MAX_SERVERS, ServerBudget, ServerTree
 from lure_hf.sandbox.scratch import remove_folder
 
-_MAX_WAITING = 6
+_MAX_WAITING = 8
 _DESCRIPTORS_PER_SLOT = 2 * _MAX_WAITING + 8
 
 
@@ -37,14 +37,16 @@ class Slot:
     def __init__(self, pool: "SandboxPool") -> None:
         self.pool = pool
         self.scratch = tempfile.mkdtemp(dir=pool.root)
+        self.marker = os.open(os.__file__, os.O_RDONLY)  # Any file does. See `plan.set_position`.
         self.last_server: Server | None = None
         self._waiting: dict[tuple[str, Server], Child] = {}
         self._file_rules: dict[Environment, list[int]] = {}
 
-    def take(self, role: str, server: Server, environment: Environment) -> Child:
+    def take(self, role: str, server: Server) -> Child:
         """A waiting process, or else a new one."""
         if waiting := self._waiting.pop((role, server), None):
             return waiting
+        environment = server.environment
         if environment.confined and environment not in self._file_rules:
             self._file_rules[environment] = rules_for_code(environment.libraries, self.scratch)
         child = server.order(role, self.scratch, self._file_rules.get(environment, ()))
@@ -57,15 +59,13 @@ class Slot:
         if len(self._waiting) > _MAX_WAITING:
             self._waiting.pop(next(iter(self._waiting))).end()
 
-    def reset(self) -> None:
+    def end_waiting(self) -> None:
         while self._waiting:
             self._waiting.popitem()[1].end()
-        self.close_rules()
 
-    def close_rules(self) -> None:
-        while self._file_rules:
-            for descriptor in self._file_rules.popitem()[1]:
-                os.close(descriptor)
+    def let_go(self) -> None:
+        for descriptor in chain([self.marker], *self._file_rules.values()):
+            os.close(descriptor)
 
 
 class SandboxPool:
@@ -85,6 +85,9 @@ class SandboxPool:
                 slot = self._free_slot()
             try:
                 yield slot
+            except LostError:  # Whatever spoilt the run may have ended the waiting processes too.
+                slot.end_waiting()
+                raise
             finally:
                 self._free.append(slot)
 
@@ -93,7 +96,8 @@ class SandboxPool:
             slot = self._free.pop()
             if Path(slot.scratch).is_dir():
                 return slot
-            slot.reset()  # A cleaner of old temporary files has removed its folder.
+            slot.end_waiting()  # A cleaner of old temporary files has removed its folder.
+            slot.let_go()
         if not self.root or not Path(self.root).is_dir():
             while self.trees:  # Their servers may write only to the folder that has gone.
                 self.trees.popitem()[1].kill()
@@ -112,8 +116,8 @@ class SandboxPool:
         """Close this process's ends, and return the processes that will then clean up."""
         for child in list(self.children):
             child.let_go()
-        for slot in self._free:
-            slot.close_rules()
+        while self._free:
+            self._free.pop().let_go()
         for tree in self.trees.values():
             tree.let_go()
         return [tree.process for tree in self.trees.values()]

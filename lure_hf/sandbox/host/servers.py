@@ -14,8 +14,8 @@ from itertools import takewhile
 
 from lure_hf.sandbox.errors import SandboxError
 from lure_hf.sandbox.host import confinement
-from lure_hf.sandbox.host.launch import Environment, start_first_process
-from lure_hf.sandbox.host.processes import LostError, Server
+from lure_hf.sandbox.host.launch import start_first_process
+from lure_hf.sandbox.host.processes import Environment, LostError, Server
 from lure_hf.sandbox.plan import SERVER
 
 # These bound all the trees of one process together. Only servers that are in use can exceed them.
@@ -66,8 +66,7 @@ class ServerTree:
         self._unloadable: set[frozenset[str]] = set()
         self._needs: dict[str, set[str]] = defaultdict(set)  # The shared libraries of each module.
         self._weights: dict[str, int] = defaultdict(int)  # How many modules each one brings.
-        filters = confinement.checked_filters() if environment.confined else None
-        self.process, self._first = start_first_process(environment, folder, filters)
+        self.process, self._first = start_first_process(environment, folder)
         self._file_rules: list[int] = []
         try:
             if environment.confined:
@@ -211,10 +210,9 @@ def _fork_server(
     returns None if importing them fails, or leaves the process unfit to fork.
     """
     child = parent.order(SERVER, file_rules=rules)
-    server = Server(child.channel.connection, parent.confined, parent)
     with ExitStack() as unless_started:
         unless_started.callback(child.let_go)
-        server.pid = child.pid = child.hear()
+        child.pid = child.hear()
         try:
             child.channel.send([sorted(modules), stop_at])
             said = child.hear()
@@ -225,7 +223,6 @@ def _fork_server(
         if "needs" in said:
             return str(said["needs"])
         unless_started.pop_all()
-    server.size, server.seconds = said["size"], said["seconds"]
-    server.modules = parent.modules | modules
-    server.loaded = parent.loaded.union(modules, said["loaded"])
-    return server
+    modules |= parent.modules
+    facts = modules, parent.loaded.union(modules, said["loaded"]), said["size"], said["seconds"]
+    return Server(child.channel.connection, parent.environment, parent, child.pid, *facts)

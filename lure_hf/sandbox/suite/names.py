@@ -30,8 +30,8 @@ _CUSTOMARY_ALIASES = {
 }
 _STATELESS_MODULES = frozenset(
     "__future__ bisect cmath collections copy dataclasses datetime enum fractions functools heapq "  # noqa: SIM905
-    "itertools json lure_hf math numpy operator pandas pytest random re solution statistics string "
-    "time types typing unittest".split()
+    "io itertools json lure_hf math networkx numpy operator pandas PIL pytest random re shapely "
+    "solution statistics string struct time types typing unittest".split()
 )
 _MAY_CHANGE_STATE = re.compile(
     r"patch|mock|Mock|seed|register|option|\bset(?!Up|up|default)\w|\b(?:exec|eval|vars|globals)\b"

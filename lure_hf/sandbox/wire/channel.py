@@ -19,7 +19,7 @@ class MessageTooLargeError(Exception):
 class Channel:
     """Sends and receives JSON, which is safe to read whoever wrote it. EOFError ends it."""
 
-    def __init__(self, connection: socket.socket, trusted: bool = False) -> None:
+    def __init__(self, connection: socket.SocketType, trusted: bool = False) -> None:
         self.connection, self._trusted = connection, trusted
         self._unread = bytearray()
 

@@ -6,6 +6,7 @@ depth survive. Each message also carries the containers that changed since the o
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from functools import lru_cache
 from marshal import dumps
 from operator import ne
 from typing import Any
@@ -16,11 +17,12 @@ from lure_hf.sandbox.wire.forms import FORMS, Container, Form, Value, is_pytz_zo
 
 ATOMS = frozenset({type(None), bool, int, float, str})
 # The libraries whose values are copied, and which the receiver therefore has to import.
-COPIED_MODULES = frozenset({"mpmath", "numpy", "pandas", "scipy", "scipy.sparse", "sympy", "torch"})
+COPIED_MODULES = frozenset({"mpmath", "numpy", "pandas", "scipy.sparse", "sympy", "torch"})
 
 _CONTAINER = "@"
 
 
+@lru_cache(maxsize=256)
 def form_name(kind: type) -> str | None:
     """The form in which this class's instances are copied, if they are."""
     if is_pytz_zone(kind):
