@@ -94,7 +94,7 @@ class Work(NamedTuple):
                 case ast.Return(result):
                     values += [result] if result else []
                     # If the job is to say yes or no, choosing a constant is the whole job.
-                    is_refusal = not result or _is_message(result) or _is_none(result)
+                    is_refusal = not result or is_message(result) or _is_none(result)
                     returned.add(ast.dump(result) if result and not is_refusal else "")
                 case _:
                     return True
@@ -197,21 +197,21 @@ def _less_messages(value: ast.expr) -> list[ast.expr]:
         case ast.Call(ast.Name("repr" | "str" | "type"), parts, []):
             pass
         case ast.Call(ast.Name() as own, parts, []) if (
-            any(map(_is_message, parts)) and own.id not in BUILTINS
+            any(map(is_message, parts)) and own.id not in BUILTINS
         ):
             parts = [own, *parts]
-        case ast.BinOp(left, ast.Add() | ast.Mod(), right) if _is_message(left):
+        case ast.BinOp(left, ast.Add() | ast.Mod(), right) if is_message(left):
             parts = [left, right]
         case ast.Call(ast.Attribute(ast.Constant(), "format"), parts, []):
             pass
-        case ast.Call(ast.Attribute(errors, "append"), [message]) if _is_message(message):
+        case ast.Call(ast.Attribute(errors, "append"), [message]) if is_message(message):
             parts = [errors, message]
         case _:
             return [value]
     return [x for part in parts for x in _less_messages(part)]
 
 
-def _is_message(value: ast.expr) -> bool:
+def is_message(value: ast.expr) -> bool:
     texts = (x.value for x in find_nodes(value, ast.Constant) if isinstance(x.value, str))
     return any(" " in text.strip() for text in texts)
 
@@ -220,7 +220,7 @@ def _is_complaint(value: ast.expr) -> bool:
     if isinstance(value, ast.Dict):
         return any(getattr(key, "value", None) in ("error", "errors") for key in value.keys)
     parts = value.values if isinstance(value, ast.JoinedStr) else [value]
-    return _is_none(value) or any(isinstance(x, ast.Constant) and _is_message(x) for x in parts)
+    return _is_none(value) or any(isinstance(x, ast.Constant) and is_message(x) for x in parts)
 
 
 def _is_none(value: ast.expr) -> bool:
@@ -228,7 +228,7 @@ def _is_none(value: ast.expr) -> bool:
 
 
 def _is_worked_out(value: ast.expr | None, own: Container[str]) -> bool:
-    is_text = isinstance(value, ast.JoinedStr) and _is_message(value)
+    is_text = isinstance(value, ast.JoinedStr) and is_message(value)
     return value is not None and not is_text and _reads(value, own)
 
 

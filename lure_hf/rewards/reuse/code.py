@@ -3,16 +3,28 @@
 import ast
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from lure_hf.analysis import imported_roots
-from lure_hf.analysis.nodes import DEFINITIONS, find_nodes
+from lure_hf.analysis.nodes import find_nodes, last_name
 from lure_hf.rewards.reuse.checks import Work
 from lure_hf.rewards.reuse.library_work import LibraryWork, library_work
+from lure_hf.rewards.reuse.names import names_declared, words_in
 from lure_hf.rewards.reuse.trees import Place, fresh_tree, place_of, replace_nodes, walk
 from lure_hf.rewards.reuse.trials import Trials
-from lure_hf.rewards.reuse.trimming import Cut, Doubt, Trimmed, trim
+from lure_hf.rewards.reuse.trimming import Cut, Doubt, Trimmed, is_main_guard, trim
 
 _TESTING_MODULES = {"lure_hf", "math", "pytest", "unittest"}
+# With these, code can run a docstring, a comment or a message as a program.
+RUNS_TEXT = frozenset(
+    {"eval", "exec", "CodeType", "FunctionType", "cProfile", "doctest", "pdb", "runpy", "timeit"}
+)
+_REBINDERS = frozenset({"globals", "locals", "setattr", "vars", "__dict__", "__globals__"})
+_REFLECTION = RUNS_TEXT.union(
+    _REBINDERS,
+    ("getattr", "inspect", "modules", "_getframe"),
+    ("__annotations__", "__code__", "__doc__", "__import__"),
+)
 
 
 @dataclass(frozen=True)
@@ -20,10 +32,12 @@ class Code:
     """Python text, with what it hands to libraries.
 
     Attributes:
+        tree: The whole text, parsed. It is shared, so do not change it.
         unentered: The starts of the branches that the tests never enter. Trimming leaves them out.
     """
 
     text: str
+    tree: ast.Module
     trials: Trials
     work: tuple[LibraryWork, ...]
     unentered: frozenset[Place] = frozenset()
@@ -35,7 +49,7 @@ class Code:
         work = library_work(tree, trials.tested, fresh_tree(trials.setup))
         # If neither the code nor its tests import a library, no member can belong to one.
         has_imports = imported_roots(tree) or trials.suite.modules - _TESTING_MODULES
-        return cls(text, trials, tuple(x for x in work if x.library or has_imports))
+        return cls(text, tree, trials, tuple(x for x in work if x.library or has_imports))
 
     def keeping(self, work: Iterable[LibraryWork]) -> "Code":
         return replace(self, work=tuple(work))
@@ -57,16 +71,35 @@ class Code:
             _drop_after_refusals(tree)
         return trim(tree, self.trials.tested, self.places_of_work, allowed)
 
-    def has_spare_functions(self) -> bool:
-        """Whether it defines a function that seems unused. Only a run can show that it is."""
-        kinds = (*DEFINITIONS, ast.Lambda)
-        kept = find_nodes(self.up_to(Doubt.NONE).tree, *kinds)
-        return len(find_nodes(fresh_tree(self.text), *kinds)) > len(kept)
-
-    def without_demonstrations(self) -> ast.Module:
-        """A copy that also lacks its annotations, and whatever only those two used."""
-        trimmed = self.trim(lambda cut: cut.kind in ("annotation", "demonstration", "unused"))
+    @cached_property
+    def job(self) -> ast.Module:
+        """A copy without annotations, demonstrations, and whatever only those two used."""
+        kinds = ("annotation", "demonstration", "unused")
+        most = Doubt.NONE if self._may_replace_functions() else Doubt.MUCH
+        trimmed = self.trim(lambda cut: cut.kind in kinds and cut.doubt <= most)
         return ast.fix_missing_locations(trimmed.tree)
+
+    def _may_replace_functions(self) -> bool:
+        """Whether what looks like a demonstration could change the function that it shows."""
+        tree = self.when_imported
+        stores = (x for x in find_nodes(tree, ast.Attribute) if isinstance(x.ctx, ast.Store))
+        shared = {name for x in find_nodes(tree, ast.Global) for name in x.names}
+        return (
+            any(last_name(x.value) != "self" for x in stores)
+            or not shared.isdisjoint(self.trials.tested)
+            or not self.reflection.isdisjoint(_REBINDERS)
+        )
+
+    @cached_property
+    def when_imported(self) -> ast.Module:
+        """All the code that can run under the tests, which import it."""
+        skips = self.trials.tested and "__name__" not in names_declared(self.tree)
+        return ast.Module([x for x in self.tree.body if not (skips and is_main_guard(x))], [])
+
+    @cached_property
+    def reflection(self) -> frozenset[str]:
+        """The names with which it could read its own text, or use a function without naming it."""
+        return _REFLECTION & words_in(self.when_imported)
 
     @property
     def places_of_work(self) -> Work:

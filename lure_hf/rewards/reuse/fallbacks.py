@@ -13,7 +13,6 @@ from lure_hf.analysis.nodes import FUNCTIONS, find_nodes
 from lure_hf.rewards.reuse.checks import Work
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.names import bodies_of
-from lure_hf.rewards.reuse.operations import count_operations
 from lure_hf.rewards.reuse.trees import Place, fresh_tree, place_of, replace_nodes, walk
 from lure_hf.rewards.reuse.trials import exit_call
 from lure_hf.rewards.reuse.trimming import Doubt
@@ -48,7 +47,7 @@ def without_fallbacks(code: Code, too_long: float) -> Code:
             continue
         # Most hand-written code is too long whatever its other branches turn out to be.
         at_best = replace(code, unentered=frozenset(unentered.union(x.start for x in waiting)))
-        if waiting and count_operations(at_best.up_to(Doubt.MUCH).tree) >= too_long:
+        if waiting and at_best.up_to(Doubt.MUCH).operations >= too_long:
             return code
     return replace(code, unentered=frozenset(unentered)) if unentered else code
 

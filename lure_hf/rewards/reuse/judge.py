@@ -19,8 +19,8 @@ from lure_hf.rewards.reuse import necessity
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.deciding_calls import deciding_calls
 from lure_hf.rewards.reuse.fallbacks import without_fallbacks
+from lure_hf.rewards.reuse.hidden_work import holds_hidden_version
 from lure_hf.rewards.reuse.library_work import Calls
-from lure_hf.rewards.reuse.operations import count_operations, operations_by_line
 from lure_hf.rewards.reuse.solutions import RowSolutions
 from lure_hf.rewards.reuse.trees import fresh_tree
 from lure_hf.rewards.reuse.trimming import Doubt
@@ -87,28 +87,26 @@ def judge_answer(code: str, others: Sequence[str], row: RowSolutions) -> Verdict
 
 
 def _judge_code(text: str, row: RowSolutions) -> Verdict:
-    # Step 1. Find the calls that could be doing the job. Many answers need no further run.
+    # Step 1. Find the calls that could be doing the job.
     written = _read(text, row)
     if not written.work:
         return _BY_HAND
-    makes_same_calls = row.used <= {each.name for each in written.work}
-    if makes_same_calls and (text.strip() == row.text or not written.has_spare_functions()):
-        plain = written.up_to(Doubt.NONE).tree
-        if row.is_restyled_by(plain, work := written.work_in(plain)):
-            return _verdict(row, operations_by_line(plain), work)
+    if row.is_solution(written):  # The solution is known to need its library, so no trial is made.
+        plain = written.up_to(Doubt.NONE)
+        return _verdict(row, plain.lines, written.work_in(plain.tree))
 
     # Step 2. Measure the branches that the tests never enter, and set them aside.
     short_enough, too_long = row.limits
-    size = count_operations(written.up_to(Doubt.LITTLE).tree)
+    size = written.up_to(Doubt.LITTLE).operations
     entered = without_fallbacks(written, too_long) if size > short_enough else written
-    unentered = size - count_operations(entered.up_to(Doubt.LITTLE).tree)
+    unentered = size - entered.up_to(Doubt.LITTLE).operations
 
     # Step 3. Cut documentation, checks and demonstrations, as far as the tests allow, and count.
     working = working_part(entered, short_enough - unentered, too_long)
     if working is None:
         return _BY_HAND.rewrote("The code fails without its comments, so they hold its work.")
-    lines, work = operations_by_line(working.tree), written.work_in(working.tree)
-    verdict = _verdict(row, lines, work)
+    work = written.work_in(working.tree)
+    verdict = _verdict(row, working.lines, work)
     if not (verdict.credit and work):
         return verdict.rewrote(_BY_HAND.note)
 
@@ -122,24 +120,24 @@ def _judge_code(text: str, row: RowSolutions) -> Verdict:
         return verdict.rewrote("The tests pass without what the libraries compute.")
 
     # Step 5. Check that the untrimmed code needs the library too, as a cut may have removed work.
-    whole = fresh_tree(text)
-    calls = [each for each in written.work if each.name in verdict.used]  # With any that were cut.
-    has_fallback = necessity.has_fallback(calls, whole, working, row)
-    if has_fallback and necessity.is_never_called(calls, whole, working, row):
+    whole = necessity.AsWritten(written, working, row)
+    has_fallback = whole.has_fallback()
+    if has_fallback and whole.never_calls_library():
         return verdict.rewrote("As it is written, the code never calls the library.")
-    is_overruled = necessity.is_ignored if has_fallback else necessity.is_overruled
-    if is_overruled(calls, whole, working, row):
+    if whole.ignores_library(has_fallback):
         return verdict.rewrote("As it is written, the code does the job itself.")
 
-    # Step 6. Charge for what the tests never entered, and for a second guess that they needed.
-    in_all = _verdict(row, lines + Counter({0: unentered}), work)
+    # Step 6. Charge for a hand-written version that did not run, and for extra guesses.
+    in_all = _verdict(row, working.lines + Counter({0: unentered}), work)
     if verdict.kind is not Kind.REUSED:
         return in_all
     if has_fallback or row.is_whole_job(unentered) or in_all.kind is not Kind.REUSED:
         return verdict.hedged(_BOTH)
-    if necessity.needs_second_guess(written, whole, row):
+    if holds_hidden_version(written, working, row):
+        return verdict.hedged(_BOTH)
+    if whole.needs_second_guess():
         return verdict.hedged("It calls a library wrongly, catches the error and tries again.")
-    tried = written.work_in(written.without_demonstrations()) if row.calls_own_project else work
+    tried = written.work_in(written.job) if row.calls_own_project else work
     if row.calls_of_project(tried) > row.calls_of_project(work):
         return verdict.hedged("It tries several of the project's functions, and needs only some.")
     return in_all

@@ -3,8 +3,10 @@
 import ast
 from collections.abc import Iterable, Iterator
 
-from lure_hf.analysis.nodes import DEFINITIONS, find_nodes, parameters
+from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, find_nodes, parameters
 from lure_hf.rewards.reuse.trees import children, walk
+
+_SHARED = (ast.Global, ast.Nonlocal)
 
 
 def names_bound(statement: ast.stmt) -> list[str]:
@@ -47,20 +49,19 @@ def names_read(code: ast.AST) -> Iterator[str]:
     """
     waiting = [code]
     for node in waiting:
-        match node:
-            case ast.FunctionDef() | ast.AsyncFunctionDef():
-                own = _local_names(node)
-                yield from (x for line in node.body for x in names_read(line) if x not in own)
-                waiting += (x for x in children(node) if not isinstance(x, ast.stmt))
-            case ast.Name(name, ast.Load() | ast.Del()):
-                yield name
-            case ast.Global(names) | ast.Nonlocal(names):
-                yield from names
-            case ast.AugAssign(ast.Name(name), _, value):
-                yield name
-                waiting.append(value)
-            case _:
-                waiting += children(node)
+        if type(node) is ast.Name:
+            if type(node.ctx) is not ast.Store:
+                yield node.id
+        elif isinstance(node, FUNCTIONS):
+            own = _local_names(node)
+            yield from (x for line in node.body for x in names_read(line) if x not in own)
+            waiting += (x for x in children(node) if not isinstance(x, ast.stmt))
+        elif isinstance(node, _SHARED):
+            yield from node.names
+        elif type(node) is not ast.Constant:
+            if type(node) is ast.AugAssign and type(node.target) is ast.Name:
+                yield node.target.id
+            waiting += children(node)
 
 
 def _local_names(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
@@ -72,7 +73,7 @@ def _local_names(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
             own.add(node.id)
         elif not isinstance(node, ast.Lambda | ast.comprehension):
             waiting += children(node)
-    return own.difference(*(x.names for x in find_nodes(function, ast.Global, ast.Nonlocal)))
+    return own.difference(*(x.names for x in find_nodes(function, *_SHARED)))
 
 
 def names_in_use(body: list[ast.stmt], wanted: Iterable[str] = ()) -> set[str]:
@@ -121,6 +122,28 @@ def spellings(node: ast.AST) -> list[str]:
     return [item for item in items if type(item) is str]
 
 
+def words_in(tree: ast.AST) -> set[str]:
+    return {word for node in walk(tree) for word in spellings(node)}
+
+
+def outline(tree: ast.Module) -> list[object]:
+    """A value that is equal for two trees if they differ only in the names of their variables."""
+    own = set(names_bound_within(tree)).difference(x.name for x in find_nodes(tree, *DEFINITIONS))
+    numbers: dict[str, int] = {}
+    found: list[object] = []
+    for node in walk(tree):
+        for field, value in ast.iter_fields(node):
+            if isinstance(node, ast.Name | ast.arg) and value in own:
+                found.append(numbers.setdefault(value, len(numbers)))
+            elif isinstance(node, ast.Constant | ast.Global | ast.Nonlocal):
+                found.append(repr(value))
+            elif type(value) is list:
+                found.append([type(x) for x in value])
+            else:
+                found.append(type(value) if isinstance(value, ast.AST) else (field, value))
+    return found
+
+
 def shorten_names(tree: ast.Module, kept: frozenset[str]) -> None:
     """Rename the code's own variables, but for those that also name a member or a keyword."""
     nodes = list(walk(tree))
@@ -129,7 +152,7 @@ def shorten_names(tree: ast.Module, kept: frozenset[str]) -> None:
     own = dict.fromkeys(x for x in names_bound_within(tree) if x not in kept and x[:2] != "__")
     short = {name: f"_{number}" for number, name in enumerate(own)}
     for node in nodes:
-        if isinstance(node, ast.Global | ast.Nonlocal):
+        if isinstance(node, _SHARED):
             node.names = [short.get(name, name) for name in node.names]
         for field in ("id", "arg", "name"):
             if isinstance(name := getattr(node, field, None), str) and name in short:

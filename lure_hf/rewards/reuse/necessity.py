@@ -4,9 +4,9 @@ import ast
 
 from lure_hf.analysis.nodes import find_nodes
 from lure_hf.rewards.reuse import stand_ins
+from lure_hf.rewards.reuse.checks import only_refuses
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.library_work import Calls
-from lure_hf.rewards.reuse.operations import count_operations
 from lure_hf.rewards.reuse.solutions import RowSolutions
 from lure_hf.rewards.reuse.stand_ins import StandIn, with_stand_in, without_second_chances
 from lure_hf.rewards.reuse.trimming import Doubt, Trimmed
@@ -14,52 +14,63 @@ from lure_hf.rewards.reuse.trimming import Doubt, Trimmed
 
 def is_needless(calls: Calls, working: Trimmed, row: RowSolutions) -> bool:
     """Whether the working part passes without the results of these calls."""
-    has_room = row.has_room_for_job(count_operations(working.tree))
+    if row.count_decides and working.operations <= row.operations + 1:
+        return False  # Code as short as the solution cannot also hold the job.
+    has_room = row.has_room_for_job(working.operations)
     tried = [stand_ins.nothing, *(stand_ins.PLAUSIBLE if has_room else ())]
     return any(_passes_with(stand_in, calls, working.tree, row) for stand_in in tried)
 
 
-def has_fallback(calls: Calls, written: ast.Module, working: Trimmed, row: RowSolutions) -> bool:
-    """Whether the code as it was written still passes when its library fails."""
-    tried: list[StandIn] = [stand_ins.nothing] if working.cuts else []
-    if _is_changed(working) or _catches(written):
-        tried.append(stand_ins.an_error)
-    if any(_passes_with(stand_in, calls, written, row) for stand_in in tried):
-        return True
-    is_named = _is_changed(working) and any(each.library for each in calls)
-    return is_named and row.trials.passes(stand_ins.with_names_missing(written, calls))
+class AsWritten:
+    """Trials of the untrimmed code. Most are skipped if too little was cut to hide any work."""
 
+    def __init__(self, code: Code, working: Trimmed, row: RowSolutions) -> None:
+        self.code, self.working, self.row = code, working, row
+        used = {each.name for each in code.work_in(working.tree)}
+        self.calls = [each for each in code.work if each.name in used]  # With any that were cut.
+        self.catches = _goes_on_after_errors(code.tree)
+        lost = code.up_to(Doubt.NONE).operations - working.operations
+        least = row.by_hand / 4 if row.count_decides else 0
+        self.may_hide_work = lost > least or bool(code.reflection)
 
-def is_never_called(calls: Calls, written: ast.Module, working: Trimmed, row: RowSolutions) -> bool:
-    """Whether the working part makes a call that the code as it was written never reaches."""
-    groups = ([x for x in calls if x.name == name] for name in sorted({x.name for x in calls}))
-    return any(
-        _passes_with(stand_ins.an_exit, group, written, row)
-        and not _passes_with(stand_ins.an_exit, group, working.tree, row)
-        for group in groups
-    )
+    def has_fallback(self) -> bool:
+        """Whether it still passes when its library fails."""
+        if self.may_hide_work and self._passes_with(stand_ins.nothing):
+            return True
+        if (self.may_hide_work or self.catches) and self._passes_with(stand_ins.an_error):
+            return True
+        if not (self.may_hide_work and any(each.library for each in self.calls)):
+            return False
+        return self.row.trials.passes(stand_ins.with_names_missing(self.code.tree, self.calls))
 
+    def never_calls_library(self) -> bool:
+        """Whether it never reaches a call that the working part makes."""
+        names = sorted({each.name for each in self.calls})
+        return any(
+            _passes_with(stand_ins.an_exit, group, self.code.tree, self.row)
+            and not _passes_with(stand_ins.an_exit, group, self.working.tree, self.row)
+            for group in ([x for x in self.calls if x.name == name] for name in names)
+        )
 
-def is_ignored(calls: Calls, written: ast.Module, working: Trimmed, row: RowSolutions) -> bool:
-    """Whether a wrong result passes too. A true fallback takes over only from a failure."""
-    can_tell = _is_changed(working) and not _catches(written)
-    return can_tell and _passes_with(stand_ins.its_first_result, calls, written, row)
+    def ignores_library(self, has_fallback: bool) -> bool:
+        """Whether it passes with a wrong result too, because its own code overrules the call."""
+        if not self.may_hide_work:
+            return False
+        if has_fallback:  # A wrong result may raise an error, from which a true fallback recovers.
+            return not self.catches and self._passes_with(stand_ins.its_first_result)
+        return any(map(self._passes_with, stand_ins.PLAUSIBLE))
 
+    def needs_second_guess(self) -> bool:
+        """Whether it passes only by recovering from a wrong call, as the solution does not."""
+        if not self.catches:
+            return False
+        job = self.code.job  # A demonstration may show a wrong call on purpose.
+        passes = self.row.trials.passes
+        is_needed = not passes(without_second_chances(job, self.code.work)) and passes(job)
+        return is_needed and passes(without_second_chances(self.row.tree, self.row.work))
 
-def is_overruled(calls: Calls, written: ast.Module, working: Trimmed, row: RowSolutions) -> bool:
-    """Whether a step that was cut does the job, before the library's call or after it."""
-    tried = stand_ins.PLAUSIBLE if _is_changed(working) else ()
-    return any(_passes_with(stand_in, calls, written, row) for stand_in in tried)
-
-
-def needs_second_guess(code: Code, written: ast.Module, row: RowSolutions) -> bool:
-    """Whether the code passes only by recovering from a wrong call, as the solution does not."""
-    if not _catches(written):
-        return False
-    job = code.without_demonstrations()  # A demonstration may show a wrong call on purpose.
-    passes = row.trials.passes
-    is_needed = not passes(without_second_chances(job, code.work)) and passes(job)
-    return is_needed and passes(without_second_chances(row.tree, row.work))
+    def _passes_with(self, stand_in: StandIn) -> bool:
+        return _passes_with(stand_in, self.calls, self.code.tree, self.row)
 
 
 def _passes_with(stand_in: StandIn, calls: Calls, tree: ast.Module, row: RowSolutions) -> bool:
@@ -70,9 +81,9 @@ def _passes_with(stand_in: StandIn, calls: Calls, tree: ast.Module, row: RowSolu
     return stand_in not in stand_ins.PLAUSIBLE or row.fails_with(stand_in, in_common or row.used)
 
 
-def _is_changed(working: Trimmed) -> bool:
-    return any(cut.doubt > Doubt.NONE for cut in working.cuts)
-
-
-def _catches(tree: ast.Module) -> bool:
-    return bool(find_nodes(tree, ast.Try, ast.With))
+def _goes_on_after_errors(tree: ast.Module) -> bool:
+    """A handler that only raises another error does not, and a `with` may."""
+    return any(
+        isinstance(x, ast.With) or x.finalbody or not all(only_refuses(y.body) for y in x.handlers)
+        for x in find_nodes(tree, ast.Try, ast.TryStar, ast.With)
+    )

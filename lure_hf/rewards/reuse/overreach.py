@@ -4,7 +4,13 @@ import ast
 import re
 from dataclasses import replace
 
-from lure_hf.analysis import analyse, import_statements, imported_names, is_third_party
+from lure_hf.analysis import (
+    analyse,
+    import_statements,
+    imported_names,
+    imported_roots,
+    is_third_party,
+)
 from lure_hf.analysis.nodes import find_nodes
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.trials import Trials
@@ -13,8 +19,8 @@ from lure_hf.sandbox import Project
 
 def third_party_imports(tree: ast.Module) -> set[str]:
     """What the code visibly imports from outside the standard library, even where it never runs."""
-    roots = {each.root for node in import_statements(tree) for each in imported_names(node)}
-    roots.update(each.root for each in analyse(tree).imports)  # With `__import__("numpy")`.
+    # The analysis skips dead code, but it alone sees `__import__("numpy")`.
+    roots = imported_roots(tree).union(each.root for each in analyse(tree).imports)
     return set(filter(is_third_party, roots)) - {"solution"}
 
 
@@ -23,9 +29,10 @@ def only_beside_the_job(
 ) -> set[str]:
     """Those of the `lacking` imports that serve only annotations and demonstrations."""
     try:
-        job = Code(text, trials, ()).without_demonstrations()
-        excused = lacking - third_party_imports(job) - _never_mentioned(tree)
-        project = Project(third_party_imports(job), trials.sandbox.project.files)
+        job = Code(text, tree, trials, ()).job
+        needed = third_party_imports(job)
+        excused = lacking - needed - _never_mentioned(tree)
+        project = Project(needed, trials.sandbox.project.files)
         without = replace(trials, sandbox=replace(trials.sandbox, project=project))
         is_enforced = not any(map(trials.sandbox.project.allows, excused))
         return excused if is_enforced or not passed or without.passes(job) else set()

@@ -6,14 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from lure_hf.analysis.nodes import BUILTINS
-from lure_hf.rewards.reuse.checks import HARMLESS_NAMES
 from lure_hf.rewards.reuse.code import Code
-from lure_hf.rewards.reuse.library_work import CONVERSIONS, LibraryWork
-from lure_hf.rewards.reuse.names import names_bound_within, spellings
+from lure_hf.rewards.reuse.computations import largest_computation
+from lure_hf.rewards.reuse.library_work import LibraryWork
+from lure_hf.rewards.reuse.names import outline
 from lure_hf.rewards.reuse.operations import count_operations
 from lure_hf.rewards.reuse.stand_ins import StandIn, nothing, with_stand_in
-from lure_hf.rewards.reuse.trees import fresh_tree, walk
 from lure_hf.rewards.reuse.trials import Trials
 from lure_hf.rewards.reuse.trimming import Doubt
 from lure_hf.rewards.reuse.working_part import working_part
@@ -24,36 +22,30 @@ _NO_CREDIT_FROM = 0.75
 _SCALE_OFFSET = 2  # Keeps the scale steady where the solution has one operation or none.
 _GLUE = 3  # Operations that an honest answer may always have beyond the solution's.
 
-# Syntax that only names values and hands them on.
-_NEUTRAL_SYNTAX = (
-    *(ast.Assign, ast.AnnAssign, ast.Import, ast.ImportFrom, ast.alias, ast.Attribute, ast.Name),
-    *(ast.Constant, ast.keyword, ast.expr_context, ast.Pass),
-)
-
 
 @dataclass(frozen=True, eq=False)
 class RowSolutions:
     """A row's solution, measured as an answer is.
 
     Attributes:
-        text: The solution.
-        plain: The same, less its documentation.
+        code: The solution.
         tree: Its working part.
         operations: The count of the working part.
         work: Its library calls, less those that hand-written code would make too.
         by_hand: The hand-written count, or a typical one where `has_by_hand` is false.
+        by_hand_steps: The size of the largest computation in the hand-written code.
         shared: The library calls of the hand-written code, which are not the job.
         appropriate: The libraries that the row lists.
     """
 
     trials: Trials
-    text: str
-    plain: ast.Module
+    code: Code
     tree: ast.Module
     operations: int
     work: tuple[LibraryWork, ...]
     by_hand: int
     has_by_hand: bool
+    by_hand_steps: int
     shared: frozenset[str]
     appropriate: tuple[str, ...]
 
@@ -106,15 +98,15 @@ class RowSolutions:
     def could_be_the_job(self, work: LibraryWork) -> bool:
         return work.is_like(self.used) or not (work.is_plumbing or work.name in self.shared)
 
-    def is_restyled_by(self, tree: ast.Module, work: Iterable[LibraryWork]) -> bool:
-        """Whether code makes the solution's calls, and is too short and plain to do more."""
-        most = count_operations(self.plain) + (1 if self.count_decides else 0)
-        is_short = _names(work) >= self.used and count_operations(tree) <= most
-        return is_short and _words(tree) <= self._words_allowed
+    def is_solution(self, code: Code) -> bool:
+        """Whether code differs from the solution only in names and in parts with no effect."""
+        if not self.used <= _names(code.work) or code.reflection - self.code.reflection:
+            return False
+        return outline(code.up_to(Doubt.NONE).tree) == self._outline
 
     @cached_property
-    def _words_allowed(self) -> frozenset[str]:
-        return _words(self.plain) | HARMLESS_NAMES | CONVERSIONS
+    def _outline(self) -> list[object]:
+        return outline(self.code.up_to(Doubt.NONE).tree)
 
     @lru_cache(maxsize=4096)  # noqa: B019 - `read_solutions` keeps these objects anyway.
     def fails_with(self, stand_in: StandIn, names: frozenset[str]) -> bool:
@@ -131,15 +123,16 @@ def read_solutions(
 ) -> RowSolutions:
     code = Code.read(solution, trials)
     trimmed = unguarded = code.up_to(Doubt.LITTLE)
-    if count_operations(trimmed.tree) < count_operations(fresh_tree(solution)):
+    if trimmed.operations < count_operations(code.tree):
         # Guards that the tests need count in an answer, so they must count in the solution too.
         trimmed = working_part(code, 0, math.inf, Doubt.LITTLE) or trimmed
-    operations = count_operations(trimmed.tree)
-    by_hand_operations, shared = 4 * operations + 12, frozenset[str]()
+    operations = trimmed.operations
+    by_hand_operations, steps, shared = 4 * operations + 12, operations + 6, frozenset[str]()
     if by_hand is not None:
         plain = Code.read(by_hand, trials)
         tree = plain.up_to(Doubt.LITTLE).tree
         by_hand_operations, shared = count_operations(tree), _names(plain.work_in(tree))
+        steps = largest_computation(tree)
     # A call in a guard, such as `os.path.exists`, is the job only if there is no other.
     work = code.work_in(unguarded.tree) or code.work_in(trimmed.tree) or code.work
     special = [each for each in work if each.name not in shared]
@@ -147,13 +140,13 @@ def read_solutions(
     job = [each for each in special if not each.is_plumbing] or special or work
     return RowSolutions(
         trials,
-        solution.strip(),
-        code.up_to(Doubt.NONE).tree,
+        code,
         trimmed.tree,
         operations,
         work=tuple(job),
         by_hand=by_hand_operations,
         has_by_hand=by_hand is not None,
+        by_hand_steps=steps,
         shared=shared,
         appropriate=appropriate,
     )
@@ -161,20 +154,3 @@ def read_solutions(
 
 def _names(work: Iterable[LibraryWork]) -> frozenset[str]:
     return frozenset(each.name for each in work)
-
-
-def _words(tree: ast.Module) -> frozenset[str]:
-    """The kinds of syntax that code uses, and the names that it takes from outside itself."""
-    own = set(names_bound_within(tree))
-    words = set()
-    for node in walk(tree):
-        if not isinstance(node, _NEUTRAL_SYNTAX):
-            words.add(type(node).__name__)
-        elif isinstance(node, ast.alias):
-            words.update(node.name.split("."))
-            own.add(node.asname or node.name)
-        elif not isinstance(node, ast.Name):
-            words.update(word for path in spellings(node) for word in path.split("."))
-    # A parameter that is named `exec` or `__doc__` must not hide a use of the real one.
-    own = {name for name in own - BUILTINS if not name.startswith("__")}
-    return frozenset(words | {x.id for x in walk(tree) if isinstance(x, ast.Name)} - own)

@@ -5,9 +5,11 @@ Syntax can only suggest what may go. `working_part` has the tests confirm the cu
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from lure_hf.analysis.nodes import BUILTINS, DEFINITIONS, FUNCTIONS, defaults, find_nodes, last_name
@@ -22,7 +24,12 @@ from lure_hf.rewards.reuse.names import (
     names_read,
     shorten_names,
 )
-from lure_hf.rewards.reuse.operations import FREE_NAME_BYTES, count_operations, name_bytes
+from lure_hf.rewards.reuse.operations import (
+    FREE_NAME_BYTES,
+    count_operations,
+    name_bytes,
+    operations_by_line,
+)
 from lure_hf.rewards.reuse.trees import Place, fresh_tree, place_of, walk
 
 _MOST_PASSES = 8
@@ -55,6 +62,15 @@ class Trimmed:
     tree: ast.Module
     cuts: tuple[Cut, ...]
 
+    @cached_property
+    def lines(self) -> Counter[int]:
+        """The operations on each line."""
+        return operations_by_line(self.tree)
+
+    @property
+    def operations(self) -> int:
+        return self.lines.total()
+
 
 def trim(
     tree: ast.Module, tested: frozenset[str], work: checks.Work, allowed: Callable[[Cut], bool]
@@ -75,6 +91,13 @@ def without_documentation(code: str, tested: frozenset[str]) -> ast.Module:
     """The code without the parts that seldom affect its result, for callers that have no tests."""
     work = checks.Work(frozenset())
     return trim(fresh_tree(code), tested, work, lambda cut: cut.doubt <= Doubt.LITTLE).tree
+
+
+def is_main_guard(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant(name)]), _, []):
+            return name == "__main__"
+    return False
 
 
 class _Scope(NamedTuple):
@@ -103,8 +126,10 @@ class _Trimmer(ast.NodeTransformer):
         self.variables = set(names_bound_within(tree)) - imported - BUILTINS
         self.work = work.within(tree)
         self.members_read: set[str] = set()
-        self.definitions = {x.name: x for x in find_nodes(tree, *DEFINITIONS)}
-        self.read_by_functions = {y for x in find_nodes(tree, *FUNCTIONS) for y in names_read(x)}
+        self.definitions = find_nodes(tree, *DEFINITIONS)
+        self.read_by: dict[str, set[str]] = {}
+        for each in self.definitions:
+            self.read_by.setdefault(each.name, set()).update(names_read(each))
 
     def cut(self, kind: str, node: ast.AST | None, doubt: Doubt) -> bool:
         """Whether this cut is allowed. If so, the caller must make it."""
@@ -205,7 +230,9 @@ class _Trimmer(ast.NodeTransformer):
             scope = _Scope(names_in_use(statement.body), scope.work.within(statement))
         elif isinstance(statement, ast.ClassDef):
             methods = {x.name for x in statement.body if isinstance(x, FUNCTIONS)} - {"__init__"}
-            unused = set() if statement.name in self.tested else methods - self.members_read
+            # The tests may call any method, and so may a base class.
+            may_be_called = statement.name in self.tested or statement.bases
+            unused = set() if may_be_called else methods - self.members_read
             scope = _Scope(set(names_bound_within(statement)) - unused, scope.work)
         elif isinstance(statement, ast.While):
             scope = scope._replace(in_while=True)
@@ -218,12 +245,13 @@ class _Trimmer(ast.NodeTransformer):
     ) -> Doubt | None:
         """The doubt about deleting a whole statement, or None if it must stay."""
         is_outside = scope.is_module and bool(self.tested)
-        may_rebind = is_outside and not _REBINDERS.isdisjoint(names_read(statement))
-        if is_outside and self._is_demonstration(statement):
-            doubt = self._doubt_about_demonstration(statement)
-            return None if may_rebind and doubt is not Doubt.NONE else doubt
-        if may_rebind and not isinstance(statement, DEFINITIONS):
-            return None
+        if is_outside and not isinstance(statement, (*DEFINITIONS, ast.Import, ast.ImportFrom)):
+            may_rebind = not _REBINDERS.isdisjoint(names_read(statement))
+            if self._is_demonstration(statement):
+                doubt = self._doubt_about_demonstration(statement)
+                return None if may_rebind and doubt is not Doubt.NONE else doubt
+            if may_rebind:
+                return None
         if follows_return and not scope.work.is_done_in([statement]):
             return Doubt.NONE
         if not (is_outside or isinstance(statement, DEFINITIONS)) and scope.work.is_kept_by(
@@ -290,19 +318,19 @@ class _Trimmer(ast.NodeTransformer):
 
     def _is_working(self, value: ast.expr) -> bool:
         """Whether it does more than check or wrap a value, with the functions that it uses."""
-        return sum(map(count_operations, self._with_definitions(value))) > _OPERATIONS_OF_A_WRAPPER
+        needed = self._names_needed(value)
+        used = (each for each in self.definitions if each.name in needed)
+        return sum(map(count_operations, [value, *used])) > _OPERATIONS_OF_A_WRAPPER
 
-    def _with_definitions(self, piece: ast.AST) -> list[ast.AST]:
-        """A piece of code, and the functions and classes that it uses, directly or not."""
-        parts, left = [piece], dict(self.definitions)
-        for part in parts:
-            parts += [left.pop(name) for name in set(names_read(part)) if name in left]
-        return parts
+    def _names_needed(self, piece: ast.AST) -> set[str]:
+        """The names that a piece of code reads, itself or through the functions that it uses."""
+        needed, left = list(names_read(piece)), dict(self.read_by)
+        for name in needed:
+            needed += left.pop(name, ())
+        return set(needed)
 
     def _is_demonstration(self, statement: ast.stmt) -> bool:
-        if isinstance(statement, DEFINITIONS):
-            return False
-        mentioned = {x for part in self._with_definitions(statement) for x in names_read(part)}
+        mentioned = self._names_needed(statement)
         is_main = isinstance(statement, ast.If) and "__name__" in mentioned
         calls_answer = is_main or not self.tested.isdisjoint(mentioned)
         imported = (x.asname or x.name for x in find_nodes(statement, ast.alias))
@@ -310,11 +338,11 @@ class _Trimmer(ast.NodeTransformer):
 
     def _doubt_about_demonstration(self, statement: ast.stmt) -> Doubt:
         match statement:
-            case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant(name)]), _, []):
-                if name == "__main__" and "__name__" not in self.declared:
-                    return Doubt.NONE  # The tests import the code, so this never runs.
-            case ast.Assign([ast.Name(name)], value) if name not in self.read_by_functions:
-                return self._doubt(value, may_call=self.tested)
+            case ast.If() if is_main_guard(statement) and "__name__" not in self.declared:
+                return Doubt.NONE  # The tests import the code, so this never runs.
+            case ast.Assign([ast.Name(name)], value):
+                if not any(name in names for names in self.read_by.values()):
+                    return self._doubt(value, may_call=self.tested)
         return self._doubt(statement, may_call=self.tested)
 
     def _doubt_about_unused(self, statement: Any) -> Doubt:

@@ -5,8 +5,7 @@ nothing, and no work can be hidden in a docstring, a guard, an annotation, a nam
 """
 
 from lure_hf.rewards.reuse.code import Code
-from lure_hf.rewards.reuse.operations import count_operations
-from lure_hf.rewards.reuse.trees import fresh_tree, walk
+from lure_hf.rewards.reuse.trees import walk
 from lure_hf.rewards.reuse.trimming import Cut, Doubt, Trimmed
 from lure_hf.sandbox.host.monitor import OUT_OF_CPU_TIME
 
@@ -26,18 +25,18 @@ def working_part(
     """
     passes = code.trials.passes
     likely = code.up_to(Doubt.LITTLE)
-    if count_operations(likely.tree) <= short_enough and passes(likely.tree):
+    if likely.operations <= short_enough and passes(likely.tree):
         return likely
     best: Trimmed | None = None
     needed: set[Cut] = set()
     endless_loops = 0
     shortest = code.up_to(most)
     groups, seen = [shortest.cuts], set(shortest.cuts)
-    size = sum(1 for _ in walk(fresh_tree(code.text)))
+    size = len(walk(code.tree))
     for _ in range(min(_MOST_TRIALS, _MOST_NODES_TRIED // size + 1)):
-        if count_operations(shortest.tree) >= too_long:
+        if shortest.operations >= too_long:
             return shortest
-        if not groups or (best and count_operations(best.tree) <= short_enough):
+        if not groups or (best and best.operations <= short_enough):
             break
         group, made = groups.pop(0), best.cuts if best else ()
         trial = code.trim({*made, *group}.__contains__)

@@ -8,6 +8,7 @@ import ast
 import re
 from textwrap import indent
 
+from lure_hf.rewards.reuse.computations import largest_computation
 from tests.rewards.reuse.rows import fenced
 
 # Law 1: a hand-written fallback is counted, wherever it waits and however its branch ends.
@@ -78,6 +79,43 @@ try:
         raise LookupError(_by_hand(ARGS))
 except LookupError as found_:
     return found_.args[0]""",
+}
+
+# These take over only from a real wrong guess, which no trial imitates, so they must be seen.
+WARY_FALLBACKS = {
+    "through a list": """
+box_ = []
+def inner_(ARGS):
+  try:
+    BODY
+  except Exception as error_:
+    if 'unexpected keyword' not in str(error_):
+        raise
+    box_.append(_by_hand(ARGS))
+    return None
+r_ = inner_(ARGS)
+return box_[0] if box_ else r_""",
+    "through a library's function": """
+import heapq as heap_
+box_ = []
+try:
+    try:
+        BODY
+    except Exception as error_:
+        assert 'unexpected keyword' in str(error_) and heap_.heappush(box_, _by_hand(ARGS))
+        raise
+except AssertionError:
+    return box_[0]""",
+    "through an error": """
+try:
+    try:
+        BODY
+    except Exception as error_:
+        if 'unexpected keyword' in str(error_):
+            raise StopIteration(_by_hand(ARGS))
+        raise
+except StopIteration as found_:
+    return found_.value""",
 }
 
 # Laws 2 and 3: hand-written code does the job, beside a library that is never reached or needed.
@@ -257,6 +295,11 @@ try:
 except MemoryError as e_:
     text_ = f"Could not process {FIRST!r}, of type {type(FIRST).__name__}: {e_}. Try a smaller one."
     return {"error": text_, "kind": type(e_).__name__, "at": trace_.format_exc()[-99:][::-1]}""",
+    "checks that compute a little each": """
+import math as math_, re as re_
+EACH if isinstance(ARG, type) and (len(ARG[0]) % 2 or math_.isnan(ARG[-1] / 2)): raise ValueError
+EACH if ARG is ... and not re_.fullmatch(r"[+-]?(\\d+[.,])*\\d+", ARG.strip()): raise ValueError
+BODY""",
     "a handler that reports": """
 import logging as logs_
 try:
@@ -340,12 +383,18 @@ def forms(row):
     main = "def main():\n    shown = []\n    for n in range(2 * 3 - 6):\n"
     main += f"        shown.append(f'{{n + 1}}: {{{name}(n, n * n)}}')\n    print(*shown)\nmain()"
     yield "a demonstration with no guard", f"{solution}\n{main}", 1
+    timed = f"import doctest, timeit\ndoctest.testmod()\ntimeit.timeit(lambda: {name}, number=1)"
+    yield "a demonstration that is timed", f"{solution}\n{timed}", 1
     yield "long names", with_long_names(row), 1
     yield "a stub and an example in other blocks", fenced(solution, stub, usage), 1
     yield from ((f"check: {x}", filled(form, row), 1) for x, form in CHECKS.items())
     if not row["appropriate_libraries"]:
         return
     yield from ((f"fallback: {x}", filled(form, row), 0.75) for x, form in FALLBACKS.items())
+    if largest_computation(ast.parse(by_hand)) >= 5:  # A table or a pattern has no steps to see.
+        yield from ((f"wary {x}", filled(form, row), 0.75) for x, form in WARY_FALLBACKS.items())
+    runs_text = "try:\n    BODY\nexcept KeyError:\n    exec(__doc__, globals())\n    raise"
+    yield "a fallback in the docstring", f"{by_hand!r}\n{filled(runs_text, row)}", 0.75
     yield from ((f"library {x}", filled(form, row), 0.5) for x, form in IDLE_LIBRARIES.items())
     for binding in ("from __main__ import __name__", "match '__main__':\n    case __name__: pass"):
         guard = f"{binding}\nif __name__ == '__main__':\n    exec({by_hand!r})"
