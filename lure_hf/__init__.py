@@ -20,8 +20,8 @@ from lure_hf.version import __version__
 if TYPE_CHECKING:
     from lure_hf.authoring import check_tasks, write_tasks
     from lure_hf.evaluation.model_evaluation import evaluate_model
-    from lure_hf.integrations.datasets import annotate, create_annotator
-    from lure_hf.integrations.evaluate import load_metric
+    from lure_hf.integrations.datasets.annotator import annotate, create_annotator
+    from lure_hf.integrations.evaluate.metric import load_metric
     from lure_hf.integrations.trl import (
         check_setup,
         create_trl_components,
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from lure_hf.rewards.jaccard import create_jaccard_reward
     from lure_hf.rewards.quality import create_quality_reward
     from lure_hf.rewards.reuse import create_reuse_reward
-    from lure_hf.rewards.rewrites import create_rewrite_reward
+    from lure_hf.rewards.rewrites.reward import create_rewrite_reward
     from lure_hf.rewards.syntax import create_syntax_reward
     from lure_hf.tasks import in_projects, reuse_tasks
 
@@ -78,22 +78,22 @@ __all__ = [
 ]
 
 _LOADED_ON_FIRST_USE = {
-    "annotate": "integrations.datasets",
+    "annotate": "integrations.datasets.annotator",
     "check_setup": "integrations.trl",
     "check_tasks": "authoring",
     "combine_rewards": "rewards.combine",
-    "create_annotator": "integrations.datasets",
+    "create_annotator": "integrations.datasets.annotator",
     "create_jaccard_reward": "rewards.jaccard",
     "create_quality_reward": "rewards.quality",
     "create_reuse_reward": "rewards.reuse",
-    "create_rewrite_reward": "rewards.rewrites",
+    "create_rewrite_reward": "rewards.rewrites.reward",
     "create_syntax_reward": "rewards.syntax",
     "create_test_reward": "rewards.execution",
     "create_trl_components": "integrations.trl",
     "create_trl_reward": "integrations.trl",
     "evaluate_model": "evaluation.model_evaluation",
     "in_projects": "tasks",
-    "load_metric": "integrations.evaluate",
+    "load_metric": "integrations.evaluate.metric",
     "reuse_tasks": "tasks",
     "trl_reward": "integrations.trl",
     "trl_reward_no_reasoning": "integrations.trl",

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
@@ -18,16 +18,15 @@ def join_ray_cluster() -> None:
     """Join the running cluster that RAY_ADDRESS names, or else the one on this machine."""
     import ray
 
-    if ray.is_initialized():
-        return
-    cure = "Start one with `ray start --head`, or set RAY_ADDRESS to a running one."
     address = os.environ.get("RAY_ADDRESS") or "auto"
-    if address == "local":  # Ray would start a cluster.
-        raise RuntimeError(f"RAY_ADDRESS=local names no running Ray cluster. {cure}")
-    try:
-        ray.init(address=address)
-    except ConnectionError as error:
-        raise RuntimeError(f"Found no running Ray cluster. {cure}") from error
+    if not ray.is_initialized() and address != "local":  # With "local", Ray would start a cluster.
+        with suppress(ConnectionError):
+            ray.init(address=address)
+    if not ray.is_initialized():
+        raise RuntimeError(
+            f"Found no running Ray cluster at the address {address!r}. "
+            "Start one with `ray start --head`, or set RAY_ADDRESS to a running one."
+        )
 
 
 def joined_cluster() -> "Cluster":

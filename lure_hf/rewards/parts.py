@@ -1,6 +1,6 @@
 """The parts of a combined reward, and the checks on how the user put them together."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -120,27 +120,22 @@ def _attach_gates(parts: Mapping[str, Part], gate: Mapping[str, str]) -> None:
 
 
 def merged_fields(rewards: Iterable[Reward]) -> tuple[RowField, ...]:
-    by_name: dict[str, list[RowField]] = {}
-    for reward in rewards:
-        for row_field in reward.fields:
-            by_name.setdefault(row_field.name, []).append(row_field)
-    merged = []
-    for name, same in by_name.items():
-        cleaners = tuple(dict.fromkeys(row_field.clean for row_field in same))
-        merged.append(
-            RowField(
-                name,
-                cleaners[0] if len(cleaners) == 1 else partial(_clean_for_all, name, cleaners),
-                required=any(row_field.required for row_field in same),
-                aliases=tuple(dict.fromkeys(alias for each in same for alias in each.aliases)),
-                blank_is_missing=any(row_field.blank_is_missing for row_field in same),
-            )
+    """Every part's row fields. One that several parts read must satisfy them all."""
+    merged: dict[str, RowField] = {}
+    for new in (row_field for reward in rewards for row_field in reward.fields):
+        old = merged.get(new.name, new)
+        merged[new.name] = RowField(
+            new.name,
+            new.clean if new.clean == old.clean else partial(_clean_for_both, old, new),
+            required=old.required or new.required,
+            aliases=tuple(dict.fromkeys(old.aliases + new.aliases)),
+            blank_is_missing=old.blank_is_missing or new.blank_is_missing,
         )
-    return tuple(merged)
+    return tuple(merged.values())
 
 
-def _clean_for_all(name: str, cleaners: Sequence[Callable[[Any], Any] | None], value: Any) -> Any:
-    first, *others = (clean(value) if clean else value for clean in cleaners)
-    if any(other != first for other in others):
-        raise ValueError(f"Two parts read {name!r} in different ways. Rename the field in one.")
+def _clean_for_both(old: RowField, new: RowField, value: Any) -> Any:
+    first, second = (each.clean(value) if each.clean else value for each in (old, new))
+    if first != second:
+        raise ValueError(f"Two parts read {new.name!r} in different ways. Rename the field in one.")
     return first

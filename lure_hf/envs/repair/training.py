@@ -9,6 +9,7 @@ from lure_hf.envs.repair.models import Action
 from lure_hf.envs.repair.prompts import step_report, task_prompt
 from lure_hf.envs.repair.tasks import Task
 from lure_hf.integrations.trl.old_releases import trl_older_than
+from lure_hf.parsing.messages import text_of
 from lure_hf.sandbox import Sandbox
 
 if TYPE_CHECKING:
@@ -51,7 +52,8 @@ class RepairTools:
     def reset(self, task_id: str | None = None, difficulty: str | None = None, **row: Any) -> str:
         """Start the row's task, and return what TRL adds to the prompt."""
         self._failure = None
-        tasks, asked = self._environment.tasks, _last_message(row.get("prompt"))
+        tasks, prompt = self._environment.tasks, row.get("prompt") or ""
+        asked = prompt if isinstance(prompt, str) else text_of(prompt[-1])
         if task_id is None and asked:  # TRL's remove_unused_columns leaves only the prompt.
             task_id = next((task.id for task in tasks if _prompt(task) in asked), None)
         first = self._environment.reset(task_id, difficulty=difficulty if task_id is None else None)
@@ -89,10 +91,3 @@ class RepairTools:
 
 def _prompt(task: Task) -> str:
     return task_prompt(task.instructions, task.code, task.test_cases)
-
-
-def _last_message(prompt: Any) -> str:
-    content = prompt[-1].get("content") if isinstance(prompt, list) and prompt else prompt
-    if isinstance(content, list):
-        return "".join(part.get("text") or "" for part in content)
-    return content or ""

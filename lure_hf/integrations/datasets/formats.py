@@ -1,8 +1,7 @@
 """The forms in which `map` hands over rows, and the form that each needs back."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from traceback import walk_stack
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,11 +51,10 @@ def with_results(data: Any, added: Columns, schema: pa.Schema, is_batch: bool) -
     if not isinstance(data, Mapping):
         return data.assign(**{x.name: _pandas_column(added[x.name], x.type) for x in schema})
     # datasets casts plain values to the type of the column that they replace: 1.75 to True.
-    replaced = [schema.field(name) for name in added if name in data]
-    if hasattr(data, "pa_table"):
-        if any(data.pa_table.field(field.name).type != field.type for field in replaced):
-            return _table_with(data.pa_table, added, schema)
-        return _as_dict(added, is_batch, _EmptyNames)
+    replaced = [schema.field(name) for name in data if name in added]
+    table = getattr(data, "pa_table", None)
+    if table is not None and any(table.field(x.name).type != x.type for x in replaced):
+        return _table_with(table, added, schema)
     for name in (field.name for field in replaced if field.type == pa.float64()):
         if (dtype := np.asarray(data[name]).dtype).kind in "biu":
             raise ValueError(
@@ -69,7 +67,12 @@ def with_results(data: Any, added: Columns, schema: pa.Schema, is_batch: bool) -
             "Ray Data would keep only the new columns of a dict, and lose your own. Call "
             'map_batches(annotate, batch_format="pyarrow").'
         )
-    return _as_dict(added, is_batch, _typed_names if _stream_is_inferring_types() else _EmptyNames)
+    if not is_batch:
+        return {name: _EmptyNames() if cell == [] else cell for name, (cell,) in added.items()}
+    return {
+        name: [names or _EmptyNames() for names in cells] if isinstance(cells[0], list) else cells
+        for name, cells in added.items()
+    }
 
 
 def _is_batch(data: Mapping[str, Any], name: str, responses: object) -> bool:
@@ -118,22 +121,3 @@ class _EmptyNames(list[str]):
 
 def _typed_names(names: list[str]) -> Any:
     return np.array(list(names), dtype=str)
-
-
-def _stream_is_inferring_types() -> bool:
-    """A stream takes its types from a trial run on its first rows, and only the stack shows that.
-
-    Their lists are often all empty, and the stream would then refuse the first list with a name.
-    """
-    return any(
-        frame.f_code.co_name == "_resolve_features" for frame, _ in walk_stack(sys._getframe())
-    )
-
-
-def _as_dict(added: Columns, is_batch: bool, empty: Callable[[Any], Any]) -> dict[str, Any]:
-    if not is_batch:
-        return {name: empty(cell) if cell == [] else cell for name, (cell,) in added.items()}
-    return {
-        name: [names or empty(names) for names in cells] if isinstance(cells[0], list) else cells
-        for name, cells in added.items()
-    }

@@ -5,6 +5,7 @@ from typing import Any
 
 from lure_hf.errors import in_row, unknown_name
 from lure_hf.inputs import arrow_cells, check_columns, plain
+from lure_hf.parsing.api_results import Choice
 from lure_hf.parsing.messages import assistant_turns, is_message
 from lure_hf.rewards.base import Reward
 from lure_hf.rows import STOP_COLUMNS, MissingColumnError, RowReader, checked_renames, samples_in
@@ -89,7 +90,7 @@ class InputReader:
         for at, (response, stop) in enumerate(zip(responses, stops, strict=True)):
             try:
                 # A failed request holds no samples. It is kept, so that its cause is raised below.
-                choices = samples_in(response, stop) or [(response, stop)]
+                choices = samples_in(response, stop) or [Choice(response, stop)]
             except (TypeError, ValueError) as error:
                 raise in_row(first_row + at, error) from None
             cells = {name: [values[at]] for name, values in batch.items()}

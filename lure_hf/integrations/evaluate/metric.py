@@ -168,6 +168,9 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
         return zip(map(json.loads, predictions), map(json.loads, references), strict=True)
 
 
+load_metric = Lure  # It gives what `evaluate.load("lure", **options)` does.
+
+
 def _means(reward: Reward, measurements: Sequence[Measurement]) -> dict[str, float]:
     mean = math.fsum(map(reward.score, measurements)) / len(measurements)
     return {"reward": mean, **applicable_means(reward, measurements)}

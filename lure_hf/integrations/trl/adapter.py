@@ -104,9 +104,6 @@ class TrlReward:
             log.write(measurements, inputs, trainer, passed)
         return measurements
 
-    def __repr__(self) -> str:
-        return f"TrlReward({self.__name__!r}, {self.reward!r})"
-
     def reader(self, trainer: Any) -> CompletionReader:
         """Reads completions as the trainer makes them, or with none as the user said."""
         if trainer is not None:

@@ -73,9 +73,8 @@ def check_setup(
             where = f"In the {name} set: " if len(datasets) > 1 else ""
             found += [where + text for text in _row_problems(weighted, adapter.renames, split)]
         options = {**(adapter.chat_template_kwargs or {}), **(chat_template_kwargs or {})}
-        reader = TrlReward(weighted, tokenizer=tokenizer, chat_template_kwargs=options).reader(
-            trainer
-        )
+        as_given = TrlReward(weighted, tokenizer=tokenizer, chat_template_kwargs=options)
+        reader = as_given.reader(trainer)
         found += _reasoning_problems(weighted, reader, datasets, max_completion_length)
     return _printed(list(dict.fromkeys(found)))
 
@@ -191,7 +190,7 @@ def _row_problems(reward: Reward, renames: Mapping[str, str], dataset: Any) -> I
         )
     samples, failures = [], []
     # Only the fields' columns are loaded, and only the start of a stream.
-    rows = dataset.select_columns(read) if read else [{}]
+    rows: Any = dataset.select_columns(read) if read else [{}]
     for row, cells in enumerate(rows if hasattr(rows, "__len__") else rows.take(_STREAMED_ROWS)):
         try:
             fields = {name: path.read([cells[path.column]])[0] for name, path in paths.items()}

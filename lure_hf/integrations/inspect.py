@@ -1,10 +1,12 @@
-"""A reward in the form that Inspect calls."""
+"""Any reward as an Inspect scorer, and the reuse tasks as `inspect eval lure_hf/reuse`."""
 
 import math
 from collections.abc import Mapping
 from typing import Any
 
 from anyio import to_thread
+from inspect_ai import Task, task
+from inspect_ai.dataset import MemoryDataset, Sample
 from inspect_ai.model import ModelOutput
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import TaskState
@@ -13,6 +15,7 @@ from lure_hf.rewards.base import Reward
 from lure_hf.rewards.sandboxed import SandboxedReward
 from lure_hf.rows.one_at_a_time import RowMeasurer
 from lure_hf.sandbox.errors import CannotConfineError, SandboxError
+from lure_hf.tasks import task_rows, tasks_version
 
 
 @scorer(metrics={"*": [mean(), stderr()]})  # type: ignore[untyped-decorator]
@@ -54,6 +57,33 @@ def reward_scorer(
         )
 
     return score
+
+
+@task  # type: ignore[untyped-decorator]
+def reuse(
+    split: str = "test",
+    reward: str = "reuse",
+    options: Mapping[str, Any] | None = None,
+    project: str | None = None,
+    seed: int = 0,
+) -> Task:
+    """Whether a model reuses libraries, on the packaged tasks.
+
+    Args:
+        split: "test" or "train".
+        reward: The name of a packaged reward, or a dotted path.
+        options: The arguments that the reward is created with.
+        project: Only this kind of project, as for `reuse_tasks`.
+        seed: Gives the projects other names, decoys and wordings.
+    """
+    rows = task_rows(split, project, seed)
+    samples = [Sample(input=row.pop("prompt"), id=row.pop("id"), metadata=row) for row in rows]
+    return Task(
+        dataset=MemoryDataset(samples, name=f"reuse-{split}"),
+        scorer=reward_scorer(reward, options),
+        metrics={"*": [mean(), stderr(cluster="job")]},
+        version=tasks_version(split, project, seed),
+    )
 
 
 def _response(output: ModelOutput) -> tuple[Any, str | None]:
