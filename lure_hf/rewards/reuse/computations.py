@@ -30,7 +30,7 @@ def largest_computation(
     for start in nodes:
         if start in seen or not isinstance(start, (ast.expr, ast.AugAssign)):
             continue
-        parts, reached, followed = list[ast.AST]([start]), {start}, set[str]()
+        parts, reached, followed = list[ast.AST]([start]), set[ast.AST]([start]), set[str]()
         for part in parts:
             if _is_condition(part) or place_of(part) in calls or _is_report(part):
                 continue
