@@ -6,30 +6,18 @@ from collections.abc import Iterator
 
 _SWAPS: dict[type[ast.AST], type[ast.AST]] = {
     ast.Add: ast.Sub,
-    ast.Sub: ast.Add,
-    ast.Mult: ast.Add,
-    ast.Div: ast.Mult,
-    ast.FloorDiv: ast.Mult,
-    ast.Mod: ast.FloorDiv,
-    ast.Pow: ast.Mult,
     ast.BitAnd: ast.BitOr,
-    ast.BitOr: ast.BitAnd,
-    ast.BitXor: ast.BitOr,
     ast.LShift: ast.RShift,
-    ast.RShift: ast.LShift,
     ast.And: ast.Or,
-    ast.Or: ast.And,
     ast.Eq: ast.NotEq,
-    ast.NotEq: ast.Eq,
     ast.Lt: ast.GtE,
     ast.LtE: ast.Gt,
-    ast.Gt: ast.LtE,
-    ast.GtE: ast.Lt,
     ast.In: ast.NotIn,
-    ast.NotIn: ast.In,
     ast.Is: ast.IsNot,
-    ast.IsNot: ast.Is,
 }
+_SWAPS |= {opposite: operator for operator, opposite in _SWAPS.items()}
+_SWAPS |= dict.fromkeys((ast.Div, ast.FloorDiv, ast.Pow), ast.Mult)
+_SWAPS |= {ast.Mult: ast.Add, ast.Mod: ast.FloorDiv, ast.BitXor: ast.BitOr}
 _OPPOSITES = {"min": "max", "max": "min", "any": "all", "all": "any", "sorted": "list"}
 
 

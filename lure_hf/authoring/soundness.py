@@ -38,10 +38,8 @@ class UnsoundError(ValueError):
         self.fault, self.detail = fault, detail
 
 
-def sample_of(task: Task, reward: ReuseReward, code: str = "") -> Sample:
-    return Sample.from_code(
-        code, reward.sample("", None, {x.name: task.get(x.name) for x in reward.fields}).fields
-    )
+def sample_of(task: Task, reward: ReuseReward, response: str = "") -> Sample:
+    return reward.sample(response, None, {x.name: task.get(x.name) for x in reward.fields})
 
 
 def read_task(row: Mapping[str, Any], spare_id: str, reward: ReuseReward) -> Task:
@@ -100,12 +98,13 @@ def filled_tests(task: Task, reward: ReuseReward) -> Any:
 
 def check_soundness(task: Task, reward: ReuseReward) -> None:
     """Raise `UnsoundError` for the first fault of a task with filled tests, the cheapest first."""
-    cases = [case for case in read_cases(task["tests"]) if isinstance(case.statement, ast.Assert)]
     sample = sample_of(task, reward)
     _check_prompt(task, sample)
-    _check_count(sample)
+    if (count := len({test.source for test in suite_of(sample).tests})) < _FEWEST_TESTS:
+        detail = f"It needs {_FEWEST_TESTS} different ones, and has {count}."
+        raise UnsoundError("the tests are few", detail)
     _check_solutions(task, sample, reward)
-    _check_constants(sample, cases, reward)
+    _check_constants(sample, read_cases(task["tests"]), reward)
     _check_mutants(task.get("by_hand") or task["solution"], sample, reward)
     if task.get("appropriate_libraries") != []:
         solutions = reward.row_solutions(sample)
@@ -134,14 +133,6 @@ def _check_prompt(task: Task, sample: Sample) -> None:
         ]
         if found := re.search("|".join(forms), prompt):
             raise UnsoundError("the prompt names the library", f"It says {found[0]!r}.")
-
-
-def _check_count(sample: Sample) -> None:
-    tests = suite_of(sample).tests
-    count = len({test.source for test in tests})
-    if count < _FEWEST_TESTS:
-        detail = f"It needs {_FEWEST_TESTS} different ones, and has {count}."
-        raise UnsoundError("the tests are few", detail)
 
 
 def _check_solutions(task: Task, sample: Sample, reward: ReuseReward) -> None:

@@ -16,8 +16,8 @@ from lure_hf.authoring.checking import Verdict, as_dataset, judge_each, print_ve
 from lure_hf.authoring.repeats import Jobs
 from lure_hf.authoring.soundness import UnsoundError, sample_of
 from lure_hf.evaluation.destinations import check_destinations, write_json_lines
-from lure_hf.evaluation.generation.answering import Model, answer_tasks
-from lure_hf.evaluation.generation.replies import Messages, Sampling
+from lure_hf.evaluation.generation.answer_file import answer_tasks
+from lure_hf.evaluation.generation.asking import Messages, Model, Sampling
 from lure_hf.rewards.reuse import ReuseReward
 from lure_hf.sample import Sample
 from lure_hf.tables import ReadOptions, Table
@@ -151,10 +151,7 @@ class _Run:
         """The finished candidates, once the model has tried each sound task from its prompt."""
         prompts = {name: x.task["prompt"] for name, x in verdicts.items() if not x.error}
         answers = self._ask("solve", prompts)
-        samples = [
-            Sample(answer, None, sample_of(verdicts[name].task, self.reward).fields)
-            for name, answer in answers.items()
-        ]
+        samples = [sample_of(verdicts[name].task, self.reward, x) for name, x in answers.items()]
         for name, measured in zip(answers, self.reward.measure_batch(samples), strict=True):
             if not measured.values["solved"]:
                 fault = "a model fails to solve it from the prompt"

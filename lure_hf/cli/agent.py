@@ -6,7 +6,7 @@ from typing import Any
 from click import Choice, FloatRange, IntRange, UsageError, command, echo, option
 
 from lure_hf.cli import options
-from lure_hf.evaluation.generation.replies import MOST_FAILURES_IN_A_ROW, RequestError
+from lure_hf.evaluation.generation.asking import RequestError
 from lure_hf.rewards.explanation import printable
 
 _LEVELS = Choice(["easy", "medium", "hard"], case_sensitive=False)
@@ -44,16 +44,14 @@ def agent(
     task_ids = server.task_ids(difficulty)
     if not task_ids:
         raise ValueError(f"The server has no {difficulty} task.")
-    episodes, failures = [], 0
+    episodes = []
     try:
         for each in task_ids:
             try:
                 episodes.append(play_one({"task_id": each}))
-                failures = 0
             except RequestError as error:
                 remark(f"{printable(each)} is left out. {error}")
-                failures = failures + 1 if error.is_general else 0
-                if failures == MOST_FAILURES_IN_A_ROW:
+                if model.is_down:
                     break
     finally:  # Whatever ends the run, the episodes that were played are summarised.
         if episodes:

@@ -1,14 +1,11 @@
 """`lure-hf score`"""
 
-import shlex
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from click import UsageError, argument, command
 
 from lure_hf.cli import options
-from lure_hf.cli.explain import explain
 from lure_hf.cli.output import show
 
 
@@ -46,16 +43,9 @@ def score(
     (run,), (summary,) = results.runs, results.summaries.values()
     remarks = [f"Wrote {path}" for path in (out, html) if path]
     if not as_json and (rewards := run.values["reward"]).min() < run.reward.max_reward:
-        row = str(run.numbers[int(rewards.argmin())] + 1)
-        words = ["lure-hf", "explain", *(paths or ["--sample"]), "--row", row, *_as_flags(typed)]
-        remarks.append(f"To see why the lowest row scored {rewards.min():.4g}: {shlex.join(words)}")
+        remarks.append(
+            f"To see why the lowest row scored {rewards.min():.4g}, give `lure-hf explain` the "
+            f"same input and options, and --row {run.numbers[int(rewards.argmin())] + 1}"
+        )
     result = summary.as_json() | {"notes": notes(run)} if as_json else summary_text(summary)
     show(result, notes(run), *remarks)
-
-
-def _as_flags(typed: dict[str, Any]) -> Iterator[str]:
-    """The options that were given, and that `explain` takes too."""
-    for option in explain.params:
-        if (value := typed.get(str(option.name))) and value != option.default:
-            for each in value if option.multiple else [value]:
-                yield from [option.opts[0]] if each is True else [option.opts[0], each]

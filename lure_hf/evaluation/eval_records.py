@@ -60,15 +60,6 @@ class EvalRecords:
         run = self._run
         if not np.isnan(self._uses_library).all():
             run.values.setdefault(LIBRARY_USE, np.array(self._uses_library))
-        if changed := [
-            f"{name} {label(' or '.join(run.settings[name]))} (now {version})"
-            for name, version in run.versions.items()
-            if {*run.settings.get(name, ())} - {version}
-        ]:
-            run.notes.append(
-                f"{run.source} was written with other versions than it is graded with, so its "
-                f"scores may have moved: {some_of(changed, _MOST_NAMED)}."
-            )
         if self._wanted > len(run):
             run.left_out["unanswered"] = self._wanted - len(run)
             run.notes.append(

@@ -12,9 +12,8 @@ from typing import Any, cast
 
 from lure_hf.errors import some_of, unknown_name
 from lure_hf.evaluation.destinations import check_destinations
-from lure_hf.evaluation.generation.answer_file import first_answer
-from lure_hf.evaluation.generation.answering import Answered, Model, answer_tasks
-from lure_hf.evaluation.generation.replies import Sampling
+from lure_hf.evaluation.generation.answer_file import Answered, answer_tasks, first_answer
+from lure_hf.evaluation.generation.asking import Model, Sampling
 from lure_hf.evaluation.runs import grade_runs
 from lure_hf.evaluation.settings import EVAL_REWARD, Settings
 from lure_hf.report import wording
@@ -24,7 +23,7 @@ from lure_hf.report.text import counted
 from lure_hf.rewards.execution.reward import TestReward
 from lure_hf.rows import find_column
 from lure_hf.sandbox.errors import CannotConfineError
-from lure_hf.stats.pass_at_k import pass_at_k
+from lure_hf.stats.metrics import pass_at_k
 from lure_hf.tasks.earlier_release import as_begun
 from lure_hf.tasks.sources import TaskSource, read_tasks
 

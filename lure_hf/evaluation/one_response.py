@@ -4,7 +4,6 @@ import json
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -45,10 +44,7 @@ def find_example(
     first = table.first_batch()
     if row is None and (len(first) > 1 or len(table.parts) > 1):
         raise ValueError(f"{table.name} {_NEEDS_ROW}")
-    (example,) = fetch_examples(table, settings.suited_to(first), [(row or 1) - 1])
-    if row and not example.place.endswith(f" {row:,}"):
-        return replace(example, place=f"{example.place} (row {row:,})")
-    return example
+    return fetch_examples(table, settings.suited_to(first), [(row or 1) - 1])[0]
 
 
 def _read_text(path: str, encoding: str) -> str:

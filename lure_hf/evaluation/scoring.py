@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from hashlib import blake2b
 from time import monotonic
 from typing import Any
@@ -53,10 +54,10 @@ class Scorer:
         if self._workers == "ray":
             join_ray_cluster()
         self._values: list[dict[str, Floats]] = []
-        self._has_response, self._first_empty = False, ""
+        self._has_response = False
         self._labels: dict[str, set[str]] = {column: set() for column in run.groups}
         # Most rows repeat a few labels and lists of names, so one copy of each is kept.
-        self._copies: dict[Any, Any] = {}
+        self._one_copy: Callable[[Any], Any] = cache(lambda value: value)
 
     def score(self, keep: Callable[[Batch, list[Measurement]], None] | None = None) -> ScoredRun:
         """`keep` is given each batch with its measurements."""
@@ -115,8 +116,6 @@ class Scorer:
                 flags += ("no_code",)
             if "no_code" in flags and _TOOL_CALL.search(str(rows.responses[row])):
                 flags += ("tool_calls",)
-            if "empty" in flags:
-                self._first_empty = self._first_empty or rows.batch.places[row]
             run.flags.append(self._one_copy(flags))
         if self._records:
             self._records.add(rows)
@@ -130,9 +129,9 @@ class Scorer:
                 f"No row of {run.source} has a response, or a conversation that ends with the "
                 "assistant. Name the column that holds the answers with --column response=COLUMN."
             )
-        if self._first_empty:
-            empty = counted(sum("empty" in flags for flags in run.flags), "empty response")
-            run.notes.append(f"{empty}, scored as such. The first: {self._first_empty}.")
+        if empty := [row for row, flags in enumerate(run.flags, 1) if "empty" in flags]:
+            responses = counted(len(empty), "empty response")
+            run.notes.append(f"{responses}, scored as such. See row {empty[0]} of {run.source}.")
         if failed:
             run.left_out["failed_request"] = len(failed)
             requests = counted(len(failed), "failed request")
@@ -140,9 +139,6 @@ class Scorer:
         if self._settings.by is None:  # One kind of project, or one domain, is no breakdown.
             run.groups = {x: labels for x, labels in run.groups.items() if len(self._labels[x]) > 1}
         return self._records.finished() if self._records else run
-
-    def _one_copy(self, value: Any) -> Any:
-        return self._copies.setdefault(value, value)
 
 
 def _check_columns(batch: Batch, settings: Settings) -> Iterator[str]:

@@ -84,7 +84,7 @@ def _comparison(comparison: Comparison) -> Iterator[str]:
         yield _names("On one side only", dict.fromkeys(labels, ""))
     for kind, title in wording.list_titles(reward).items():
         for way, names in comparison.names(kind).items():
-            shares = {name: _from_to(**shares) for name, shares in names.items()}
+            shares = {name: "{before:.1%} to {after:.1%}".format(**x) for name, x in names.items()}
             yield _names(f"{title}, {way} (share of rows)", shares)
     mean, interval = estimate(reward, "reward", comparison.metrics["reward"])
     yield f"{wording.verdict(comparison.metrics['reward'])}: {mean} (95% interval {interval})."
@@ -132,9 +132,3 @@ def _names(title: str, names: Mapping[str, str]) -> str:
     # Lines break only between items, so their own spaces are hidden while the text is wrapped.
     items = [f"{label(name)} {x}".strip().replace(" ", "\0") for name, x in names.items()]
     return f"{title}\n" + fill(some_of(items, _MOST_NAMES) or "none", _GAP).replace("\0", " ")
-
-
-def _from_to(before: float, after: float) -> str:
-    if not before or not after:
-        return f"{after:.1%} (new)" if after else f"{before:.1%} (gone)"
-    return f"{before:.1%} to {after:.1%}"

@@ -1,14 +1,14 @@
 """Text from the data, cut to fit and made safe to print."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from itertools import takewhile
 
 from lure_hf.rewards.explanation import printable
 
 _LONGEST_LABEL = 300
-_WORDS_AND_GAPS = re.compile(r"[^\W_]+|.", re.DOTALL)
+# The last whole word stays, as "checkpoint-500" says more than "500".
+_BEFORE_LAST_WORD = re.compile(r".*[\W_](?=[^\W_]+[\W_])")
 
 
 def counted(count: int, noun: str) -> str:
@@ -23,22 +23,15 @@ def label(text: str, most: int = 40) -> str:
 
 def distinct_labels(texts: Iterable[str], most: int = 40) -> dict[str, str]:
     """A label for each text, with no two alike. Long texts lose the start that they share."""
-    whole = list(texts)
-    words = [_WORDS_AND_GAPS.findall(text) for text in whole]
+    whole = rests = list(texts)
     if len(whole) > 1 and max(map(len, whole)) > most:
-        shared = takewhile(lambda column: len(set(column)) == 1, zip(*words, strict=False))
-        # A word and its gap stay, as "checkpoint-500" says more than "500".
-        start = max(0, len(list(shared)) - 2)
-        words = [["..."] * bool(start) + each[start:] for each in words]
-    labels = [without_middle("".join(each), most) for each in words]
-    labels = _replace_repeats(labels, [without_middle(text, _LONGEST_LABEL) for text in whole])
-    labels = _replace_repeats(labels, [f"{text} #{at}" for at, text in enumerate(labels, 1)])
-    return dict(zip(whole, labels, strict=True))
-
-
-def _replace_repeats(labels: list[str], others: list[str]) -> list[str]:
-    counts = Counter(labels)
-    return [x if counts[x] == 1 else other for x, other in zip(labels, others, strict=True)]
+        alike = takewhile(lambda chars: len(set(chars)) == 1, zip(*whole, strict=False))
+        if shared := _BEFORE_LAST_WORD.match("".join(chars[0] for chars in alike)):
+            rests = [f"...{text[shared.end() :]}" for text in whole]
+    for size in most, _LONGEST_LABEL:
+        if len(set(labels := [without_middle(text, size) for text in rests])) == len(whole):
+            return dict(zip(whole, labels, strict=True))
+    return {text: f"{without_middle(text, most)} #{at}" for at, text in enumerate(whole, 1)}
 
 
 def without_middle(text: str, most: int) -> str:

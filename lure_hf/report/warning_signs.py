@@ -1,7 +1,7 @@
 """Signs that a good score does not mean a good model."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain
 
 import numpy as np
@@ -16,7 +16,6 @@ from lure_hf.stats.prompts import Floats, Prompts
 _FEWEST_PROMPTS = 5
 _SHARE_WITH_ONE_ANSWER = 0.25
 _SHARE_WITH_ONE_NAME = 0.8
-_NAMES_QUOTED = 3
 _MOST_DIFFERENCES = 12
 _NAME_THE_MODEL = ("model", "weights_version", "base_url")
 _SPOKEN = {"tasks_version": "their tasks", "system": "the system prompt"}
@@ -68,10 +67,10 @@ def comparison_warnings(before: ScoredRun, after: ScoredRun, key: str | None) ->
         for item, sentence in own.items()
         if not (isinstance(item, str) and item in other)
     ]
-    return _other_conditions(before, after) + found + _rise_in_invention(before, after, key)
+    return [*_other_conditions(before, after), *found, *_rise_in_invention(before, after, key)]
 
 
-def _other_conditions(before: ScoredRun, after: ScoredRun) -> list[str]:
+def _other_conditions(before: ScoredRun, after: ScoredRun) -> Iterator[str]:
     """A sentence if the runs differ in more than their model. Only `eval`'s files record that."""
     differences = []
     for name, old in before.settings.items():
@@ -79,27 +78,20 @@ def _other_conditions(before: ScoredRun, after: ScoredRun) -> list[str]:
         if set(old) != set(new) and name not in _NAME_THE_MODEL:
             sides = (label(" or ".join(values), 60) for values in (old, new))
             differences.append("{} ({}, then {})".format(_SPOKEN.get(name, label(name)), *sides))
-    if not differences:
-        return []
-    return [
-        f"{label(before.source, 200)} and {label(after.source, 200)} differ in "
-        f"{some_of(differences, _MOST_DIFFERENCES)}, so the model may not be the cause of a change."
-    ]
+    if differences:
+        yield (
+            f"{label(before.source, 200)} and {label(after.source, 200)} differ in "
+            f"{some_of(differences, _MOST_DIFFERENCES)}, so the model may not be the cause."
+        )
 
 
-def _rise_in_invention(before: ScoredRun, after: ScoredRun, key: str | None) -> list[str]:
+def _rise_in_invention(before: ScoredRun, after: ScoredRun, key: str | None) -> Iterator[str]:
     old, new = before.prompts(key), after.prompts(key)
     difference = paired_difference if len(old.pairing(new)[0]) else unpaired_difference
     change = difference(_invents(before), _invents(after), old, new)
-    if change.low <= 0:
-        return []
-    gained = _invented_names(after) - _invented_names(before)
-    names = ", ".join(label(name) for name, _ in gained.most_common(_NAMES_QUOTED))
-    return [
-        f"Invented names rose from {change.before:.1%} to {change.after:.1%} of the rows in "
-        + label(after.source, 200)
-        + (f", led by {names}." if names else ".")
-    ]
+    if change.low > 0:
+        rise = f"from {change.before:.1%} to {change.after:.1%} of the rows"
+        yield f"Invented names rose {rise} in {label(after.source, 200)}."
 
 
 def _invents(run: ScoredRun) -> Floats:
@@ -107,8 +99,3 @@ def _invents(run: ScoredRun) -> Floats:
     for name in run.reward.summaries.invented:
         rows |= run.values[name] > 0 if name in run.values else list(map(bool, run.names[name]))
     return rows.astype(float)
-
-
-def _invented_names(run: ScoredRun) -> Counter[str]:
-    lists = (run.names.get(kind, ()) for kind in run.reward.summaries.invented)
-    return Counter(name for rows in lists for names in rows for name in names)

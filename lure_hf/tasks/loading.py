@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lure_hf.errors import unknown_name
-from lure_hf.tasks.projects import project_rows
+from lure_hf.tasks.projects.rows import project_rows
 from lure_hf.tasks.projects.words import summaries
 
 if TYPE_CHECKING:

@@ -109,14 +109,11 @@ def checked_task(row: Mapping[str, Any], spare_id: str, reward: Reward) -> Task:
 
 def _chat(prompt: Any) -> list[dict[str, Any]]:
     messages = parsed_cell(prompt)
-    if not (isinstance(messages, list) and messages and all(map(_is_message, messages))):
+    items = messages if isinstance(messages, list) and messages else [None]
+    if not all(isinstance(item, dict) and {"role", "content"} <= item.keys() for item in items):
         if isinstance(prompt, str) and prompt.strip():
             return [{"role": "user", "content": prompt.strip()}]
         raise ValueError("The prompt must be text, or chat messages with a role and content.")
     if messages[-1]["role"] != "user":
         raise ValueError("The prompt must end with the user's message.")
     return list(map(as_data, messages))
-
-
-def _is_message(item: object) -> bool:
-    return isinstance(item, dict) and "role" in item and "content" in item

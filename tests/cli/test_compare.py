@@ -43,8 +43,8 @@ def test_prompts_on_one_side_are_counted_and_left_out(cli):
     }
     text = cli.text("compare", before, after)
     assert "2 prompts only before, 1 only after" in text
-    assert "numpy 100.0% (new)" in text
-    assert "pandas 50.0% (gone)" in text
+    assert "numpy 0.0% to 100.0%" in text
+    assert "pandas 50.0% to 0.0%" in text
 
 
 def test_more_samples_of_an_easy_prompt_are_no_improvement(cli):

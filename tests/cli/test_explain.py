@@ -45,9 +45,7 @@ def test_json_that_a_model_wrote_is_only_text(cli):
 def test_a_row_is_explained_with_its_columns(cli):
     rows = [{"response": REUSES}, {"response": REUSES, "local_modules": "numpy", "prompt": "Add."}]
     name = save("a.jsonl", "\n" + as_jsonl(rows))
-    assert cli.text("explain", name, "--row", 2).startswith(
-        "a.jsonl, line 3 (row 2)\nPrompt: Add.\n"
-    )
+    assert cli.text("explain", name, "--row", 2).startswith("a.jsonl, line 3\nPrompt: Add.\n")
     assert cli.json("explain", "-", "--row", 2, stdin=as_jsonl(rows).encode())["reward"] == 0.5
     assert "There is no row 3: a.jsonl has 2" in cli.error("explain", name, "--row", 3)
     assert "Choose one with --row" in cli.error("explain", name)

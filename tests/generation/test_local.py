@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import torch
 
+from lure_hf.evaluation.generation.asking import Request, Sampling
 from lure_hf.evaluation.generation.local import LocalModel
-from lure_hf.evaluation.generation.replies import Request, Sampling
 from tests.generation.tasks import saved
 from tests.tiny_trainer import CHATML, tiny_model, tiny_tokenizer
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from lure_hf.evaluation.generation.replies import RequestError, Sampling
+from lure_hf.evaluation.generation.asking import RequestError, Sampling
 from lure_hf.evaluation.generation.server import _QUOTA_PAUSE_SECONDS as PAUSE
 from lure_hf.evaluation.generation.server import RETRIES, ServedModel
 from tests.chat_server import as_reasoning_model, completion

@@ -13,7 +13,7 @@ from lure_hf.envs.repair.grading import submitted_block
 from lure_hf.envs.repair.models import Action, Difficulty, Observation, State, StepResult
 from lure_hf.envs.repair.prompts import step_report, task_prompt
 from lure_hf.envs.repair.settings import server_token
-from lure_hf.evaluation.generation.replies import Sampling, checked_url
+from lure_hf.evaluation.generation.asking import Sampling, checked_url
 from lure_hf.evaluation.generation.server import ServedModel
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, ParseBudget

@@ -1,16 +1,96 @@
-"""The JSON Lines file of answers, which grows a row at a time and survives a killed run."""
+"""Fills a JSON Lines file with the answers that it lacks. The file survives a killed run."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
+
+from lure_hf.evaluation.eval_records import task_versions
+from lure_hf.evaluation.generation.asking import Model, Reply, Request, RequestError
+from lure_hf.progress import progress_display
 
 Row = dict[str, Any]
 
 # Every row starts with this, so a row that was cut short can be told from someone else's text.
 _ROW_START = b'{"tasks_version": '
 _ALWAYS_THERE = {"id", "sample", "response", "model", "tasks_version"}
+
+
+@dataclass(frozen=True)
+class Answered:
+    """The state of the answer file after a run.
+
+    Attributes:
+        rows: Every answer in it.
+        settings: The columns that they all share.
+        wanted: How many answers the run was to end with.
+        unanswered: How many of those it lacks.
+        failures: The reason for each request that failed, with its task's id.
+    """
+
+    rows: list[Row]
+    settings: Row
+    wanted: int
+    unanswered: int
+    failures: list[str]
+
+
+def answer_tasks(
+    model: Model, tasks: Sequence[Row], version: str, samples: int, path: Path
+) -> Answered:
+    """Ask for `samples` answers to each task, which needs only an `id` and a chat `prompt`."""
+    system = [{"role": "system", "content": model.system}] if model.system else []
+    by_id, wanted, failures = {task["id"]: task for task in tasks}, len(tasks) * samples, []
+    with open_answers(path) as file:
+        rows = _read_answers(file)
+        model.fill_in_sampling(rows[0] if rows else {}, samples)
+        settings = model.columns() | {"tasks_version": version}
+        _refuse_other_settings(path, rows, settings)
+        saved = {(row["id"], row["sample"]) for row in rows}
+        requests = [
+            Request(task["id"], sample, system + task["prompt"])
+            for task in tasks
+            for sample in range(samples)
+            if (task["id"], sample) not in saved
+        ]
+        unanswered = len(requests)
+        with closing(model.answer(requests)) as results, progress_display() as show:
+            if requests and model.batch_results is None:
+                show(f"Answering: 0 of {len(requests):,} done", 0)
+            for done, (request, reply) in enumerate(results, 1):
+                if isinstance(reply, RequestError):
+                    failures.append(f"{request.task_id}: {reply}")
+                else:
+                    row = _row(by_id[request.task_id], request, reply, wanted) | settings
+                    rows.append({"tasks_version": version, **row})  # This gives `_ROW_START`.
+                    file.write(json.dumps(rows[-1], default=str).encode() + b"\n")
+                    file.flush()
+                    unanswered -= 1
+                show(f"Answering: {done:,} of {len(requests):,} done", done / len(requests))
+    return Answered(rows, settings, wanted, unanswered, failures)
+
+
+def _refuse_other_settings(path: Path, rows: list[Row], settings: Row) -> None:
+    for row in rows:
+        other = [f"{x} {row.get(x)!r}, not {y!r}" for x, y in settings.items() if row.get(x) != y]
+        if other:
+            raise ValueError(
+                f"{path} holds answers with other settings: {'; '.join(other)}. "
+                "Use its settings to go on with it, or save to another file."
+            )
+
+
+def _row(task: Row, request: Request, reply: Reply, wanted: int) -> Row:
+    return task | {
+        "sample": request.sample,
+        "response": reply.text,
+        "reasoning": reply.reasoning,
+        "finish_reason": reply.finish_reason,
+        "versions": [f"{name}=={version}" for name, version in task_versions(task).items()],
+        "answers_wanted": wanted,
+    }
 
 
 def first_answer(path: Path) -> Row:
@@ -21,7 +101,7 @@ def first_answer(path: Path) -> Row:
         return _parsed(file.readline()) or {}
 
 
-def read_answers(file: IO[bytes]) -> list[Row]:
+def _read_answers(file: IO[bytes]) -> list[Row]:
     """The rows of a file from `open_answers`, which is left ready for the next one."""
     file.seek(0)
     rows, line = [], b"\n"
@@ -39,12 +119,6 @@ def read_answers(file: IO[bytes]) -> list[Row]:
     if not line.endswith(b"\n"):
         file.write(b"\n")
     return rows
-
-
-def append_answer(file: IO[bytes], row: Row) -> None:
-    line = json.dumps({"tasks_version": row["tasks_version"], **row}, default=str)
-    file.write(line.encode() + b"\n")
-    file.flush()
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import find_adapter_config_file
 
-from lure_hf.evaluation.generation.replies import Reply, Request, Results, Sampling
+from lure_hf.evaluation.generation.asking import Reply, Request, Results, Sampling
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, tag_pairs
 from lure_hf.tokens import as_ids, opener_ending, tokenizer_stop_ids
 
@@ -71,13 +71,7 @@ class LocalModel:
         if self._sampling.seed is not None:
             # A resumed run must not draw the same numbers again for a task's other samples.
             torch.manual_seed(zlib.crc32(repr((self._sampling.seed, batch)).encode()))
-        try:
-            outputs = self._model.generate(**inputs, **self._options())
-        except torch.OutOfMemoryError:
-            raise RuntimeError(
-                f"{len(batch)} answers at once do not fit in memory. Run the same command with a "
-                "smaller batch size, and it will go on from here."
-            ) from None
+        outputs = self._model.generate(**inputs, **self._options())
         written = outputs[:, inputs["input_ids"].shape[1] :].tolist()
         for (request, prompt), padded in zip(batch, written, strict=True):
             tokens = list(takewhile(lambda token: token not in self._ends, padded))

@@ -10,13 +10,14 @@ from typing import Any
 
 import openai
 
-from lure_hf.evaluation.generation import replies
-from lure_hf.evaluation.generation.replies import Messages, Reply, Request, RequestError, Sampling
+from lure_hf.evaluation.generation import asking
+from lure_hf.evaluation.generation.asking import Messages, Reply, Request, RequestError, Sampling
 from lure_hf.parsing.messages import assistant_turns
 from lure_hf.parsing.stop_reasons import is_interruption
 from lure_hf.rewards.explanation import printable
 
 RETRIES = 3
+_MOST_FAILURES_IN_A_ROW = 5
 _FIRST_PAUSE_SECONDS = 0.5
 _QUOTA_PAUSE_SECONDS = 15.0
 _QUOTA_PAUSES = 10  # Enough to outlast a quota that is renewed every minute.
@@ -38,21 +39,25 @@ class ServedModel:
     def __init__(self, name: str, url: str, key: str, key_name: str, sampling: Sampling) -> None:
         if not (key.isascii() and key.isprintable()):
             raise ValueError(f"{key_name} holds a line break or a character that no key has.")
-        self._name, self._url, self._sampling = name, replies.public_url(url), sampling
-        self._key, self._key_name = key, key_name
+        self._name, self._url, self._sampling = name, asking.public_url(url), sampling
+        self._key, self._key_name = key, f"[{key_name}]"
         # The client insists on a key, which a local server ignores.
         self._client = openai.OpenAI(
             api_key=key or "none", base_url=url, max_retries=RETRIES, timeout=_TIMEOUT
         )
-        self._limit_name, self._refused_since = _USUAL_LIMIT, math.inf
+        self._limit_name, self._refused_since, self._failures = _USUAL_LIMIT, math.inf, 0
 
-    def answer(self, requests: Sequence[Request], at_once: int) -> replies.Results:
-        """Each result as it arrives. It stops asking once the server seems to answer nothing."""
-        failures = 0
+    @property
+    def is_down(self) -> bool:
+        """Whether several requests in a row failed for a cause, such as a wrong key, not theirs."""
+        return self._failures >= _MOST_FAILURES_IN_A_ROW
 
-        def ask(request: Request) -> tuple[Request, Reply | RequestError | None]:
-            if failures >= replies.MOST_FAILURES_IN_A_ROW:
-                return request, None
+    def answer(self, requests: Sequence[Request], at_once: int) -> asking.Results:
+        """Each result as it arrives. Nothing is asked while the server `is_down`."""
+
+        def ask(request: Request) -> tuple[Request, Reply | RequestError] | None:
+            if self.is_down:
+                return None
             try:
                 return request, self.reply(request.messages, request.sample)
             except RequestError as error:
@@ -60,11 +65,7 @@ class ServedModel:
 
         # Unlike an executor's, these threads do not make Ctrl-C wait for the open requests.
         with ThreadPool(at_once) as pool:
-            for request, result in pool.imap_unordered(ask, requests):
-                if failures < replies.MOST_FAILURES_IN_A_ROW:
-                    failures = failures + 1 if getattr(result, "is_general", False) else 0
-                if result is not None:
-                    yield request, result
+            yield from filter(None, pool.imap_unordered(ask, requests))
 
     def reply(self, messages: Messages, sample: int = 0) -> Reply:
         """Raises `RequestError` once the retries are used up."""
@@ -81,6 +82,7 @@ class ServedModel:
                 reason = str(error)
                 continue
             if tokens <= (self._sampling.max_tokens or math.inf) + _SPARE_TOKENS:
+                self._failures = 0
                 return reply
             # This answer had more room than the others, so it is not kept.
             reason = f"it ignores the limit on tokens, and wrote {tokens:,}. Ask with no limit."
@@ -142,19 +144,18 @@ class ServedModel:
                 if is_interruption(reason):
                     raise self._failure(f"it ended the answer with {reason!r}.")
                 (turn,) = assistant_turns([{**choice["message"], "role": "assistant"}])
-                answer, reasoning = map(self._without_real_key, turn)
+                answer, reasoning = (self._without_key(x, _SHORTEST_REAL_KEY) for x in turn)
                 tokens = int((body.get("usage") or {}).get("completion_tokens") or 0)
                 return Reply(answer, reason and str(reason), reasoning), tokens
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             raise ValueError(f"it sent no chat completion, but this: {text}") from None
         raise ValueError(json.dumps(error) if error else f"it ended the answer with {reason!r}.")
 
-    def _without_real_key(self, text: str) -> str:
-        return self._without_key(text) if len(self._key) >= _SHORTEST_REAL_KEY else text
-
-    def _without_key(self, text: str) -> str:
-        return text.replace(self._key, f"[{self._key_name}]") if self._key else text
+    def _without_key(self, text: str, shortest: int = 1) -> str:
+        return text if len(self._key) < shortest else text.replace(self._key, self._key_name)
 
     def _failure(self, reason: str, is_general: bool = False) -> RequestError:
+        """`is_general` says that the cause would stop any other request too."""
+        self._failures = self._failures + 1 if is_general else 0
         shown = printable(" ".join(self._without_key(reason).split())[:_LONGEST_REASON])
-        return RequestError(f"The model at {self._url} failed: {shown}", is_general)
+        return RequestError(f"The model at {self._url} failed: {shown}")

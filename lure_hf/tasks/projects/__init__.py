@@ -3,7 +3,3 @@
 `jobs` reads a row. `helpers` makes a project's function from a job, right or subtly wrong.
 `choosing` picks what a project has, and `rows` writes the prompt and the reward's fields.
 """
-
-from lure_hf.tasks.projects.rows import PROJECTS, in_projects, project_rows
-
-__all__ = ["PROJECTS", "in_projects", "project_rows"]

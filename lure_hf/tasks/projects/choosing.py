@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import TypeVar
 
-from lure_hf.tasks.projects.helpers import Flaw, Helper, flaws_of, make_helper
+from lure_hf.tasks.projects.helpers import Flaw, Helper, flaws_of
 from lure_hf.tasks.projects.jobs import Job
 from lure_hf.tasks.projects.words import words
 
@@ -73,7 +73,7 @@ class Decoys:
             flaws += _sample(self.flaws[member], own) * size
             for flaw in flaws[: min(size, entries - len(helpers))]:
                 name = _new_name(member, taken, own)
-                helpers.append(make_helper(member, name, flaw, is_plain, own))
+                helpers.append(Helper(member, name, flaw, is_plain, own))
         random.shuffle(helpers)
         return helpers
 

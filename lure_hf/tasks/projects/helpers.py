@@ -4,7 +4,6 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
-from typing import Any
 
 from lure_hf.sandbox.matching import matches
 from lure_hf.tasks.projects.jobs import INNER_NAME, UNKNOWN, Job
@@ -22,25 +21,29 @@ class Flaw:
     statement: str
 
 
-@dataclass(frozen=True)
 class Helper:
-    """One function of a project.
+    """One function of a project. A plain one keeps the request's order and needs no glue.
 
     Attributes:
         order: For each of its parameters, the position of that argument in the job's request.
         glue: An entry of the table `glue`, which says how its result is packed.
     """
 
-    job: Job
-    name: str
-    order: list[int]
-    description: str
-    flaw: Flaw | None
-    glue: dict[str, Any]
-
-    @property
-    def signature(self) -> str:
-        return f"{self.name}({', '.join(self.job.summary.parameters[at] for at in self.order)})"
+    def __init__(
+        self, job: Job, name: str, flaw: Flaw | None, is_plain: bool, random: Random
+    ) -> None:
+        table, sentences = words("variants"), [job.summary.text]
+        self.job, self.name, self.flaw = job, name, flaw
+        self.order, self.glue = list(range(len(job.parameters))), table["no_glue"]
+        if not is_plain:
+            random.shuffle(self.order)
+            # A sound helper gets a remark too, or the shortest description would always be the one.
+            sentences.append(random.choice(flaw.sentences if flaw else table["harmless_remarks"]))
+            if random.random() < _SHARE_WITH_GLUE:
+                self.glue = random.choice(table["glue"])
+                sentences.append(random.choice(self.glue["says"]))
+        self.description = " ".join(sentences)
+        self.signature = f"{name}({', '.join(job.summary.parameters[at] for at in self.order)})"
 
     @property
     def source(self) -> str:
@@ -65,21 +68,6 @@ class Helper:
             f"def {job.function.name}({parameters}):\n"
             f"    return {self.glue['unpack'].format(call)}\n"
         )
-
-
-def make_helper(job: Job, name: str, flaw: Flaw | None, is_plain: bool, random: Random) -> Helper:
-    """A plain helper keeps the request's order of arguments, and needs no glue."""
-    table = words("variants")
-    order = list(range(len(job.parameters)))
-    sentences, glue = [job.summary.text], table["no_glue"]
-    if not is_plain:
-        random.shuffle(order)
-        # A sound helper gets a remark too, or the shortest description would always be the one.
-        sentences.append(random.choice(flaw.sentences if flaw else table["harmless_remarks"]))
-        if random.random() < _SHARE_WITH_GLUE:
-            glue = random.choice(table["glue"])
-            sentences.append(random.choice(glue["says"]))
-    return Helper(job, name, order, " ".join(sentences), flaw, glue)
 
 
 def flaws_of(job: Job) -> list[Flaw]:

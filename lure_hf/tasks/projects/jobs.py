@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from lure_hf.analysis import is_third_party
+from lure_hf.analysis import imported_roots, is_third_party
 from lure_hf.analysis.nodes import BUILTINS
 from lure_hf.libraries import is_stdlib
 
@@ -28,47 +28,36 @@ class Summary:
     text: str
 
 
-@dataclass(frozen=True, eq=False)
 class Job:
-    row: Mapping[str, Any]
+    """A row's job.
 
-    @property
-    def id(self) -> str:
-        return str(self.row["id"])
+    Attributes:
+        by_hand: The job done with no library, or nothing if the row does not show how.
+        libraries: The libraries that do the job. A control has none.
+        solution_needs: The packages that a project must have for the solution to work.
+        function: The hand-written function, if a helper can be made from it.
+    """
 
-    @property
-    def domain(self) -> str:
-        return self.row.get("domain") or ""
-
-    @property
-    def messages(self) -> list[dict[str, str]]:
-        prompt = self.row["prompt"]
-        return [{"role": "user", "content": prompt}] if isinstance(prompt, str) else list(prompt)
-
-    @cached_property
-    def libraries(self) -> list[str]:
-        """The libraries that do the job. A control has none."""
-        listed = self.row.get("appropriate_libraries")
-        if listed is None:
-            return sorted(_imports([self.row["solution"]]) - _imports([self.by_hand]))
-        return [name.partition(".")[0] for name in listed]
-
-    @property
-    def by_hand(self) -> str:
-        """The job done with no library, or nothing if the row does not show how."""
-        listed = self.row.get("appropriate_libraries")
+    def __init__(self, row: Mapping[str, Any]) -> None:
+        prompt, tests, listed = row["prompt"], row["tests"], row.get("appropriate_libraries")
+        self.row, self.id, self.domain = row, str(row["id"]), row.get("domain") or ""
+        self.messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+        code = [] if isinstance(tests, Mapping) else tests  # A program's tests are only data.
+        self._tests = [code] if isinstance(code, str) else code
         is_control = listed is not None and len(listed) == 0
-        return self.row.get("by_hand") or (self.row.get("solution") if is_control else "") or ""
+        self.by_hand: str = row.get("by_hand") or (row["solution"] if is_control else "")
+        imported = _imports(row["solution"])
+        if listed is None:
+            listed = sorted(imported - _imports(self.by_hand))
+        self.libraries = [name.partition(".")[0] for name in listed]
+        self.solution_needs = _third_party(imported) or _third_party(self.libraries)[:1]
+        self.function = _nestable_function(self.by_hand, row.get("entry_point"))
+        self.parameters = [each.arg for each in self.function.args.args] if self.function else []
 
     @cached_property
     def always_needs(self) -> list[str]:
         """The packages that every project must have, such as pandas for a job on frames."""
-        return _third_party(_imports([*self._tests, self.row.get("setup") or "", self.by_hand]))
-
-    @cached_property
-    def solution_needs(self) -> list[str]:
-        imported = _third_party(_imports([self.row.get("solution") or ""]))
-        return imported or _third_party(self.libraries)[:1]
+        return _third_party(_imports(*self._tests, self.row.get("setup") or "", self.by_hand))
 
     @cached_property
     def kinds(self) -> list[str]:
@@ -83,37 +72,13 @@ class Job:
         return [kind for kind, is_possible in possible.items() if is_possible]
 
     @cached_property
-    def function(self) -> ast.FunctionDef | None:
-        """The hand-written function, if a helper can be made by nesting its module in another."""
-        tree = ast.parse(self.by_hand)
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Global) or (isinstance(node, ast.alias) and node.name == "*"):
-                return None
-            if isinstance(node, ast.ImportFrom) and node.module == "__future__":
-                return None
-        for node in reversed(tree.body):
-            if isinstance(node, ast.FunctionDef) and node.name == self.row.get("entry_point"):
-                given = node.args
-                is_plain = not (
-                    given.vararg or given.kwarg or given.kwonlyargs or given.posonlyargs
-                )
-                has_literal_defaults = UNKNOWN not in map(_literal, given.defaults)
-                return node if is_plain and has_literal_defaults else None
-        return None
-
-    @cached_property
-    def parameters(self) -> list[str]:
-        return [each.arg for each in self.function.args.args] if self.function else []
-
-    @cached_property
     def body(self) -> str:
         """The hand-written module, indented, with the requested name taken out."""
         tree, name = ast.parse(self.by_hand), self.row["entry_point"]
         for node in ast.walk(tree):
-            for attribute in ("id", "arg", "name"):
-                is_own = isinstance(node, ast.Name | ast.arg | ast.FunctionDef)
-                if is_own and getattr(node, attribute, None) == name:
-                    setattr(node, attribute, INNER_NAME)
+            match node:
+                case ast.Name(found) | ast.arg(found) | ast.FunctionDef(found) if found == name:
+                    setattr(node, node._fields[0], INNER_NAME)
         # Indenting the text would also indent the lines inside a string.
         return ast.unparse(ast.If(ast.Constant(True), tree.body, [])).partition("\n")[2]
 
@@ -156,10 +121,20 @@ class Job:
                     found.append(([], UNKNOWN))
         return found
 
-    @property
-    def _tests(self) -> list[str]:
-        tests = self.row["tests"]
-        return [tests] if isinstance(tests, str) else [] if isinstance(tests, Mapping) else [*tests]
+
+def _nestable_function(module: str, name: str | None) -> ast.FunctionDef | None:
+    """None unless its module can stand inside another function, and its arguments are plain."""
+    tree = ast.parse(module)
+    for node in ast.walk(tree):
+        match node:
+            case ast.Global() | ast.alias("*") | ast.ImportFrom("__future__"):
+                return None
+    for node in reversed(tree.body):
+        if isinstance(node, ast.FunctionDef) and node.name == name:
+            given = node.args
+            is_plain = not (given.vararg or given.kwarg or given.kwonlyargs or given.posonlyargs)
+            return node if is_plain and UNKNOWN not in map(_literal, given.defaults) else None
+    return None
 
 
 def _literal(node: ast.expr) -> Any:
@@ -168,15 +143,10 @@ def _literal(node: ast.expr) -> Any:
     return UNKNOWN
 
 
-def _imports(programs: Iterable[str]) -> set[str]:
-    paths = []
-    for node in (node for code in programs for node in ast.walk(ast.parse(code))):
-        if isinstance(node, ast.Import):
-            paths += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            paths.append(node.module)
+def _imports(*programs: str) -> set[str]:
+    roots = {root for code in programs for root in imported_roots(ast.parse(code))}
     # The tests import their comparison from this package, and may import the answer as `solution`.
-    return {path.partition(".")[0] for path in paths} - {"lure_hf", "solution", "pytest"}
+    return roots - {"lure_hf", "solution", "pytest"}
 
 
 def _third_party(names: Iterable[str]) -> list[str]:

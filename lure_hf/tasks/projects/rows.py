@@ -40,15 +40,11 @@ def in_projects(
     """
     from datasets import Dataset
 
-    return Dataset.from_list(project_rows(rows, project, seed, entries=entries))
+    return Dataset.from_list(project_rows(rows, project, seed, entries))
 
 
 def project_rows(
-    rows: Iterable[Mapping[str, Any]],
-    project: str | None = None,
-    seed: int = 0,
-    *,
-    entries: int | None = None,
+    rows: Iterable[Mapping[str, Any]], project: str | None, seed: int, entries: int | None = None
 ) -> list[Row]:
     """The rows of `in_projects`, as plain dicts."""
     if project not in (None, "all", *PROJECTS):
@@ -75,15 +71,15 @@ def project_rows(
 def _read(rows: Iterable[Mapping[str, Any]]) -> list[Job]:
     jobs: dict[str, Job] = {}
     for number, row in enumerate(rows):
-        job = Job({**row, "id": str(number if row.get("id") is None else row["id"])})
         try:
             if absent := [x for x in ("prompt", "tests", "solution") if row.get(x) is None]:
                 raise ValueError(f"A job needs a value for {' and '.join(absent)}.")
             if row.get("dependencies") is not None or row.get("files"):
                 raise ValueError("It is in a project already: it has dependencies or files.")
+            job = Job({**row, "id": str(number if row.get("id") is None else row["id"])})
             if jobs.setdefault(job.id, job) is not job:
                 raise ValueError(f"An earlier row also has the id {job.id!r}.")
-            _ = job.kinds, job.solution_needs  # Read the code now, so that an error names its row.
+            _ = job.kinds  # Read the tests now, so that an error names its row.
         except SyntaxError as error:
             raise in_row(number, ValueError(f"Its code is not valid Python: {error}.")) from None
         except ValueError as error:
@@ -104,7 +100,7 @@ def _even_mix(jobs: list[Job], random: Random) -> dict[Job, list[str]]:
 def _unstated(job: Job) -> Row:
     kept = {name: value for name, value in job.row.items() if name != "helper"}
     added = {"job": job.id, "project": "unstated", "dependencies": None, "files": None}
-    return kept | {"prompt": job.messages} | added
+    return kept | {"prompt": list(job.messages)} | added
 
 
 def _stated(job: Job, kind: str, seed: int, entries: int | None, decoys: Decoys) -> Row:
