@@ -13,13 +13,18 @@ _COMPARISONS: dict[type, Any] = {ast.Eq: operator.eq, ast.Lt: operator.lt, ast.G
 
 def truth(test: ast.expr) -> bool | None:
     """The outcome of a literal test, such as `0`, `not True` or `1 == 2`. Others give None."""
-    match test:
-        case ast.Constant(value):
-            return bool(value)
-        case ast.UnaryOp(ast.Not(), ast.Constant(value)):
-            return not value
-        case ast.Compare(ast.Constant(int(left)), [sign], [ast.Constant(int(right))]):
-            return _COMPARISONS[type(sign)](left, right) if type(sign) in _COMPARISONS else None
+    if type(test) is ast.Constant:
+        return bool(test.value)
+    if (
+        type(test) is ast.UnaryOp
+        and type(test.op) is ast.Not
+        and type(test.operand) is ast.Constant
+    ):
+        return not test.operand.value
+    if type(test) is ast.Compare and type(test.left) is ast.Constant:
+        match test.left.value, _COMPARISONS.get(type(test.ops[0])), test.comparators:
+            case int(left), compare, [ast.Constant(int(right))] if compare:
+                return bool(compare(left, right))
     return None
 
 

@@ -30,7 +30,8 @@ _HOLD_NAMES = (ast.expr, ast.pattern)
 _LOOK_AHEAD = (*FUNCTIONS, ast.Lambda, ast.Global, ast.Nonlocal)
 # These only look at a module that they are given, so `print(np)` and `np + 1` do not count as uses.
 _EXAMINING_BUILTINS = BUILTINS - {"dict", "eval", "exec", "getattr"}
-_EXAMINING_NODES = {ast.BinOp, ast.UnaryOp, ast.Compare, ast.FormattedValue, ast.Starred, ast.Await}
+_EXAMINING_NODES = {ast.UnaryOp, ast.Compare, ast.FormattedValue, ast.Starred, ast.Await}
+_EXAMINING_NODES |= {ast.Raise, ast.Assert}
 
 
 class ExpressionWalker:
@@ -45,6 +46,7 @@ class ExpressionWalker:
             be repeated without skipping.
         set_by_functions: The imports that functions bind through `global` or `nonlocal`.
         accessors: The attributes, such as `hvplot`, that an import adds to other objects.
+        naming_functions: The functions whose call may spell a name. See `stands_for_name`.
         class_imports: The imports in class bodies, which methods reach as `self.np`.
     """
 
@@ -67,7 +69,7 @@ class ExpressionWalker:
         self.set_by_functions: dict[str, Value] = {}
         self.accessors: dict[str, Import] = {}
         self.class_imports: dict[str, Value] = {}
-        self.import_functions = {"__import__", "import_module"}
+        self.naming_functions = {"getattr", "__import__", "import_module"}
         self._first_mentions: dict[int, dict[str, int]] = {}
 
     def is_marked(self, block: int, node: Any) -> bool:
@@ -139,24 +141,29 @@ class ExpressionWalker:
     def _read_call(self, call: ast.Call, role: Role, stack: _Stack) -> None:
         function = call.func
         name = last_name(function)
-        if (name == "getattr" or name in self.import_functions) and self.stands_for_name(call):
+        if name in self.naming_functions and self.stands_for_name(call):
             self._read_chain(call, role, stack)
             return
-        only_looks = name in _EXAMINING_BUILTINS and type(function) is ast.Name
-        role = "examined" if only_looks else "passed"
+        role = (
+            "examined" if name in _EXAMINING_BUILTINS and type(function) is ast.Name else "passed"
+        )
         for keyword in reversed(call.keywords):
-            stack.append((keyword.value, role))
+            if type(keyword.value) is not ast.Constant:
+                stack.append((keyword.value, role))
         for argument in reversed(call.args):
             if type(argument) is not ast.Constant:
                 stack.append((argument, role))
-        stack.append((function, "called"))
+        if type(function) is ast.Attribute:
+            self._read_chain(function, "called", stack)
+        else:
+            stack.append((function, "called"))
 
     def stands_for_name(self, call: ast.Call) -> bool:
         """Whether a call spells a name, as `getattr(np, "sum")` and `import_module("numpy")` do."""
         name = last_name(call.func)
         if name == "getattr":
             return len(call.args) in (2, 3) and literal_name(call.args[1]) is not None
-        return name in self.import_functions and bool(imported_by_call(call, 0))
+        return name in self.naming_functions and bool(imported_by_call(call, 0))
 
     def _read_chain(self, node: Any, role: Role, stack: _Stack) -> None:
         """Read a chain of attributes, such as `np.linalg.solve`, back to what it starts from."""
@@ -164,7 +171,7 @@ class ExpressionWalker:
         while True:
             if type(node) is ast.Attribute:
                 names.append(node.attr)
-                if imported := self.accessors.get(node.attr):
+                if self.accessors and (imported := self.accessors.get(node.attr)):
                     self.refer(((tuple(imported.path.split(".")), imported),), (), role, node)
                 node = node.value
             elif type(node) is ast.Name:
@@ -258,6 +265,8 @@ def _parts(node: Any, role: Role) -> _Stack:
         return [(part, role) for part in (node.value, *arguments[:types], *others)]
     if kind is ast.Subscript:
         return [(node.value, "indexed"), (node.slice, "examined")]
+    if kind is ast.BinOp and role != "annotation":
+        return [(node.left, "examined"), (node.right, "examined")]
     if kind is ast.IfExp:
         return [(node.test, "examined"), (node.body, role), (node.orelse, role)]
     if kind is ast.BoolOp:

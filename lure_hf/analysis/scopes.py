@@ -14,8 +14,7 @@ no meaning at all, because code would not look for a library's members on a cons
 import ast
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any
 
 from lure_hf.analysis.imports import Import
@@ -24,28 +23,20 @@ from lure_hf.analysis.references import DottedPath
 Meaning = tuple[DottedPath, Import]
 Value = tuple[Meaning | None, ...]
 Branch = dict[str, Value]
+# A value that a name takes, with its block and line. In a branch that leaves, the line is None.
+Binding = tuple[Value, int, int | None]
 
 NOT_IMPORTED: Value = (None,)
 # This keeps the work linear in degenerate code. Real code comes nowhere near it.
 MOST_MEANINGS = 8
 
-_BLOCK = attrgetter("block")
+_BLOCK = itemgetter(1)
 
 
 def either(values: Iterable[Value]) -> Value:
     """The value of a name that may have any of these."""
     meanings = list(dict.fromkeys([meaning for value in values for meaning in value]))
     return (*meanings[:MOST_MEANINGS], None) if len(meanings) > MOST_MEANINGS else tuple(meanings)
-
-
-@dataclass(slots=True)
-class Binding:
-    """A value that a name takes. It is not `certain` if its branch returns or raises."""
-
-    value: Value
-    block: int
-    line: int
-    certain: bool
 
 
 class Scope:
@@ -72,7 +63,7 @@ class Scope:
         if name not in self.declared:
             self.bound_on.setdefault(name, line)
             if len(self.branches) == 1:
-                self.history.setdefault(name, []).append(Binding(value, block, line, True))
+                self.history.setdefault(name, []).append((value, block, line))
 
     def abandon(self, branch: Branch, block: int) -> None:
         """Keep the names from a branch that returns or raises, for inner functions to look up.
@@ -80,7 +71,7 @@ class Scope:
         The code after the branch cannot see those names, but a function called in the branch can.
         """
         for name in branch.keys() & self.bound_on.keys():
-            self.history.setdefault(name, []).append(Binding(branch[name], block, 0, False))
+            self.history.setdefault(name, []).append((branch[name], block, None))
 
     def look_up(self, name: str, first_call: Callable[["Scope"], float]) -> Value | None:
         """The name's value here, or None if nothing binds it.
@@ -115,13 +106,14 @@ def _seen_by(
     Later blocks count only if neither the function's own block nor an earlier one binds the name.
     """
     if len(history) == 1:
-        return history[0].value
+        return history[0][0]
     end = bisect_right(history, function.block, key=_BLOCK) or len(history)
     values = []
-    for binding in reversed(history[max(0, end - MOST_MEANINGS) : end]):
-        values.append(binding.value)
+    for value, block, line in reversed(history[max(0, end - MOST_MEANINGS) : end]):
+        values.append(value)
         # `first_call` searches the whole block, and is never above the function's definition.
-        is_above = binding.block != function.block or binding.line < function.node.lineno
-        if binding.certain and (is_above or binding.line < first_call(function)):
+        if line is not None and (
+            block != function.block or line < function.node.lineno or line < first_call(function)
+        ):
             break
     return either(values)

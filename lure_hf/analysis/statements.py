@@ -31,7 +31,8 @@ class StatementWalker(ExpressionWalker):
     def _read_function_body(self, scope: Scope) -> None:
         node, first = scope.node, len(self.references)
         for parameter in parameters(node.args):
-            self._hide(parameter.arg, node)
+            if parameter.arg in self.followed:
+                self.bind(parameter.arg, NOT_IMPORTED, node.lineno)
         if type(node) is ast.Lambda:
             self.read(node.body)
         else:
@@ -90,6 +91,8 @@ class StatementWalker(ExpressionWalker):
 
     def _join(self, branches: list[Branch], node: Any) -> None:
         """Bind each name to all that it may mean at the end of one of these branches."""
+        if not any(branches):
+            return
         options: dict[str, list[Value]] = {}
         for branch in branches:
             for name, value in branch.items():
@@ -168,36 +171,34 @@ class StatementWalker(ExpressionWalker):
     def _import(self, node: ImportStatement) -> None:
         for imported in imported_names(node, self.block):
             name, is_wanted = imported.name, self.is_wanted(imported.root)
-            value = value_of(imported) if is_wanted else NOT_IMPORTED
             if imported.root:
                 self.imports.append(imported)
+            if imported.path == "importlib.import_module":
+                self.naming_functions.add(name)
+                self.mark(name)
             if name == "*":
                 self.stars.append(imported)
                 self.has_wanted_star |= is_wanted
-            elif is_wanted or name in self.followed:
-                self.bind(name, value, node.lineno)
+            elif is_wanted:
+                self.bind(name, value_of(imported), node.lineno)
+                if self.scope.is_class:
+                    self.class_imports[name] = (*value_of(imported), None)
             else:
                 self.ignored_imports.add(name)
-            if imported.path == "importlib.import_module":
-                self.import_functions.add(name)
-                self.mark(name)
-            if is_wanted:
-                if self.scope.is_class:
-                    self.class_imports[name] = (*value, None)
-                for accessor in ACCESSORS.get(imported.root, ()):
-                    self.accessors[accessor] = imported
-                    self.mark(accessor)
+                self._hide(name, node)
+            for accessor in ACCESSORS.get(imported.root, ()) if is_wanted else ():
+                self.accessors[accessor] = imported
+                self.mark(accessor)
 
     def _assign(self, node: Any) -> None:
         value = node.value
         targets: list[Any] = node.targets if type(node) is ast.Assign else [node.target]
         if type(value) is ast.Tuple and _unpacks_one_to_one(targets, value):
             pairs = zip(targets[0].elts, value.elts, strict=True)
-            assigned = [(target, self._evaluate(part, [target])) for target, part in pairs]
+            assigned = {target: self._evaluate(part, [target]) for target, part in pairs}
         else:
-            result = self._evaluate(value, targets)
-            assigned = [(target, result) for target in targets]
-        for target, result in assigned:
+            assigned = dict.fromkeys(targets, self._evaluate(value, targets))
+        for target, result in assigned.items():
             if type(target) is not ast.Name:
                 self.read(target)
             elif target.id in self.followed or any(result):
@@ -288,10 +289,6 @@ class StatementWalker(ExpressionWalker):
         if node.value:
             self.read(node.value)
 
-    def _raise_or_assert(self, node: ast.Raise | ast.Assert) -> None:
-        for part in ast.iter_child_nodes(node):
-            self.read(part, "examined")
-
 
 def _unpacks_one_to_one(targets: list[Any], value: ast.Tuple) -> bool:
     """Whether `a, b = x, y` gives each target one of the values."""
@@ -317,7 +314,6 @@ _VISITS: dict[type | None, Callable[[StatementWalker, Any], None]] = {
     **dict.fromkeys((ast.Try, ast.TryStar), StatementWalker._try),
     **dict.fromkeys((ast.With, ast.AsyncWith), StatementWalker._with),
     **dict.fromkeys((ast.Global, ast.Nonlocal), StatementWalker._declare),
-    **dict.fromkeys((ast.Raise, ast.Assert), StatementWalker._raise_or_assert),
     ast.If: StatementWalker._if,
     ast.Match: StatementWalker._match,
     ast.ClassDef: StatementWalker._class,

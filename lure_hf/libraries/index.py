@@ -1,13 +1,13 @@
 """Look-ups in the offline index of real libraries."""
 
-import json
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
+from itertools import starmap
 from typing import Literal, NamedTuple
 
-from lure_hf.libraries.member_tables import members_version
-from lure_hf.libraries.tables import DATA, find_rows, project_key
+from lure_hf.libraries.member_tables import MEMBERS
+from lure_hf.libraries.tables import DATA, about, find_rows, project_key
 
 LibraryPolicy = Literal["published", "popular", "any"]
 
@@ -34,14 +34,11 @@ class Project(NamedTuple):
     import_names: tuple[str, ...]
 
 
-def libraries_named(import_name: str) -> list[Library]:
+def libraries_named(import_name: str, any_case: bool = True) -> list[Library]:
     """The library with exactly this import name, or else those that differ from it in case."""
-    libraries = [Library(*row) for row in find_rows("imports", import_name)]
-    return [library for library in libraries if library.import_name == import_name] or libraries
-
-
-def _find_exactly(import_name: str) -> Library | None:
-    return next((x for x in libraries_named(import_name) if x.import_name == import_name), None)
+    libraries = list(starmap(Library, find_rows("imports", import_name)))
+    exact = [library for library in libraries if library.import_name == import_name]
+    return libraries if any_case and not exact else exact
 
 
 def find_project(name: str) -> Project | None:
@@ -50,8 +47,7 @@ def find_project(name: str) -> Project | None:
     for _, flags, import_names in find_rows("projects", key):
         return Project(POPULAR in flags, tuple(import_names.split()))
     # Most projects provide just their own name, and have no row.
-    for row in find_rows("imports", key.replace("-", "_")):
-        library = Library(*row)
+    for library in starmap(Library, find_rows("imports", key.replace("-", "_"))):
         if not library.project:
             return Project(POPULAR in library.flags, (library.import_name,))
     return None
@@ -59,8 +55,7 @@ def find_project(name: str) -> Project | None:
 
 @lru_cache(maxsize=8192)
 def _is_indexed(name: str, policy: LibraryPolicy) -> bool:
-    library = _find_exactly(name)
-    return library is not None and (policy == "published" or POPULAR in library.flags)
+    return any(policy == "published" or POPULAR in x.flags for x in libraries_named(name, False))
 
 
 def is_real_library(name: str, policy: LibraryPolicy) -> bool:
@@ -84,24 +79,18 @@ def pip_package(import_name: str) -> str:
     A name that is its own project's comes back unchanged, and so does an unknown one.
     """
     for path in reversed(list(leading_paths(import_name))):
-        if library := _find_exactly(path):
-            if NAMESPACE in library.flags and path != import_name:
-                break  # Some other project provides this part of the namespace.
-            return library.project or path
+        for library in libraries_named(path, any_case=False):
+            # Some other project provides a part of a namespace.
+            is_elsewhere = NAMESPACE in library.flags and path != import_name
+            return import_name if is_elsewhere else library.project or path
     return import_name
-
-
-@cache
-def _about() -> dict[str, str]:
-    about: dict[str, str] = json.loads((DATA / "about.json").read_bytes())
-    return about
 
 
 def index_date() -> str:
     """The month of the index's data, such as "November 2026"."""
-    return _about()["date"]
+    return str(about(DATA)["date"])
 
 
 def index_version() -> str:
     """A digest of the index and the table of members, which changes whenever either does."""
-    return _about()["version"][:8] + members_version()[:8]
+    return "".join(about(folder)["version"][:8] for folder in (DATA, MEMBERS))

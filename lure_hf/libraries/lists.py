@@ -65,15 +65,6 @@ def _guess_import_names(name: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(guesses))
 
 
-def _outermost(paths: tuple[str, ...]) -> tuple[str, ...]:
-    """The paths that lie within none of the others."""
-    return tuple(
-        path
-        for path in dict.fromkeys(paths)
-        if not any(path.startswith(other + ".") for other in paths)
-    )
-
-
 @lru_cache(maxsize=8192)
 def _resolve(entry: str) -> _Entry:
     entry = entry.strip()
@@ -84,7 +75,7 @@ def _resolve(entry: str) -> _Entry:
     project = find_project(name)
     # An obscure project called `yaml` or `scipy-stats` does not change what those entries mean.
     if project and (project.popular or not imports):
-        return _Entry(_outermost(project.import_names + imports), known=True)
+        return _Entry(tuple(dict.fromkeys(project.import_names + imports)), known=True)
     return _Entry(imports, known=True) if imports else _Entry(_guess_import_names(name))
 
 

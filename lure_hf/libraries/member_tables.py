@@ -13,13 +13,12 @@ rows describe (releases can differ), and `name:` for something that could be any
 """
 
 import gzip
-import json
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from lure_hf.libraries.stdlib import is_stdlib
-from lure_hf.libraries.tables import DATA
+from lure_hf.libraries.tables import DATA, about
 
 MEMBERS = DATA / "members"
 STANDARD_LIBRARY = "standard-library"
@@ -67,27 +66,9 @@ def _parse_members(cell: str) -> dict[str, str]:
     return {name: colon + rows for name, colon, rows in parts}
 
 
-@cache
-def _about() -> tuple[str, frozenset[str]]:
-    about = json.loads((MEMBERS / "about.json").read_bytes())
-    return about["version"], frozenset(about["releases"])
-
-
-def members_version() -> str:
-    """A digest of all the files."""
-    return _about()[0]
-
-
-def tabled_libraries() -> frozenset[str]:
-    """The import names that have a file, and `STANDARD_LIBRARY`."""
-    return _about()[1]
-
-
-@cache
-def _load(name: str) -> MemberTable:
-    return MemberTable(MEMBERS / f"{name}.gz")
+_load = cache(lambda name: MemberTable(MEMBERS / f"{name}.gz"))
 
 
 def find_table(top_level: str) -> MemberTable | None:
     name = STANDARD_LIBRARY if is_stdlib(top_level) else top_level
-    return _load(name) if name in tabled_libraries() else None
+    return _load(name) if name in about(MEMBERS)["releases"] else None

@@ -1,10 +1,12 @@
 """The index's files. They are sorted text, searched without parsing, so they load quickly."""
 
+import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 DATA = Path(__file__).with_name("data")
 
@@ -12,6 +14,12 @@ DATA = Path(__file__).with_name("data")
 def project_key(name: str) -> str:
     """A project's name as PyPI compares it (PEP 503)."""
     return re.sub(r"[-_.]+", "-", name).lower()
+
+
+@cache
+def about(folder: Path) -> Any:
+    """The date, the sources and the digest of the files in a folder."""
+    return json.loads((folder / "about.json").read_bytes())
 
 
 @cache

@@ -1,6 +1,6 @@
 """Takes the answers out of what a model's API returns: one for each choice or candidate."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from lure_hf.errors import shape_of
@@ -24,32 +24,57 @@ class Choice(NamedTuple):
 def choices_in(value: object) -> list[Choice] | None:
     """The answers in an API's result, none if the request failed. None if it is no such result."""
     result = as_data(value)
-    if not isinstance(result, Mapping):
-        return None
-    for is_one, read in _RESULTS:
-        if is_one(result):
-            try:
-                return read(result)
-            except (AttributeError, KeyError, TypeError):
+    try:
+        return _read(result) if isinstance(result, Mapping) else None
+    except (AttributeError, KeyError, TypeError):
+        problem = f"This is not the result of a chat or completion: {shape_of(result)}."
+        raise ValueError(problem) from None
+
+
+def own_stop_reason(message: Result) -> Any:
+    """The stop reason that a message carries, as Anthropic's and LangChain's do."""
+    metadata = as_data(message.get("response_metadata", {}))
+    status = "incomplete" if message.get("status") == "incomplete" else None
+    return deciding_reason(_stop_reason(message), _stop_reason(metadata), status)
+
+
+def _read(result: Result) -> list[Choice] | None:
+    match result:
+        case {"role": _} | {"response_metadata": _}:
+            return [Choice([result], own_stop_reason(result))]
+        case _ if _failed(result):
+            return []
+        # The batches of OpenAI and of Anthropic.
+        case {"status_code": _, "body": inner} | {"type": "succeeded", "message": inner}:
+            if (choices := choices_in(inner)) is None:
+                raise KeyError
+            return choices
+        case {"choices": items} | {"outputs": items} if _are_objects(items):  # OpenAI and vLLM
+            return [_choice(as_data(item)) for item in items]
+        case {"output": items} if _are_objects(items):  # The Responses API
+            ending = "incomplete" if result.get("status") == "incomplete" else "stop"
+            reason = as_data(result.get("incomplete_details", {})).get("reason", ending)
+            return [] if result.get("status") in _NO_ANSWER else [Choice(list(items), reason)]
+        case {"candidates": items} if _are_objects(items):
+            return [_gemini(as_data(item)) for item in items]
+        case {"content": content} if _are_objects([content]) and "parts" in as_data(content):
+            return [_gemini(result)]
+        case {"done": done, "model": _, "created_at": _}:
+            if not done:
                 raise ValueError(
-                    f"This is not the result of a chat or completion: {shape_of(result)}."
-                ) from None
+                    "This is one piece of a streamed answer. Ask Ollama with stream=False."
+                )
+            text = {"content": result.get("response"), "thinking": result.get("thinking")}
+            return [_choice({"message": text, **result})]
+        case {"output": output, "stopReason": _}:  # Bedrock
+            return [_choice({**result, **output})]
+        case {"message": _} | {"text": _} if result.keys() & _STOP_KEYS:  # One choice, and Cohere
+            return [_choice(result)]
     return None
 
 
 def _stop_reason(result: Result) -> Any:
     return deciding_reason(*map(result.get, _STOP_KEYS))
-
-
-def _inner(result: Any) -> list[Choice]:
-    choices = choices_in(result)
-    if choices is None:
-        raise KeyError
-    return choices
-
-
-def _each(results: list[Any]) -> list[Choice]:
-    return [_choice(as_data(result)) for result in results]
 
 
 def _choice(choice: Result) -> Choice:
@@ -60,48 +85,14 @@ def _choice(choice: Result) -> Choice:
     return Choice(choice["text"], _stop_reason(choice))
 
 
-def _responses_api(result: Result) -> list[Choice]:
-    if result.get("status") in _NO_ANSWER:
-        return []
-    details = as_data(result.get("incomplete_details", {}))
-    ending = "incomplete" if result.get("status") == "incomplete" else "stop"
-    return [Choice(list(result["output"]), details.get("reason", ending))]
-
-
 def _gemini(candidate: Result) -> Choice:
     content = as_data(candidate.get("content", {}))
     return Choice([{**content, "role": "model"}], _stop_reason(candidate))
 
 
-def _is_gemini_candidate(result: Result) -> bool:
-    content = as_data(result.get("content"))
-    return isinstance(content, Mapping) and "parts" in content
-
-
-def _ollama(result: Result) -> list[Choice]:
-    if not result["done"]:
-        raise ValueError("This is one piece of a streamed answer. Ask Ollama with stream=False.")
-    text = {"content": result.get("response"), "thinking": result.get("thinking")}
-    return [Choice([result.get("message", {"role": "assistant", **text})], _stop_reason(result))]
-
-
-def own_stop_reason(message: Result) -> Any:
-    """The stop reason that a message carries, as Anthropic's and LangChain's do."""
-    metadata = as_data(message.get("response_metadata", {}))
-    status = "incomplete" if message.get("status") == "incomplete" else None
-    return deciding_reason(_stop_reason(message), _stop_reason(metadata), status)
-
-
-def _has(*keys: str) -> Callable[[Result], bool]:
-    return lambda result: all(key in result for key in keys)
-
-
-def _has_list(key: str) -> Callable[[Result], bool]:
-    def holds_objects(result: Result) -> bool:
-        items = as_data(result.get(key))
-        return isinstance(items, list) and all(isinstance(as_data(x), Mapping) for x in items)
-
-    return holds_objects
+def _are_objects(value: object) -> bool:
+    items = as_data(value)
+    return isinstance(items, list) and all(isinstance(as_data(x), Mapping) for x in items)
 
 
 def _failed(result: Result) -> bool:
@@ -109,26 +100,3 @@ def _failed(result: Result) -> bool:
     kind = result.get("type", result.get("object"))
     refused = result.get("status_code") in range(400, 600)
     return bool(result.get("error") or blocked or refused) or kind in _FAILED_KINDS
-
-
-# How each kind of result is recognised and read. The first that fits is taken.
-_RESULTS: tuple[tuple[Callable[[Result], bool], Callable[[Result], list[Choice]]], ...] = (
-    (
-        lambda x: "role" in x or "response_metadata" in x,
-        lambda x: [Choice([x], own_stop_reason(x))],
-    ),
-    (_failed, lambda _: []),
-    (_has("status_code", "body"), lambda x: _inner(x["body"])),  # OpenAI's batches
-    (lambda x: x.get("type") == "succeeded", lambda x: _inner(x["message"])),  # Anthropic's
-    (_has_list("choices"), lambda x: _each(x["choices"])),  # OpenAI, Mistral, vLLM's server
-    (_has_list("outputs"), lambda x: _each(x["outputs"])),  # vLLM in Python
-    (_has_list("output"), _responses_api),
-    (_has_list("candidates"), lambda x: [_gemini(as_data(each)) for each in x["candidates"]]),
-    (_is_gemini_candidate, lambda x: [_gemini(x)]),
-    (_has("done", "model", "created_at"), _ollama),
-    (_has("output", "stopReason"), lambda x: [_choice({**x, **x["output"]})]),  # Bedrock
-    (  # One choice on its own, and Cohere.
-        lambda x: bool(x.keys() & {"message", "text"} and x.keys() & _STOP_KEYS),
-        lambda x: [_choice(x)],
-    ),
-)

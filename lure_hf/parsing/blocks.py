@@ -48,23 +48,19 @@ def extract_code_blocks(answer: str) -> list[str]:
 def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
     """The answer's code: the whole text if that parses, else its fences, else any unfenced runs."""
     answer = answer.removeprefix("\ufeff")
-    marks = find_marks(answer)
-    if not marks or OPENS_WITH_STATEMENT.match(answer):
-        # If the whole answer is valid code, any fence marks in it are inside strings or comments.
-        bare = read_bare_code(answer, ParseBudget(), truncated)
-        if bare or not marks:
-            return (bare,) if bare else _read_between_prose(answer, truncated)
-    if len(marks) == 1:
-        unfenced = _read_beside_lone_mark(answer, marks[0], truncated)
-        return (unfenced,) if unfenced else ()
-
-    budget = ParseBudget()
+    marks, budget = find_marks(answer), ParseBudget()
+    # If the whole answer is valid code, any fence marks in it are inside strings or comments.
+    may_be_bare = not marks or OPENS_WITH_STATEMENT.match(answer)
+    if may_be_bare and (bare := read_bare_code(answer, ParseBudget(), truncated)):
+        return (bare,)
     sources = []
-    # If an odd number of marks starts with an unlabelled one and then a labelled one, the first
-    # closes a fence that the prompt opened.
-    after_prefill = len(marks) % 2 and marks[1].info and not marks[0].info
+    # A lone mark closes a fence that the prompt opened. So does the first of an odd number, if it
+    # is unlabelled and the second is labelled.
+    after_prefill = len(marks) % 2 and not marks[0].info and all(x.info for x in marks[1:2])
     if after_prefill and (first := _read_valid_code(answer[: marks[0].start], budget)):
         sources, marks = [first], marks[1:]
+    elif len(marks) == 1 and (bare := read_bare_code(answer, ParseBudget(), truncated)):
+        return (bare,)
     after_library = False  # The analysis reads the later blocks too, as they may use the library.
     for fence in find_fences(answer, marks, ScanBudget()):
         body = fence.body
@@ -76,9 +72,7 @@ def find_blocks(answer: str, truncated: bool = False) -> tuple[Source, ...]:
             after_library = after_library or source.may_import_library
             if source.is_code or (is_meant_as_python and source.error is not None):
                 sources.append(source)
-    if not sources and (prose := _outside_other_languages(answer, marks)):
-        return _read_between_prose(prose, truncated)
-    return tuple(sources)
+    return tuple(sources) or _read_between_prose(_outside_other_languages(answer, marks), truncated)
 
 
 def _outside_other_languages(answer: str, marks: list[Mark]) -> str:
@@ -121,12 +115,6 @@ def read_bare_code(text: str, budget: ParseBudget, truncated: bool = False) -> S
     if whole is None and opener and closer:
         return _read_valid_code(text[opener.end() : closer.start()], budget)
     return whole
-
-
-def _read_beside_lone_mark(answer: str, mark: Mark, truncated: bool) -> Source | None:
-    """A lone mark either closes a fence that the prompt opened, or is text in unfenced code."""
-    before = None if mark.info else _read_valid_code(answer[: mark.start], ParseBudget())
-    return before or read_bare_code(answer, ParseBudget(), truncated)
 
 
 def _without_end_tokens(text: str) -> str:

@@ -147,16 +147,12 @@ class _OpenBlock:
 
     def _starts_line(self, mark: Mark) -> bool:
         """Whether only indentation and this block's own quote marks come before the mark."""
-        if mark.start == mark.line_start:
-            return True
         prefix = self.text[mark.line_start : mark.start]
-        return not prefix.strip(" \t>") and prefix.count(">") == self.quotes
+        return not prefix or (not prefix.strip(" \t>") and prefix.count(">") == self.quotes)
 
     def _is_strict_closer(self, mark: Mark) -> bool:
-        return mark.start == mark.line_start or (
-            self._starts_line(mark)
-            and _column(self.text[mark.line_start : mark.start]) < self.column + 4
-        )
+        prefix = self.text[mark.line_start : mark.start]
+        return not prefix or (self._starts_line(mark) and _column(prefix) < self.column + 4)
 
     def _may_close(self, loose: Mark) -> bool:
         """Whether a loose closer ends the block, given that no strict one does."""

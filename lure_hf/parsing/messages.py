@@ -117,13 +117,11 @@ def is_message(value: object) -> bool:
 
 def _messages(response: object) -> Iterator[Message]:
     messages = as_data(response)
-    if messages is None:
-        return
-    if not isinstance(messages, Mapping | list | tuple):
+    if not isinstance(messages, Mapping | list | tuple | None):
         raise TypeError(
             f"A response must be text or a list of chat messages, not {type(messages).__name__}."
         )
-    for message in map(as_data, [messages] if isinstance(messages, Mapping) else messages):
+    for message in map(as_data, [messages] if isinstance(messages, Mapping) else messages or ()):
         if not isinstance(message, Mapping):
             raise TypeError(
                 f"A response that is a list must hold chat messages such as {_EXAMPLE}, but this "

@@ -1,13 +1,19 @@
 """Sorts imports into the project's own, real libraries and unknown names."""
 
 from collections.abc import Container
-from typing import Any, NamedTuple, get_args
+from functools import lru_cache
+from typing import Any, NamedTuple, cast, get_args
 from unicodedata import normalize
 
-from lure_hf.analysis import is_third_party
 from lure_hf.errors import unknown_name
 from lure_hf.inputs import text_list
-from lure_hf.libraries import LibraryList, LibraryPolicy, is_real_library, library_list
+from lure_hf.libraries import (
+    LibraryList,
+    LibraryPolicy,
+    is_real_library,
+    is_third_party,
+    library_list,
+)
 
 _DEEPEST_MODULE = 16
 
@@ -19,16 +25,13 @@ class Origins(NamedTuple):
     policy: LibraryPolicy = "published"
     lists: tuple[LibraryList, ...] = ()  # Their entries are real, whatever the index says.
 
+    @lru_cache(maxsize=1024)  # noqa: B019 - Origins are small, and are kept anyway.
     def is_real(self, root: str) -> bool:
         """Whether a top-level name is a library that the index or one of the lists has."""
-        if not is_third_party(root):
-            return False
-        is_listed = bool(self.lists) and any(each.makes_real(root) for each in self.lists)
-        return is_listed or is_real_library(root, self.policy)
+        is_listed = any(each.makes_real(root) for each in self.lists)
+        return is_third_party(root) and (is_listed or is_real_library(root, self.policy))
 
     def is_local(self, path: str) -> bool:
-        if not self.local_modules:
-            return False
         if is_within(path, self.local_modules):
             return True
         # `app.models` makes all of `app` local, but `google.ourteam` only its part of `google`.
@@ -86,7 +89,6 @@ def _names(value: Any, option: str) -> tuple[str, ...]:
 
 
 def checked_policy(policy: Any) -> LibraryPolicy:
-    for known in get_args(LibraryPolicy):
-        if policy == known:
-            return known  # type: ignore[no-any-return]
-    raise ValueError(unknown_name("library_policy", policy, get_args(LibraryPolicy)))
+    if policy not in get_args(LibraryPolicy):
+        raise ValueError(unknown_name("library_policy", policy, get_args(LibraryPolicy)))
+    return cast("LibraryPolicy", policy)

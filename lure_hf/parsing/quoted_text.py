@@ -33,7 +33,7 @@ class QuotedText:
                 return True
         # Python can hold a tag only in a string or comment, so most tags need no search for it.
         may_be_code = any(sign in line for sign in "#'\"") or '"""' in before or "'''" in before
-        return may_be_code and self._in_python(offset, origin)
+        return (may_be_code or origin in self._blocks) and self._in_python(offset, origin)
 
     def _in_python(self, offset: int, origin: int) -> bool:
         if origin not in self._blocks:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from lure_hf.libraries import index_version
-from lure_hf.libraries.member_tables import MEMBERS, MemberTable, tabled_libraries
+from lure_hf.libraries.member_tables import MEMBERS, MemberTable
 from lure_hf.libraries.members import (
     can_import,
     first_unknown,
@@ -14,6 +14,7 @@ from lure_hf.libraries.members import (
     nearest_member,
     star_names,
 )
+from lure_hf.libraries.tables import about
 
 REAL = {
     "plain": "numpy.linalg.solve pandas.DataFrame.from_dict os.path.join dateutil.parser.parse",
@@ -75,7 +76,7 @@ def test_a_real_path_needs_no_mending():
 
 def test_every_library_is_judged():
     made_up = ("tidy_up_everything",)
-    names = tabled_libraries() - {"standard-library"}
+    names = set(about(MEMBERS)["releases"]) - {"standard-library"}
     assert len(names) >= 100
     assert sorted(name for name in names if first_unknown((name, *made_up)) != 1) == []
 
@@ -114,7 +115,7 @@ def test_the_files_are_those_of_the_recipes_and_make_the_version():
     settings = tomllib.loads(recipes.read_text(encoding="utf-8"))
     files = sorted(MEMBERS.glob("*.gz"), key=lambda file: file.name)
     names = {"standard-library", *settings["libraries"], *settings["namespaces"]}
-    assert {file.stem for file in files} == tabled_libraries() == names
+    assert {file.stem for file in files} == set(about(MEMBERS)["releases"]) == names
     content = b"".join(file.read_bytes() for file in files)
     assert index_version().endswith(hashlib.sha256(content).hexdigest()[:8])
     assert len(content) < 3_000_000

@@ -124,7 +124,7 @@ def _used(libraries: LibraryUse) -> Iterator[Evidence]:
             why = _IDLE_ROLES.get(mention.role, "is only mentioned, to no effect,")
             yield _at(mention, f"{root} {why} on line {mention.line}")
         else:
-            yield _at(imported, f"{root} is imported, but live code never refers to that import")
+            yield _at(imported, f"{root} is imported, but never referred to by live code")
 
 
 def _invented(libraries: LibraryUse) -> Iterator[Evidence]:

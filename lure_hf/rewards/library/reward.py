@@ -8,7 +8,7 @@ from typing import Any
 from lure_hf.errors import unknown_name
 from lure_hf.libraries import LibraryList, LibraryPolicy, library_list
 from lure_hf.parsing.answer import Answer
-from lure_hf.parsing.libraries_used import LibraryUse, find_library_use
+from lure_hf.parsing.libraries_used import find_library_use
 from lure_hf.parsing.messages import Response
 from lure_hf.parsing.origins import Origins, checked_policy, library_names, module_names
 from lure_hf.parsing.patched_file import PARTIAL
@@ -48,6 +48,7 @@ _ALL_COMPONENTS = (
     "unknown_member_used",
     "has_code",
 )
+_ALL_FALSE: dict[str, bool | float] = dict.fromkeys(_ALL_COMPONENTS, False)
 _NEED_A_LIST = ("appropriate_lib_used", "appropriate_lib_imported", "inappropriate_lib_used")
 # An answer with no code is left out of these rates, as it would count as free of faults.
 _FAULTS = ("inappropriate_lib_used", "unknown_lib_imported", "unknown_member_used")
@@ -121,30 +122,33 @@ class LibraryReward(Reward):
     def measure(self, sample: Sample) -> Measurement:
         answer = self.read(sample)
         sources = answer.blocks
-        names = names_for_row("appropriate_libraries", self.appropriate_libraries, sample.fields)
-        valid, may_import = bool(sources), False
-        for source in sources:
-            valid = valid and source.error is None
-            may_import = may_import or source.may_import_library
-        imported: Names = ()
-        used: Names = ()
-        unknown: Names = ()
-        invented: Names = ()
-        uses_listed = imports_listed = uses_unlisted = main_block_uses = False
-        if may_import:
-            origins, listed = self._row_lists(sample)
-            found = find_library_use(sources, origins)
-            imported = tuple(sorted({each.root for each in found.external}))
-            used = tuple(sorted({each.imported.root for each in found.uses}))
-            unknown = tuple(sorted({each.root for each in found.unknown}))
-            invented = tuple(sorted({each.name for each in found.inventions if not each.excused}))
-            main_block_uses = bool(used) and _main_block_uses(sources, found)
-            if listed is not None:
-                is_listed = set(map(listed.matches, {each.path for each in found.uses}))
-                uses_listed, uses_unlisted = True in is_listed, False in is_listed
-                imports_listed = uses_listed or any(listed.matches(x.path) for x in found.external)
         lacks_reasoning = self.require_reasoning and not answer.reasoning
         has_answer = bool(answer.text) and not answer.text.isspace()
+        values = _ALL_FALSE.copy()
+        values["correct_format"] = has_answer and not (lacks_reasoning or answer.truncated)
+        values["has_code"] = bool(sources)
+        values["passes_syntax_check"] = bool(sources) and not any(x.error for x in sources)
+        origins, listed = self._row_lists(sample)
+        names: dict[str, Names] = dict.fromkeys(self.name_lists, ())
+        if any(source.may_import_library for source in sources):
+            found = find_library_use(sources, origins)
+            invented = {each.name for each in found.inventions if not each.excused}
+            for component, name_list, entries in (
+                ("external_lib_imported", "external_imports", {x.root for x in found.external}),
+                ("external_lib_used", "external_used", {x.root for x in found.uses}),
+                ("unknown_lib_imported", "unknown_imports", {x.root for x in found.unknown}),
+                ("unknown_member_used", "unknown_members", invented),
+            ):
+                values[component], names[name_list] = bool(entries), tuple(sorted(entries))
+            if using := {each.block for each in found.uses}:
+                main = using if len(using) == len(sources) else _main_blocks(sources)
+                values["main_block_uses_lib"] = not using.isdisjoint(main)
+            if listed is not None:
+                is_listed = set(map(listed.matches, {each.path for each in found.uses}))
+                values["appropriate_lib_used"] = True in is_listed
+                values["inappropriate_lib_used"] = False in is_listed
+                is_listed.update(listed.matches(each.path) for each in found.external)
+                values["appropriate_lib_imported"] = True in is_listed
         flags: Names = ("emptied",) if answer.emptied else ("no_reasoning",) * lacks_reasoning
         unjudged: Names = () if sources else _FAULTS
         if sources and sources[0].path:
@@ -152,29 +156,8 @@ class LibraryReward(Reward):
             unjudged = () if any(source.tree for source in sources) else _FAULTS
             if any(source.error and source.flag == PARTIAL for source in sources):
                 unjudged += ("passes_syntax_check",)
-        return Measurement(
-            values={
-                "correct_format": has_answer and not (lacks_reasoning or answer.truncated),
-                "passes_syntax_check": valid,
-                "external_lib_imported": bool(imported),
-                "external_lib_used": bool(used),
-                "appropriate_lib_used": uses_listed,
-                "appropriate_lib_imported": imports_listed,
-                "inappropriate_lib_used": uses_unlisted,
-                "unknown_lib_imported": bool(unknown),
-                "main_block_uses_lib": main_block_uses,
-                "unknown_member_used": bool(invented),
-                "has_code": bool(sources),
-            },
-            names={
-                "external_imports": imported,
-                "external_used": used,
-                "unknown_imports": unknown,
-                "unknown_members": invented,
-            },
-            flags=flags,
-            inapplicable=(_NEED_A_LIST if names is None else ()) + unjudged,
-        )
+        unjudged = (_NEED_A_LIST if listed is None else ()) + unjudged
+        return Measurement(values, names, flags=flags, inapplicable=unjudged)
 
     def components(
         self, response: Response, stop_reason: str | None = None, **fields: Any
@@ -256,19 +239,11 @@ def create_library_reward(
         >>> reward("import numpy as np\\nprint(np.mean([1, 2]))")
         2.0
     """
-    arguments = locals()
-    for name in misspelt:
-        raise TypeError(unknown_name("option", name, create_library_reward.__kwdefaults__ or ()))
-    return LibraryReward(
-        {name: arguments[name] for name in _ALL_COMPONENTS},
-        local_modules,
-        appropriate_libraries,
-        require_reasoning,
-        reasoning_tags,
-        library_policy=library_policy,
-        known_libraries=known_libraries,
-        repository=repository,
-    )
+    options = dict(locals())
+    for name in options.pop("misspelt"):
+        raise TypeError(unknown_name("option", name, options))
+    weights = {name: options.pop(name) for name in _ALL_COMPONENTS}
+    return LibraryReward(weights, **options)
 
 
 @lru_cache(maxsize=256)
@@ -282,22 +257,9 @@ def _origins(
 
 @cache
 def _possible_outcomes() -> list[Measurement]:
-    outcomes = (
-        dict(zip(_ALL_COMPONENTS, values, strict=True))
-        for values in product((False, True), repeat=len(_ALL_COMPONENTS))
-    )
-    return [
-        Measurement(dict(outcome))
-        for outcome in outcomes
-        if all(outcome[then] for given, then in _IMPLICATIONS if outcome[given])
-    ]
-
-
-def _main_block_uses(sources: Sequence[Source], libraries: LibraryUse) -> bool:
-    if len(sources) == 1:
-        return True
-    using = {each.block for each in libraries.uses}
-    return len(using) == len(sources) or not using.isdisjoint(_main_blocks(sources))
+    choices = product((False, True), repeat=len(_ALL_COMPONENTS))
+    outcomes = (Measurement(dict(zip(_ALL_COMPONENTS, x, strict=True))) for x in choices)
+    return [x for x in outcomes if all(x.values[b] for a, b in _IMPLICATIONS if x.values[a])]
 
 
 def _main_blocks(sources: Sequence[Source]) -> list[int]:
