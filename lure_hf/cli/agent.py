@@ -6,7 +6,6 @@ from typing import Any
 from click import Choice, FloatRange, IntRange, UsageError, command, echo, option
 
 from lure_hf.cli import options
-from lure_hf.evaluation.generation.asking import RequestError
 from lure_hf.rewards.explanation import printable
 
 _LEVELS = Choice(["easy", "medium", "hard"], case_sensitive=False)
@@ -33,6 +32,7 @@ def agent(
 
     require_serve_extra("openai")
     from lure_hf.envs.repair.agent import RepairServer, chat_model, play, summarise
+    from lure_hf.evaluation.generation.asking import RequestError
 
     model, server = chat_model(**sampling), RepairServer()
     remark = partial(echo, err=True)

@@ -92,6 +92,8 @@ def _array(batch: Batch, field: pa.Field) -> Any:
     if getattr(batch.columns[field.name], "type", None) == field.type:
         return batch.columns[field.name]
     cells = batch.column(field.name)
+    if all(cell is None for cell in cells):
+        return pa.nulls(len(cells), field.type)
     if field.type == pa.json_():
         cells = [None if cell is None else json.dumps(cell, default=str) for cell in cells]
     return pa.array(cells, field.type)

@@ -45,6 +45,17 @@ def test_parquet_columns_keep_their_types(cli):
     assert pq.read_table("out.parquet").select(table.column_names) == table
 
 
+@pytest.mark.parametrize("other", [{}, {"notes": None}])
+def test_a_column_with_json_inside_may_be_empty_in_another_file(cli, other):
+    columns = {"response": [REUSES], "notes": [[{"a": 1}, {"b": "x"}]]}
+    pq.write_table(Dataset.from_dict(columns, on_mixed_types="use_json").data.table, "a.parquet")
+    cli.text(
+        "score", "a.parquet", save("b.jsonl", [{"response": ""} | other]), "--out", "c.parquet"
+    )
+    cli.text("score", "c.parquet", "--out", "d.jsonl")
+    assert [row["notes"] for row in load("d.jsonl")] == [*columns["notes"], None]
+
+
 def test_text_that_arrow_cannot_hold_is_kept(cli):
     rows = [{"response": "lone \ud800", "n": 2**70}]
     cli.text("score", save("in.jsonl", rows), "--out", "out.parquet")
