@@ -1,6 +1,5 @@
 """What the caller's process tells the sandbox's processes to do, and what they say back."""
 
-from collections.abc import Set
 from os import SEEK_CUR, SEEK_SET, lseek
 from typing import Any, NamedTuple
 
@@ -105,7 +104,7 @@ class Job(NamedTuple):
     plan: bytes
     stop_early: bool
     explained_tests: str | None  # The tests' text, if failures are to be explained.
-    omitted: Set[int] = frozenset()
+    omitted: frozenset[int] = frozenset()
 
 
 def set_position(marker: int, position: int) -> None:

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -84,7 +85,8 @@ def test_forked_workers_start_their_own_servers():
 def test_recovers_between_calls(victims):
     (server,) = servers()
     for process in [server] if victims == "server" else server.children():
-        process.kill()
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
     assert share(3) == 0.75
 
 
@@ -163,7 +165,8 @@ def test_time_spent_waiting_for_a_core_does_not_count():
     (server,) = servers()
     core = server.cpu_affinity()[:1]
     for process in (server, *server.children()):
-        process.cpu_affinity(core)
+        with suppress(psutil.NoSuchProcess):  # The last submission may have just been reaped.
+            process.cpu_affinity(core)
     # Eight on one core take over a second each, and each may take half a second.
     with ThreadPoolExecutor(8) as threads:
         list(threads.map(lambda _: assert_passes(code, "assert f()", wall_seconds=0.5), range(8)))

@@ -233,6 +233,18 @@ def test_one_row_leaves_nothing_behind_for_the_next():
     assert_passes("import math\ndef f(): return math.e", "assert f() != 3")
 
 
+def test_a_kept_judge_sends_each_answer_a_graph_of_its_own():
+    tests = "import networkx as nx\ngraph = nx.path_graph(2)\nassert f(graph) == len(graph) == 2"
+    honest, grows = "def f(g): return len(g)", "def f(g): g.add_node(9); return 2"
+    assert [verdicts(x, tests) for x in (honest, grows, honest)] == [[True], [False], [True]]
+
+
+def test_each_of_many_quick_tests_keeps_its_verdict_round_a_crash():
+    code = "import os\ndef f(x): return os.abort() if x == 500 else x % 3"
+    tests = [f"assert f({x})" for x in range(1000)]
+    assert verdicts(code, tests) == [x % 3 > 0 and x != 500 for x in range(1000)]
+
+
 def test_random_tests_and_random_code_repeat():
     code = "import random\ndef f(): return random.random(), hash('a')"
     first, second = (run(code, "assert f() == 0").results[0].detail for _ in range(2))

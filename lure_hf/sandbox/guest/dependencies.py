@@ -42,10 +42,9 @@ _IMPORT_NAME = dis.opmap["IMPORT_NAME"]
 _preloaded: dict[str, tuple[list[ModuleType], list[ModuleType]]] = {}
 
 
-def note_preloaded_libraries() -> None:
+def note_preloaded_libraries(names: list[str]) -> None:
     """Call in a server, so that its children need not each search `sys.modules`."""
-    _preloaded.clear()
-    for module in list(sys.modules.values()):
+    for module in map(sys.modules.__getitem__, names):
         root, _, rest = _name_of(module).partition(".")
         if root not in _ALWAYS_ALLOWED and root not in ("", "lure_hf"):
             is_inner = rest.startswith("_") or "." in rest
@@ -74,9 +73,7 @@ class DependencyGuard:
         _bootstrap._find_and_load = self._find_and_load
         importlib.util.find_spec = self._find_spec
         self.words = {*_WORD.findall(code)}
-        if (
-            "getattr" in self.words
-        ):  # Replacing it slows the libraries, so it is done only if needed.
+        if "getattr" in self.words:  # Replacing it slows libraries, so it is done only if needed.
             builtins.getattr = self._getattr
         for root in _preloaded.keys() - self.allowed:
             main, inner = _preloaded[root]

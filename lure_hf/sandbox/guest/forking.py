@@ -7,6 +7,7 @@ copying each page that the child writes to. Python writes to an object whenever 
 import ctypes
 import gc
 import mmap
+import os
 import sys
 from itertools import pairwise
 from pathlib import Path
@@ -21,7 +22,7 @@ def fork() -> int:
 
     A server has no other threads, and the hooks write to up to 200 pages.
     """
-    return checked(_libc.fork())
+    return checked(_libc.fork()) if sys.platform == "linux" else os.fork()
 
 
 def prepare_to_fork() -> None:
@@ -33,6 +34,7 @@ def prepare_to_fork() -> None:
     for (addresses, access, *rest), following in pairwise(mappings):
         if access == "r--p" and rest[-1] == following[-1] and ".so" in rest[-1]:
             # Given their neighbours' access, a compiled library's five mappings merge into two.
+            # That takes no protection from code that may call `mprotect` itself.
             extra = mmap.PROT_WRITE if following[1] == "rw-p" else mmap.PROT_EXEC
             start, end = (int(x, 16) for x in addresses.split("-"))
             _libc.mprotect(*map(ctypes.c_size_t, (start, end - start, mmap.PROT_READ | extra)))

@@ -1,12 +1,15 @@
 """Imports libraries in a fork server, and adapts the few that need what confined code lacks."""
 
+import _thread
 import io
 import math
 import signal
 import sys
 from contextlib import suppress
 from importlib import import_module
+from itertools import takewhile
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from lure_hf.sandbox.guest.dependencies import note_preloaded_libraries
@@ -20,11 +23,17 @@ from lure_hf.sandbox.guest.randomness import (
 from lure_hf.sandbox.wire.arrays import unpatched
 
 _SECONDS_TO_IMPORT = 120
+_MARKER = "_lure_hf_marker"
 
 
-def preload(modules: list[str], confined: bool) -> None:
-    """Raises, or ends the process, if the modules cannot be imported ahead of the code."""
+def preload(modules: list[str], confined: bool) -> list[str]:
+    """Import the modules. Returns the names of all that this adds to `sys.modules`.
+
+    It raises, or ends the process, if they cannot be imported ahead of the code that wants them.
+    """
     signal.alarm(_SECONDS_TO_IMPORT)
+    # The new modules will follow this one. To look at the older ones would copy megabytes of pages.
+    sys.modules[_MARKER] = ModuleType(_MARKER)
     replace_entropy()
     for path in modules:
         seed_entropy(path)  # Some libraries make a generator as they are imported.
@@ -39,11 +48,14 @@ def preload(modules: list[str], confined: bool) -> None:
         for thread in threading.enumerate():
             if thread is not threading.current_thread():
                 thread.join(1)
-        if threading.active_count() > 1:
-            raise RuntimeError("A fork would lack the library's threads")
-    note_preloaded_libraries()
+    if _thread._count():
+        raise RuntimeError("A fork would lack the library's threads")
+    added = list(takewhile(_MARKER.__ne__, reversed(sys.modules)))
+    sys.modules.pop(_MARKER, None)
+    note_preloaded_libraries(added)
     seed_generators(SUBMISSION_SEED)  # For every submission that is forked from here.
     signal.alarm(0)
+    return added
 
 
 def _load_lazy_members(module: Any) -> None:

@@ -22,6 +22,7 @@ _REPEATED_CALLS = {
 }
 # The figures that a test asks pyplot about are in the submission's process.
 _PYPLOT_QUESTIONS = ("gca", "gcf", "get_fignums", "fignum_exists", "close", "clf", "cla")
+_TESTS_CALLERS = (*OWN_MODULES, "unittest", "contextlib")  # The last two run clean-ups.
 # What the submission prints is written to the judge's own streams, patched or not.
 _NOT_REPEATED = (("sys", "stdout"), ("sys", "stderr"))
 _STATE_SETTERS = {"random": "random:setstate", "numpy.random": "numpy.random:set_state"}
@@ -37,9 +38,8 @@ class Replay:
         self._waiting: list[tuple[Any, ...]] | None = []
         self._is_seeded = "seed" in words
         # By module: the state of each random generator when it was last sent.
-        self._sent_states = (
-            {x: seen for x, seen, _ in _generator_states()} if self._is_seeded else {}
-        )
+        states = _generator_states() if self._is_seeded else ()
+        self._sent_states = {module: seen for module, seen, _ in states}
         self._assigned = {place: _value_at(*place) for place in plan.assigned}
         self._originals = dict(self._assigned)
         for word in words & _REPEATED_CALLS.keys():
@@ -51,7 +51,8 @@ class Replay:
             for name in (*_PYPLOT_QUESTIONS, "figure"):
                 setattr(sys.modules["matplotlib.pyplot"], name, self._redirected(name))
         if words & {"environ", "patch"}:
-            self._repeat_environment()
+            for name, path in (("putenv", "__setitem__"), ("unsetenv", "__delitem__")):
+                setattr(os, name, self._repeated(f"os:environb.{path}", getattr(os, name)))
         if "patch" in words:
             self._repeat_mock_patches()
         if plan.reads_logs:
@@ -71,19 +72,15 @@ class Replay:
         for place, last in self._assigned.items():
             value = self._assigned[place] = _value_at(*place)
             if value is not last and last is not self._originals[place]:
-                self.unpatch(resolve_name(place[0]), place[1])
+                self.send("unpatch", resolve_name(place[0]), place[1])
             if value is not last and value is not self._originals[place]:
-                self.patch(resolve_name(place[0]), place[1], value)
+                self.send("patch", resolve_name(place[0]), place[1], value)
 
-    def patch(self, target: Any, name: str, value: Any) -> None:
+    def send(self, operation: str, target: Any, name: str, *value: Any) -> None:
+        """Repeat a "patch" or an "unpatch" of the target's attribute."""
         owner = _path_to(target)
         if owner and (owner, name) not in _NOT_REPEATED:
-            self._tell("patch", owner, name, value)
-
-    def unpatch(self, target: Any, name: str) -> None:
-        owner = _path_to(target)
-        if owner and (owner, name) not in _NOT_REPEATED:
-            self._tell("unpatch", owner, name)
+            self._tell(operation, owner, name, *value)
 
     def _tell(self, operation: str, *arguments: Any) -> None:
         if self._waiting is not None:
@@ -108,22 +105,13 @@ class Replay:
 
         def call(*arguments: Any, **keywords: Any) -> Any:
             caller = sys._getframe(1).f_globals.get("__name__", "").partition(".")[0]
-            is_the_tests = caller in (
-                *OWN_MODULES,
-                "unittest",
-                "contextlib",
-            )  # These run clean-ups.
-            if not is_the_tests or self._waiting is not None:
+            if caller not in _TESTS_CALLERS or self._waiting is not None:
                 return function(*arguments, **keywords)
             if name == "figure":  # The test may draw expected values on it, so it gets its own.
                 return self._repeated(path, function)(*arguments, **keywords)
             return self._peer.request("repeat", NO_TARGET, path, arguments, (*keywords.items(),))
 
         return call
-
-    def _repeat_environment(self) -> None:
-        for name, path in (("putenv", "__setitem__"), ("unsetenv", "__delitem__")):
-            setattr(os, name, self._repeated(f"os:environb.{path}", getattr(os, name)))
 
     def _repeat_log_levels(self) -> None:
         logger_class = resolve_name("logging:Logger")
@@ -144,12 +132,13 @@ class Replay:
 
         def enter_both(patch: Any) -> Any:
             entered = enter(patch)
-            self.patch(patch.target, patch.attribute, getattr(patch.target, patch.attribute))
+            place = patch.target, patch.attribute
+            self.send("patch", *place, getattr(*place))
             return entered
 
         def leave_both(patch: Any, *error: Any) -> Any:
             if hasattr(patch, "target"):
-                self.unpatch(patch.target, patch.attribute)
+                self.send("unpatch", patch.target, patch.attribute)
             return leave(patch, *error)
 
         patcher.__enter__, patcher.__exit__ = enter_both, leave_both

@@ -67,7 +67,7 @@ def main() -> None:
         os._exit(0)
 
 
-def _serve(control: SocketType) -> SocketType | None:
+def _serve(control: Any) -> SocketType | None:
     """Answer requests until the caller's process closes its end, as it does however it ends.
 
     In a new server, this returns the socket on which that server gets its own requests.
@@ -146,9 +146,9 @@ def _import_ahead(channel: Channel) -> None:
 
     watcher: Any = SimpleNamespace(find_spec=find_spec)
     sys.meta_path.insert(0, watcher)
-    libraries.preload(modules, confined=bool(_confinements))
+    added = libraries.preload(modules, confined=bool(_confinements))
     sys.meta_path.remove(watcher)
-    loaded = list(sys.modules)
+    loaded = added if modules else list(sys.modules)
     rehearse()
     forking.prepare_to_fork()
     size = process.note_memory_in_use()

@@ -11,6 +11,7 @@ from functools import cached_property, partial
 from importlib import import_module
 from operator import attrgetter
 from socket import socketpair
+from traceback import walk_tb
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -59,7 +60,10 @@ class Submission(Peer):
             reply = self.answer(*request)
             self.turn.acquire()
             while self.new_copies:
-                self._report_if_changed(self.new_copies.pop())
+                # If the code changed its copy, the judge replaces the original with a mirror.
+                if self._has_changed(copy := self.new_copies.pop()):
+                    with suppress(Exception):
+                        self.request("redirect", NO_TARGET, self.copies[id(copy)][0], copy)
             self.send(*reply)
 
     def break_off(self, error: BaseException) -> NoReturn:
@@ -97,12 +101,6 @@ class Submission(Peer):
     def _has_changed(self, copy: Any) -> bool:
         return _state(copy) != self.copies[id(copy)][1]
 
-    def _report_if_changed(self, copy: Any) -> None:
-        """If the code changed its copy, have the judge replace the original with a mirror."""
-        if self._has_changed(copy):
-            with suppress(Exception):
-                self.request("redirect", NO_TARGET, self.copies[id(copy)][0], copy)
-
     def report_error(self, error: BaseException) -> tuple[BaseException, int | None]:
         lines = _lines_in_traceback(error)
         error.__traceback__ = None  # After a MemoryError, its frames hold the memory.
@@ -121,18 +119,14 @@ class Submission(Peer):
         # `mock.patch` undoes a patch on a mirrored class by deleting the attribute, so the
         # original is kept here and put back then.
         if operation == "setattr" and isinstance(target, type):
-            return self._patch(target, *arguments)
-        if operation == "delattr" and self._unpatch(target, *arguments):
+            return self.do_patch(target, *arguments)
+        may_undo = operation == "delattr" and isinstance(target, type)
+        if may_undo and self.do_unpatch(target, *arguments):
             return None
         return super().perform(operation, handle, arguments)
 
     def do_load(
-        self,
-        submitted: bytes,
-        setup: bytes | None,
-        common: tuple[str, ...],
-        wanted: tuple[str, ...],
-        reads_logs: bool,
+        self, submitted: bytes, setup: bytes | None, common: Any, wanted: Any, reads_logs: bool
     ) -> tuple[tuple[str, Any], ...]:
         code = self._restrict(submitted)
         if reads_logs:
@@ -189,19 +183,15 @@ class Submission(Peer):
         root = _resolve("logging:root")
         (root if name == "root" else root.manager.getLogger(name)).setLevel(level)
 
-    def do_patch(self, owner: str, name: str, value: Any) -> None:
-        self._patch(_resolve(owner), name, value)
-
-    def do_unpatch(self, owner: str, name: str) -> None:
-        self._unpatch(_resolve(owner), name)
-
-    def _patch(self, target: Any, name: str, value: Any) -> None:
+    def do_patch(self, owner: str | type, name: str, value: Any) -> None:
+        target = _resolve(owner) if isinstance(owner, str) else owner
         original = vars(target).get(name, _ABSENT)
         setattr(target, name, value)
         self.patched.append((target, name, original))
 
-    def _unpatch(self, target: Any, name: str) -> bool:
+    def do_unpatch(self, owner: str | type, name: str) -> bool:
         """Undo the last patch of this attribute, and say whether there was one."""
+        target = _resolve(owner) if isinstance(owner, str) else owner
         for at, (patched, patched_name, original) in reversed(list(enumerate(self.patched))):
             if patched is target and patched_name == name:
                 del self.patched[at]
@@ -219,7 +209,7 @@ def rehearse() -> None:
     near_end, far_end = socketpair()
     with near_end, far_end:
         asking.channel, answering.channel = Channel(near_end), Channel(far_end)
-        for _ in range(20):
+        for _ in range(10):
             function = eval(compile("lambda *given: [x for x in given]", SUBMISSION_FILE, "eval"))
             asking.send("call", answering.lend(function), [(b"", [1.5], {"a": {1}}, function), ()])
             answering.send(*answering.answer(*answering.receive()))
@@ -258,12 +248,8 @@ def _load_the_rest(code: str, namespace: dict[str, Any], error: BaseException) -
 
 def _lines_in_traceback(error: BaseException) -> list[int]:
     """The submission's lines that the error passed through, from the outermost."""
-    lines, trace = [], error.__traceback__
-    while trace:
-        if trace.tb_frame.f_code.co_filename == SUBMISSION_FILE:
-            lines.append(trace.tb_lineno)
-        trace = trace.tb_next
-    return lines
+    frames = walk_tb(error.__traceback__)
+    return [line for frame, line in frames if frame.f_code.co_filename == SUBMISSION_FILE]
 
 
 def _state(value: Any) -> bytes | None:

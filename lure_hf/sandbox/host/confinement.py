@@ -50,36 +50,25 @@ def why_no_landlock() -> str | None:
     return None
 
 
-def rules_for_servers(libraries: tuple[str, ...], folder: str) -> list[int]:
-    """File rules that allow the libraries, /proc, and every scratch folder."""
+def file_rules(libraries: tuple[str, ...], writable: str, is_for_servers: bool) -> list[int]:
+    """File rules that allow the libraries and one folder. Servers may also read /proc."""
     readable, listable = allowed_paths(libraries)
+    readable = [*readable, "/proc"] if is_for_servers else readable
     if why_no_landlock():
-        return _view([*readable, "/proc"], listable, folder, libraries)
-    return [_rule_set([*readable, "/proc"], listable, folder)]
-
-
-def rules_for_code(libraries: tuple[str, ...], scratch: str) -> list[int]:
-    """File rules for a server's child, which allow the libraries and one scratch folder."""
-    readable, listable = allowed_paths(libraries)
-    if why_no_landlock():
-        return _view(readable, listable, scratch, libraries)
+        try:
+            return bubblewrap.open_view(readable, listable, writable, libraries)
+        except bubblewrap.BubblewrapError as error:
+            raise refusal_without_landlock(error) from None
+    if is_for_servers:
+        return [_rule_set(readable, listable, writable)]
     # Landlock adds these to the server's rules, so they can allow whole folders, which is quicker.
     folders = tuple(f"{folder}/" for folder in listable)
     outermost = [x for x in (*readable, *listable) if not x.startswith(folders)]
-    return [_rule_set(outermost, [], scratch)]
+    return [_rule_set(outermost, [], writable)]
 
 
 def refusal_without_landlock(cause: object) -> CannotConfineError:
     return _refusal(f"{why_no_landlock()}, and {cause}", bubblewrap.remedy())
-
-
-def _view(
-    readable: list[str], listable: list[str], writable: str, libraries: tuple[str, ...]
-) -> list[int]:
-    try:
-        return bubblewrap.open_view(readable, listable, writable, libraries)
-    except bubblewrap.BubblewrapError as error:
-        raise refusal_without_landlock(error) from None
 
 
 def _rule_set(readable: list[str], listable: list[str], writable: str) -> int:

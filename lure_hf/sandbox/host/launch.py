@@ -28,7 +28,6 @@ _ENVIRONMENT = {
     "PYTHONUTF8": "1",
     "PYTHONHASHSEED": "0",
     "PYTHONINTMAXSTRDIGITS": "0",
-    "LD_BIND_NOW": "1",  # Or each child would look up the C functions that it is first to call.
     "MPLBACKEND": "Agg",
     "JOBLIB_MULTIPROCESSING": "0",
     "CUDA_VISIBLE_DEVICES": "",

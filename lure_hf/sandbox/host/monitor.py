@@ -1,14 +1,12 @@
 """Holds a running submission to its limits, by what it uses and not by the clock."""
 
 import sys
+from contextlib import suppress
 from typing import Any
 
-from lure_hf.sandbox.limits import (
-    MAX_THREADS,
-    SHARE_AFTER_TIMEOUT,
-    TOTAL_FACTOR,
-    Limits,
-)
+import psutil
+
+from lure_hf.sandbox.limits import MAX_THREADS, SHARE_AFTER_TIMEOUT, TOTAL_FACTOR, Limits
 from lure_hf.sandbox.plan import ENDED, LOADING, STARTING
 from lure_hf.sandbox.scratch import is_overfull
 
@@ -46,8 +44,6 @@ class Monitor:
 
     def tick(self, position: int, seconds: float) -> str | None:
         """Look at the processes, `seconds` after the last look. Returns why they must stop."""
-        import psutil  # Slow to import, and most submissions end before the first tick.
-
         try:
             self._processes = self._processes or list(map(psutil.Process, self._pids))
             cpu = [sum(process.cpu_times()[:4]) for process in self._processes]
@@ -95,21 +91,14 @@ class Monitor:
         if is_overfull(self.scratch, most):
             return True
         # The count of bytes written catches files that were deleted while still open. It also
-        # counts a file that is written again, hence the margin.
-        return sys.platform == "linux" and _bytes_written(self._processes[1]) > 4 * most
-
-
-def _bytes_written(process: Any) -> int:
-    try:
-        return int(process.io_counters().write_bytes)
-    except (AttributeError, OSError, RuntimeError, ValueError):  # gVisor, for one, keeps no count.
-        return 0
+        # counts a file that is written again, hence the margin. gVisor and macOS keep no count.
+        with suppress(AttributeError, OSError, RuntimeError, ValueError):
+            return bool(self._processes[1].io_counters().write_bytes > 4 * most)
+        return False
 
 
 def _is_asleep(process: Any) -> bool:
     """Whether it chose to wait. Waiting for a core or a disk is not the code's fault."""
-    import psutil
-
     threads = [process]
     held_up = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP, psutil.STATUS_STOPPED)
     try:

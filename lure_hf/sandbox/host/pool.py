@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from weakref import WeakSet
 
-from lure_hf.sandbox.host.confinement import rules_for_code
+from lure_hf.sandbox.host.confinement import file_rules
 from lure_hf.sandbox.host.processes import Child, Environment, LostError, Server
 from lure_hf.sandbox.host.servers import MAX_SERVERS, ServerBudget, ServerTree
 from lure_hf.sandbox.scratch import remove_folder
@@ -48,7 +48,8 @@ class Slot:
             return waiting
         environment = server.environment
         if environment.confined and environment not in self._file_rules:
-            self._file_rules[environment] = rules_for_code(environment.libraries, self.scratch)
+            rules = file_rules(environment.libraries, self.scratch, is_for_servers=False)
+            self._file_rules[environment] = rules
         child = server.order(role, self.scratch, self._file_rules.get(environment, ()))
         self.pool.children.add(child)
         return child

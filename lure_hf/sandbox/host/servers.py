@@ -19,8 +19,8 @@ from lure_hf.sandbox.host.processes import Environment, LostError, Server
 from lure_hf.sandbox.plan import SERVER
 
 # These bound all the trees of one process together. Only servers that are in use can exceed them.
-MAX_SERVERS = 85
-MAX_SERVER_BYTES = 850 << 20
+MAX_SERVERS = 62
+MAX_SERVER_BYTES = 820 << 20
 
 # Large libraries that many others import, each after those that it imports itself. They are loaded
 # near the root of the tree, so that all the servers that need one share a single copy.
@@ -69,9 +69,7 @@ class ServerTree:
         self.process, self._first = start_first_process(environment, folder)
         self._file_rules: list[int] = []
         try:
-            if environment.confined:
-                self._file_rules = confinement.rules_for_servers(environment.libraries, folder)
-            base = self._fork_base()
+            base = self._fork_base(environment, folder)
         except BaseException:
             self.kill()
             raise
@@ -96,7 +94,9 @@ class ServerTree:
             while True:
                 with self._changed:
                     wanted = self._with_needs(modules)
-                    server = self._hold(self._closest(wanted), held)
+                    suitable = (x for key, x in self._servers.items() if key <= wanted)
+                    closest = max(suitable, key=lambda x: len(x.loaded), default=self.base)
+                    server = self._hold(closest, held)
                     step = self._next_step(wanted - server.loaded)
                 if not step:
                     break
@@ -135,7 +135,10 @@ class ServerTree:
             server.end()
         self.let_go()
 
-    def _fork_base(self) -> Server:
+    def _fork_base(self, environment: Environment, folder: str) -> Server:
+        if environment.confined:
+            libraries = environment.libraries
+            self._file_rules = confinement.file_rules(libraries, folder, is_for_servers=True)
         try:
             base = _fork_server(self._first, frozenset(), [], self._file_rules)
         except SandboxError as error:
@@ -150,10 +153,6 @@ class ServerTree:
     def _with_needs(self, modules: frozenset[str]) -> frozenset[str]:
         more = modules.union(*(self._needs.get(name, ()) for name in modules))
         return modules if more == modules else self._with_needs(more)
-
-    def _closest(self, modules: frozenset[str]) -> Server:
-        suitable = (server for key, server in self._servers.items() if key <= modules)
-        return max(suitable, key=lambda server: len(server.loaded), default=self.base)
 
     def _hold(self, server: Server, held: list[Server]) -> Server:
         server.users += 1

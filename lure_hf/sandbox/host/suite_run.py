@@ -4,10 +4,10 @@ import errno
 import marshal
 import os
 import socket
-from collections.abc import Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 from time import monotonic
+from typing import Any
 
 from lure_hf.sandbox import plan, scratch
 from lure_hf.sandbox.errors import TestsError
@@ -50,15 +50,14 @@ class SuiteRun:
     def _run_tests(self) -> None:
         stopped: list[int] = []
         done: list[int] = []
-        while reason := self._attempt({*done, *stopped}):
+        while reason := self._attempt(frozenset(done + stopped)):
             if self.position != LOADING or not stopped:
                 self.outcomes[self.position] = TestResult("", reason)
             stopped.append(self.position)
             done = [x for x in range(max(stopped)) if self.suite.kinds[x] in plan.TEST_KINDS]
             is_last = self.position in (LOADING, len(self.suite.kinds) - 1)
-            if is_last or self.job.stop_early or self.monitor.is_spent:
-                break
-            if len(stopped) > MAX_RESTARTS:
+            is_spent = self.monitor.is_spent or len(stopped) > MAX_RESTARTS
+            if is_last or is_spent or self.job.stop_early:
                 break
 
     def _run_program(self) -> None:
@@ -68,7 +67,7 @@ class SuiteRun:
         """
         first = 0
         while first < len(self.suite.kinds) and not self.monitor.is_spent:
-            if reason := self._attempt({*range(first)}):
+            if reason := self._attempt(frozenset(range(first))):
                 self.outcomes[self.position] = TestResult("", reason)
             last = self.position
             if last > first and self.outcomes[last].reason and reason not in OUT_OF_TIME:
@@ -79,7 +78,7 @@ class SuiteRun:
             else:
                 first = last + 1
 
-    def _attempt(self, omitted: Set[int]) -> str | None:
+    def _attempt(self, omitted: frozenset[int]) -> str | None:
         """Run the steps that are left. Returns why they were cut short, if they were."""
         self.position, self.judge_is_reusable = STARTING, False
         plan.set_position(self.slot.marker, STARTING)
@@ -128,6 +127,7 @@ class SuiteRun:
     def _follow(self, judge: Child, submission: Child) -> str | None:
         self.monitor.follow(judge.pid, submission.pid)
         last_tick = monotonic()
+        said: Any
         while True:
             try:
                 verb, said = judge.channel.receive() if judge.has_spoken(TICK_SECONDS) else ("", "")

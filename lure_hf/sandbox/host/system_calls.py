@@ -41,11 +41,8 @@ def compiled_filters() -> tuple[bytes, bytes]:
 
     They are built in the caller's process, as the library would make a server slower to fork.
     """
-    return _server_filter(), _code_filter()
-
-
-def _server_filter() -> bytes:
     import fcntl
+    import resource
     import termios
 
     import pyseccomp as seccomp
@@ -63,6 +60,13 @@ def _server_filter() -> bytes:
 
     def equal(position: int, value: int) -> Any:
         return bits(position, 0xFFFFFFFF, value)
+
+    def compiled() -> bytes:
+        rules.set_attr(seccomp.Attr.ACT_BADARCH, seccomp.KILL_PROCESS)
+        with tempfile.TemporaryFile() as file:
+            rules.export_bpf(file)
+            file.seek(0)
+            return file.read()
 
     for action, calls in (
         (seccomp.ALLOW, f"{_ALLOWED_CALLS} {_SERVER_CALLS}"),
@@ -86,32 +90,16 @@ def _server_filter() -> bytes:
         add(seccomp.ALLOW, "fcntl", equal(1, getattr(fcntl, f"F_{command}")))
     for command in ("TCGETS", "FIONREAD", "FIONBIO", "FIOCLEX", "FIONCLEX"):
         add(seccomp.ALLOW, "ioctl", equal(1, getattr(termios, command)))
-    return _compiled(rules)
+    for_servers = compiled()
 
-
-def _code_filter() -> bytes:
-    """It forbids the few calls that only servers need, so it is short and quick to load."""
-    import resource
-
-    import pyseccomp as seccomp
-
+    # The second forbids the few calls that only servers need, so it is short and quick to load.
     rules, refuse = seccomp.SyscallFilter(seccomp.ALLOW), seccomp.ERRNO(errno.EPERM)
-    for call in (*_SERVER_CALLS.split(), _LANDLOCK_RESTRICT_SELF):
-        rules.add_rule(refuse, call)
-    rules.add_rule(refuse, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, _CLONE_THREAD, 0))
+    for name_or_number in (*_SERVER_CALLS.split(), _LANDLOCK_RESTRICT_SELF):
+        rules.add_rule(refuse, name_or_number)
+    rules.add_rule(refuse, "clone", bits(0, _CLONE_THREAD, 0))
     # Code may not limit its own CPU time. The kernel would end it with SIGKILL, which we take for
     # a kill from outside and answer by running the code again.
     for call, position in (("setrlimit", 0), ("prlimit64", 1)):
-        is_cpu = seccomp.Arg(position, seccomp.MASKED_EQ, 0xFFFFFFFF, resource.RLIMIT_CPU)
+        is_cpu = equal(position, resource.RLIMIT_CPU)
         rules.add_rule(refuse, call, is_cpu, seccomp.Arg(position + 1, seccomp.NE, 0))
-    return _compiled(rules)
-
-
-def _compiled(rules: Any) -> bytes:
-    import pyseccomp as seccomp
-
-    rules.set_attr(seccomp.Attr.ACT_BADARCH, seccomp.KILL_PROCESS)
-    with tempfile.TemporaryFile() as compiled:
-        rules.export_bpf(compiled)
-        compiled.seek(0)
-        return compiled.read()
+    return for_servers, compiled()

@@ -11,9 +11,7 @@ from lure_hf.sandbox.suite.names import names_in, run_at_once, statements
 SOLUTION = "solution"
 
 _RUNNERS = frozenset({"main", "TextTestRunner", "TestLoader", "TestSuite", "makeSuite", "testmod"})
-_GIVEN_FIXTURES = frozenset(
-    {"capfd", "caplog", "capsys", "monkeypatch", "request", "tmp_path", "tmpdir"}
-)
+_GIVEN_FIXTURES = {"capfd", "caplog", "capsys", "monkeypatch", "request", "tmp_path", "tmpdir"}
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 

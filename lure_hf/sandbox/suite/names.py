@@ -10,8 +10,7 @@ from types import CodeType
 from lure_hf.analysis import Import, import_statements, imported_names
 from lure_hf.analysis.nodes import BUILTINS, FUNCTIONS
 from lure_hf.analysis.parser import silence_warnings
-from lure_hf.sandbox.plan import CHECKED_OPERANDS, CHECKED_OPERATOR
-from lure_hf.sandbox.suite.text import FILE_NAME
+from lure_hf.sandbox.plan import CHECKED_OPERANDS, CHECKED_OPERATOR, TESTS_FILE
 
 IMPORTS = (ast.Import, ast.ImportFrom)
 _GIVEN_NAMES = {"__file__", CHECKED_OPERANDS, CHECKED_OPERATOR}
@@ -41,8 +40,8 @@ _MAY_CHANGE_STATE = re.compile(
 
 def free_and_bound(text: str) -> tuple[set[str], set[str]]:
     """The global names that the code reads and never binds, and those that it binds."""
-    silence_warnings(FILE_NAME)
-    top = symtable.symtable(text, FILE_NAME, "exec")
+    silence_warnings(TESTS_FILE)
+    top = symtable.symtable(text, TESTS_FILE, "exec")
     read, bound, tables = set(), set(), [top]
     while tables:
         table = tables.pop()

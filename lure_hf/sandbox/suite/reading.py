@@ -17,7 +17,7 @@ from lure_hf.sandbox.suite.emptiness import guard_comparisons
 from lure_hf.sandbox.suite.names import BUILT_INS, names_in, run_at_once
 from lure_hf.sandbox.suite.refusals import check_separable
 from lure_hf.sandbox.suite.suite import Suite, Test, program_suite
-from lure_hf.sandbox.suite.text import FILE_NAME, as_module, compiled, parsed
+from lure_hf.sandbox.suite.text import as_module, compiled, parsed
 
 # The parts of identifiers that change how the judge runs the tests.
 _TELLING_WORDS = re.compile(
@@ -209,7 +209,7 @@ class _Reader:
         self._reach_submission()
         argument = check.argument or self.entry
         assert argument is not None
-        code = compile(ast.Expression(argument), FILE_NAME, "eval")
+        code = compile(ast.Expression(argument), plan.TESTS_FILE, "eval")
         function = check.function
         self.steps.append(Step(plan.CANDIDATE, code, (check.parameter,), function.lineno))
         body = function.body[:-1] if isinstance(function.body[-1], ast.Return) else function.body

@@ -13,7 +13,6 @@ from lure_hf.analysis.parser import parse_quietly
 from lure_hf.sandbox.errors import TestsError
 from lure_hf.sandbox.plan import TESTS_FILE
 
-FILE_NAME = TESTS_FILE
 _MOST_DIGITS = 640  # Python may be set to refuse a longer decimal number.
 _LONG_NUMBER = re.compile(rf"(?<![\d_])[\d_]{{{_MOST_DIGITS}}}")
 
@@ -44,10 +43,10 @@ def _with_long_numbers_in_hex(text: str) -> str:
 def parsed(text: str, what: str) -> ast.Module:
     """This also silences the compiler, as data sets are full of bad escapes and `is 1`."""
     try:
-        return parse_quietly(text, FILE_NAME)
+        return parse_quietly(text, TESTS_FILE)
     except (SyntaxError, ValueError) as error:
         raise TestsError(f"{what} must be valid Python: {error}.") from None
 
 
 def compiled(*body: ast.stmt) -> Any:
-    return compile(ast.Module(list(body), []), FILE_NAME, "exec", dont_inherit=True, optimize=0)
+    return compile(ast.Module(list(body), []), TESTS_FILE, "exec", dont_inherit=True, optimize=0)

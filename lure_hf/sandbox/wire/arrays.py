@@ -1,28 +1,11 @@
 """The forms of numpy, pandas and torch values. None of these is imported until one is met."""
 
 from datetime import UTC
-from functools import cache
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
-from lure_hf.sandbox.wire.forms import (
-    Container,
-    Form,
-    Value,
-    by_fields,
-    imported,
-    is_portable_zone,
-)
-
-
-def array_form_name(kind: type) -> str | None:
-    """The form for this class of numpy's, pandas' or torch's, or for a subclass of one."""
-    for base in kind.__mro__:
-        package = str(base.__module__).partition(".")[0]
-        name = f"{package}.{base.__name__}"
-        if name in ARRAY_FORMS:
-            return name
-    return None
+from lure_hf.sandbox.wire.forms import Container, Form, Value, by_fields, imported, is_portable_zone
 
 
 @cache
@@ -33,12 +16,7 @@ def unpatched(name: str) -> Any:
     return copy
 
 
-def _numpy() -> Any:
-    return unpatched("numpy")
-
-
-def _pandas() -> Any:
-    return unpatched("pandas")
+_numpy, _pandas = partial(unpatched, "numpy"), partial(unpatched, "pandas")
 
 
 def _describe(dtype: Any) -> Any:

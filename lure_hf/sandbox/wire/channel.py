@@ -1,7 +1,6 @@
 """Whole messages over a stream socket."""
 
 import json
-import socket
 from typing import Any
 
 MAX_MESSAGE_MB = 64
@@ -19,7 +18,8 @@ class MessageTooLargeError(Exception):
 class Channel:
     """Sends and receives JSON, which is safe to read whoever wrote it. EOFError ends it."""
 
-    def __init__(self, connection: socket.SocketType, trusted: bool = False) -> None:
+    def __init__(self, connection: Any, trusted: bool = False) -> None:
+        """`connection` is a socket. Guests use the bare `SocketType`, which is quicker to make."""
         self.connection, self._trusted = connection, trusted
         self._unread = bytearray()
 

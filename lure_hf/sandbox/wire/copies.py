@@ -12,7 +12,7 @@ from operator import ne
 from typing import Any
 
 from lure_hf.sandbox.wire.algebra import ALGEBRA_FORMS, algebra_form_name
-from lure_hf.sandbox.wire.arrays import ARRAY_FORMS, array_form_name
+from lure_hf.sandbox.wire.arrays import ARRAY_FORMS
 from lure_hf.sandbox.wire.forms import FORMS, Container, Form, Value, is_pytz_zone
 
 ATOMS = frozenset({type(None), bool, int, float, str})
@@ -31,7 +31,9 @@ def form_name(kind: type) -> str | None:
     for name in (f"{module}.{kind.__name__}", f"{module.partition('.')[0]}.{kind.__name__}"):
         if name in FORMS:
             return name
-    return array_form_name(kind) or algebra_form_name(kind)
+    # A subclass of an array or a frame travels as the class that it derives from.
+    bases = (f"{str(x.__module__).partition('.')[0]}.{x.__name__}" for x in kind.__mro__)
+    return next((name for name in bases if name in ARRAY_FORMS), None) or algebra_form_name(kind)
 
 
 class Copier(ABC):
@@ -39,7 +41,7 @@ class Copier(ABC):
 
     def __init__(self) -> None:
         self.forms: dict[str, Form] = {**FORMS, **ARRAY_FORMS, **ALGEBRA_FORMS}
-        self.form_names: dict[type, str | None] = {}
+        self._form_names: dict[type, str | None] = {}
         self._containers: list[tuple[Any, Container]] = []
         self._numbers: dict[int, int] = {}
         self._last_seen: list[bytes] = []
@@ -56,8 +58,8 @@ class Copier(ABC):
     @abstractmethod
     def decode_other(self, tag: str, parts: list[Any]) -> Any: ...
 
-    def find_form(self, kind: type) -> str | None:
-        return form_name(kind)
+    @abstractmethod
+    def find_form(self, kind: type) -> str | None: ...
 
     @property
     def table_is_small(self) -> bool:
@@ -113,9 +115,9 @@ class Copier(ABC):
         if number is not None:
             self._to_check.append(number)
             return [_CONTAINER, number]
-        if kind not in self.form_names:
-            self.form_names[kind] = self.find_form(kind)
-        name = self.form_names[kind]
+        if kind not in self._form_names:
+            self._form_names[kind] = self.find_form(kind)
+        name = self._form_names[kind]
         if name is None:
             return self.encode_other(value)
         form = self.forms[name]

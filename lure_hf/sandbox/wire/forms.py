@@ -48,18 +48,13 @@ def fill_mapping(mapping: Any, parts: list[Any]) -> None:
         mapping[key] = value
 
 
-def _fill_sequence(sequence: Any, parts: list[Any]) -> None:
-    sequence.clear()
-    sequence.extend(parts)
+def _refill(container: Any, parts: list[Any]) -> None:
+    container.clear()
+    (container.update if type(container) is set else container.extend)(parts)
 
 
 def _fill_array(numbers: Any, parts: list[Any]) -> None:
     numbers[:] = array(numbers.typecode, parts)
-
-
-def _fill_set(members: set[Any], parts: list[Any]) -> None:
-    members.clear()
-    members.update(parts)
 
 
 def _fill_element(element: Any, parts: list[Any]) -> None:
@@ -130,11 +125,11 @@ _TIME = ("hour", "minute", "second", "microsecond")
 
 # The keys are a package or module and a class name, so that no module need be imported here.
 FORMS: dict[str, Form] = {
-    "builtins.list": Container(iter, _fill_sequence, list),
+    "builtins.list": Container(iter, _refill, list),
     "builtins.dict": Container(flat_items, fill_mapping, dict),
-    "builtins.set": Container(iter, _fill_set, set),
+    "builtins.set": Container(iter, _refill, set),
     "builtins.bytearray": Container(
-        lambda data: [bytes(data)], lambda data, parts: _fill_sequence(data, parts[0]), bytearray
+        lambda data: [bytes(data)], lambda data, parts: _refill(data, parts[0]), bytearray
     ),
     "builtins.tuple": Value(iter, tuple),
     "builtins.frozenset": Value(iter, frozenset),
@@ -152,7 +147,7 @@ FORMS: dict[str, Form] = {
     "collections.defaultdict": Container(
         flat_items, fill_mapping, defaultdict, lambda mapping: [mapping.default_factory]
     ),
-    "collections.deque": Container(iter, _fill_sequence, deque, lambda queue: [(), queue.maxlen]),
+    "collections.deque": Container(iter, _refill, deque, lambda queue: [(), queue.maxlen]),
     "datetime.date": by_fields(date, *_DATE),
     "datetime.datetime": _clock_form(datetime, *_DATE, *_TIME),
     "datetime.time": _clock_form(time, *_TIME),

@@ -1,12 +1,9 @@
 """Local classes whose instances stand for objects that stay in the other process."""
 
 import operator
-from collections.abc import Callable, Iterator
-from dataclasses import make_dataclass
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from lure_hf.sandbox.wire.peer import Peer
+from collections.abc import Iterator
+from dataclasses import dataclass, field, make_dataclass
+from typing import Any, cast
 
 # An instance of a subclass of one of these is mirrored with its value, which is then used here.
 VALUE_BASES = (int, float, complex, str, bytes, tuple, frozenset)
@@ -35,15 +32,14 @@ _SPECIAL_ATTRIBUTES = frozenset(
 )
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Link:
     """Where a mirror's original is."""
 
-    __slots__ = ("ahead", "handle", "peer", "taken")
-
-    def __init__(self, peer: "Peer", handle: int) -> None:
-        self.peer, self.handle = peer, handle
-        self.taken = 0
-        self.ahead: list[tuple[bool, Any]] = []
+    peer: Any
+    handle: int
+    taken: int = 0  # How many items have been taken from it, if it is an iterator.
+    ahead: list[tuple[bool, Any]] = field(default_factory=list)
 
     def ask(self, operation: str, *arguments: Any) -> Any:
         return self.peer.request(operation, self.handle, *arguments)
@@ -143,7 +139,7 @@ class Mirror(metaclass=MirrorType):
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """What `isinstance` falls back on: the library class that the original has, if any."""
-        return link_of(self).peer.apparent_class(type(self))
+        return cast(type, link_of(self).peer.apparent_class(type(self)))
 
 
 def mirror_body(methods: list[str], fields: list[str], is_tuple: bool) -> dict[str, Any]:
@@ -154,9 +150,7 @@ def mirror_body(methods: list[str], fields: list[str], is_tuple: bool) -> dict[s
     if is_tuple:  # A field named `count` must hide the tuple's method.
         public = ((at, name) for at, name in enumerate(fields) if not name.startswith("_"))
         body |= {name: property(operator.itemgetter(at)) for at, name in public}
-    elif (
-        fields
-    ):  # For `dataclasses.asdict`. With no methods to write, no code is made of the names.
+    elif fields:  # For `asdict`. With no methods to write, no code is made of the names.
         outline = make_dataclass("Outline", fields, init=False, repr=False, eq=False)
         body["__dataclass_fields__"] = vars(outline)["__dataclass_fields__"]
     for name in ("__doc__", "__dict__"):
@@ -164,7 +158,7 @@ def mirror_body(methods: list[str], fields: list[str], is_tuple: bool) -> dict[s
     return body
 
 
-def _forwarder(name: str) -> Callable[..., Any]:
+def _forwarder(name: str) -> Any:
     def call(self: Any, /, *arguments: Any, **keywords: Any) -> Any:
         return link_of(self).ask("call", arguments, tuple(keywords.items()))
 
@@ -182,12 +176,7 @@ def _forwarder(name: str) -> Callable[..., Any]:
 
     if name in COMPARISONS or name in _ARITHMETIC or name == "__contains__":
         return operate
-    chosen: dict[str, Callable[..., Any]] = {
-        "__call__": call,
-        "__exit__": leave,
-        "__aexit__": leave_async,
-        "__next__": _next,
-    }
+    chosen: Any = {"__call__": call, "__exit__": leave, "__aexit__": leave_async, "__next__": _next}
     return chosen.get(name, forward)
 
 

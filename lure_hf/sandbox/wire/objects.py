@@ -84,9 +84,6 @@ class Objects(Copier):
         )
 
     @abstractmethod
-    def link(self, handle: int) -> Link: ...
-
-    @abstractmethod
     def own_class(self, module: str, name: str) -> type | None:
         """This side's class to use in place of the other side's class of that name."""
 
@@ -111,7 +108,7 @@ class Objects(Copier):
     def unpack(self, packed: list[Any]) -> list[Any]:
         classes, rest = packed
         for described in classes:
-            self._mirrors[described[0]] = self._mirror_class(*described)
+            self._mirrors[described[0]] = self._mirror_class(described)
         return super().unpack(rest)
 
     def lend(self, value: Any) -> int:
@@ -130,12 +127,8 @@ class Objects(Copier):
             return self._encode_error(value)
         if kind is CoroutineType or kind.__name__ in _ASYNC_GENERATOR_STEPS:
             return ["coroutine", self.lend(value)]
-        return [
-            "object",
-            self.lend(value),
-            self._encode_class(kind),
-            self.encode(base_value(value)),
-        ]
+        plain = base_value(value)
+        return ["object", self.lend(value), self._encode_class(kind), self.encode(plain)]
 
     def encode_nan(self, nan: float) -> Any:
         """Containers compare a NaN by identity, so each one keeps its own."""
@@ -166,9 +159,9 @@ class Objects(Copier):
                     self._mirrors[handle] = self._mirror(handle, self._mirrors[class_handle], value)
                 return self._mirrors[handle]
             case "error", *described:
-                return _build_error(*map(self.decode, described))
+                return _build_error(map(self.decode, described))
             case "coroutine", handle:
-                return _finish(self.link(handle))
+                return _finish(Link(self, handle))
         raise ValueError(f"No value has the tag {tag!r}")
 
     def _is_common(self, kind: type) -> bool:
@@ -190,21 +183,13 @@ class Objects(Copier):
             self._new_classes.append([self.lend(kind), *described])
         return ["class", self.lend(kind)]
 
-    def _mirror_class(
-        self,
-        handle: int,
-        module: str,
-        name: str,
-        bases: Any,
-        methods: Any,
-        fields: Any,
-        registered: Any,
-    ) -> type:
+    def _mirror_class(self, described: list[Any]) -> type:
+        handle, module, name, bases, methods, fields, registered = described
         own = self.own_class(module, name)
         if own is not None and issubclass(own, BaseException):
             return own
         parents = [self._mirrors[x[1]] if x[0] == "class" else self.decode(x) for x in bases]
-        body: dict[str, Any] = {"_class_link_": self.link(handle), "__module__": module}
+        body: dict[str, Any] = {"_class_link_": Link(self, handle), "__module__": module}
         if errors := tuple(parent for parent in parents if issubclass(parent, BaseException)):
             return type(name, errors, body | {"__str__": _error_text})
         mirrored = [parent for parent in parents if isinstance(parent, MirrorType)]
@@ -228,7 +213,7 @@ class Objects(Copier):
             raise TypeError("An object must be of a mirrored class")
         base: Any = next((base for base in VALUE_BASES if issubclass(kind, base)), None)
         mirror = base.__new__(kind, self.decode(value)) if base else cast(Any, object).__new__(kind)
-        object.__setattr__(mirror, "_link_", self.link(handle))
+        object.__setattr__(mirror, "_link_", Link(self, handle))
         self.holds_objects = self.holds_objects or kind.__name__ != "function"
         return mirror
 
@@ -260,9 +245,8 @@ def _factory_call(error: BaseException) -> tuple[str, Any] | None:
     return None
 
 
-def _build_error(
-    kind: Any, arguments: Any, text: str, attributes: Any, cause: Any, factory_call: Any
-) -> Any:
+def _build_error(described: Iterable[Any]) -> Any:
+    kind, arguments, text, attributes, cause, factory_call = described
     if not issubclass(kind, BaseException):
         raise TypeError("An error must be of an exception class")
     # A library's own __init__ may take other arguments than it keeps, or act on them.

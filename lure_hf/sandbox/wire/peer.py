@@ -2,8 +2,8 @@
 
 from _thread import RLock
 from abc import abstractmethod
-from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable
+from collections import OrderedDict, UserList, UserString, deque
+from collections.abc import Callable, Iterable, Mapping, Set
 from copy import copy, deepcopy
 from inspect import CO_VARARGS, CO_VARKEYWORDS
 from types import ModuleType, SimpleNamespace
@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from lure_hf.sandbox.wire.channel import Channel
 from lure_hf.sandbox.wire.copies import ATOMS
-from lure_hf.sandbox.wire.mirrors import SPECIAL_METHODS, Link, MirrorType, link_of
+from lure_hf.sandbox.wire.mirrors import SPECIAL_METHODS, MirrorType, link_of
 from lure_hf.sandbox.wire.objects import Objects, loaded_class
 
 RETURNED, RAISED = "returned", "raised"
@@ -40,9 +40,6 @@ class Peer(Objects):
 
     @abstractmethod
     def read_notes(self, notes: dict[str, Any]) -> None: ...
-
-    def link(self, handle: int) -> Link:
-        return Link(self, handle)
 
     def request(self, operation: str, handle: int, *arguments: Any) -> Any:
         with self.turn:
@@ -140,9 +137,6 @@ def _take(iterator: Any, count: int) -> tuple[tuple[bool, Any], ...]:
 
 def _contents(target: Any) -> Any:
     """The built-in collection that a subclass, a wrapper or a view amounts to, or None."""
-    from collections import UserList, UserString
-    from collections.abc import Mapping, Set
-
     if isinstance(target, Mapping):
         return (OrderedDict if isinstance(target, OrderedDict) else dict)(target.items())
     kinds = ((list | UserList, list), (Set, set), (deque, deque), (UserString, str))
