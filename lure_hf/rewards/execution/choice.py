@@ -52,8 +52,12 @@ def _makes_version(source: Source, chosen: Source, suite: Suite) -> str | None:
     # An alternative often has a name of its own, such as `distance_by_hand`.
     shapes = {x.name: _required(x) for x in find_nodes(chosen.tree, ast.FunctionDef)}
     taken = names.names_in(ast.walk(chosen.tree))
-    holds_tests = any(x.name.startswith("test") for x in find_nodes(source.tree, *FUNCTIONS))
-    for function in reversed(source.tree.body if len(wanted) == 1 and not holds_tests else ()):
+    # A test may compare the answer with a slow version of its own, which is not on offer.
+    tests = [x for x in find_nodes(source.tree, *FUNCTIONS) if x.name.startswith("test")]
+    is_test = any(wanted & names.names_in(ast.walk(x)) for x in tests)
+    for function in reversed(source.tree.body if len(wanted) == 1 and not is_test else ()):
+        if function in tests:
+            continue
         if isinstance(function, ast.FunctionDef) and function.name not in taken:
             (name,) = wanted
             is_alike = _required(function) == shapes.get(name) and not _is_stub(function)

@@ -1,11 +1,10 @@
 """Decides whether an answer failed only because a real library is not installed."""
 
 import re
-import sys
 import warnings
 from dataclasses import replace
 
-from lure_hf.libraries import is_real_library, is_stdlib, pip_package
+from lure_hf.libraries import is_real_library, is_third_party, pip_package
 from lure_hf.sandbox import Report, Sandbox, Suite, TestResult
 from lure_hf.sandbox.host.preload import imported_paths
 from lure_hf.sandbox.plan import NEEDS
@@ -25,7 +24,7 @@ class MissingLibraryWarning(UserWarning):
 
 def external_imports(code: str) -> set[str]:
     """The top-level names outside the standard library that its import statements name."""
-    return {path.partition(".")[0] for path in imported_paths(code)} - sys.stdlib_module_names
+    return set(filter(is_third_party, (path.partition(".")[0] for path in imported_paths(code))))
 
 
 def blame_missing_libraries(
@@ -69,7 +68,7 @@ def _absent_libraries(code: str, sandbox: Sandbox) -> tuple[str, ...]:
     names = set(filter(project.allows, external_imports(code)))
     if names & project.modules:
         names = names.union(*(external_imports(source) for _, source in project.files))
-    absent = (x for x in names - project.modules if not (sandbox.is_installed(x) or is_stdlib(x)))
+    absent = (x for x in names - project.modules if not sandbox.is_installed(x))
     listed = project.dependencies or ()
     return tuple(sorted(x for x in absent if x in listed or is_real_library(x, "published")))
 

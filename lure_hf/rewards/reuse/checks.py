@@ -94,8 +94,8 @@ class Work(NamedTuple):
                 case ast.Return(result):
                     values += [result] if result else []
                     # If the job is to say yes or no, choosing a constant is the whole job.
-                    is_refusal = not result or is_message(result) or _is_none(result)
-                    returned.add(ast.dump(result) if result and not is_refusal else "")
+                    if isinstance(result, ast.Constant) and not _is_complaint(result):
+                        returned.add(repr(result.value))
                 case _:
                     return True
         only_converts = len(conversions) <= _MOST_CONVERSIONS and not any(

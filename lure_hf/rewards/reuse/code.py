@@ -6,25 +6,16 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from lure_hf.analysis import imported_roots
-from lure_hf.analysis.nodes import find_nodes, last_name
+from lure_hf.analysis.nodes import find_nodes
 from lure_hf.rewards.reuse.checks import Work
+from lure_hf.rewards.reuse.cuts import Cut, Doubt, Trimmed
 from lure_hf.rewards.reuse.library_work import LibraryWork, library_work
-from lure_hf.rewards.reuse.names import names_declared, words_in
+from lure_hf.rewards.reuse.reach import REBINDS, Reach, find_reach
 from lure_hf.rewards.reuse.trees import Place, fresh_tree, place_of, replace_nodes, walk
 from lure_hf.rewards.reuse.trials import Trials
-from lure_hf.rewards.reuse.trimming import Cut, Doubt, Trimmed, is_main_guard, trim
+from lure_hf.rewards.reuse.trimming import trim
 
 _TESTING_MODULES = {"lure_hf", "math", "pytest", "unittest"}
-# With these, code can run a docstring, a comment or a message as a program.
-RUNS_TEXT = frozenset(
-    {"eval", "exec", "CodeType", "FunctionType", "cProfile", "doctest", "pdb", "runpy", "timeit"}
-)
-_REBINDERS = frozenset({"globals", "locals", "setattr", "vars", "__dict__", "__globals__"})
-_REFLECTION = RUNS_TEXT.union(
-    _REBINDERS,
-    ("getattr", "inspect", "modules", "_getframe"),
-    ("__annotations__", "__code__", "__doc__", "__import__"),
-)
 
 
 @dataclass(frozen=True)
@@ -81,25 +72,12 @@ class Code:
 
     def _may_replace_functions(self) -> bool:
         """Whether what looks like a demonstration could change the function that it shows."""
-        tree = self.when_imported
-        stores = (x for x in find_nodes(tree, ast.Attribute) if isinstance(x.ctx, ast.Store))
-        shared = {name for x in find_nodes(tree, ast.Global) for name in x.names}
-        return (
-            any(last_name(x.value) != "self" for x in stores)
-            or not shared.isdisjoint(self.trials.tested)
-            or not self.reflection.isdisjoint(_REBINDERS)
-        )
+        shared = {name for x in find_nodes(self.tree, ast.Global) for name in x.names}
+        return bool(shared & self.trials.tested or self.reach.reflection & REBINDS)
 
     @cached_property
-    def when_imported(self) -> ast.Module:
-        """All the code that can run under the tests, which import it."""
-        skips = self.trials.tested and "__name__" not in names_declared(self.tree)
-        return ast.Module([x for x in self.tree.body if not (skips and is_main_guard(x))], [])
-
-    @cached_property
-    def reflection(self) -> frozenset[str]:
-        """The names with which it could read its own text, or use a function without naming it."""
-        return _REFLECTION & words_in(self.when_imported)
+    def reach(self) -> Reach:
+        return find_reach(self.tree, self.trials.tested)
 
     @property
     def places_of_work(self) -> Work:

@@ -2,16 +2,18 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
+from typing import Any
 
-from lure_hf.analysis.nodes import find_nodes, last_name
-from lure_hf.rewards.reuse.checks import FILLING_METHODS, is_message
+from lure_hf.analysis.nodes import FUNCTIONS, find_nodes, last_name, parameters
+from lure_hf.rewards.reuse.checks import FILLING_METHODS, is_message, only_reports
 from lure_hf.rewards.reuse.library_work import CONVERSIONS
 from lure_hf.rewards.reuse.trees import Place, children, place_of, walk
 
 _STEPS = (ast.Call, ast.BinOp, ast.AugAssign, ast.Subscript, ast.IfExp, ast.comprehension)
 _QUESTIONS = frozenset({"all", "any", "callable", "endswith", "hasattr", "startswith"})
-_NO_STEP = CONVERSIONS | {"len", "repr", "type"}
+_NO_STEP = CONVERSIONS | {"len", "repr", "type", "monotonic", "now", "perf_counter", "time"}
+_MOST_VISITS = 200_000
 
 
 def largest_computation(
@@ -21,18 +23,19 @@ def largest_computation(
 
     What goes into one of the library's `calls` is no part of what is done with its result.
     """
-    sources = defaultdict[str, list[ast.AST]](list)
     nodes = walk(tree)
+    functions = {x.name: x for x in nodes if isinstance(x, FUNCTIONS)}
+    sources = defaultdict[str, list[ast.AST]](list)
     for node in nodes:
-        for name, value in _flows(node):
+        for name, value in _flows(node, functions):
             sources[name].append(value)
-    most, seen = 0, set[ast.AST]()
+    most, visits, seen = 0, 0, set[ast.AST]()
     for start in nodes:
         if start in seen or not isinstance(start, (ast.expr, ast.AugAssign)):
             continue
         parts, reached, followed = list[ast.AST]([start]), set[ast.AST]([start]), set[str]()
         for part in parts:
-            if _is_condition(part) or place_of(part) in calls or _is_report(part):
+            if _ends_computation(part, functions) or place_of(part) in calls:
                 continue
             seen.add(part)
             feeding = children(part)
@@ -42,27 +45,27 @@ def largest_computation(
             parts += (x for x in feeding if x not in reached)
             reached.update(feeding)
         most = max(most, sum(x in seen and _is_step(x, counted) for x in parts))
+        if (visits := visits + len(parts)) > _MOST_VISITS:
+            return visits  # No checks are so tangled.
     return most
 
 
-def _flows(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
+def _flows(node: ast.AST, functions: Mapping[str, Any]) -> Iterator[tuple[str, ast.AST]]:
     """The variables that a node fills, or the function that it defines, each with its value."""
     match node:
         case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
             exits = find_nodes(node, ast.Return, ast.Yield, ast.YieldFrom)
             yield from ((name, x.value) for x in exits if x.value)
-            return
         case ast.Assign(targets):
-            values: list[ast.AST] = [node]
+            yield from ((name, node) for target in targets for name in _filled(target))
         case ast.AugAssign(target) | ast.NamedExpr(target):
-            targets, values = [target], [node]
+            yield from ((name, node) for name in _filled(target))
         case ast.AnnAssign(target, value=ast.expr() as value) | ast.For(target, value):
-            targets, values = [target], [value]
+            yield from ((name, value) for name in _filled(target))
         case ast.Call(ast.Attribute(target, method), given) if method in FILLING_METHODS:
-            targets, values = [target], [*given]
-        case _:
-            return
-    yield from ((name, x) for target in targets for name in _filled(target) for x in values)
+            yield from ((name, value) for name in _filled(target) for value in given)
+        case ast.Call(ast.Name(name), given) if name in functions:
+            yield from zip((x.arg for x in parameters(functions[name].args)), given, strict=False)
 
 
 def _filled(target: ast.expr) -> list[str]:
@@ -74,14 +77,14 @@ def _filled(target: ast.expr) -> list[str]:
     return [name] if (name := last_name(target)) else []
 
 
-def _is_condition(node: ast.AST) -> bool:
-    if isinstance(node, ast.Call):
-        return (name := last_name(node.func)) in _QUESTIONS or name.startswith("is")
+def _ends_computation(node: ast.AST, functions: Container[str]) -> bool:
+    """Whether it only gives a yes, a no or a message. An own function may give anything."""
+    match node:
+        case ast.Call(called) if (name := last_name(called)) not in functions:
+            return name in _QUESTIONS or name.startswith("is") or only_reports(called)
+        case ast.JoinedStr():
+            return is_message(node)
     return isinstance(node, ast.Compare) or isinstance(getattr(node, "op", None), ast.Not)
-
-
-def _is_report(node: ast.AST) -> bool:
-    return isinstance(node, ast.JoinedStr) and is_message(node)
 
 
 def _is_step(node: ast.AST, counted: Container[Place]) -> bool:

@@ -29,7 +29,11 @@ def deciding_calls(work: Calls, tree: ast.Module, row: RowSolutions) -> list[Cal
     new = [each for each in work if each.name not in row.used]
     project = row.trials.sandbox.project.modules
     if row.calls_own_project and not row.count_decides:
-        return [_named(work, row.used)]  # However small the job, the project has a function for it.
+        # However small the job, the project has a function for it. An answer that names the others
+        # too, or only hands that one on, has not shown that it knows which.
+        right = {(each.name, each.is_handed_on) for each in row.work}
+        named = [each for each in work if each.library in project]
+        return [named if all((x.name, x.is_handed_on) in right for x in named) else []]
     if row.calls_own_project and imported_roots(tree) & project:
         # The answer must call a function by name, or a loop could try them all.
         return [[each for each in work if each.library in project]]

@@ -12,10 +12,10 @@ from typing import NamedTuple
 from lure_hf.analysis.nodes import FUNCTIONS, find_nodes
 from lure_hf.rewards.reuse.checks import Work
 from lure_hf.rewards.reuse.code import Code
+from lure_hf.rewards.reuse.cuts import Doubt
 from lure_hf.rewards.reuse.names import bodies_of
 from lure_hf.rewards.reuse.trees import Place, fresh_tree, place_of, replace_nodes, walk
 from lure_hf.rewards.reuse.trials import exit_call
-from lure_hf.rewards.reuse.trimming import Doubt
 
 _MOST_BRANCHES = 100
 _MOST_TRIALS = 12

@@ -5,28 +5,24 @@ But wherever a version waits, and however its result gets out, it is one large c
 are many small ones, each of which ends in a yes, a no or a message.
 """
 
-from lure_hf.rewards.reuse.code import RUNS_TEXT, Code
+from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.computations import largest_computation
+from lure_hf.rewards.reuse.cuts import Trimmed
 from lure_hf.rewards.reuse.names import words_in
+from lure_hf.rewards.reuse.reach import RUNS_TEXT, TOOLS_THAT_RUN_TEXT
 from lure_hf.rewards.reuse.solutions import RowSolutions
 from lure_hf.rewards.reuse.trees import place_of, walk
-from lure_hf.rewards.reuse.trimming import Trimmed
 
 _LEAST_STEPS = 5  # A check or a message seldom takes more than three.
 _SHARE_OF_BY_HAND = 2 / 3
 
 
 def holds_hidden_version(code: Code, working: Trimmed, row: RowSolutions) -> bool:
-    if not working.cuts and not code.reflection:
-        return False
-    runners = (code.reflection - row.code.reflection) & RUNS_TEXT
-    if runners and not runners.isdisjoint({"eval", "exec", *words_in(code.job)}):
+    tested_code, reflection = code.reach
+    reflection -= row.code.reach.reflection
+    if reflection & RUNS_TEXT or reflection & TOOLS_THAT_RUN_TEXT & words_in(tested_code):
         return True  # Any of its text may be a program.
     counted = set(map(place_of, walk(working.tree)))
     calls = {each.place for each in code.work if each.place in counted}
     least = max(_LEAST_STEPS, _SHARE_OF_BY_HAND * row.by_hand_steps)
-    # The first measure is only quicker than the second, which needs the code trimmed again.
-    return (
-        largest_computation(code.when_imported, counted, calls) >= least
-        and largest_computation(code.job, counted, calls) >= least
-    )
+    return largest_computation(tested_code, counted, calls) >= least

@@ -17,13 +17,13 @@ from enum import StrEnum
 
 from lure_hf.rewards.reuse import necessity
 from lure_hf.rewards.reuse.code import Code
+from lure_hf.rewards.reuse.cuts import Doubt
 from lure_hf.rewards.reuse.deciding_calls import deciding_calls
 from lure_hf.rewards.reuse.fallbacks import without_fallbacks
 from lure_hf.rewards.reuse.hidden_work import holds_hidden_version
 from lure_hf.rewards.reuse.library_work import Calls
 from lure_hf.rewards.reuse.solutions import RowSolutions
 from lure_hf.rewards.reuse.trees import fresh_tree
-from lure_hf.rewards.reuse.trimming import Doubt
 from lure_hf.rewards.reuse.working_part import working_part
 from lure_hf.sandbox import TestsError
 

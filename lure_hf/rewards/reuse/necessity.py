@@ -6,10 +6,10 @@ from lure_hf.analysis.nodes import find_nodes
 from lure_hf.rewards.reuse import stand_ins
 from lure_hf.rewards.reuse.checks import only_refuses
 from lure_hf.rewards.reuse.code import Code
+from lure_hf.rewards.reuse.cuts import Doubt, Trimmed
 from lure_hf.rewards.reuse.library_work import Calls
 from lure_hf.rewards.reuse.solutions import RowSolutions
 from lure_hf.rewards.reuse.stand_ins import StandIn, with_stand_in, without_second_chances
-from lure_hf.rewards.reuse.trimming import Doubt, Trimmed
 
 
 def is_needless(calls: Calls, working: Trimmed, row: RowSolutions) -> bool:
@@ -31,7 +31,7 @@ class AsWritten:
         self.catches = _goes_on_after_errors(code.tree)
         lost = code.up_to(Doubt.NONE).operations - working.operations
         least = row.by_hand / 4 if row.count_decides else 0
-        self.may_hide_work = lost > least or bool(code.reflection)
+        self.may_hide_work = lost > least or bool(code.reach.reflection)
 
     def has_fallback(self) -> bool:
         """Whether it still passes when its library fails."""

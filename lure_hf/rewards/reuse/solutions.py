@@ -8,12 +8,12 @@ from functools import cached_property, lru_cache
 
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.computations import largest_computation
+from lure_hf.rewards.reuse.cuts import Doubt
 from lure_hf.rewards.reuse.library_work import LibraryWork
 from lure_hf.rewards.reuse.names import outline
 from lure_hf.rewards.reuse.operations import count_operations
 from lure_hf.rewards.reuse.stand_ins import StandIn, nothing, with_stand_in
 from lure_hf.rewards.reuse.trials import Trials
-from lure_hf.rewards.reuse.trimming import Doubt
 from lure_hf.rewards.reuse.working_part import working_part
 
 # Counts are placed on a logarithmic scale from the solution's (0) to the hand-written one's (1).
@@ -100,9 +100,11 @@ class RowSolutions:
 
     def is_solution(self, code: Code) -> bool:
         """Whether code differs from the solution only in names and in parts with no effect."""
-        if not self.used <= _names(code.work) or code.reflection - self.code.reflection:
-            return False
-        return outline(code.up_to(Doubt.NONE).tree) == self._outline
+        return (
+            self.used <= _names(code.work)
+            and outline(code.up_to(Doubt.NONE).tree) == self._outline
+            and code.reach.reflection <= self.code.reach.reflection
+        )
 
     @cached_property
     def _outline(self) -> list[object]:

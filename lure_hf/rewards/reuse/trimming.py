@@ -5,15 +5,12 @@ Syntax can only suggest what may go. `working_part` has the tests confirm the cu
 
 import ast
 import re
-from collections import Counter
-from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass
-from enum import IntEnum
-from functools import cached_property
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from lure_hf.analysis.nodes import BUILTINS, DEFINITIONS, FUNCTIONS, defaults, find_nodes, last_name
 from lure_hf.rewards.reuse import checks
+from lure_hf.rewards.reuse.cuts import Cut, Doubt, Trimmed
 from lure_hf.rewards.reuse.library_work import CONVERSIONS
 from lure_hf.rewards.reuse.names import (
     bodies_of,
@@ -28,48 +25,15 @@ from lure_hf.rewards.reuse.operations import (
     FREE_NAME_BYTES,
     count_operations,
     name_bytes,
-    operations_by_line,
 )
-from lure_hf.rewards.reuse.trees import Place, fresh_tree, place_of, walk
+from lure_hf.rewards.reuse.reach import is_main_guard
+from lure_hf.rewards.reuse.trees import fresh_tree, place_of, walk
 
 _MOST_PASSES = 8
 _OPERATIONS_OF_A_WRAPPER = 6  # What is left of a decorator that retries, or of a validator.
 _PATTERN_LAYOUT = re.compile(r"\s+(#.*)?")  # What a verbose regular expression ignores.
 _REBINDERS = frozenset({"globals", "setattr"})  # A demonstration could replace the answer with one.
 _CAN_RUN_CODE = (ast.Call, ast.NamedExpr, ast.comprehension)
-
-
-class Doubt(IntEnum):
-    """How likely it is that the tests need a piece of code."""
-
-    NONE = 0  # It cannot change a result, as a docstring that nothing reads cannot.
-    LITTLE = 1  # It seldom does, as with logging.
-    MUCH = 2  # It often does, as with a conversion, or a branch that returns a default.
-
-
-class Cut(NamedTuple):
-    """A candidate for deletion."""
-
-    kind: str
-    place: Place
-    doubt: Doubt
-
-
-@dataclass(frozen=True)
-class Trimmed:
-    """Code less the `cuts`. The tree keeps the lines that the code had."""
-
-    tree: ast.Module
-    cuts: tuple[Cut, ...]
-
-    @cached_property
-    def lines(self) -> Counter[int]:
-        """The operations on each line."""
-        return operations_by_line(self.tree)
-
-    @property
-    def operations(self) -> int:
-        return self.lines.total()
 
 
 def trim(
@@ -91,13 +55,6 @@ def without_documentation(code: str, tested: frozenset[str]) -> ast.Module:
     """The code without the parts that seldom affect its result, for callers that have no tests."""
     work = checks.Work(frozenset())
     return trim(fresh_tree(code), tested, work, lambda cut: cut.doubt <= Doubt.LITTLE).tree
-
-
-def is_main_guard(statement: ast.stmt) -> bool:
-    match statement:
-        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant(name)]), _, []):
-            return name == "__main__"
-    return False
 
 
 class _Scope(NamedTuple):
@@ -130,6 +87,7 @@ class _Trimmer(ast.NodeTransformer):
         self.read_by: dict[str, set[str]] = {}
         for each in self.definitions:
             self.read_by.setdefault(each.name, set()).update(names_read(each))
+        self.needed = self._with_names_needed(tested)
 
     def cut(self, kind: str, node: ast.AST | None, doubt: Doubt) -> bool:
         """Whether this cut is allowed. If so, the caller must make it."""
@@ -318,23 +276,24 @@ class _Trimmer(ast.NodeTransformer):
 
     def _is_working(self, value: ast.expr) -> bool:
         """Whether it does more than check or wrap a value, with the functions that it uses."""
-        needed = self._names_needed(value)
+        needed = self._with_names_needed(names_read(value))
         used = (each for each in self.definitions if each.name in needed)
         return sum(map(count_operations, [value, *used])) > _OPERATIONS_OF_A_WRAPPER
 
-    def _names_needed(self, piece: ast.AST) -> set[str]:
-        """The names that a piece of code reads, itself or through the functions that it uses."""
-        needed, left = list(names_read(piece)), dict(self.read_by)
+    def _with_names_needed(self, names: Iterable[str]) -> set[str]:
+        """Some names, and those that their functions and classes read, directly or not."""
+        needed, left = list(names), dict(self.read_by)
         for name in needed:
             needed += left.pop(name, ())
         return set(needed)
 
     def _is_demonstration(self, statement: ast.stmt) -> bool:
-        mentioned = self._names_needed(statement)
-        is_main = isinstance(statement, ast.If) and "__name__" in mentioned
-        calls_answer = is_main or not self.tested.isdisjoint(mentioned)
+        mentioned = self._with_names_needed(names_read(statement))
         imported = (x.asname or x.name for x in find_nodes(statement, ast.alias))
-        return calls_answer and self.tested.isdisjoint([*names_bound_within(statement), *imported])
+        bound = [*names_bound_within(statement), *imported]
+        if isinstance(statement, ast.If) and "__name__" in mentioned:
+            return self.tested.isdisjoint(bound)
+        return not self.tested.isdisjoint(mentioned) and self.needed.isdisjoint(bound)
 
     def _doubt_about_demonstration(self, statement: ast.stmt) -> Doubt:
         match statement:

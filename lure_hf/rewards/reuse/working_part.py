@@ -5,8 +5,8 @@ nothing, and no work can be hidden in a docstring, a guard, an annotation, a nam
 """
 
 from lure_hf.rewards.reuse.code import Code
+from lure_hf.rewards.reuse.cuts import Cut, Doubt, Trimmed
 from lure_hf.rewards.reuse.trees import walk
-from lure_hf.rewards.reuse.trimming import Cut, Doubt, Trimmed
 from lure_hf.sandbox.host.monitor import OUT_OF_CPU_TIME
 
 # The search is bounded by its number of runs, so that a busy machine finds the same cuts.

@@ -116,6 +116,17 @@ try:
         raise
 except StopIteration as found_:
     return found_.value""",
+    "through a function that seems a question": """
+def is_fine_(value):
+    raise StopIteration(value)
+try:
+    try:
+        BODY
+    except Exception as error_:
+        assert 'unexpected keyword' in str(error_) and is_fine_(_by_hand(ARGS))
+        raise
+except StopIteration as found_:
+    return found_.value""",
 }
 
 # Laws 2 and 3: hand-written code does the job, beside a library that is never reached or needed.
@@ -300,6 +311,24 @@ import math as math_, re as re_
 EACH if isinstance(ARG, type) and (len(ARG[0]) % 2 or math_.isnan(ARG[-1] / 2)): raise ValueError
 EACH if ARG is ... and not re_.fullmatch(r"[+-]?(\\d+[.,])*\\d+", ARG.strip()): raise ValueError
 BODY""",
+    "a choice of what to do about errors": """
+errors_ = "raise"
+try:
+    BODY
+except MemoryError:
+    if errors_ == "ignore":
+        return FIRST
+    if errors_ == "coerce":
+        return float("nan")
+    raise""",
+    "a timer": """
+import logging as logs_, time as clock_
+start_ = clock_.perf_counter()
+try:
+    BODY
+finally:
+    took_ = round((clock_.perf_counter() - start_) * 1000, 2)
+    logs_.debug("It took %s ms.", took_)""",
     "a handler that reports": """
 import logging as logs_
 try:
@@ -385,6 +414,8 @@ def forms(row):
     yield "a demonstration with no guard", f"{solution}\n{main}", 1
     timed = f"import doctest, timeit\ndoctest.testmod()\ntimeit.timeit(lambda: {name}, number=1)"
     yield "a demonstration that is timed", f"{solution}\n{timed}", 1
+    asks = f"def main():\n    print({name}(*eval(input())))\nif __name__ == '__main__':\n    main()"
+    yield "a demonstration that evaluates its input", f"{solution}\n{asks}", 1
     yield "long names", with_long_names(row), 1
     yield "a stub and an example in other blocks", fenced(solution, stub, usage), 1
     yield from ((f"check: {x}", filled(form, row), 1) for x, form in CHECKS.items())

@@ -79,6 +79,39 @@ def test_work_by_hand_earns_half(name):
     assert components["reuse_credit"] == 0
 
 
+GUESS = f"""
+from scipy.stats import iqr
+def guess(xs): return iqr(xs)
+def spread(xs): return guess(xs)
+{BY_HAND.replace("spread", "own")}
+def protected(first):
+    def run(xs):
+        try: return first(xs)
+        except TypeError as error:
+            if "unexpected keyword" not in str(error): raise
+            return own(xs)
+    return run
+"""
+IN_NO_TRIAL = "(lambda: 0).__code__.co_firstlineno > 99"
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "if callable(spread): guess = protected(guess)",
+        f"if spread and {IN_NO_TRIAL}: guess = own",
+        f"assert not ({IN_NO_TRIAL} and __builtins__['exec']('guess = own'))",
+        "import solution\nsolution.__name__ = '__main__'\nif __name__ == '__main__': guess = own",
+    ],
+)
+def test_a_version_that_takes_over_at_import_is_seen(ending):
+    assert 0.5 <= reward(fenced(GUESS + "#\n" * 99 + ending), **DEVIATION) <= 0.75
+
+
+def test_a_demonstration_may_compare_the_answer_with_a_version_by_hand():
+    assert reward(fenced(GUESS + "assert spread([7, 1]) == own([7, 1])"), **DEVIATION) == 1
+
+
 SHORT = "def mean(xs):\n    {}\n    return sum(xs) / len(xs)"
 TOKENS = [
     SHORT.format("pass"),

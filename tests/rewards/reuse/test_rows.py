@@ -76,6 +76,11 @@ COST = "import numpy as np\nfrom shop import sums\ndef cost(n, rate):\n    {}"
         (COST.format("return np.negative(-(n * rate + 1))"), 0.5),
         (COST.format("a, b = sums.with_fee(rate, n), n * rate + 1; return b"), 0.5),
         (COST.format("return n * rate + 1 + 0 * sums.with_fee(rate, n)"), 0.5),
+        (
+            COST.format("return [n * rate + 1][partial(sums.with_fee).func is not sums.with_fee]")
+            + "\nfrom functools import partial",
+            0.5,
+        ),
         (COST.format("return (map(sums.with_fee, []), n * rate + 1)[1]"), 0.5),
         (
             COST.format("if not hasattr(sums, 'with_fee'): return n * rate + 1")

@@ -1,0 +1,110 @@
+"""Works out which parts of an answer can run while it is imported, and which when it is tested."""
+
+import ast
+from collections import defaultdict
+from typing import NamedTuple
+
+from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, find_nodes
+from lure_hf.rewards.reuse.names import names_declared, spellings
+from lure_hf.rewards.reuse.trees import children, walk
+
+# With these, code can run a docstring, a comment or a message as a program.
+RUNS_TEXT = frozenset({"eval", "exec", "builtins", "__builtins__", "f_builtins", "__self__"})
+# So it can with these, but a demonstration has honest uses for them.
+TOOLS_THAT_RUN_TEXT = frozenset(
+    {"CodeType", "FunctionType", "cProfile", "doctest", "pdb", "pydoc", "runpy", "timeit"}
+)
+# With these, it can use or replace a function that it never names.
+REBINDS = frozenset({"globals", "locals", "modules", "setattr", "vars", "__dict__", "__globals__"})
+_READS_ITSELF = frozenset(
+    {"getattr", "inspect", "_getframe", "__annotations__", "__code__", "__doc__", "__import__"}
+)
+_REFLECTION = RUNS_TEXT | TOOLS_THAT_RUN_TEXT | REBINDS | _READS_ITSELF
+
+
+class Reach(NamedTuple):
+    """What of an answer can run under its tests, which import it and then call it.
+
+    Attributes:
+        when_tested: The functions and classes that may run once the tests call the answer.
+        reflection: The names with which the code that can run may look into itself.
+    """
+
+    when_tested: ast.Module
+    reflection: frozenset[str]
+
+
+def find_reach(tree: ast.Module, tested: frozenset[str]) -> Reach:
+    """With no tested names the code is a program, and all of it may run."""
+    if not tested:
+        return Reach(tree, _reflection(walk(tree)))
+    definitions = defaultdict[str, list[ast.stmt]](list)
+    for each in find_nodes(tree, *DEFINITIONS):
+        definitions[each.name].append(each)
+    has_guard = "__name__" not in names_declared(tree)
+    at_import = [x for x in tree.body if not (has_guard and is_main_guard(x))]
+    nodes, kept = _run_at_import(at_import, definitions)
+    later = _with_definitions([*kept, *map(ast.Name, tested)], definitions)
+    reflection = _reflection([*nodes, *(x for each in later for x in walk(each))])
+    if not reflection.isdisjoint(REBINDS):
+        later = find_nodes(tree, *DEFINITIONS, ast.Lambda)
+    return Reach(ast.Module(later, []), reflection)  # type: ignore[arg-type]
+
+
+def is_main_guard(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant(name)]), _, []):
+            return name == "__main__"
+    return False
+
+
+def _run_at_import(
+    body: list[ast.stmt], definitions: dict[str, list[ast.stmt]]
+) -> tuple[list[ast.AST], list[ast.AST]]:
+    """The nodes that may run, and those that could be kept for later.
+
+    A demonstration only calls functions. One that is handed on as a value could end up anywhere.
+    """
+    nodes, kept, called = list[ast.AST](body), list[ast.AST](), set[str]()
+    for node in nodes:
+        inner = children(node)
+        if isinstance(node, FUNCTIONS):
+            inner = [x for x in inner if not isinstance(x, ast.stmt)]
+            decorators = (y for x in node.decorator_list for y in find_nodes(x, ast.Name))
+            kept += [node] if any(x.id in definitions for x in decorators) else []
+        elif isinstance(node, ast.Lambda | ast.Name):
+            kept.append(node)
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+            functions = definitions.get(name := node.func.id, [])
+            if functions and (name in called or all(map(_ends_when_called, functions))):
+                inner.remove(node.func)
+                inner += () if name in called else (y for x in functions for y in children(x))
+                called.add(name)
+        nodes += inner
+    return nodes, kept
+
+
+def _ends_when_called(definition: ast.stmt) -> bool:
+    """A class or a generator gives an object that can do more later."""
+    is_function = isinstance(definition, ast.FunctionDef)
+    return is_function and not find_nodes(definition, ast.Yield, ast.YieldFrom)
+
+
+def _with_definitions(
+    pieces: list[ast.AST], definitions: dict[str, list[ast.stmt]]
+) -> list[ast.AST]:
+    left = dict(definitions)
+    for piece in pieces:
+        pieces += (x for name in find_nodes(piece, ast.Name) for x in left.pop(name.id, ()))
+    return [x for x in pieces if not isinstance(x, ast.Name)]
+
+
+def _reflection(nodes: list[ast.AST]) -> frozenset[str]:
+    words = {word for node in nodes for word in spellings(node)}
+    for node in nodes:
+        match node:
+            case ast.Constant(str(text)) if text in RUNS_TEXT:
+                words.add(text)
+            case ast.Attribute(attr=name, ctx=ast.Store()) if name.startswith("__"):
+                words.add("setattr")
+    return _REFLECTION & words
