@@ -1,5 +1,6 @@
 """The fork servers. They never see code or tests, so their children inherit none."""
 
+import gc
 import json
 import os
 import resource
@@ -14,7 +15,7 @@ from socket import SocketType, recv_fds
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from lure_hf.sandbox.guest import files, forking, libraries, process, users
+from lure_hf.sandbox.guest import files, libraries, process, users
 from lure_hf.sandbox.guest.confine import Confinement, die_with_parent
 from lure_hf.sandbox.guest.judge import serve_as_judge
 from lure_hf.sandbox.guest.submission import Submission, rehearse
@@ -88,7 +89,7 @@ def _serve(control: Any) -> SocketType | None:
                 channel.send(_exit_code(int(argument)))
             else:
                 files.enter(argument or _settings["folder"])
-                if not forking.fork():
+                if not os.fork():
                     control.close()
                     _become(role, channel, highest, file_rules)
                     return connection
@@ -150,7 +151,7 @@ def _import_ahead(channel: Channel) -> None:
     sys.meta_path.remove(watcher)
     loaded = added if modules else list(sys.modules)
     rehearse()
-    forking.prepare_to_fork()
+    gc.freeze()  # A collection in a child would otherwise copy every page that holds an object.
     size = process.note_memory_in_use()
     channel.send({"loaded": loaded, "size": size, "seconds": time.process_time()})
 
