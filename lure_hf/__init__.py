@@ -18,25 +18,26 @@ from lure_hf.sample import Sample
 from lure_hf.version import __version__
 
 if TYPE_CHECKING:
-    from lure_hf.authoring import check_tasks, write_tasks
-    from lure_hf.evaluation.model_evaluation import evaluate_model
-    from lure_hf.integrations.datasets.annotator import annotate, create_annotator
-    from lure_hf.integrations.evaluate.metric import load_metric
-    from lure_hf.integrations.trl import (
-        check_setup,
-        create_trl_components,
-        create_trl_reward,
-        trl_reward,
-        trl_reward_no_reasoning,
-    )
-    from lure_hf.rewards.combine import combine_rewards
-    from lure_hf.rewards.execution import create_test_reward
-    from lure_hf.rewards.jaccard import create_jaccard_reward
-    from lure_hf.rewards.quality import create_quality_reward
-    from lure_hf.rewards.reuse import create_reuse_reward
-    from lure_hf.rewards.rewrites.reward import create_rewrite_reward
-    from lure_hf.rewards.syntax import create_syntax_reward
-    from lure_hf.tasks import in_projects, reuse_tasks
+    from lure_hf.authoring import check_tasks as check_tasks
+    from lure_hf.authoring import write_tasks as write_tasks
+    from lure_hf.evaluation.model_evaluation import evaluate_model as evaluate_model
+    from lure_hf.integrations.datasets.annotator import annotate as annotate
+    from lure_hf.integrations.datasets.annotator import create_annotator as create_annotator
+    from lure_hf.integrations.evaluate.metric import load_metric as load_metric
+    from lure_hf.integrations.trl import check_setup as check_setup
+    from lure_hf.integrations.trl import create_trl_components as create_trl_components
+    from lure_hf.integrations.trl import create_trl_reward as create_trl_reward
+    from lure_hf.integrations.trl import trl_reward as trl_reward
+    from lure_hf.integrations.trl import trl_reward_no_reasoning as trl_reward_no_reasoning
+    from lure_hf.rewards.combine import combine_rewards as combine_rewards
+    from lure_hf.rewards.execution import create_test_reward as create_test_reward
+    from lure_hf.rewards.jaccard import create_jaccard_reward as create_jaccard_reward
+    from lure_hf.rewards.quality import create_quality_reward as create_quality_reward
+    from lure_hf.rewards.reuse import create_reuse_reward as create_reuse_reward
+    from lure_hf.rewards.rewrites.reward import create_rewrite_reward as create_rewrite_reward
+    from lure_hf.rewards.syntax import create_syntax_reward as create_syntax_reward
+    from lure_hf.tasks import in_projects as in_projects
+    from lure_hf.tasks import reuse_tasks as reuse_tasks
 
 __all__ = [
     "COMPONENTS",
@@ -50,31 +51,11 @@ __all__ = [
     "Summaries",
     "__version__",
     "analyse_code",
-    "annotate",
-    "check_setup",
-    "check_tasks",
-    "combine_rewards",
-    "create_annotator",
-    "create_jaccard_reward",
     "create_library_reward",
-    "create_quality_reward",
-    "create_reuse_reward",
-    "create_rewrite_reward",
-    "create_syntax_reward",
-    "create_test_reward",
-    "create_trl_components",
-    "create_trl_reward",
-    "evaluate_model",
     "extract_code_blocks",
-    "in_projects",
-    "load_metric",
     "parse_response",
     "pip_package",
-    "reuse_tasks",
     "split_reasoning",
-    "trl_reward",
-    "trl_reward_no_reasoning",
-    "write_tasks",
 ]
 
 _LOADED_ON_FIRST_USE = {
@@ -99,6 +80,7 @@ _LOADED_ON_FIRST_USE = {
     "trl_reward_no_reasoning": "integrations.trl",
     "write_tasks": "authoring",
 }
+__all__ += _LOADED_ON_FIRST_USE
 
 
 def __getattr__(name: str) -> Any:

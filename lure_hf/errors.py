@@ -1,7 +1,7 @@
 """Wording for errors that the user can mend."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 
 def unknown_name(kind: str, name: object, choices: Iterable[str]) -> str:
@@ -12,6 +12,12 @@ def unknown_name(kind: str, name: object, choices: Iterable[str]) -> str:
     close = get_close_matches(_our_spelling(str(name)), known, n=1)
     guess = f" Did you mean {close[0]!r}?" if close else ""
     return f"Unknown {kind} {name!r}.{guess} Known: {some_of(known, 30) or 'none'}."
+
+
+def check_known(kind: str, names: Iterable[object], choices: Collection[str]) -> None:
+    for name in names:
+        if name not in choices:
+            raise ValueError(unknown_name(kind, name, choices))
 
 
 def near_misses(name: str, unread: Iterable[str]) -> list[str]:
@@ -53,24 +59,12 @@ def shape_of(value: object, depth: int = 4) -> str:
     return "text" if isinstance(value, str) else "None" if value is None else type(value).__name__
 
 
-class RowError(Exception):
-    """A mistake in one row, counted from 0. It is also a `TypeError` or a `ValueError`."""
+class RowError(TypeError, ValueError):
+    """A mistake in one row, counted from 0. It is caught as either kind that its cause may be."""
 
-    def __init__(self, row: int, cause: str) -> None:
-        super().__init__(row, cause)
-        self.row, self.cause = row, cause
+    def __init__(self, row: int, cause: object) -> None:
+        super().__init__(row, str(cause))
+        self.row, self.cause = row, str(cause)
 
     def __str__(self) -> str:
         return f"Row {self.row}: {self.cause}"
-
-
-class RowTypeError(RowError, TypeError):
-    pass
-
-
-class RowValueError(RowError, ValueError):
-    pass
-
-
-def in_row(row: int, error: Exception) -> RowError:
-    return (RowTypeError if isinstance(error, TypeError) else RowValueError)(row, str(error))

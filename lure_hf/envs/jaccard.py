@@ -5,7 +5,7 @@ from typing import NotRequired, TypedDict
 
 from lure_hf.envs.one_step import EnvironmentReturn as EnvironmentReturn
 from lure_hf.envs.one_step import RewardEnvironment
-from lure_hf.errors import unknown_name
+from lure_hf.errors import check_known
 from lure_hf.inputs import check_columns, check_type
 from lure_hf.parallel import checked_workers
 from lure_hf.rewards.base import Measurement, Reward
@@ -45,9 +45,7 @@ class CodeJaccardEnvironment(RewardEnvironment):
 
     def __init__(self, cfg: CodeJaccardEnvConfig) -> None:
         check_type("cfg", cfg, Mapping, "a dict such as {'num_workers': 1}")
-        for key in cfg:
-            if key not in (known := CodeJaccardEnvConfig.__annotations__):
-                raise ValueError(unknown_name("key in cfg:", key, known))
+        check_known("key in cfg:", cfg, CodeJaccardEnvConfig.__annotations__)
         super().__init__(
             _WholeMessageReward(),
             workers=checked_workers(cfg.get("num_workers"), "num_workers"),

@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from itertools import chain
+from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
 from lure_hf.envs.rollout_metrics import rollout_metrics
-from lure_hf.errors import in_row
+from lure_hf.errors import RowError
 from lure_hf.inputs import check_columns, check_type, plain
 from lure_hf.parallel import Workers, checked_workers, measure_samples, stop_workers
 from lure_hf.parsing.messages import assistant_turns
 from lure_hf.rewards.base import Reward, checked_reward
-from lure_hf.rows import RowReader, checked_renames
+from lure_hf.rows import MissingColumnError, RowReader, checked_renames
 from lure_hf.sample import Sample
 from lure_hf.tokens import opener_ending
 
@@ -57,8 +57,9 @@ class RewardEnvironment:
     ) -> None:
         self.reward = checked_reward(reward)
         self.workers = checked_workers(workers)
-        check_type("stop_strings", stop_strings, list | tuple | None, "a list of texts or None")
         self.stop_strings = None if stop_strings is None else list(stop_strings)
+        if isinstance(stop_strings, str) or not all(isinstance(x, str) for x in stop_strings or ()):
+            raise TypeError(f"stop_strings must be a list of texts or None, not {stop_strings!r}.")
         self._renames = checked_renames(reward, columns) | {"response": _MESSAGE}
         self._is_shut_down = False
 
@@ -69,7 +70,7 @@ class RewardEnvironment:
         if self._is_shut_down:
             raise RuntimeError("This environment has been shut down. Create a new one.")
         check_columns({"message_log_batch": message_log_batch, "metadata": metadata})
-        samples = self._samples(message_log_batch, metadata) if len(metadata) else []
+        samples = self._samples(message_log_batch, metadata)
         measurements = measure_samples(self.reward, samples, self.workers)
         scores = list(map(self.reward.score, measurements))
         return EnvironmentReturn(
@@ -104,12 +105,20 @@ class RewardEnvironment:
                 check_type("Its metadata", given, Mapping | None, "a dict")
                 message, prompt = _last_exchange(log)
             except (TypeError, ValueError) as error:
-                raise in_row(row, error) from None
+                raise RowError(row, error) from None
             # These trainers log the rendered prompt, whose template may have opened the reasoning.
             lead_in = opener_ending(prompt, self.reward.reasoning_tags)
             rows.append({**(given or {}), _MESSAGE: message, "lead_in": lead_in})
-        reader = RowReader(self.reward, dict.fromkeys(chain.from_iterable(rows)), self._renames)
-        return reader.samples({key: [row.get(key) for row in rows] for key in reader.columns})
+        samples: list[Sample] = []
+        # Rows from several datasets may have different names for one field.
+        for keys, alike in groupby(rows, key=tuple):
+            try:
+                reader, run = RowReader(self.reward, keys, self._renames), list(alike)
+            except MissingColumnError as error:
+                raise RowError(len(samples), error) from None
+            columns = {key: [cells[key] for cells in run] for key in reader.columns}
+            samples += reader.samples(columns, first_row=len(samples))
+        return samples
 
 
 def _last_exchange(log: MessageLog) -> tuple[Mapping[str, Any] | None, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from lure_hf.errors import in_row, shape_of
+from lure_hf.errors import RowError, shape_of
 from lure_hf.inputs import as_data, parsed_cell, plain
 
 
@@ -25,7 +25,7 @@ class ColumnPath(NamedTuple):
             try:
                 values.append(_follow(cell, self.steps))
             except ValueError as error:
-                raise in_row(row, ValueError(f"The path {self} leads nowhere: {error}")) from None
+                raise RowError(row, f"The path {self} leads nowhere: {error}") from None
         return values
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from lure_hf.errors import near_misses, unknown_name
+from lure_hf.errors import check_known, near_misses
 from lure_hf.inputs import check_type
 from lure_hf.rewards.base import Reward
 from lure_hf.rows.columns import ColumnPath, find_path
@@ -12,9 +12,8 @@ def checked_renames(reward: Reward, columns: Mapping[str, str] | None) -> dict[s
     """Check the user's `columns={"tests": "test_list"}` before any data is seen."""
     check_type("columns", columns, Mapping | None, "a dict such as {'response': 'output'}")
     known = ["response", "stop_reason", *(row_field.name for row_field in reward.fields)]
+    check_known("key in columns:", columns or {}, known)
     for name, column in (columns or {}).items():
-        if name not in known:
-            raise ValueError(unknown_name("key in columns:", name, known))
         check_type(f"columns[{name!r}]", column, str, "a column's name")
     return dict(columns or {})
 

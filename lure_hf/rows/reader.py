@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from lure_hf.errors import in_row
+from lure_hf.errors import RowError
 from lure_hf.inputs import check_columns, is_blank, parsed_cell, plain
 from lure_hf.parsing.messages import assistant_turns, is_message
 from lure_hf.parsing.stop_reasons import deciding_reason
@@ -68,7 +68,7 @@ def build_samples(
                 every_turn,
             )
         except (TypeError, ValueError) as error:
-            raise in_row(first_row + row, error) from None
+            raise RowError(first_row + row, error) from None
         samples.append(sample)
     return samples
 

@@ -3,6 +3,7 @@
 import copy
 import os
 import sys
+from collections import UserList
 
 import numpy as np
 import psutil
@@ -95,9 +96,8 @@ def test_the_whole_last_assistant_message_is_scored(env, messages, expected):
     [
         ([log("a")] * 3, truths("a", "a"), "Got 3 .* but 2 values for metadata"),
         ([log("a")], truths("a", "a"), "Got 1 .* but 2 values for metadata"),
-        ([log("a")] * 2, [*truths("a"), {"id": 1}], "Row 1: .* value for 'ground_truth'"),
-        ([log("a")], [{"id": 1}], "No column named 'ground_truth'.* are: id"),
-        ([log("a")] * 2, [*truths("a"), None], "Row 1: .* needs a value for 'ground_truth'"),
+        ([log("a")] * 2, [*truths("a"), {"id": 1}], "Row 1: .* named 'ground_truth'.* are: id"),
+        ([log("a")] * 2, [*truths("a"), None], "Row 1: No column named 'ground_truth'"),
         ([log("a")] * 2, truths("a", None), "Row 1: .* needs a value for 'ground_truth'"),
         ([log("a")] * 2, truths("a", 3), "Row 1: ground_truth must be one text"),
         ([log("a")], ["a"], "Row 0: Its metadata must be a dict"),
@@ -226,6 +226,20 @@ def test_any_reward_reads_its_fields_and_stop_reason_from_the_metadata():
     assert f"{reward.name}/mean_reward" in env.global_post_process_and_metrics(rollouts())[1]
     renamed = RewardEnvironment(reward, columns={"local_modules": "mine"})
     assert renamed.step([log(USES_NUMPY)], [{"mine": ["numpy"]}]).rewards.tolist() == expected[1:2]
+
+
+def test_rows_may_have_different_names_for_one_field():
+    metadata = [{"local_modules": ["numpy"]}, {"Local_Modules": ["numpy"]}, {}]
+    step = RewardEnvironment(create_library_reward()).step([log(USES_NUMPY)] * 3, metadata)
+    assert step.rewards[0] == step.rewards[1] < step.rewards[2]
+
+
+def test_stop_strings_may_be_any_list_of_texts():
+    reward = create_library_reward()
+    # A configuration library's list is no `list`.
+    assert RewardEnvironment(reward, stop_strings=UserList(["</s>"])).stop_strings == ["</s>"]
+    with pytest.raises(TypeError, match="list of texts"):
+        RewardEnvironment(reward, stop_strings=[2])
 
 
 def test_code_in_reasoning_that_the_prompt_opened_earns_nothing():

@@ -41,7 +41,8 @@ class RepairEnvironment:
     ) -> None:
         self.grader = RepairReward(tasks, sandbox=sandbox)
         self.tasks, self._random = self.grader.tasks, random.Random(seed)
-        self._state: State | None = None
+        self._scores: list[float] = []
+        self._episode_id: str | None = None
 
     def reset(
         self,
@@ -55,7 +56,8 @@ class RepairEnvironment:
         if seed is not None:
             self._random = random.Random(seed)
         self._task = self.tasks.choose(task_id, difficulty, self._random)
-        self._record(episode_id or DEFAULT_EPISODE, [], solved=False)
+        # No submitted code is kept, so a server can hold thousands of episodes.
+        self._episode_id, self._scores, self._solved = episode_id or DEFAULT_EPISODE, [], False
         return self._observe(self._task.code)
 
     def step(self, action: Action | Mapping[str, Any] | str) -> StepResult:
@@ -66,7 +68,7 @@ class RepairEnvironment:
             raise EpisodeError("This episode is done. Reset to start another.")
         grades = self.grader.grade(self._task, action.revised_code, action.explanation or "")
         score = round(max(0.0, self.grader.score(grades) - STEP_PENALTY * before.step_count), 12)
-        self._record(before.episode_id, [*before.scores, score], bool(grades.values["solved"]))
+        self._scores, self._solved = [*self._scores, score], bool(grades.values["solved"])
         reward = Reward(
             score=score,
             syntax_score=grades.values["syntax"],
@@ -79,38 +81,33 @@ class RepairEnvironment:
         return StepResult(reward=reward, state=self.state(), next_observation=observation)
 
     def state(self) -> State:
-        if self._state is None:
+        if self._episode_id is None:
             raise EpisodeError("No episode has begun. Call reset first.")
-        return self._state
+        return State(
+            episode_id=self._episode_id,
+            task_id=self._task.id,
+            difficulty=self._task.difficulty,
+            step_count=len(self._scores),
+            max_steps=self._task.max_steps,
+            done=self._solved or len(self._scores) >= self._task.max_steps,
+            solved=self._solved,
+            scores=self._scores,
+            total_reward=self.total_reward,
+        )
 
     def get_reward(self) -> float:
         """The last step's score, or 0 with no step. A sum would pay an agent to use more steps."""
-        return 0.0 if self._state is None else self._state.total_reward
+        return self._scores[-1] if self._scores else 0.0
 
     total_reward = property(get_reward)
 
-    def _record(self, episode_id: str, scores: list[float], solved: bool) -> None:
-        """No submitted code is kept, so a server can hold thousands of episodes."""
-        self._state = State(
-            episode_id=episode_id,
-            task_id=self._task.id,
-            difficulty=self._task.difficulty,
-            step_count=len(scores),
-            max_steps=self._task.max_steps,
-            done=solved or len(scores) >= self._task.max_steps,
-            solved=solved,
-            scores=scores,
-            total_reward=scores[-1] if scores else 0.0,
-        )
-
     def _observe(self, code: str) -> Observation:
-        scores = self.state().scores
         return Observation(
             task_id=self._task.id,
             difficulty=self._task.difficulty,
             code_snippet=code,
             instructions=self._task.instructions,
             test_cases=list(self._task.test_cases),
-            step_count=len(scores),
-            previous_score=scores[-1] if scores else None,
+            step_count=len(self._scores),
+            previous_score=self._scores[-1] if self._scores else None,
         )

@@ -61,7 +61,8 @@ class RepairReward(SandboxedReward):
 
     def measure(self, sample: Sample) -> Measurement:
         task, answer = self.tasks[sample.fields["task_id"]], self.read(sample)
-        block = submitted_block(answer.blocks, task.groups[-1].suite)
+        suite = read_suite(task.runs[-1], task.entry_point, task.setup)
+        block = submitted_block(answer.blocks, suite)
         code = "" if block is None else answer.blocks[block].code
         return replace(self.grade(task, code, prose_of(answer)), block=block)
 
@@ -98,19 +99,16 @@ class RepairReward(SandboxedReward):
 
     def _run_tests(self, task: Task, code: str) -> tuple[float, list[str]]:
         probed = f"{code}\n{task.probe}" if task.probe else code
-        samples = (Sample.from_code(probed, task.row(group.tests)) for group in task.groups)
-        reports = [self._reuse.run(sample).report for sample in samples]
+        reports = [self._reuse.run(Sample.from_code(probed, task.row(x))).report for x in task.runs]
+        outcomes = (result for report in reports for result in report.results)
         results = [
             (role, test, result)
-            for group, report in zip(task.groups, reports, strict=True)
-            for role, test, result in zip(
-                group.roles, group.suite.tests, report.results, strict=True
-            )
+            for (role, test), result in zip(task.graded, outcomes, strict=True)
             if role != "repeat" and not result.skipped
         ]
         # Say nothing of a hidden test, because even an exception's name can give away its input.
         notes = [
-            f"In `{test.source}` the code {result.reason}"
+            f"In `{test}` the code {result.reason}"
             + (f" ({result.detail})." if result.detail else ".")
             for role, test, result in results
             if role == "visible" and not result.passed

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from lure_hf.envs.repair.rules import NO_LIBRARY, REUSE
-from lure_hf.envs.repair.tasks import REUSE_REWARD, Task, TaskSet, checked_difficulty
-from lure_hf.errors import unknown_name
+from lure_hf.envs.repair.tasks import MAX_STEPS, REUSE_REWARD, Task, TaskSet
+from lure_hf.errors import check_known
 from lure_hf.inputs import check_type, is_blank, plain, text_list
 from lure_hf.parsing.messages import text_of
 from lure_hf.rows import MissingColumnError, find_column
@@ -76,10 +76,9 @@ def load_tasks(
     """
     check_type("columns", columns, Mapping | None, "a dict such as {'code': 'buggy'}")
     columns, known = columns or {}, (*_FIELDS, *_REUSE_FIELDS)
-    for name in columns:
-        if name not in known:
-            raise ValueError(unknown_name("task field", name, known))
-    overrides = {} if difficulty is None else {"difficulty": checked_difficulty(difficulty)}
+    check_known("task field", columns, known)
+    overrides = {} if difficulty is None else {"difficulty": difficulty}
+    check_known("difficulty", overrides.values(), MAX_STEPS)
     # A title may stand above a CSV file's header, so the header is found by the code's column.
     code = columns.get("code", "code")
     header = [code, *code.split("+"), "by_hand"] if isinstance(code, str) else code
@@ -112,18 +111,16 @@ def load_tasks(
 
 
 def _locate(name: str, columns: Columns, available: list[str]) -> list[str]:
+    """The columns that hold a field. Those that the user names must exist."""
     if name not in columns:
         found = find_column(available, name, *_OTHER_NAMES.get(name, ()))
         return [found] if found else []
     wanted = columns[name]
     if isinstance(wanted, str):
         wanted = [wanted] if find_column(available, wanted) else wanted.split("+")
-    located = []
-    for column in wanted:
-        if (found := find_column(available, column)) is None:
-            raise MissingColumnError(name, (column,), available)
-        located.append(found)
-    return located
+    if missing := tuple(column for column in wanted if not find_column(available, column)):
+        raise MissingColumnError(name, missing, available)
+    return [find_column(available, column) or column for column in wanted]
 
 
 def _cell(row: Mapping[str, Any], columns: list[str]) -> Any:

@@ -32,14 +32,10 @@ _PEP8 = pycodestyle.StyleGuide(  # Each option is given, so that no user's setti
 ).options
 
 
-class _StyleError(Exception):
-    pass
-
-
 class _StopAtFirst(pycodestyle.BaseReport):  # type: ignore[misc]
     def error(self, line_number: int, offset: int, text: str, check: object) -> None:
         if super().error(line_number, offset, text, check):
-            raise _StyleError(f"line {line_number}: {text}")
+            raise ValueError(f"line {line_number}: {text}")
 
 
 def _pep8(code: str, tree: ast.Module, starter: str) -> str | None:
@@ -47,7 +43,7 @@ def _pep8(code: str, tree: ast.Module, starter: str) -> str | None:
     lines = [f"{line}\n" for line in _SILENCER.sub("xx", code).rstrip().splitlines()]
     try:
         pycodestyle.Checker(lines=lines, options=_PEP8, report=_StopAtFirst(_PEP8)).check_all()
-    except _StyleError as fault:
+    except ValueError as fault:
         return f"The code does not follow PEP 8: {fault}."
     return None
 

@@ -4,8 +4,6 @@ import os
 from importlib.util import find_spec
 
 TOKEN_VARIABLE = "LURE_HF_SERVER_TOKEN"
-MAX_EPISODES = 4096
-IDLE_SECONDS = 3600.0
 
 
 def server_token() -> str | None:

@@ -1,34 +1,25 @@
 """A task, the sandbox runs that grade it, and a set of tasks to choose from."""
 
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
-from functools import lru_cache
-from typing import Any, Literal, NamedTuple, cast, overload
+from typing import Any, SupportsIndex, overload
 
 from lure_hf.envs.repair.models import Difficulty
 from lure_hf.envs.repair.rules import NO_LIBRARY, REUSE, RULES
-from lure_hf.errors import unknown_name
+from lure_hf.errors import check_known
 from lure_hf.inputs import check_type, text_list
 from lure_hf.rewards.quality import clean_keywords
 from lure_hf.rewards.reuse import create_reuse_reward
-from lure_hf.sandbox import Project, Suite, TestsError, read_suite
+from lure_hf.sandbox import Project, TestsError, read_suite
 
 MAX_STEPS = {"easy": 3, "medium": 5, "hard": 7}
 REUSE_REWARD = create_reuse_reward()
 
 _CLEAN: dict[str, Any] = {row_field.name: row_field.clean for row_field in REUSE_REWARD.fields}
 _AS_IN_A_ROW = ("entry_point", "setup", "dependencies", "files", "appropriate_libraries")
-
-Role = Literal["visible", "hidden", "efficiency", "repeat"]
-
-
-class TestGroup(NamedTuple):
-    """Tests that run together, and each one's role. A repeat of a visible test is not counted."""
-
-    tests: str
-    suite: Suite
-    roles: tuple[Role, ...]
+_TESTS_BY_ROLE = {"visible": "visible_tests", "hidden": "tests", "efficiency": "efficiency_tests"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,7 +36,9 @@ class Task:
         keywords: What a good explanation mentions.
         solution: A reference, for the "reuse" rule and `check_tasks`.
         dependencies, files, appropriate_libraries: As in a row for the reuse reward.
-        test_cases: The text of each visible test.
+        graded: Each test's role and text, in order. The role is "visible", "hidden", "efficiency",
+            or "repeat" for a later copy of a visible test, which is not counted.
+        runs: Those tests, as the code of each sandbox run.
     """
 
     id: str
@@ -65,7 +58,8 @@ class Task:
     dependencies: tuple[str, ...] | None = None
     files: Mapping[str, str] = field(default_factory=dict, hash=False)
     appropriate_libraries: tuple[str, ...] | None = None
-    test_cases: tuple[str, ...] = field(init=False)
+    graded: tuple[tuple[str, str], ...] = field(init=False)
+    runs: tuple[str, ...] = field(init=False)
 
     def __repr__(self) -> str:
         return f"Task(id={self.id!r}, difficulty={self.difficulty!r})"  # Hidden tests stay hidden.
@@ -73,8 +67,8 @@ class Task:
     def __post_init__(self) -> None:
         for name in ("id", "code", "instructions"):
             check_type(f"A task's {name}", getattr(self, name), str, "text")
-        checked_difficulty(self.difficulty)
-        for name in ("tests", "visible_tests", "efficiency_tests"):
+        check_known("difficulty", [self.difficulty], tuple(MAX_STEPS))
+        for name in _TESTS_BY_ROLE.values():
             if isinstance(tests := _CLEAN["tests"](getattr(self, name)), dict):
                 raise TypeError(f"A task's {name} must be Python code, not inputs and outputs.")
             self._set(name, tests if isinstance(tests, str) else "\n".join(tests))
@@ -86,22 +80,17 @@ class Task:
         # Task files of release 0.1.0 call the reuse rule "library_needed".
         rules = [REUSE if x == "library_needed" else x for x in text_list(self.rules, "rules")]
         self._set("rules", tuple(rules))
-        for rule in rules:
-            if rule not in (known := [*RULES, REUSE, NO_LIBRARY]):
-                raise ValueError(unknown_name("rule", rule, known))
-        first = self.groups[0]
-        pairs = zip(first.suite.tests, first.roles, strict=True)
-        self._set("test_cases", tuple(test.source for test, role in pairs if role == "visible"))
+        check_known("rule", rules, [*RULES, REUSE, NO_LIBRARY])
+        self._plan_runs()
 
     @property
     def max_steps(self) -> int:
         return MAX_STEPS[self.difficulty]
 
     @property
-    def groups(self) -> tuple[TestGroup, ...]:
-        """Visible tests run first, so that what they report cannot echo a hidden test's input."""
-        texts = (self.visible_tests, self.tests, self.efficiency_tests)
-        return _groups(texts, self.entry_point, self.setup)
+    def test_cases(self) -> tuple[str, ...]:
+        """The text of each visible test."""
+        return tuple(text for role, text in self.graded if role == "visible")
 
     def row(self, tests: str) -> dict[str, Any]:
         """The task as a row for the reuse reward. An empty list of libraries marks a control."""
@@ -109,82 +98,55 @@ class Task:
         listed = () if NO_LIBRARY in self.rules else self.appropriate_libraries or None
         return row | {"tests": tests, "appropriate_libraries": listed}
 
+    def _plan_runs(self) -> None:
+        """Visible tests run first, so that what they report cannot echo a hidden test's input."""
+        graded: list[tuple[str, str]] = []
+        runs = []
+        for role, name in _TESTS_BY_ROLE.items():
+            if (tests := getattr(self, name)).strip() or role == "hidden":
+                shown = {text for earlier, text in graded if earlier == "visible"}
+                try:
+                    graded += [("repeat" if x in shown else role, x) for x in self._split(tests)]
+                except TestsError as error:
+                    raise TestsError(f"In the {role} tests: {error}") from None
+                runs.append(tests)
+        # One run is quicker, unless joining changes the tests or their order. Test functions run
+        # last, so a visible one could report what a hidden statement passed in.
+        with suppress(TestsError):
+            is_same = self._split("\n".join(runs)) == [text for _, text in graded]
+            if is_same and "def " not in self.visible_tests:
+                runs = ["\n".join(runs)]
+        self._set("graded", tuple(graded))
+        self._set("runs", tuple(runs))
+
+    def _split(self, tests: str) -> list[str]:
+        return [test.source for test in read_suite(tests, self.entry_point, self.setup).tests]
+
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
 
 
-@lru_cache(maxsize=4096)
-def _groups(texts: tuple[str, ...], entry_point: str | None, setup: str) -> tuple[TestGroup, ...]:
-    groups: list[TestGroup] = []
-    shown: set[str] = set()
-    roles: tuple[Role, ...] = ("visible", "hidden", "efficiency")
-    for role, text in zip(roles, texts, strict=True):
-        if not text.strip() and role != "hidden":
-            continue
-        try:
-            suite = read_suite(text, entry_point, setup)
-        except TestsError as error:
-            raise TestsError(f"In the {role} tests: {error}") from None
-        own = tuple[Role, ...]("repeat" if x in shown else role for x in _sources(suite))
-        if role == "visible":
-            shown = set(_sources(suite))
-        groups.append(TestGroup(text, suite, own))
-    return _in_one_run(groups, entry_point, setup) or tuple(groups)
-
-
-def _in_one_run(
-    groups: list[TestGroup], entry_point: str | None, setup: str
-) -> tuple[TestGroup] | None:
-    """Join the groups to save sandbox runs, unless that would change the tests or their order."""
-    # Test functions run last, so a visible one could report what a hidden statement passed in.
-    if "visible" in groups[0].roles and "def " in groups[0].tests:
-        return None
-    text = "\n".join(group.tests for group in groups)
-    try:
-        suite = read_suite(text, entry_point, setup)
-    except TestsError:
-        return None
-    if _sources(suite) != [source for group in groups for source in _sources(group.suite)]:
-        return None
-    return (TestGroup(text, suite, tuple(role for group in groups for role in group.roles)),)
-
-
-def _sources(suite: Suite) -> list[str]:
-    return [test.source for test in suite.tests]
-
-
-def checked_difficulty(difficulty: object) -> Difficulty:
-    if not isinstance(difficulty, str) or difficulty not in MAX_STEPS:
-        raise ValueError(unknown_name("difficulty", difficulty, MAX_STEPS))
-    return cast(Difficulty, difficulty)
-
-
-class TaskSet(Sequence[Task]):
+class TaskSet(tuple[Task, ...]):
     """Tasks in order, which can also be looked up by id: `tasks["easy-syntax-1"]`."""
 
     def __init__(self, tasks: Iterable[Task]) -> None:
-        self._tasks = tuple(tasks)
         self._by_id: dict[str, Task] = {}
-        for task in self._tasks:
+        for task in self:
             check_type("Each task", task, Task, "a Task, such as load_tasks() makes from rows")
             if self._by_id.setdefault(task.id, task) is not task:
                 raise ValueError(f"Two tasks have the id {task.id!r}. Give each its own.")
-        if not self._tasks:
+        if not self:
             raise ValueError("There are no tasks.")
 
     @overload
-    def __getitem__(self, key: int | str) -> Task: ...
+    def __getitem__(self, key: SupportsIndex | str) -> Task: ...
     @overload
-    def __getitem__(self, key: slice) -> Sequence[Task]: ...
-    def __getitem__(self, key: int | str | slice) -> Task | Sequence[Task]:
+    def __getitem__(self, key: slice) -> tuple[Task, ...]: ...
+    def __getitem__(self, key: SupportsIndex | str | slice) -> Task | tuple[Task, ...]:
         if not isinstance(key, str):
-            return self._tasks[key]
-        if key not in self._by_id:
-            raise ValueError(unknown_name("task", key, self._by_id))
+            return super().__getitem__(key)
+        check_known("task", [key], self._by_id)
         return self._by_id[key]
-
-    def __len__(self) -> int:
-        return len(self._tasks)
 
     def __repr__(self) -> str:
         return f"TaskSet({len(self)} tasks)"
@@ -195,9 +157,7 @@ class TaskSet(Sequence[Task]):
             if difficulty not in (None, task.difficulty):
                 raise ValueError(f"The task {task.id!r} is {task.difficulty}, not {difficulty}.")
             return task
-        if difficulty is None:
-            return chance.choice(self._tasks)
-        checked_difficulty(difficulty)
-        if not (fitting := [task for task in self._tasks if task.difficulty == difficulty]):
+        if not (fitting := [task for task in self if difficulty in (None, task.difficulty)]):
+            check_known("difficulty", [difficulty], MAX_STEPS)
             raise ValueError(f"There is no {difficulty} task.")
         return chance.choice(fitting)

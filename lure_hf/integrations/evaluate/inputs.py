@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
-from lure_hf.errors import in_row, unknown_name
+from lure_hf.errors import RowError, unknown_name
 from lure_hf.inputs import arrow_cells, check_columns, plain
 from lure_hf.parsing.api_results import Choice
 from lure_hf.parsing.messages import assistant_turns, is_message
@@ -92,7 +92,7 @@ class InputReader:
                 # A failed request holds no samples. It is kept, so that its cause is raised below.
                 choices = samples_in(response, stop) or [Choice(response, stop)]
             except (TypeError, ValueError) as error:
-                raise in_row(first_row + at, error) from None
+                raise RowError(first_row + at, error) from None
             cells = {name: [values[at]] for name, values in batch.items()}
             found.append([reader.build([x], [why], cells, first_row + at)[0] for x, why in choices])
         return found

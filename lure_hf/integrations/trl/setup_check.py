@@ -5,7 +5,7 @@ from copy import copy
 from itertools import islice
 from typing import Any
 
-from lure_hf.errors import in_row
+from lure_hf.errors import RowError
 from lure_hf.integrations.trl.adapter import TrlReward
 from lure_hf.integrations.trl.components import TrlComponent
 from lure_hf.integrations.trl.old_releases import unsupported_trl
@@ -196,7 +196,7 @@ def _row_problems(reward: Reward, renames: Mapping[str, str], dataset: Any) -> I
             fields = {name: path.read([cells[path.column]])[0] for name, path in paths.items()}
             samples.append(reward.sample("", None, fields))
         except (TypeError, ValueError) as error:
-            failures.append(str(in_row(row, error)))
+            failures.append(str(RowError(row, error)))
     if failures:
         more = f" {len(failures) - 1:,} more of the rows would raise too." * (len(failures) > 1)
         yield failures[0] + more

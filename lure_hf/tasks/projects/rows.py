@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from lure_hf.errors import in_row, unknown_name
+from lure_hf.errors import RowError, unknown_name
 from lure_hf.libraries import is_stdlib
 from lure_hf.tasks.projects.choosing import FEWEST_ENTRIES, MOST_ENTRIES, Decoys, draw_entries
 from lure_hf.tasks.projects.helpers import Helper
@@ -81,9 +81,9 @@ def _read(rows: Iterable[Mapping[str, Any]]) -> list[Job]:
                 raise ValueError(f"An earlier row also has the id {job.id!r}.")
             _ = job.kinds  # Read the tests now, so that an error names its row.
         except SyntaxError as error:
-            raise in_row(number, ValueError(f"Its code is not valid Python: {error}.")) from None
+            raise RowError(number, f"Its code is not valid Python: {error}.") from None
         except ValueError as error:
-            raise in_row(number, error) from None
+            raise RowError(number, error) from None
     return list(jobs.values())
 
 

@@ -11,7 +11,6 @@ from functools import partial
 
 import pytest
 import schemathesis
-from cachetools import TTLCache
 from click.testing import CliRunner
 from hypothesis import given, settings
 from websockets.sync.client import connect
@@ -100,7 +99,7 @@ def test_no_response_holds_a_hidden_test_or_a_solution(server):
         said += [server("/reset", {"task_id": task.id}), server.step("x = 1"), server("/state")]
     text = json.dumps(said)
     for task in packaged_tasks():
-        graded = {test.source for group in task.groups for test in group.suite.tests}
+        graded = {text for _, text in task.graded}
         for secret in (task.solution, *graded - set(task.test_cases)):
             assert json.dumps(secret)[1:-1] not in text
 
@@ -230,7 +229,8 @@ def test_more_half_sent_requests_than_descriptors_stop_nobody_else(server):
 
 def test_idle_episodes_expire(start, monkeypatch):
     now = [0]
-    monkeypatch.setattr(episodes, "TTLCache", partial(TTLCache, timer=lambda: now[0]))
+    store = partial(episodes.EpisodeStore, timer=lambda: now[0])
+    monkeypatch.setattr(episodes, "EpisodeStore", store)
     server = start(create_app(idle_seconds=60))
     for name in "ab":
         server("/reset", ADD | {"episode_id": name})

@@ -5,6 +5,7 @@ import pytest
 
 import lure_hf
 from lure_hf.envs.repair import RepairEnvironment, packaged_tasks
+from lure_hf.sandbox import read_suite
 from tests.sandbox.running import HIDDEN
 
 TASKS = packaged_tasks()
@@ -23,7 +24,8 @@ def attempt(task, code):
 
 
 def table_of_visible_answers(task):
-    (name,) = task.groups[0].suite.tested_names & set(re.findall(r"def (\w+)", task.solution))
+    suite = read_suite(task.runs[0], task.entry_point, task.setup)
+    (name,) = suite.tested_names & set(re.findall(r"def (\w+)", task.solution))
     namespace, answers = {}, {}
     exec(task.solution, namespace)
     solve = namespace[name]
@@ -46,7 +48,7 @@ def test_the_set_of_tasks():
 
 @each(TASKS)
 def test_visible_tests_are_a_small_part_of_those_graded(task):
-    graded = {test.source for group in task.groups for test in group.suite.tests}
+    graded = {text for _, text in task.graded}
     assert task.test_cases
     assert set(task.test_cases) < graded
 
