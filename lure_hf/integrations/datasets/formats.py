@@ -62,7 +62,7 @@ def with_results(data: Any, added: Columns, schema: pa.Schema, is_batch: bool) -
                 "new scores to that. Remove it first, or give create_annotator another prefix."
             )
     ray_tasks = sys.modules.get("ray.data._internal.execution.interfaces.task_context")
-    if ray_tasks and ray_tasks.TaskContext.get_current():
+    if table is None and ray_tasks and ray_tasks.TaskContext.get_current():
         raise TypeError(
             "Ray Data would keep only the new columns of a dict, and lose your own. Call "
             'map_batches(annotate, batch_format="pyarrow").'
@@ -90,16 +90,13 @@ def _is_part_of_chat(item: object) -> bool:
 
 
 def _table_with(table: pa.Table, columns: Columns, schema: pa.Schema) -> pa.Table:
-    """The table with the columns added, each in place of any column of its name."""
-    for field in schema:
-        values = pa.array(columns[field.name], field.type)
-        position = table.schema.get_field_index(field.name)
-        if position < 0:
-            table = table.append_column(field, values)
-        else:
-            table = table.set_column(position, field, values)
-    # The metadata describes the old columns, and datasets would trust it.
-    return table.replace_schema_metadata()
+    """The table with the columns added, less any old ones of those names.
+
+    Its metadata is dropped, as it describes the old columns and datasets would trust it.
+    """
+    kept = table.drop_columns([name for name in table.column_names if name in columns])
+    added = pa.table(columns, schema)
+    return pa.table([*kept.columns, *added.columns], schema=pa.schema([*kept.schema, *schema]))
 
 
 def _pandas_column(values: list[Any], kind: pa.DataType) -> Any:

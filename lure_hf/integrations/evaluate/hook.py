@@ -5,9 +5,8 @@ hook, but wrapt alone takes longer to import than all of lure_hf.
 """
 
 import sys
-from collections.abc import Sequence
 from functools import wraps
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
@@ -19,8 +18,8 @@ _LOADING = "evaluate.loading"
 def register_with_evaluate() -> None:
     if _LOADING in sys.modules:
         _add_our_name(sys.modules[_LOADING])
-    elif _Finder not in sys.meta_path:
-        sys.meta_path.insert(0, _Finder)
+    elif _Loader not in sys.meta_path:
+        sys.meta_path.insert(0, _Loader)
 
 
 def _add_our_name(loading: Any) -> None:
@@ -36,22 +35,16 @@ def _add_our_name(loading: Any) -> None:
     loading.evaluation_module_factory = find_module
 
 
-class _Finder:
-    """Lets `evaluate.loading` import as usual, and then adds our name to it."""
+class _Loader(SourceFileLoader):
+    """Imports `evaluate.loading` as usual, and then adds our name to it. It is its own finder."""
 
-    @staticmethod
-    def find_spec(
-        name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if name != _LOADING:
-            return None
-        spec = PathFinder.find_spec(name, path, target)
-        if spec and spec.loader:
-            execute = spec.loader.exec_module
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        _add_our_name(module)
 
-            def execute_and_add(module: ModuleType) -> None:
-                execute(module)
-                _add_our_name(module)
-
-            spec.loader.exec_module = execute_and_add  # type: ignore[method-assign]
+    @classmethod
+    def find_spec(cls, name: str, path: Any, target: object = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if name == _LOADING else None
+        if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = cls(name, spec.origin)
         return spec

@@ -64,7 +64,7 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
         theirs = {name: arguments.pop(name) for name in _EVALUATE_OPTIONS if name in arguments}
         settings, inputs = split_arguments(arguments, computing=False)
         self._settings = MetricSettings(settings)
-        self._settings.reader.check_keywords(inputs, SETTINGS)
+        self._settings.check_keywords(inputs, SETTINGS)
         self._inputs_from_load = {x: as_column(x, y) for x, y in inputs.items() if y is not None}
         self._added: list[Inputs] = []
         self._rows_added = 0
@@ -86,17 +86,17 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
 
     def add(self, *, prediction: Any = None, reference: Any = None, **inputs: Any) -> None:
         """Add one row for `compute` to score. Each input is that row's value, not a list."""
-        if prediction is not None and "predictions" in inputs:
-            raise TypeError("Got both prediction and predictions. Give one of them.")
-        row = {"predictions": prediction} | ({} if reference is None else {"references": reference})
-        self.add_batch(**{name: [value] for name, value in (row | inputs).items()})
+        for name, value in (("prediction", prediction), ("reference", reference)):
+            if value is not None and inputs.setdefault(f"{name}s", value) is not value:
+                raise TypeError(f"Got both {name} and {name}s. Give one of them.")
+        self.add_batch(**{x: [value] for x, value in ({"predictions": None} | inputs).items()})
 
     def add_batch(self, *, predictions: Any = None, **inputs: Any) -> None:
         """Add rows for `compute` to score. If one is refused, none is added."""
-        self._settings.reader.check_keywords(inputs)
+        self._settings.check_keywords(inputs)
         batch = as_batch({"predictions": predictions, **inputs})
         first_row = self._rows_added
-        self._settings.reader.samples(self._with_inputs_from_load(batch, first_row), first_row)
+        self._settings.samples(self._with_inputs_from_load(batch, first_row), first_row)
         self._added.append(deepcopy(batch))  # The caller may go on to change a chat or a list.
         self._rows_added += len(batch["predictions"])
 
@@ -107,7 +107,7 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
         """
         changes, inputs = split_arguments(arguments, computing=True)
         settings = self._settings.updated(changes)
-        settings.reader.check_keywords(inputs, SETTINGS)
+        settings.check_keywords(inputs, SETTINGS)
         batches = list(self._added)
         if predictions is not None or any(values is not None for values in inputs.values()):
             batches.append(as_batch({"predictions": predictions, **inputs}))
@@ -115,7 +115,7 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
         keys: list[Any] = []
         for batch in batches:
             batch = self._with_inputs_from_load(batch, len(rows))
-            rows += settings.reader.samples(batch, len(rows))
+            rows += settings.samples(batch, len(rows))
             given = (batch[name] for name in PROMPT_KEYWORDS if name in batch)
             keys += next(given, [None] * len(batch["predictions"]))
         check_columns({"predictions": rows, **self._inputs_from_load})

@@ -7,7 +7,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from lure_hf.inputs import check_columns, check_type
-from lure_hf.integrations.trl.logs import RunLog, join_log, unused_name
+from lure_hf.integrations.trl.logs import RunLog, unused_name
 from lure_hf.integrations.trl.old_releases import unsupported_trl
 from lure_hf.integrations.trl.trainer import find_trainer, reject_dropped_columns, trainer_reader
 from lure_hf.parallel import Workers, checked_workers, measure_samples
@@ -31,8 +31,8 @@ _NO_IDS = (
     "Cannot tell which completions were cut off without completion_ids. Pass them on, by keyword, "
     "or score texts with the reward itself: reward(text, stop_reason=...)."
 )
-# What each adapter has worked out about each trainer. It is kept apart so that adapters pickle.
-_RUNS: WeakKeyDictionary["TrlReward", WeakKeyDictionary[Any, tuple[CompletionReader, RunLog]]]
+# For each trainer, what each adapter has worked out about it. It is kept here, so adapters pickle.
+_RUNS: WeakKeyDictionary[Any, WeakKeyDictionary["TrlReward", tuple[CompletionReader, RunLog]]]
 _RUNS = WeakKeyDictionary()
 
 
@@ -91,8 +91,10 @@ class TrlReward:
         prompt = {} if prompts is None else {"prompt": prompts}
         check_columns({"completions": completions, "completion_ids": completion_ids, **prompt})
         trainer = find_trainer(passed)
-        runs, key = _RUNS.setdefault(self, WeakKeyDictionary()), trainer or self
-        reader, log = runs.get(key) or runs.setdefault(key, self._start_run(trainer))
+        runs = _RUNS.setdefault(trainer or self, WeakKeyDictionary())
+        if self not in runs:
+            runs.setdefault(self, self._start_run(trainer, [log for _, log in runs.values()]))
+        reader, log = runs[self]
         stops = reader.stop_reasons(completion_ids)
         responses, lead_ins = reader.read(prompts, completions, completion_ids)
         columns = {name: x for name, x in passed.items() if name not in _NOT_COLUMNS} | prompt
@@ -117,7 +119,7 @@ class TrlReward:
             parsed=self.tokenizer is not None,
         )
 
-    def _start_run(self, trainer: Any) -> tuple[CompletionReader, RunLog]:
+    def _start_run(self, trainer: Any, earlier: list[RunLog]) -> tuple[CompletionReader, RunLog]:
         reject_dropped_columns(trainer, self.reward, self.renames)
         reader = self.reader(trainer)
         if not reader.stop_ids:
@@ -126,13 +128,13 @@ class TrlReward:
         if is_guessing and reader.format.opens_unless_told():
             warnings.warn(_ASSUMING_DEFAULTS, stacklevel=4)
         # TRL keys its logs by name. It would average two rewards of one name, and garble its table.
+        names = getattr(trainer, "reward_func_names", [])
         for at, function in enumerate(getattr(trainer, "reward_funcs", ())):
-            if getattr(function, "adapter", function) is self:
-                names = trainer.reward_func_names
-                names[at] = unused_name(names[at], names[:at])
+            if getattr(function, "adapter", function) is self and names[at] in names[:at]:
+                names[at] = unused_name(names[at], names)
         inputs = ["stop_reason", "lead_in", *["response"] * reader.alters_completions]
         sources = {x: x for x in (*inputs, *(field.name for field in self.reward.fields))}
-        return reader, join_log(trainer, self.reward, self.__name__, sources | self.renames)
+        return reader, RunLog(self.reward, self.__name__, sources | self.renames, earlier)
 
 
 create_trl_reward = TrlReward

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from threading import Lock
 from typing import Any
 
-from lure_hf.errors import unknown_name
+from lure_hf.errors import check_known
 from lure_hf.integrations.trl.adapter import TrlReward, create_trl_reward
 from lure_hf.rewards.base import Measurement, Reward
 
@@ -26,9 +26,7 @@ def create_trl_components(
     if components is None:
         components = [name for name, weight in weights.items() if weight]
     names = [components] if isinstance(components, str) else list(components)
-    for name in names:
-        if name not in weights:
-            raise ValueError(unknown_name("component", name, weights))
+    check_known("component", names, weights)
     if not names or len(set(names)) < len(names):
         raise ValueError(f"components must name one or more components, each once, not {names}.")
     shared = _LastBatch(adapter)

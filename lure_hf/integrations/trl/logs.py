@@ -1,29 +1,32 @@
 """Shows a run through TRL's own loggers."""
 
 import math
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from lure_hf.inputs import plain
 from lure_hf.integrations.trl import old_releases
 from lure_hf.rewards.base import Measurement, Reward, applicable_means
 
 
-@dataclass
 class RunLog:
-    """One reward's part in a trainer's logs, which other rewards may share.
+    """One reward's part in a trainer's logs. Its keys differ from those of the `earlier` rewards.
 
-    Attributes:
-        label: What its keys start with.
-        headings: The completions table's heading for each input that it is to log.
+    `sources` gives the dataset column of each input. One that an earlier reward logs is left out.
     """
 
-    reward: Reward
-    label: str
-    headings: dict[str, str]
+    def __init__(
+        self, reward: Reward, name: str, sources: dict[str, str], earlier: Sequence["RunLog"]
+    ) -> None:
+        self.reward, self.sources = reward, sources
+        self.label: str = unused_name(name, [log.label for log in earlier])
+        logged = ChainMap(*(log.sources for log in earlier))
+        self.headings = {
+            column: f"{self.label}/{column}" if column in logged else column
+            for column, source in sources.items()
+            if logged.get(column) != source
+        }
 
     def write(
         self,
@@ -61,26 +64,6 @@ class RunLog:
             counts = Counter(name for names in used for name in names)
             metrics[key] = max(counts.values()) / len(used) if used else 0.0
         return metrics
-
-
-# For each trainer, the labels that are taken, and the dataset column behind each logged input.
-_TAKEN: WeakKeyDictionary[Any, tuple[list[str], dict[str, str]]] = WeakKeyDictionary()
-
-
-def join_log(trainer: Any, reward: Reward, name: str, sources: Mapping[str, str]) -> RunLog:
-    """A log whose keys differ from those of the trainer's earlier rewards.
-
-    `sources` gives the dataset column of each input. One that an earlier reward logs is left out.
-    """
-    labels, logged = ([], {}) if trainer is None else _TAKEN.setdefault(trainer, ([], {}))
-    labels.append(label := unused_name(name, labels))
-    headings = {
-        column: f"{label}/{column}" if column in logged else column
-        for column, source in sources.items()
-        if logged.get(column) != source
-    }
-    logged.update({**sources, **logged})
-    return RunLog(reward, label, headings)
 
 
 def unused_name(name: str, taken: Sequence[str]) -> str:

@@ -6,13 +6,13 @@ from typing import Any
 from transformers import GenerationConfig
 from verl.experimental.reward_loop.reward_manager.base import RewardManagerBase
 
-from lure_hf.errors import unknown_name
+from lure_hf.errors import check_known
 from lure_hf.integrations.verl.function import row_scores
 from lure_hf.rows.one_at_a_time import RowMeasurer
 from lure_hf.tokens import CompletionReader, as_ids, tokenizer_stop_ids
 
-_SETTINGS = ("reward", "options", "columns")
-_FOR_TEXT_ONLY = ("tokenizer", "chat_template_kwargs", "opens_reasoning")
+# The last three are for the reward function, and may be left in place.
+_SETTINGS = ("reward", "options", "columns", "tokenizer", "chat_template_kwargs", "opens_reasoning")
 
 
 class RewardManager(RewardManagerBase):  # type: ignore[misc]
@@ -24,9 +24,7 @@ class RewardManager(RewardManagerBase):  # type: ignore[misc]
     def __init__(self, config: Any, tokenizer: Any, compute_score: Any = None, **_: Any) -> None:
         super().__init__(config, tokenizer, compute_score)
         given = config.reward.custom_reward_function.get("reward_kwargs", {})
-        for name in given:
-            if name not in _SETTINGS + _FOR_TEXT_ONLY:
-                raise ValueError(unknown_name("key in reward_kwargs:", name, _SETTINGS))
+        check_known("key in reward_kwargs:", given, _SETTINGS)
         self._measurer = RowMeasurer(
             given.get("reward", "reuse"), given.get("options"), given.get("columns")
         )

@@ -310,6 +310,8 @@ def test_what_could_be_misread_is_refused(metric):
         metric.add_batch(predictions=[USED], require_reasoning=False)
     with pytest.raises(TypeError, match="both prediction and predictions"):
         metric.add(prediction=USED, predictions=PLAIN)
+    with pytest.raises(TypeError, match="both reference and references"):
+        metric.add(prediction=USED, reference="a", references="b")
     with pytest.raises(ValueError, match="nothing to score"):
         metric.compute(predictions=[])
     with pytest.raises(ValueError, match="no configuration 'jaccard'"):
