@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import gradio as gr
 
-from lure_hf.evaluation.one_response import find_example
+from lure_hf.evaluation.explaining import find_example
 from lure_hf.evaluation.settings import Settings
 from lure_hf.report.examples import print_example
 

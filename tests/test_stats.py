@@ -5,13 +5,9 @@ from hypothesis import strategies as st
 from scipy.stats import binom, binomtest, ttest_rel
 
 from lure_hf import create_library_reward
-from lure_hf.stats import (
-    Prompts,
-    mean_interval,
-    paired_difference,
-    unpaired_difference,
-)
+from lure_hf.stats import mean_interval, paired_difference, unpaired_difference
 from lure_hf.stats.metrics import metric_differences, metric_intervals, metric_values
+from lure_hf.stats.prompts import Prompts
 
 TRIALS = 2000
 # Prompts, samples of each (from and to), the true rate, and the correlation within a prompt.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from lure_hf.authoring.repeats import Jobs
 from lure_hf.authoring.soundness import UnsoundError, check_soundness, filled_tests, read_task
+from lure_hf.inputs import check_type
 from lure_hf.progress import map_with_progress
 from lure_hf.rewards.batch import thread_count
 from lure_hf.rewards.explanation import printable
@@ -26,9 +27,12 @@ class Verdict:
     task: Task
     error: UnsoundError | None = None
 
+    @property
+    def fault(self) -> str:
+        return self.error.fault if self.error else ""
+
     def with_fault(self) -> Task:
-        fault, detail = (self.error.fault, self.error.detail) if self.error else ("", "")
-        return self.task | {"fault": fault, "fault_detail": detail}
+        return self.task | {"fault": self.fault, "fault_detail": getattr(self.error, "detail", "")}
 
 
 def check_tasks(
@@ -51,9 +55,8 @@ def check_tasks(
     return as_dataset([verdict.task for verdict in verdicts if not verdict.error])
 
 
-def reuse_reward(given: object) -> ReuseReward:
-    if not isinstance(given, ReuseReward | None):
-        raise TypeError(f"reward must come from create_reuse_reward(), and is {given!r}.")
+def reuse_reward(given: Any) -> ReuseReward:
+    check_type("reward", given, ReuseReward | None, "one from create_reuse_reward()")
     return given or create_reuse_reward()
 
 

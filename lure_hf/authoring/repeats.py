@@ -14,32 +14,33 @@ _PLAIN_METHODS = {"tolist", "item", *dir(str), *dir(list), *dir(dict)}
 
 
 class Jobs:
-    """The jobs that have been set so far."""
+    """The `tasks` that have been set so far."""
 
     def __init__(self) -> None:
-        self._by_text: dict[str, Task] = {}
-        self._by_calls: dict[frozenset[str], list[tuple[Task, set[str]]]] = defaultdict(list)
+        self.tasks: list[Task] = []
+        self._by_mark: dict[object, list[tuple[Task, set[str]]]] = defaultdict(list)
 
     def add(self, task: Task) -> None:
-        self._by_text.update(dict.fromkeys(_texts(task), task))
-        if calls := _calls(task):
-            self._by_calls[calls].append((task, set(_words(task))))
+        self.tasks.append(task)
+        for mark in filter(None, _marks(task)):
+            self._by_mark[mark].append((task, set(_words(task))))
 
     def like(self, task: Task, shared_words: float) -> Task | None:
         """A task with the same prompt, the same solution, or the same calls and enough words."""
-        same = [self._by_text[text] for text in _texts(task) if text in self._by_text]
         words = set(_words(task))
-        for other, theirs in self._by_calls.get(_calls(task), ()):
-            if len(words & theirs) >= shared_words * len(words | theirs):
-                same.append(other)
-        return next((other for other in same if _job(other) != _job(task)), None)
+        for mark, least in zip(_marks(task), (0, 0, shared_words), strict=True):
+            for other, theirs in self._by_mark.get(mark, ()):
+                if _job(other) != _job(task) and len(words & theirs) >= least * len(words | theirs):
+                    return other
+        return None
 
     def admit(self, task: Task) -> UnsoundError | None:
         """Add the task, or say that it repeats one of these or one of our test split."""
         if other := self.like(task, _SHARED_WORDS):
             return UnsoundError("the job repeats another row", f"It is like {other['id']}.")
         # The same calls are enough here: training on them would give the test task away.
-        if _job(task) not in _test_split()[1] and (other := _test_split()[0].like(task, 0)):
+        ours = _test_split()
+        if _job(task) not in map(_job, ours.tasks) and (other := ours.like(task, 0)):
             detail = f"It has the calls or the prompt of {other['id']}."
             return UnsoundError("the job repeats one of the test split", detail)
         self.add(task)
@@ -47,11 +48,11 @@ class Jobs:
 
 
 @cache
-def _test_split() -> tuple[Jobs, set[str]]:
-    jobs, rows = Jobs(), job_rows("test")
-    for row in rows:
+def _test_split() -> Jobs:
+    jobs = Jobs()
+    for row in job_rows("test"):
         jobs.add(row)
-    return jobs, {row["id"] for row in rows}
+    return jobs
 
 
 def _job(task: Task) -> str:
@@ -64,10 +65,16 @@ def _words(task: Task) -> list[str]:
     return re.findall(r"\w+|[-+*/<>=]", prompt.lower())
 
 
-def _texts(task: Task) -> tuple[str, str]:
-    """The prompt without the signature, and the solution without its own names or docstrings."""
+def _marks(task: Task) -> tuple[str, str, frozenset[str]]:
+    """The prompt without the signature, the solution without its own names, and its calls.
+
+    The calls are its libraries, members and operators. A control has none.
+    """
     tree = ast.parse(task["solution"])
     nodes = list(ast.walk(tree))
+    calls = _members(tree) - _members(ast.parse(task.get("by_hand", ""))) - _PLAIN_METHODS
+    has_calls = bool(calls) and task.get("appropriate_libraries") != []
+    calls |= {type(x).__name__ for x in nodes if isinstance(x, ast.operator)}
     stored = {x.id for x in nodes if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store)}
     numbers: dict[str, str] = {}
     for node in nodes:
@@ -78,17 +85,7 @@ def _texts(task: Task) -> tuple[str, str]:
             node.arg, node.annotation = numbers.setdefault(node.arg, str(len(numbers))), None
         elif isinstance(node, ast.Name) and (node.id in stored or node.id in numbers):
             node.id = numbers.setdefault(node.id, str(len(numbers)))
-    return " ".join(_words(task)), ast.dump(tree)
-
-
-def _calls(task: Task) -> frozenset[str]:
-    """The libraries, members and operators in the solution. It is empty for a control."""
-    tree = ast.parse(task["solution"])
-    by_hand = _members(ast.parse(task.get("by_hand", "")))
-    members = _members(tree) - by_hand - _PLAIN_METHODS
-    operators = {type(x).__name__ for x in ast.walk(tree) if isinstance(x, ast.operator)}
-    has_calls = members and task.get("appropriate_libraries") != []
-    return frozenset(members | operators if has_calls else ())
+    return " ".join(_words(task)), ast.dump(tree), frozenset(calls if has_calls else ())
 
 
 def _members(tree: ast.Module) -> set[str]:

@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from lure_hf.authoring.repeats import Jobs
 from lure_hf.authoring.soundness import UnsoundError, sample_of
 from lure_hf.evaluation.destinations import check_destinations, write_json_lines
 from lure_hf.evaluation.generation.answer_file import answer_tasks
-from lure_hf.evaluation.generation.asking import Messages, Model, Sampling
+from lure_hf.evaluation.generation.asking import Messages, Model, Row, check_counts
 from lure_hf.rewards.reuse import ReuseReward
 from lure_hf.sample import Sample
 from lure_hf.tables import ReadOptions, Table
@@ -67,13 +67,11 @@ def write_tasks(
     check_destinations(files, out, saved, batch)
     if out.suffix != ".jsonl" or (out.exists() and not saved.exists()):
         raise ValueError(f"Name a .jsonl file that is new, or that this run began, and not {out}.")
-    if min(count, batch_size) < 1:
-        raise ValueError("count and batch_size must be at least 1.")
+    check_counts(count=count)
     if (batch and base_url) or (files and not batch):
         raise ValueError("Give either base_url, or batch with the results of earlier batches.")
-    writer = Model(model, base_url, Sampling(max_tokens, temperature), batch_size)
-    if batch:
-        writer = replace(writer, batch_results=dict(_batch_results(files)))
+    ready = dict(_batch_results(files)) if batch else None
+    writer = Model(model, base_url, max_tokens, temperature, batch_size=batch_size, results=ready)
     run = _Run(library, seed, reuse_reward(reward), writer, saved)
     verdicts = run.write(count)
     if kept := [verdict.task for verdict in verdicts if not verdict.error]:
@@ -81,7 +79,7 @@ def write_tasks(
     if verdicts:
         print_verdicts(verdicts)
     if batch:
-        write_json_lines(batch, (_batch_line(request, writer) for request in run.waiting))
+        write_json_lines(batch, (_batch_line(x, writer) for x in run.waiting.values()))
         next_step = " Run again with their results." if run.waiting else ""
         print(f"{len(run.waiting):,} requests wait in {batch}.{next_step}")
     elif run.waiting:
@@ -92,7 +90,7 @@ def write_tasks(
 
 @dataclass
 class _Run:
-    """`waiting` holds the requests that have no reply yet."""
+    """`waiting` holds, by candidate, the requests that have no reply yet."""
 
     library: str
     seed: int
@@ -100,8 +98,7 @@ class _Run:
     model: Model
     saved: Path
     jobs: Jobs = field(default_factory=Jobs)
-    sound: list[dict[str, Any]] = field(default_factory=list)
-    waiting: list[dict[str, Any]] = field(default_factory=list)
+    waiting: dict[str, Row] = field(default_factory=dict)
     failures: list[str] = field(default_factory=list)
 
     def write(self, count: int) -> list[Verdict]:
@@ -110,11 +107,13 @@ class _Run:
         finished: list[Verdict] = []
         numbers = range(count)
         while numbers:
-            chats = {}
+            chats, sound = {}, self.jobs.tasks
             for number in numbers:
-                text = requests.writing_prompt(self.library, members, number, self.seed, self.sound)
+                text = requests.writing_prompt(self.library, members, number, self.seed, sound)
                 chats[f"{self.library.replace('.', '-')}-{self.seed}-{number + 1}"] = [_user(text)]
-            finished += self._solved(self._written(chats))
+            verdicts = self._written(chats)
+            self._solve(verdicts)
+            finished += [x for name, x in verdicts.items() if name not in self.waiting]
             dropped = sum(bool(verdict.error) for verdict in finished)
             numbers = range(numbers.stop, min(count + dropped, _CANDIDATES_FOR_EACH_TASK * count))
         return finished
@@ -124,15 +123,12 @@ class _Run:
         drafts = self._ask("write", chats)
         verdicts, sent_back = self._checked(drafts), {}
         for name, verdict in verdicts.items():
-            if verdict.error and verdict.error.fault != requests.NO_JOB:
+            if verdict.fault not in ("", requests.NO_JOB):
                 draft = {"role": "assistant", "content": drafts[name]}
                 sent_back[name] = [*chats[name], draft, _user(requests.MEND.format(verdict.error))]
         mended = self._checked(self._ask("mend", sent_back))
-        for name, verdict in mended.items():
-            # A model that gives up on mending a draft leaves that draft's fault as the reason.
-            if not verdict.error or verdict.error.fault != requests.NO_JOB:
-                verdicts[name] = verdict
-        return {name: x for name, x in verdicts.items() if name in mended or name not in sent_back}
+        # A model that gives up on mending a draft leaves that draft's fault as the reason.
+        return verdicts | {name: x for name, x in mended.items() if x.fault != requests.NO_JOB}
 
     def _checked(self, replies: Mapping[str, str]) -> dict[str, Verdict]:
         verdicts, rows = {name: Verdict({"id": name}) for name in replies}, []
@@ -144,11 +140,10 @@ class _Run:
         for verdict in judge_each(rows, self.reward):
             verdict.error = verdict.error or self.jobs.admit(verdict.task)
             verdicts[verdict.task["id"]] = verdict
-            self.sound += [] if verdict.error else [verdict.task]
         return verdicts
 
-    def _solved(self, verdicts: dict[str, Verdict]) -> list[Verdict]:
-        """The finished candidates, once the model has tried each sound task from its prompt."""
+    def _solve(self, verdicts: dict[str, Verdict]) -> None:
+        """Have the model try each sound task from its prompt, and drop those that it fails."""
         prompts = {name: x.task["prompt"] for name, x in verdicts.items() if not x.error}
         answers = self._ask("solve", prompts)
         samples = [sample_of(verdicts[name].task, self.reward, x) for name, x in answers.items()]
@@ -156,29 +151,28 @@ class _Run:
             if not measured.values["solved"]:
                 fault = "a model fails to solve it from the prompt"
                 verdicts[name].error = UnsoundError(fault, measured.feedback)
-        return [verdict for name, verdict in verdicts.items() if verdict.error or name in answers]
 
     def _ask(self, step: str, chats: Mapping[str, Messages]) -> dict[str, str]:
         """The reply to each candidate's chat, for those that have one."""
         if not chats:
             return {}
-        asked: dict[str, dict[str, Any]] = {}
+        asked: dict[str, Row] = {}
         for name, chat in chats.items():
             # The later steps are about one draft, so their ids must not fit a reply about another.
             draft = [] if step == "write" else chat[-2:][0]
             digest = hashlib.sha256(json.dumps([name, draft]).encode()).hexdigest()[:6]
             asked[name] = {"id": f"{name}-{step}-{digest}", "prompt": chat}
         version = f"{self.library} with seed {self.seed}"
-        answered = answer_tasks(self.model, list(asked.values()), version, 1, self.saved)
-        replies = {row["id"]: row["response"] for row in answered.rows}
-        self.failures += answered.failures
-        self.waiting += [request for request in asked.values() if request["id"] not in replies]
+        rows, _, failures = answer_tasks(self.model, list(asked.values()), version, 1, self.saved)
+        replies = {row["id"]: row["response"] for row in rows}
+        self.failures += failures
+        self.waiting |= {name: x for name, x in asked.items() if x["id"] not in replies}
         return {name: _text(replies[x["id"]]) for name, x in asked.items() if x["id"] in replies}
 
 
-def _batch_line(request: Mapping[str, Any], model: Model) -> dict[str, Any]:
+def _batch_line(request: Row, model: Model) -> Row:
     """A request in OpenAI's format for batches."""
-    body = {"model": model.name, "messages": request["prompt"], **model.sampling.request_fields()}
+    body = {"model": model.name, "messages": request["prompt"], **model.request_fields()}
     url = "/v1/chat/completions"
     return {"custom_id": request["id"], "method": "POST", "url": url, "body": body}
 

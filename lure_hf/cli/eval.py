@@ -51,5 +51,5 @@ def evaluate(request: list[str], by: list[str], as_json: bool, **typed: Any) -> 
     result = evaluate_model(request=typed_values("--request", request), by=by or None, **typed)
     wrote = typed["html"] and f"Wrote {typed['html']}"
     show(result.as_json() if as_json else result.text(), result.notes(), wrote)
-    if result.answered.unanswered:
+    if result.asking["unanswered"]:
         sys.exit(1)

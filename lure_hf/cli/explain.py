@@ -35,7 +35,7 @@ def explain(paths: list[str], row: int | None, sample: bool, as_json: bool, **ty
     if not (paths or sample) and sys.stdin.isatty():
         raise UsageError("give a PATH, or pipe a response in.")
 
-    from lure_hf.evaluation.one_response import find_example
+    from lure_hf.evaluation.explaining import find_example
     from lure_hf.evaluation.settings import Settings, named_values, text_or_file
     from lure_hf.report.examples import print_example
 

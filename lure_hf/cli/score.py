@@ -1,11 +1,14 @@
 """`lure-hf score`"""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
-from click import UsageError, argument, command
+from click import UsageError, argument, command, get_current_context
+from click.core import ParameterSource
 
 from lure_hf.cli import options
+from lure_hf.cli.explain import explain
 from lure_hf.cli.output import show
 
 
@@ -43,9 +46,17 @@ def score(
     (run,), (summary,) = results.runs, results.summaries.values()
     remarks = [f"Wrote {path}" for path in (out, html) if path]
     if not as_json and (rewards := run.values["reward"]).min() < run.reward.max_reward:
-        remarks.append(
-            f"To see why the lowest row scored {rewards.min():.4g}, give `lure-hf explain` the "
-            f"same input and options, and --row {run.numbers[int(rewards.argmin())] + 1}"
-        )
+        explaining = _explain_command(paths, run.numbers[int(rewards.argmin())] + 1)
+        remarks.append(f"To see why the lowest row scored {rewards.min():.4g}: {explaining}")
     result = summary.as_json() | {"notes": notes(run)} if as_json else summary_text(summary)
     show(result, notes(run), *remarks)
+
+
+def _explain_command(paths: list[str], row: int) -> str:
+    """The command that explains a row, with each option of this one that it takes too."""
+    context, words = get_current_context(), ["lure-hf", "explain", f"--row={row}"]
+    for option in explain.params[1:]:  # The first is the paths.
+        if context.get_parameter_source(name := str(option.name)) is ParameterSource.COMMANDLINE:
+            values = context.params[name] if option.multiple else [context.params[name]]
+            words += [option.opts[0] + ("" if x is True else f"={x}") for x in values]
+    return shlex.join([*words, "--", *paths] if paths else words)

@@ -1,7 +1,6 @@
 """`lure-hf tasks check` and `lure-hf tasks write`"""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -37,8 +36,7 @@ def check(files: list[str], out: Path | None, dropped: Path | None, **typed: Any
     check_destinations([*map(Path, files), *settings.option_files], out, dropped)
     if wrong := [path for path in (out, dropped) if path and path.suffix != ".jsonl"]:
         raise ValueError(f"{wrong[0]}: tasks are written as JSON lines. Name a .jsonl file.")
-    reading = replace(settings.reading, response_names=("prompt",))
-    verdicts = judge(files, reuse_reward(settings.reward), reading)
+    verdicts = judge(files, reuse_reward(settings.reward), settings.task_reading)
     kept = [x.task for x in verdicts if not x.error]
     if out and kept:
         write_json_lines(out, kept)

@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import cache
 from importlib import metadata
 from typing import Any
 
@@ -19,7 +19,7 @@ from lure_hf.report.text import counted, label
 from lure_hf.rewards.batch import measure_each, thread_count
 from lure_hf.rewards.library import create_library_reward
 from lure_hf.sample import Sample
-from lure_hf.stats import prompt_key
+from lure_hf.stats.prompts import prompt_key
 from lure_hf.tasks.libreusebench import BENCHMARK
 from lure_hf.version import __version__
 
@@ -60,6 +60,13 @@ class EvalRecords:
         run = self._run
         if not np.isnan(self._uses_library).all():
             run.values.setdefault(LIBRARY_USE, np.array(self._uses_library))
+        if moved := [
+            f"{name} {label(' or '.join(run.settings[name]))} (now {version})"
+            for name, version in run.versions.items()
+            if [*run.settings.get(name, [version])] != [version]
+        ]:
+            changes = some_of(moved, _MOST_NAMED)
+            run.notes.append(f"{run.source} was written with {changes}, so its scores may differ.")
         if self._wanted > len(run):
             run.left_out["unanswered"] = self._wanted - len(run)
             run.notes.append(
@@ -106,15 +113,11 @@ class EvalRecords:
 
 def task_versions(task: Mapping[str, Any]) -> dict[str, str]:
     """Of Python, this package, and the installed libraries that the task names or imports."""
-    listed = text_list(task.get("appropriate_libraries") or (), "appropriate_libraries")
-    libraries = filter(None, map(_installed, {*listed, *_imports(task.get("solution") or "")}))
-    return {"python": platform.python_version(), "lure-hf": __version__} | dict(sorted(libraries))
-
-
-@lru_cache(maxsize=4096)
-def _imports(code: str) -> frozenset[str]:
-    tree = parse(code)
-    return frozenset(() if isinstance(tree, str) else imported_roots(tree))
+    names = {*text_list(task.get("appropriate_libraries") or (), "appropriate_libraries")}
+    if not isinstance(tree := parse(task.get("solution") or ""), str):
+        names |= imported_roots(tree)
+    libraries = sorted(filter(None, map(_installed, names)))
+    return {"python": platform.python_version(), "lure-hf": __version__} | dict(libraries)
 
 
 @cache

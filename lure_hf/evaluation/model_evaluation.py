@@ -6,18 +6,19 @@ import shlex
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
 from lure_hf.errors import some_of, unknown_name
 from lure_hf.evaluation.destinations import check_destinations
-from lure_hf.evaluation.generation.answer_file import Answered, answer_tasks, first_answer
-from lure_hf.evaluation.generation.asking import Model, Sampling
+from lure_hf.evaluation.generation.answer_file import answer_tasks, first_answer
+from lure_hf.evaluation.generation.asking import Model, Row, check_counts
 from lure_hf.evaluation.runs import grade_runs
 from lure_hf.evaluation.settings import EVAL_REWARD, Settings
 from lure_hf.report import wording
-from lure_hf.report.summary import Summary
+from lure_hf.report.figures import Summary
+from lure_hf.report.run import SETTING_COLUMNS
 from lure_hf.report.terminal import summary_text
 from lure_hf.report.text import counted
 from lure_hf.rewards.execution.reward import TestReward
@@ -33,18 +34,17 @@ _MOST_CAUSES = 3
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """A model's figures."""
+    """A model's figures. `asking` has its "settings", and what is "unanswered" and why."""
 
     summary: Summary
-    answered: Answered
+    asking: dict[str, Any]
 
     def as_json(self) -> dict[str, Any]:
         """What `score --json` gives, with pass@k, the settings and what is lacking."""
         passes: dict[str, Any] = {x: {} for x in self.summary.run.reward.summaries.pass_at_k}
         for metric, k, interval in self._passes():
             passes[metric][str(k)] = interval._asdict()
-        asking = {x: getattr(self.answered, x) for x in ("settings", "unanswered", "failures")}
-        return {**self.summary.as_json(), "pass_at_k": passes, **asking, "notes": self.notes()}
+        return self.summary.as_json() | {"pass_at_k": passes, **self.asking, "notes": self.notes()}
 
     def text(self) -> str:
         lines = [summary_text(self.summary), "", "In at least one of k answers (95% interval)"]
@@ -104,14 +104,10 @@ def evaluate_model(
     """
     if not isinstance(model, str | os.PathLike):
         raise TypeError("model must be a name or a folder. Save a loaded model and its tokenizer.")
-    counts = {"samples": samples, "limit": limit}
-    counts |= {"max_tokens": max_tokens, "batch_size": batch_size}
-    for name, count in counts.items():
-        if count is not None and not (isinstance(count, int) and count > 0):
-            raise ValueError(f"{name} must be 1 or more, not {count!r}.")
+    check_counts(samples=samples, limit=limit)
     fields = json.loads(json.dumps(dict(request or {}), allow_nan=False))  # As the file holds them.
-    sampling = Sampling(max_tokens, temperature, top_p, seed, fields or None)
-    answerer = Model(os.fspath(model), base_url, sampling, batch_size, system or None)
+    sampling = max_tokens, temperature, top_p, seed, fields or None
+    answerer = Model(os.fspath(model), base_url, *sampling, system or None, batch_size)
     path, page = Path(out).expanduser(), Path(html).expanduser() if html else None
     if path.suffix.lower() != ".jsonl":
         raise ValueError(f"{path}: answers are saved a line at a time, so name a .jsonl file.")
@@ -122,19 +118,23 @@ def evaluate_model(
     given = tasks if isinstance(tasks, list | tuple) else [tasks]
     named = [Path(x).expanduser() for x in given if isinstance(x, str | os.PathLike)]
     check_destinations([*named, *settings.option_files], path, page=page)
-    reading = replace(settings.reading, response_names=("prompt",))
-    rows, version = read_tasks(tasks, settings.reward, reading, project)
+    rows, version = read_tasks(tasks, settings.reward, settings.task_reading, project)
     if project in (None, "unstated"):
         rows, version = as_begun(first_answer(path), rows, version)
     columns = dict.fromkeys(name for row in rows for name in row)
     if unknown := [name for name in by or () if find_column(columns, name) is None]:
         raise ValueError(unknown_name("column to group by:", unknown[0], columns))
-    refusal = _why_not_here(settings)  # Any other fault of the sandbox stops the run at once.
+    refusal = None
+    try:  # Any other fault of the sandbox stops the run at once.
+        cast(TestReward, settings.reward).sandbox.check()
+    except CannotConfineError as error:
+        print("Answers will be saved, but this machine cannot grade them.", file=sys.stderr)
+        refusal = error.reason
 
-    answered = answer_tasks(answerer, rows[:limit], version, samples, path)
-    if not answered.rows:
-        raise RuntimeError(f"No request was answered. The first, {answered.failures[0]}")
-    notes = list(_answering_notes(answered))
+    answers, unanswered, failures = answer_tasks(answerer, rows[:limit], version, samples, path)
+    if not answers:
+        raise RuntimeError(f"No request was answered. The first, {failures[0]}")
+    notes = list(_answering_notes(answers, len(rows[:limit]) * samples, unanswered, failures))
     if refusal:
         command = shlex.join(["lure-hf", "score", str(path), *(f"--option={x}" for x in options)])
         raise RuntimeError(
@@ -143,28 +143,20 @@ def evaluate_model(
         )
     results = grade_runs([[str(path)]], Settings(EVAL_REWARD, options, by=by), page, notes=notes)
     (summary,) = results.summaries.values()
-    return Evaluation(summary, answered)
+    used = {name: answers[0].get(name) for name in SETTING_COLUMNS}
+    return Evaluation(summary, {"settings": used, "unanswered": unanswered, "failures": failures})
 
 
-def _why_not_here(settings: Settings) -> str | None:
-    try:
-        cast(TestReward, settings.reward).sandbox.check()
-    except CannotConfineError as error:
-        print("Answers will be saved, but this machine cannot grade them.", file=sys.stderr)
-        return error.reason
-    return None
-
-
-def _answering_notes(answered: Answered) -> Iterator[str]:
-    rows, tasks = answered.rows, {row["id"] for row in answered.rows}
+def _answering_notes(rows: list[Row], wanted: int, lacking: int, why: list[str]) -> Iterator[str]:
+    tasks = {row["id"] for row in rows}
     if len(rows) > len(tasks) == len({(row["id"], row["response"]) for row in rows}):
         yield "Each task's samples are all the same. The server may not be sampling."
-    if len(rows) > answered.wanted - answered.unanswered:
+    if len(rows) > wanted - lacking:
         yield "The file holds more answers than this run asked for, and all are graded."
-    if answered.unanswered:
-        causes = Counter(failure.partition(" failed: ")[2] for failure in answered.failures)
+    if lacking:
+        causes = Counter(failure.partition(" failed: ")[2] for failure in why)
         listed = [f"For {count:,}, {cause}" for cause, count in causes.most_common()]
         yield (
-            f"{answered.unanswered:,} of {counted(answered.wanted, 'request')} got no answer. "
+            f"{lacking:,} of {counted(wanted, 'request')} got no answer. "
             "Run the same command to ask for them again. " + some_of(listed, _MOST_CAUSES, " ")
         )

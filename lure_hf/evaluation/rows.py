@@ -1,21 +1,12 @@
 """Reads a batch's samples and prompts. Errors name the file, the line and the option to use."""
 
-from collections.abc import Collection
-from contextlib import suppress
 from functools import cached_property
-from itertools import count
 from typing import Any
 
 from lure_hf.evaluation.settings import Settings
-from lure_hf.parsing.messages import assistant_turns, is_message, prompt_of, text_of
-from lure_hf.progress import progress_display
-from lure_hf.report.examples import Example
-from lure_hf.rewards.batch import measure_each, thread_count
-from lure_hf.rewards.explanation import Explanation
+from lure_hf.parsing.messages import assistant_turns, prompt_of
 from lure_hf.rows import MissingColumnError, RowReader, find_column, find_path
-from lure_hf.sample import Sample
-from lure_hf.stats import prompt_key
-from lure_hf.tables import Batch, Table
+from lure_hf.tables import Batch
 
 ID_COLUMNS = ("id", "task_id", "instance_id")
 
@@ -54,21 +45,6 @@ class BatchRows:
         has_column = find_path(self.batch.columns, name)
         return self.column(name) if has_column else list(map(prompt_of, self.responses))
 
-    def examples(self, rows: Collection[int]) -> list[Example]:
-        reward, ids, done = self._settings.reward, self.column(*ID_COLUMNS), count()
-
-        def explain(sample: Sample) -> Explanation:
-            show_progress("Explaining rows", next(done) / len(rows))
-            return reward.explain_sample(sample)
-
-        samples = [self.samples[row] for row in rows]
-        with progress_display(quiet_seconds=2) as show_progress:
-            found = measure_each(explain, samples, thread_count(reward.works_in_processes))
-        return [
-            Example(self.batch.places[row], x, y, _texts(self.prompts[row]), prompt_key(ids[row]))
-            for row, x, y in zip(rows, samples, found, strict=True)
-        ]
-
     def _refuse_mixed_names(self, column: str) -> None:
         """A row whose text is under another usual name must not be scored as empty."""
         for other in self.batch.columns:
@@ -81,30 +57,9 @@ class BatchRows:
                         )
 
 
-def fetch_examples(table: Table, settings: Settings, rows: Collection[int]) -> list[Example]:
-    """Read the table as far as these rows, which ascend and count from 0, and explain them."""
-    found: list[Example] = []
-    start = 0
-    for batch, _ in table.sample_batches():
-        if here := [row - start for row in rows if start <= row < start + len(batch)]:
-            found += BatchRows(batch, settings).examples(here)
-        if len(found) == len(rows):
-            return found
-        start += len(batch)
-    raise ValueError(f"There is no row {max(rows) + 1:,}: {table.name} has {start:,}.")
-
-
 def _holds_answer(cell: Any) -> bool:
     """A `messages` column beside the response often holds only the question."""
     try:
         return any(turn.text for turn in assistant_turns(cell))
     except (TypeError, ValueError):
         return False
-
-
-def _texts(prompt: Any) -> list[str]:
-    """The text of each of a prompt's messages."""
-    if isinstance(prompt, list) and all(map(is_message, prompt)):
-        with suppress(TypeError, ValueError):
-            return list(map(text_of, prompt))
-    return [] if prompt is None else [str(prompt)]

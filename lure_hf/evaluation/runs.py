@@ -3,14 +3,14 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from lure_hf.evaluation.destinations import check_destinations, replacing
-from lure_hf.evaluation.rows import fetch_examples
+from lure_hf.evaluation.explaining import fetch_examples
 from lure_hf.evaluation.scoring import Scorer
 from lure_hf.evaluation.settings import Settings
-from lure_hf.report.page_rows import rows_to_show
 from lure_hf.report.runs_table import RunsTable
 from lure_hf.tables.sources import SUFFIXES, Table, format_suffix
 
@@ -28,9 +28,8 @@ def grade_runs(
     check_destinations([*inputs, *settings.option_files], out, page=html)
     if out and format_suffix(out) not in SUFFIXES:
         raise ValueError(f"--out {out} names no format. End it in one of {', '.join(SUFFIXES)}.")
-    firsts = [table.first_batch() for table in tables]
-    settings = settings.suited_to(*firsts)
-    scorers = [Scorer(table, firsts.pop(0), settings) for table in tables]
+    settings = settings.suited_to(*tables)
+    scorers = [Scorer(table, settings) for table in tables]
     with ExitStack() as stack:
         if settings.reward.summaries.to_install:  # The notes say it once for all.
             from lure_hf.rewards.execution.missing import MissingLibraryWarning
@@ -48,18 +47,10 @@ def grade_runs(
         runs[0].notes += notes
         results = RunsTable(runs)
         if html:
-            _write_page(results, tables, settings, html)
+            from lure_hf.report.page import report_page  # It loads jinja2.
+
+            # The tables are read again, since a scored run keeps none of its text.
+            page = report_page(results, [partial(fetch_examples, x, settings) for x in tables])
+            with replacing(html) as file:
+                file.write(page.encode(errors="backslashreplace"))
     return results
-
-
-def _write_page(results: RunsTable, tables: list[Table], settings: Settings, path: Path) -> None:
-    """Reads the tables again, since a scored run keeps none of its text."""
-    from lure_hf.report.page import report_page  # It loads jinja2.
-
-    examples = []
-    for run, table in zip(results.runs, tables, strict=True):
-        rows = rows_to_show(run)
-        found = fetch_examples(table, settings, [run.numbers[row] for row in rows])
-        examples.append(dict(zip(rows, found, strict=True)))
-    with replacing(path) as file:
-        file.write(report_page(results, examples).encode(errors="backslashreplace"))

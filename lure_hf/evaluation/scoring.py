@@ -37,16 +37,13 @@ _TOOL_CALL = re.compile(r"'(tool|function)_?(calls?|use)'(: \[?\{|[,}])|<tool_ca
 
 
 class Scorer:
-    """Checks a table's `first` batch when it is made, so that mistakes show before any scoring."""
+    """Checks a table's columns when it is made, so that mistakes show before any scoring."""
 
-    def __init__(self, table: Table, first: Batch, settings: Settings) -> None:
-        if not first:
-            cause = ": every request failed" if table.failed_requests else ""
-            raise ValueError(f"{table.name} has no rows{cause}.")
+    def __init__(self, table: Table, settings: Settings) -> None:
         self._table, self._settings = table, settings
         self._run = run = ScoredRun(table.name, settings.reward, versions=task_versions({}))
-        run.notes += _check_columns(first, settings)
-        self._records = EvalRecords(run) if is_from_eval(first) else None
+        run.notes += _check_columns(table.first_batch, settings)
+        self._records = EvalRecords(run) if is_from_eval(table) else None
         usual = ("project", "domain") if self._records else ()
         run.groups = {column: [] for column in (usual if settings.by is None else settings.by)}
         workers = settings.workers or min(usable_cores(), _MOST_WORKERS)
@@ -99,9 +96,6 @@ class Scorer:
                     "fewer values, or write every row's scores with --out."
                 )
         run.steps += map(_as_step, rows.column(*steps))
-        for sample in rows.samples:
-            run.answers.append(_answer_hash(run.reward.read(sample).text))
-            sample.release()  # Or else the answer would be sent to a worker beside its response.
         self._has_response = self._has_response or any(sample.turns for sample in rows.samples)
 
     def _add_measurements(self, rows: BatchRows, measurements: list[Measurement]) -> None:
@@ -110,8 +104,9 @@ class Scorer:
         for kind in run.reward.name_lists:
             lists = (tuple(measurement.names[kind]) for measurement in measurements)
             run.names.setdefault(kind, []).extend(map(self._one_copy, lists))
-        for row, measurement in enumerate(measurements):
-            flags = (*_flags_of(rows.samples[row]), *measurement.flags)
+        for row, (sample, measurement) in enumerate(zip(rows.samples, measurements, strict=True)):
+            run.answers.append(_answer_hash(run.reward.read(sample).text))
+            flags = (*_flags_of(sample), *measurement.flags)
             if has_code and not measurement.values[has_code] and "no_code" not in flags:
                 flags += ("no_code",)
             if "no_code" in flags and _TOOL_CALL.search(str(rows.responses[row])):

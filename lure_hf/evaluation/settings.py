@@ -14,7 +14,7 @@ from lure_hf.errors import unknown_name
 from lure_hf.rewards.base import Reward
 from lure_hf.rewards.by_name import reward_by_name
 from lure_hf.rows import RESPONSE_COLUMNS, STOP_COLUMNS
-from lure_hf.tables import Batch, ReadOptions
+from lure_hf.tables import ReadOptions, Table
 
 EVAL_REWARD = "reuse"
 
@@ -66,6 +66,10 @@ class Settings:
         return ReadOptions(responses, encoding, self.split, self.subset, stops)
 
     @property
+    def task_reading(self) -> ReadOptions:
+        return replace(self.reading, response_names=("prompt",))
+
+    @property
     def option_files(self) -> list[Path]:
         """The files that options are read from, which no output may replace."""
         values = named_values("--option", self.options).values()
@@ -74,15 +78,15 @@ class Settings:
     def columns_for(self, field: str, *usual: str) -> tuple[str, ...]:
         return (self.renames[field],) if field in self.renames else usual
 
-    def suited_to(self, *batches: Batch) -> "Settings":
+    def suited_to(self, *tables: Table) -> "Settings":
         """Unless a reward was named, tables that `eval` saved get the reward that it uses."""
-        if self.reward_name is None and any(map(is_from_eval, batches)):
+        if self.reward_name is None and any(map(is_from_eval, tables)):
             return replace(self, reward_name=EVAL_REWARD)
         return self
 
 
-def is_from_eval(batch: Batch) -> bool:
-    return "tasks_version" in batch.columns and "tests" in batch.columns
+def is_from_eval(table: Table) -> bool:
+    return table.first_batch.columns.keys() >= {"tasks_version", "tests"}
 
 
 def typed_values(option: str, pairs: Sequence[str]) -> dict[str, Any]:

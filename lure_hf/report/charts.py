@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lure_hf.report.summary import Summary
-from lure_hf.stats import Difference
+from lure_hf.report.figures import Summary
+from lure_hf.stats.intervals import Difference
 
 _MOST_CURVE_POINTS = 40
 # The figures for the rows of each span of training steps, under its first and last step.
@@ -40,7 +40,7 @@ def training_curve(summary: Summary) -> Curve:
     steps = np.unique(row_steps[np.isfinite(row_steps)])
     spans = np.array_split(steps, min(len(steps), _MOST_CURVE_POINTS)) if len(steps) > 1 else []
     return {
-        (span[0], span[-1]): Summary(summary.run.where(np.isin(row_steps, span)), summary.key)
+        (span[0], span[-1]): Summary(summary.key, summary.run.where(np.isin(row_steps, span)))
         for span in spans
     }
 

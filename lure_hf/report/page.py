@@ -2,21 +2,21 @@
 
 import base64
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lure_hf.report import charts, page_rows, text, wording
-from lure_hf.report.examples import Example
 from lure_hf.report.runs_table import RunsTable
 from lure_hf.rewards.explanation import printable
 from lure_hf.stats.metrics import metric_bounds
 
 
-def report_page(table: RunsTable, examples: Sequence[Mapping[int, Example]]) -> str:
-    """`examples` has, for each run, the rows to show under their positions in it."""
+def report_page(table: RunsTable, fetchers: Sequence[page_rows.Fetch]) -> str:
     reward = table.runs[0].reward
     script = (Path(__file__).with_name("templates") / "filter.js").read_text("utf-8")
     environment = Environment(
@@ -31,14 +31,15 @@ def report_page(table: RunsTable, examples: Sequence[Mapping[int, Example]]) -> 
         charts=charts,
         curves={name: points for name, points in curves.items() if points},
         estimate=partial(wording.estimate, reward),
-        filters=page_rows.Filters(),
+        # Each choice of a filter gets a number, so that the script never handles users' text.
+        filters=defaultdict(count().__next__),
         notes=wording.notes(*table.runs),
         number=partial(wording.number, reward),
         outcome=partial(page_rows.outcome, reward),
         page_rows=page_rows,
         printable=printable,
         reward=reward,
-        rows=page_rows.page_rows(table, examples),
+        rows=page_rows.page_rows(table, fetchers),
         scale_of=lambda metric: charts.Scale(*metric_bounds(reward, metric)),
         script=script,
         # The browser runs the script with this digest, and no other.

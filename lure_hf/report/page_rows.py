@@ -1,9 +1,7 @@
 """The rows of a page: which are on it, in what order, and the filters that each belongs to."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -21,33 +19,14 @@ _FIRST_BLOCKS = 20
 
 Choice = tuple[str, str]  # A filter's title, and one of its options.
 WITH_CODE = "Python", "yes"
+Fetch = Callable[[Sequence[int]], list[Example]]  # Explains the rows at these positions in a table.
 
 
-class Filters:
-    """Gives each option of each filter a number, so that the script never handles users' text."""
-
-    def __init__(self) -> None:
-        next_number = count().__next__
-        self.options: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(next_number))
-
-    def numbers(self, choices: Sequence[Choice]) -> str:
-        return " ".join(str(self.options[title][option]) for title, option in choices)
-
-
-class PageRow(NamedTuple):
-    """`number` counts as `explain --row` does."""
-
-    number: int
-    example: Example
-    tags: list[str]
-    choices: list[Choice]
-
-
-def rows_to_show(run: ScoredRun) -> list[int]:
+def _shown_part(run: ScoredRun) -> ScoredRun:
     """Every row or, past the limit, a sample that has the same prompts for each run."""
     keys = run.keys[key] if (key := choose_key(run)) else run.numbers
     digests = [crc32(str(each).encode(errors="replace")) for each in keys]
-    return sorted(np.argsort(digests, kind="stable")[:MOST_ROWS].tolist())
+    return run.only(sorted(np.argsort(digests, kind="stable")[:MOST_ROWS].tolist()))
 
 
 def outcome(reward: Reward, metric: str, is_highest: bool) -> Choice:
@@ -55,19 +34,23 @@ def outcome(reward: Reward, metric: str, is_highest: bool) -> Choice:
     return "Outcome", f"{metric}: {words[bool(is_highest)]}"
 
 
-def page_rows(table: RunsTable, examples: Sequence[Mapping[int, Example]]) -> list[PageRow]:
-    """One run's rows go from the lowest reward up. Those of several stand together by prompt."""
-    runs, comparisons = dict(zip(table.summaries, table.runs, strict=True)), table.comparisons
+def page_rows(table: RunsTable, fetchers: Sequence[Fetch]) -> list[tuple[Any, ...]]:
+    """Each row's number for `explain --row`, its example, its tags and its filters' choices.
+
+    One run's rows go from the lowest reward up. Those of several stand together by prompt.
+    """
+    runs = {name: _shown_part(summary.run) for name, summary in table.summaries.items()}
+    comparisons = table.comparisons
     key = comparisons[0].prompt_column if comparisons else None
     changes: dict[tuple[int, str | None], list[Choice]] = {}
     for at, (name, comparison) in enumerate(zip(list(runs)[1:], comparisons, strict=True), 1):
         for way, prompts in comparison.changed_prompts().items():
             for side in (side for prompt in prompts for side in ((0, prompt), (at, prompt))):
                 changes.setdefault(side, []).append(("Change", f"{way} in {name}"))
-    ordered = []
+    rows = {}
     for at, (name, run) in enumerate(runs.items()):
         highest = {metric: run.is_highest(metric) for metric in run.values}
-        for row, example in examples[at].items():
+        for row, example in enumerate(fetchers[at](run.numbers)):
             prompt = run.keys[key][row] if key in run.keys else None
             choices = [("Run", name)] if comparisons else []
             choices += [*_choices(run, row, highest), *changes.get((at, prompt), ())]
@@ -76,8 +59,8 @@ def page_rows(table: RunsTable, examples: Sequence[Mapping[int, Example]]) -> li
             tags += [flag.replace("_", " ") for flag in run.flags[row]]
             shown = [without_middle(tag, 60) for tag in dict.fromkeys(tags) if tag]
             place = (prompt or "", at, run.values["reward"][row], row)
-            ordered.append((place, PageRow(run.numbers[row] + 1, example, shown, choices)))
-    return [row for _, row in sorted(ordered, key=lambda pair: pair[0])]
+            rows[place] = run.numbers[row] + 1, example, shown, choices
+    return [rows[place] for place in sorted(rows)]
 
 
 def _choices(run: ScoredRun, row: int, highest: Mapping[str, Any]) -> Iterator[Choice]:

@@ -1,7 +1,7 @@
 """What is kept of a scored table: a few numbers and names for each row, and none of its text."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -63,26 +63,19 @@ class ScoredRun:
     def __len__(self) -> int:
         return len(self.values["reward"])
 
-    def only(self, rows: Sequence[int]) -> "ScoredRun":
+    def only(self, rows: list[int]) -> "ScoredRun":
         """The same run with only these rows."""
 
-        def kept(cells: Sequence[Any]) -> list[Any]:
-            return [cells[row] for row in rows]
+        def kept(cells: Any) -> Any:
+            if isinstance(cells, dict):
+                return {name: kept(column) for name, column in cells.items()}
+            return cells[rows] if isinstance(cells, np.ndarray) else [cells[row] for row in rows]
 
-        changed: dict[str, Any] = {"values": {x: y[list(rows)] for x, y in self.values.items()}}
-        for name in "names", "keys", "groups":
-            changed[name] = {key: kept(cells) for key, cells in getattr(self, name).items()}
-        for name in "steps", "flags", "answers", "numbers":
-            changed[name] = kept(getattr(self, name))
-        return replace(self, **changed)
+        by_row = ("values", "names", "keys", "groups", "steps", "flags", "answers", "numbers")
+        return replace(self, **{name: kept(getattr(self, name)) for name in by_row})
 
     def where(self, is_kept: ArrayLike) -> "ScoredRun":
         return self.only(np.flatnonzero(is_kept).tolist())
-
-    def with_code(self) -> "ScoredRun":
-        """The rows that hold Python, or all if the reward does not say."""
-        component = self.reward.summaries.has_code
-        return self.where(self.values[component] > 0) if component else self
 
     def by_group(self, column: str) -> dict[str, "ScoredRun"]:
         found: dict[str, list[int]] = {}
@@ -130,13 +123,3 @@ def choose_key(*runs: ScoredRun) -> str | None:
         return any(kinds < rows and (kinds > 1 or key == usable[0]) for kinds, rows in sizes)
 
     return next(filter(repeats, usable), usable[0] if usable else None)
-
-
-def ranked(groups: Mapping[str, Any]) -> dict[str, Any]:
-    """Groups from the highest reward down. Numbers, such as training steps, keep their order."""
-    rewards = {label: round(group.metrics["reward"].mean, 9) for label, group in groups.items()}
-    try:
-        order = sorted(groups, key=lambda label: np.inf if label == BLANK else float(label))
-    except ValueError:
-        order = sorted(groups, key=lambda label: (-rewards[label], label.casefold()))
-    return {label: groups[label] for label in order}

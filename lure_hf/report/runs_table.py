@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from lure_hf.report import wording
-from lure_hf.report.comparison import compare_runs
+from lure_hf.report.figures import Figures, Summary, compare_runs
 from lure_hf.report.run import ScoredRun, choose_key
-from lure_hf.report.summary import Summary
 from lure_hf.report.text import distinct_labels, label
 
 _LATEX_ESCAPES = str.maketrans(
@@ -31,13 +30,10 @@ class RunsTable:
             names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
         named = zip(distinct_labels(names, 60).values(), runs, strict=True)
         self.runs = runs
-        self.summaries = {name: Summary(run, choose_key(run)) for name, run in named}
+        self.summaries = {name: Summary(choose_key(run), run) for name, run in named}
         self.comparisons = [compare_runs(runs[0], run) for run in runs[1:]]
-
-    @property
-    def warnings(self) -> list[str]:
-        sources: list[wording.Figures] = [*(self.comparisons or self.summaries.values())]
-        return list(dict.fromkeys(text for each in sources for text in each.warnings))
+        warned: list[Figures] = [*(self.comparisons or self.summaries.values())]
+        self.warnings = list(dict.fromkeys(text for each in warned for text in each.warnings))
 
     def as_json(self) -> dict[str, Any]:
         changes = [None, *(comparison.as_json() for comparison in self.comparisons)]
@@ -51,7 +47,7 @@ class RunsTable:
     def cells(self) -> list[list[str]]:
         """The header and the rows: for the whole runs, and then for each group."""
         first, *others = self.summaries
-        results: dict[str, wording.Figures] = dict(self.summaries)
+        results: dict[str, Figures] = dict(self.summaries)
         results |= zip((f"{x} minus {first}" for x in others), self.comparisons, strict=True)
         lines = dict(results)
         for column in self.runs[0].groups:
@@ -74,15 +70,9 @@ class RunsTable:
 
     def latex(self) -> str:
         """A `tabular` for the package booktabs."""
-        table = self.cells()
-        header, *rows = (
-            " & ".join(
-                [name.translate(_LATEX_ESCAPES)]
-                + [re.sub(r"-(?=\d)", "$-$", cell.translate(_LATEX_ESCAPES)) for cell in cells]
-            )
-            + r" \\"
-            for name, *cells in table
-        )
-        start = rf"\begin{{tabular}}{{l{'r' * (len(table[0]) - 1)}}}"
-        lines = [start, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
-        return "\n".join(lines)
+        lines = []
+        for cells in self.cells():
+            name, *figures = (cell.translate(_LATEX_ESCAPES) for cell in cells)
+            lines.append(name + re.sub(r"-(?=\d)", "$-$", " & ".join(["", *figures])) + r" \\")
+        start = [rf"\begin{{tabular}}{{l{'r' * len(figures)}}}", r"\toprule", lines[0], r"\midrule"]
+        return "\n".join([*start, *lines[1:], r"\bottomrule", r"\end{tabular}"])

@@ -9,10 +9,9 @@ from rich.cells import cell_len, set_cell_size
 
 from lure_hf.errors import some_of
 from lure_hf.report import wording
-from lure_hf.report.comparison import Comparison
+from lure_hf.report.figures import Comparison, Figures, Summary
 from lure_hf.report.run import ScoredRun
 from lure_hf.report.runs_table import RunsTable
-from lure_hf.report.summary import Summary
 from lure_hf.report.text import distinct_labels, label
 from lure_hf.report.wording import estimate
 from lure_hf.rewards.explanation import printable
@@ -29,7 +28,7 @@ def summary_text(summary: Summary) -> str:
     for name, interval in summary.metrics.items():
         table.append([name, *estimate(reward, name, interval), weights.get(name, "0")])
     parts = [f"{_heading(run)}\n{fill(wording.summary_basis(summary))}"]
-    parts += _figures(summary, table, [run])
+    parts += _figures(summary, table)
     for kind, title in wording.list_titles(reward).items():
         counts = {name: f"{count:,}" for name, count in summary.names(kind).items()}
         parts.append(_names(f"{title} (rows)", counts))
@@ -79,7 +78,7 @@ def _comparison(comparison: Comparison) -> Iterator[str]:
         sides = (wording.number(reward, name, x) for x in (change.before, change.after))
         table.append([name, *sides, *estimate(reward, name, change), wording.direction(change)])
     yield fill(wording.comparison_basis(comparison))
-    yield from _figures(comparison, table, [comparison.before, comparison.after])
+    yield from _figures(comparison, table)
     if labels := distinct_labels(comparison.lone_groups).values():
         yield _names("On one side only", dict.fromkeys(labels, ""))
     for kind, title in wording.list_titles(reward).items():
@@ -90,9 +89,7 @@ def _comparison(comparison: Comparison) -> Iterator[str]:
     yield f"{wording.verdict(comparison.metrics['reward'])}: {mean} (95% interval {interval})."
 
 
-def _figures(
-    figures: wording.Figures, table: list[list[str]], runs: Sequence[ScoredRun]
-) -> Iterator[str]:
+def _figures(figures: Figures, table: list[list[str]]) -> Iterator[str]:
     """The table of metrics, with a column for the rows with Python, and then each breakdown."""
     reward = figures.run.reward
     if figures.with_code:
@@ -100,7 +97,7 @@ def _figures(
         among |= {"": "with Python", str(reward.summaries.has_code): ""}
         table = [[*row, among.get(row[0], "")] for row in table]
     yield _table(table)
-    yield _scope(runs)
+    yield _scope(figures.runs)
     for column, groups in figures.breakdowns.items():
         lines = {shown: groups[name] for name, shown in distinct_labels(groups).items()}
         metrics = wording.main_metrics(reward, lines.values())

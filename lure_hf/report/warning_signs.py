@@ -21,9 +21,8 @@ _NAME_THE_MODEL = ("model", "weights_version", "base_url")
 _SPOKEN = {"tasks_version": "their tasks", "system": "the system prompt"}
 
 
-def collapses(run: ScoredRun, key: str | None) -> dict[Hashable, str]:
+def collapses(run: ScoredRun, prompts: Prompts) -> dict[Hashable, str]:
     """A sentence for each answer or name that the run has collapsed onto."""
-    prompts = run.prompts(key)
     found: dict[Hashable, str] = {}
     answers = [(answer,) if answer else () for answer in run.answers]
     if top := _commonest(answers, prompts, _SHARE_WITH_ONE_ANSWER):
@@ -31,7 +30,7 @@ def collapses(run: ScoredRun, key: str | None) -> dict[Hashable, str]:
         found[answer] = (
             f"{len(rows) / len(run):.0%} of the rows give the same answer, to "
             f"{counted(len(set(prompts.codes[rows])), 'prompt')}, so the model may have collapsed "
-            f"onto it. The first is row {rows[0] + 1:,}."
+            f"onto it. The first is row {run.numbers[rows[0]] + 1:,}."
         )
     for kind in run.reward.summaries.collapse:
         lists = run.names[kind]
@@ -60,14 +59,19 @@ def _commonest(
 
 def comparison_warnings(before: ScoredRun, after: ScoredRun, key: str | None) -> list[str]:
     """The warnings for both runs, except for a library that both use: the prompts call for it."""
-    old, new = collapses(before, key), collapses(after, key)
+    prompts = before.prompts(key), after.prompts(key)
+    old, new = map(collapses, (before, after), prompts)
     found = [
         f"{label(run.source, 200)}: {sentence}"
         for run, own, other in ((before, old, new), (after, new, old))
         for item, sentence in own.items()
         if not (isinstance(item, str) and item in other)
     ]
-    return [*_other_conditions(before, after), *found, *_rise_in_invention(before, after, key)]
+    difference = paired_difference if Prompts.pairing(*prompts)[0].size else unpaired_difference
+    if (change := difference(_invents(before), _invents(after), *prompts)).low > 0:
+        rise = f"from {change.before:.1%} to {change.after:.1%} of the rows"
+        found.append(f"Invented names rose {rise} in {label(after.source, 200)}.")
+    return [*_other_conditions(before, after), *found]
 
 
 def _other_conditions(before: ScoredRun, after: ScoredRun) -> Iterator[str]:
@@ -83,15 +87,6 @@ def _other_conditions(before: ScoredRun, after: ScoredRun) -> Iterator[str]:
             f"{label(before.source, 200)} and {label(after.source, 200)} differ in "
             f"{some_of(differences, _MOST_DIFFERENCES)}, so the model may not be the cause."
         )
-
-
-def _rise_in_invention(before: ScoredRun, after: ScoredRun, key: str | None) -> Iterator[str]:
-    old, new = before.prompts(key), after.prompts(key)
-    difference = paired_difference if len(old.pairing(new)[0]) else unpaired_difference
-    change = difference(_invents(before), _invents(after), old, new)
-    if change.low > 0:
-        rise = f"from {change.before:.1%} to {change.after:.1%} of the rows"
-        yield f"Invented names rose {rise} in {label(after.source, 200)}."
 
 
 def _invents(run: ScoredRun) -> Floats:

@@ -5,15 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from lure_hf.errors import some_of
 from lure_hf.libraries import pip_package
-from lure_hf.report.comparison import Comparison
+from lure_hf.report.figures import Comparison, Figures, Summary
 from lure_hf.report.run import JOB, LIBRARY_USE, NOT_SET, SETTING_COLUMNS, ScoredRun, is_yes_or_no
-from lure_hf.report.summary import Summary
 from lure_hf.report.text import counted, label
 from lure_hf.rewards.base import Reward
 from lure_hf.rewards.explanation import printable
-from lure_hf.stats import Difference, Interval
-
-Figures = Summary | Comparison
+from lure_hf.stats.intervals import Difference, Interval
 
 _MANY_CUT_OFF = 0.1
 _NO_ROW = "Left out, with no row to apply to"

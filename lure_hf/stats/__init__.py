@@ -5,23 +5,7 @@ and their shares of the rows. More samples of the same prompts sharpen those mea
 a row change nothing.
 """
 
-from lure_hf.stats.intervals import (
-    Difference,
-    Interval,
-    mean_interval,
-    paired_difference,
-    unpaired_difference,
-)
+from lure_hf.stats.intervals import mean_interval, paired_difference, unpaired_difference
 from lure_hf.stats.metrics import reward_intervals
-from lure_hf.stats.prompts import Prompts, prompt_key
 
-__all__ = [
-    "Difference",
-    "Interval",
-    "Prompts",
-    "mean_interval",
-    "paired_difference",
-    "prompt_key",
-    "reward_intervals",
-    "unpaired_difference",
-]
+__all__ = ["mean_interval", "paired_difference", "reward_intervals", "unpaired_difference"]

@@ -54,7 +54,7 @@ def mean_interval(
         return Interval(mean, mean, mean)
     span = ceiling - floor
     low, high = _wilson((means - floor) / span, shares)
-    return clipped(mean, floor + span * low, floor + span * high, bounds)
+    return _clipped(mean, floor + span * low, floor + span * high, bounds)
 
 
 def paired_difference(
@@ -74,7 +74,7 @@ def paired_difference(
     span = bounds[1] - bounds[0]
     change = float(shares @ (new - old))
     below, above = _margins_of_change((new - old) / span, shares) if span else (0.0, 0.0)
-    interval = clipped(change, change - span * below, change + span * above, (-span, span))
+    interval = _clipped(change, change - span * below, change + span * above, (-span, span))
     old_mean, new_mean = (float(np.clip(shares @ side, *bounds)) for side in (old, new))
     return Difference(*interval, old_mean, new_mean)
 
@@ -88,8 +88,7 @@ def unpaired_difference(
 ) -> Difference:
     """The change between runs on different prompts."""
     old = mean_interval(before, before_prompts, bounds)
-    new = mean_interval(after, after_prompts, bounds)
-    return difference_of(old, new)
+    return difference_of(old, mean_interval(after, after_prompts, bounds))
 
 
 def difference_of(old: Interval, new: Interval) -> Difference:
@@ -151,15 +150,13 @@ def _spread(means: Floats, shares: Floats) -> tuple[float, float]:
     """The variance of the weighted mean and its t quantile, as in Bell and McCaffrey (CR2)."""
     from scipy.special import stdtrit  # Slow to import, and `explain` has no use for it.
 
-    if len(means) < 2:
-        return 0.0, float(stdtrit(1, _QUANTILE))
     residuals = shares * (means - shares @ means)
-    variance = float(np.sum(residuals**2 / (1 - shares)))
+    variance = float(np.sum(residuals**2 / (1 - shares))) if len(means) > 1 else 0.0
     freedom = max(1 / float(shares @ shares) - 1, 1)
     return variance, float(stdtrit(freedom, _QUANTILE))
 
 
-def clipped(mean: float, low: float, high: float, bounds: Bounds) -> Interval:
+def _clipped(mean: float, low: float, high: float, bounds: Bounds) -> Interval:
     return Interval(mean, min(max(low, bounds[0]), mean), max(min(high, bounds[1]), mean))
 
 

@@ -1,22 +1,18 @@
 """Intervals for a reward and its components, and for the chance of a success in k samples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import comb
+from typing import Any
 
 import numpy as np
 
 from lure_hf.rewards.base import Measurement, Reward
-from lure_hf.stats.intervals import (
-    RATE,
-    Bounds,
-    Difference,
-    Interval,
-    clipped,
-    difference_of,
-    mean_interval,
-    paired_difference,
-)
+from lure_hf.stats import intervals
+from lure_hf.stats.intervals import Bounds, Difference, Interval, mean_interval, paired_difference
 from lure_hf.stats.prompts import Floats, Keys, Prompts, grouped
+
+# Each weighted component's estimate, and its value for each prompt.
+Parts = Mapping[str, tuple[Interval | Difference, Floats]]
 
 
 def reward_intervals(
@@ -34,13 +30,11 @@ def metric_intervals(
     found = {
         name: mean_interval(*_applicable(rows, known), metric_bounds(reward, name))
         for name, rows in values.items()
-        if _applies(rows)
+        if not np.isnan(rows).all()
     }
-    weighted = _weighted(reward, values)
-    parts = {name: mean_interval(rows, known) for name, rows in weighted.items()}
-    means = {name: known.means(rows) for name, rows in weighted.items()}
-    ends = _widened(reward, found["reward"], parts, means, known.sizes / len(known.codes))
-    return found | {"reward": clipped(found["reward"].mean, *ends, metric_bounds(reward, "reward"))}
+    parts = {x: (mean_interval(y, known), known.means(y)) for x, (y,) in _weighted(reward, values)}
+    shares, bounds = known.sizes / len(known.codes), metric_bounds(reward, "reward")
+    return found | {"reward": _widened(reward, found["reward"], parts, shares, bounds)}
 
 
 def metric_differences(
@@ -55,7 +49,7 @@ def metric_differences(
     here, there, shares = old.pairing(new)
     if not len(shares):
         first, second = metric_intervals(reward, before, old), metric_intervals(reward, after, new)
-        return {name: difference_of(first[name], second[name]) for name in first if name in second}
+        return {x: intervals.difference_of(first[x], second[x]) for x in first if x in second}
     found = {}
     for name in filter(after.__contains__, before):
         old_rows, old_prompts = _applicable(before[name], old)
@@ -63,15 +57,13 @@ def metric_differences(
         if old_prompts.positions.keys() & new_prompts.positions.keys():
             bounds = metric_bounds(reward, name)
             found[name] = paired_difference(old_rows, new_rows, old_prompts, new_prompts, bounds)
-    old_weighted, new_weighted = _weighted(reward, before), _weighted(reward, after)
-    names = [name for name in reward.weights if name in old_weighted or name in new_weighted]
-    sides = {x: (np.nan_to_num(before[x]), np.nan_to_num(after[x])) for x in names}
-    parts = {name: paired_difference(*rows, old, new) for name, rows in sides.items()}
-    changes = {x: new.means(rows[1])[there] - old.means(rows[0])[here] for x, rows in sides.items()}
+    parts = {
+        name: (paired_difference(was, now, old, new), new.means(now)[there] - old.means(was)[here])
+        for name, (was, now) in _weighted(reward, before, after)
+    }
     floor, ceiling = metric_bounds(reward, "reward")
-    ends = _widened(reward, found["reward"], parts, changes, shares)
-    _, low, high = clipped(found["reward"].mean, *ends, (floor - ceiling, ceiling - floor))
-    return found | {"reward": found["reward"]._replace(low=low, high=high)}
+    bounds = floor - ceiling, ceiling - floor
+    return found | {"reward": _widened(reward, found["reward"], parts, shares, bounds)}
 
 
 def pass_at_k(
@@ -106,12 +98,8 @@ def metric_values(reward: Reward, measurements: Sequence[Measurement]) -> dict[s
 def metric_bounds(reward: Reward, metric: str) -> Bounds:
     """The lowest and highest value that `"reward"` or a component can have."""
     if metric != "reward":
-        return RATE
+        return intervals.RATE
     return float(sum(min(weight, 0) for weight in reward.weights.values())), reward.max_reward
-
-
-def _applies(rows: Floats) -> bool:
-    return not np.isnan(rows).all()
 
 
 def _applicable(rows: Floats, prompts: Prompts) -> tuple[Floats, Prompts]:
@@ -119,39 +107,31 @@ def _applicable(rows: Floats, prompts: Prompts) -> tuple[Floats, Prompts]:
     return rows[kept], prompts.among(kept)
 
 
-def _weighted(reward: Reward, values: Mapping[str, Floats]) -> dict[str, Floats]:
-    """The weighted components as they enter the reward, where one that does not apply is 0."""
-    return {
-        name: np.nan_to_num(values[name])
-        for name, weight in reward.weights.items()
-        if weight and _applies(values[name])
-    }
+def _weighted(reward: Reward, *runs: Mapping[str, Floats]) -> Iterator[tuple[str, list[Floats]]]:
+    """Each weighted component in each run as it enters the reward: 0 where it does not apply."""
+    for name, weight in reward.weights.items():
+        if weight and not all(np.isnan(run[name]).all() for run in runs):
+            yield name, [np.nan_to_num(run[name]) for run in runs]
 
 
-def _widened(
-    reward: Reward,
-    total: Interval | Difference,
-    found: Mapping[str, Interval | Difference],
-    by_prompt: Mapping[str, Floats],
-    shares: Floats,
-) -> Bounds:
+def _widened(reward: Reward, total: Any, parts: Parts, shares: Floats, bounds: Bounds) -> Any:
     """The reward's interval, reaching at least as far as its components' intervals add up to.
 
     A component with a large weight that is seldom earned hardly shows in the spread of the sum, so
     the sum's own interval is too narrow. The components' margins are added as correlated errors
     (the MOVER method).
     """
-    mean, low, high = total[:3]
-    if not by_prompt:
-        return low, high
-    weights = np.array([[reward.weights[name]] for name in by_prompt])
-    parts = weights * np.array(list(by_prompt.values()))
-    residuals = shares * (parts - (parts @ shares)[:, None]).round(12)
+    if not parts:
+        return total
+    weights = np.array([[reward.weights[name]] for name in parts])
+    by_prompt = weights * np.array([values for _, values in parts.values()])
+    residuals = shares * (by_prompt - (by_prompt @ shares)[:, None]).round(12)
     sizes = np.linalg.norm(residuals, axis=1, keepdims=True)
     directions = residuals / np.where(sizes > 0, sizes, 1)
     correlation = directions @ directions.T
     np.fill_diagonal(correlation, 1)
-    estimates = np.array([found[name][:3] for name in by_prompt])
+    estimates = np.array([estimate[:3] for estimate, _ in parts.values()])
     down, up = np.sort(weights * (estimates[:, 1:] - estimates[:, :1])).T
     below, above = (float(np.sqrt(max(x @ correlation @ x, 0))) for x in (down, up))
-    return min(low, mean - below), max(high, mean + above)
+    low, high = max(total.mean - below, bounds[0]), min(total.mean + above, bounds[1])
+    return total._replace(low=min(total.low, low), high=max(total.high, high))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Hashable, Iterable
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
@@ -24,12 +24,10 @@ class Prompts:
     def __init__(self, keys: Iterable[Any]) -> None:
         if isinstance(keys, str):
             raise TypeError(f"Give one prompt key for each row, not the text {keys!r}.")
+        self._keys = list(map(prompt_key, plain(keys)))
         self.positions: dict[Hashable, int] = {}
-        found = self.positions
-        self.codes = np.fromiter(
-            (found.setdefault(prompt_key(key) or object(), len(found)) for key in plain(keys)),
-            dtype=np.intp,
-        )
+        codes = (self.positions.setdefault(x or object(), len(self.positions)) for x in self._keys)
+        self.codes = np.fromiter(codes, np.intp)
         self.sizes = np.bincount(self.codes)
 
     def __len__(self) -> int:
@@ -45,13 +43,7 @@ class Prompts:
 
     def among(self, kept: NDArray[np.bool_]) -> "Prompts":
         """The prompts of the rows that are `kept`."""
-        if kept.all():
-            return self
-        present, codes = np.unique(self.codes[kept], return_inverse=True)
-        keys, subset = list(self.positions), Prompts(())
-        subset.positions = {keys[code]: at for at, code in enumerate(present.tolist())}
-        subset.codes, subset.sizes = codes, np.bincount(codes)
-        return subset
+        return self if kept.all() else Prompts(compress(self._keys, kept.tolist()))
 
     def pairing(self, other: "Prompts") -> tuple[Positions, Positions, Floats]:
         """The prompts that both have: their positions here and there, and their weights.
@@ -62,7 +54,8 @@ class Prompts:
         matches = np.fromiter(map(other.positions.get, self.positions, repeat(-1)), np.intp)
         here = np.flatnonzero(matches >= 0)
         there = matches[here]
-        return here, there, (_shares(self.sizes[here]) + _shares(other.sizes[there])) / 2
+        ours, theirs = self.sizes[here], other.sizes[there]
+        return here, there, (ours / ours.sum() + theirs / theirs.sum()) / 2
 
 
 Keys = Prompts | Iterable[Any]
@@ -82,10 +75,6 @@ def prompt_key(value: Any) -> str | None:
 
 def grouped(prompts: Keys) -> Prompts:
     return prompts if isinstance(prompts, Prompts) else Prompts(prompts)
-
-
-def _shares(sizes: Positions) -> Floats:
-    return sizes / float(sizes.sum())
 
 
 def _without_nulls(value: Any) -> Any:

@@ -1,11 +1,10 @@
 """What a server or a batch job wrote for each request, as a row with an `id` and a `response`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from lure_hf.parsing.api_results import choices_in
 from lure_hf.rows import find_column
-from lure_hf.tables.batch import TextRow
 
 Row = dict[str, Any]
 
@@ -19,41 +18,25 @@ _BATCH_FILES = (
 _HOLD_ANSWERS = ("choices", "outputs", "output", "candidates", "message", "content", "text")
 
 
-def as_response_rows(
-    records: Iterable[TextRow], response_names: Sequence[str]
-) -> Iterator[TextRow]:
-    """The records, with each API result or batch job's line rewritten. Others pass through."""
-    if "response" not in response_names:  # The user has said where the response is.
-        yield from records
-        return
-    for record in records:
-        cells = record.cells
-        if type(cells.get("response")) is not str or "done" in cells:
-            cells = _batch_row(cells, response_names) or _result_row(cells, response_names) or cells
-        yield record._replace(cells=cells)
-
-
-def _batch_row(cells: Row, response_names: Sequence[str]) -> Row | None:
+def as_response_row(cells: Row, response_names: Sequence[str]) -> Row:
+    """An API's result or a batch job's line, rewritten. Any other row is left as it is."""
+    is_ollamas = "done" in cells  # Of the results, only Ollama's has a key named `response`.
+    if "response" not in response_names or (type(cells.get("response")) is str and not is_ollamas):
+        return cells
     for id_key, result_key in _BATCH_FILES:
         result = cells.get(result_key)
         if id_key in cells and isinstance(result, dict) and _is_result(result):
             own = {x: cells[x] for x in cells if x not in (id_key, result_key, "id", "error")}
             return {"id": cells[id_key], "model": _model(result), **own, "response": result}
-    name = next((cells[id_key] for id_key, _ in _BATCH_FILES if id_key in cells), None)
-    error = cells.get("error") or (isinstance(cells.get("status"), dict) and cells["status"])
-    if name is not None and error and not any(map(cells.get, response_names)):
-        return {"id": name, "response": {"error": error}}
-    # Vertex AI gives a request no name, and says in `status` why it has no response.
-    if "request" in cells and cells.get("status") and not any(map(cells.get, response_names)):
-        return {"response": {"error": cells["status"]}}
-    return None
-
-
-def _result_row(cells: Row, response_names: Sequence[str]) -> Row | None:
-    """A line that is itself a result. Of those, only Ollama's has a key named `response`."""
-    if (find_column(cells, *response_names) and "done" not in cells) or not _is_result(cells):
-        return None
-    return {**{x: cells[x] for x in cells if x not in _HOLD_ANSWERS}, "response": cells}
+    if not any(map(cells.get, response_names)):
+        name = next((cells[id_key] for id_key, _ in _BATCH_FILES if id_key in cells), None)
+        error = cells.get("error") or (isinstance(cells.get("status"), dict) and cells["status"])
+        # Vertex AI gives a request no name, and says in `status` why it has no response.
+        if (name is not None and error) or ("request" in cells and cells.get("status")):
+            return {"response": {"error": True}}
+    if (is_ollamas or not find_column(cells, *response_names)) and _is_result(cells):
+        return {**{x: cells[x] for x in cells if x not in _HOLD_ANSWERS}, "response": cells}
+    return cells
 
 
 def _is_result(value: Row) -> bool:

@@ -69,7 +69,7 @@ class Batch:
             raise ValueError(f"{self.places[error.row]}: {error.cause}") from None
 
 
-def text_batch(records: list[TextRow], source: str) -> Batch:
+def _text_batch(records: list[TextRow], source: str) -> Batch:
     """`Response` in one row and `response` in the next become one column."""
     rows = [record.cells for record in records]
     columns: dict[str, list[Any]] = {}
@@ -92,10 +92,10 @@ def batched(records: Iterable[TextRow], source: str) -> Iterator[Batch]:
         held.append(record)
         size += record.size
         if len(held) == BATCH_ROWS or size > MAX_ROW_CHARACTERS:
-            yield text_batch(held, source)
+            yield _text_batch(held, source)
             held, size = [], 0
     if held:
-        yield text_batch(held, source)
+        yield _text_batch(held, source)
 
 
 def too_large(place: str) -> ValueError:

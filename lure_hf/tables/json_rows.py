@@ -57,12 +57,12 @@ def json_records(stream: TextIO, source: str) -> Iterator[TextRow]:
 def unpacked(records: Iterator[TextRow], response_names: Sequence[str]) -> Iterator[TextRow]:
     """The rows inside the file's only object, if it holds a table, or else the records."""
     first = list(islice(records, 2))
-    if len(first) == 1 and (rows := _rows_in(first[0].cells, response_names)):
+    if len(first) == 1 and (rows := rows_in(first[0].cells, response_names)):
         return (TextRow(first[0].line, 0, row) for row in rows)
     return chain(first, records)
 
 
-def _rows_in(packed: dict[str, Any], response_names: Sequence[str]) -> list[dict[str, Any]]:
+def rows_in(packed: dict[str, Any], response_names: Sequence[str]) -> list[dict[str, Any]]:
     name = find_column(packed, *response_names)
     if name is not None and name.casefold() in ("responses", "completions") and len(packed) > 1:
         return []  # One row with its samples.

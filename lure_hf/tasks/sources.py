@@ -13,7 +13,7 @@ from typing import Any
 from lure_hf.inputs import as_data, is_blank, parsed_cell, plain
 from lure_hf.rewards.base import Reward
 from lure_hf.rows import RESPONSE_COLUMNS, STOP_COLUMNS, find_column
-from lure_hf.stats import prompt_key
+from lure_hf.stats.prompts import prompt_key
 from lure_hf.tables import ReadOptions, Table
 from lure_hf.tasks.libreusebench import from_libreusebench, is_libreusebench
 from lure_hf.tasks.loading import SPLITS, task_rows, tasks_version

@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 import subprocess
 import sys
 from itertools import count
@@ -184,12 +185,13 @@ def test_text_from_the_data_cannot_command_the_terminal(cli):
     assert "\x1b" not in cli.error("score", save("b.jsonl", [{evil: 1}]))
 
 
-def test_the_suggested_option_explains_the_lowest_row(cli):
-    save("my run.jsonl", [{"output": text} for text in (REUSES, BY_HAND, IMPORTS)])
-    flags = ["--column", "response=output", "--option", "correct_format=0.125"]
-    hint = cli("score", "my run.jsonl", *flags).err
+@pytest.mark.parametrize("name", ["my run.jsonl", "-it's $(here).jsonl"])
+def test_the_suggested_command_explains_the_lowest_row(cli, name):
+    save(name, [{"output": text} for text in (REUSES, BY_HAND, IMPORTS)])
+    flags = ["--column", "response=output", "--option", "correct_format=0.125", "--every-turn"]
+    hint = cli("score", *flags, "--workers", 1, "--", name).err
     assert "the lowest row scored 0.375" in hint
-    assert "Reward 0.375 of" in cli.text("explain", "my run.jsonl", *flags, *hint.split()[-2:])
+    assert "Reward 0.375 of" in cli.text(*shlex.split(hint.partition("lure-hf")[2]))
 
 
 def test_a_long_run_shows_progress_on_standard_error(cli, monkeypatch):

@@ -11,8 +11,8 @@ import pytest
 
 import lure_hf
 from lure_hf.evaluation.generation.answer_file import open_answers
-from lure_hf.stats import Prompts
 from lure_hf.stats.metrics import pass_at_k
+from lure_hf.stats.prompts import Prompts
 from lure_hf.tasks import task_rows, tasks_version
 from tests.chat_server import completion
 from tests.generation.tasks import REUSING, REWRITING, TASKS, asks_second, means, saved

@@ -9,10 +9,12 @@ from pathlib import Path
 import pytest
 import torch
 
-from lure_hf.evaluation.generation.asking import Request, Sampling
+from lure_hf.evaluation.generation.asking import Model
 from lure_hf.evaluation.generation.local import LocalModel
 from tests.generation.tasks import saved
 from tests.tiny_trainer import CHATML, tiny_model, tiny_tokenizer
+
+REQUEST = {"id": "a", "sample": 0, "prompt": [{"role": "user", "content": "Hi."}]}
 
 
 def save_model(folder, template=CHATML, seed=0, more_eos=()):
@@ -74,17 +76,24 @@ def test_new_weights_in_the_same_folder_are_another_model(cli, local):
     assert "weights_version" in cli.error(*local)
 
 
+def test_a_batch_that_does_not_fit_in_memory_names_the_option(cli, local, monkeypatch):
+    with monkeypatch.context() as greedy:
+        greedy.setattr("transformers.GenerationMixin.generate", lambda *_, **__: torch.empty(2**58))
+        assert "smaller --batch-size" in cli.error(*local)
+    assert cli.json(*local, "--batch-size", 1)["rows"] == 3
+
+
 def test_a_model_without_a_chat_template_is_refused(cli, command):
     assert "no chat template" in cli.error("eval", save_model("base", None), *command[4:])
 
 
 def test_each_answer_in_a_batch_has_its_own_end_and_the_tag_that_opened_it(tmp_path):
     folder = save_model(tmp_path, CHATML + "<think>\n", more_eos=list("abcdefghijklmnopqrstuvwxyz"))
-    requests = [Request("a", n, [{"role": "user", "content": "Hi."}]) for n in range(12)]
-    replies = list(LocalModel(folder, Sampling(8, 50.0, seed=0), batch_size=12).answer(requests))
+    requests = [REQUEST | {"sample": n} for n in range(12)]
+    replies = list(LocalModel(Model(folder, None, 8, 50.0, seed=0)).answer(requests))
     assert [request for request, _ in replies] == requests
     assert {reply.finish_reason for _, reply in replies} == {"stop", "length"}
-    assert all(reply.text.startswith("<think>") for _, reply in replies)
+    assert all(reply.response.startswith("<think>") for _, reply in replies)
 
 
 def test_a_template_gets_its_options(cli, command):
@@ -106,8 +115,7 @@ def test_it_stops_at_an_end_of_turn_that_only_the_template_names(tmp_path):
     model.generation_config.sequence_bias = [[[end_of_turn], 1e4]]
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
-    request = Request("a", 0, [{"role": "user", "content": "Hi."}])
-    [(_, reply)] = LocalModel(str(tmp_path), Sampling(4), 1).answer([request])
+    [(_, reply)] = LocalModel(Model(str(tmp_path), max_tokens=4)).answer([REQUEST])
     assert reply == ("", "stop", "")
 
 

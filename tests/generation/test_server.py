@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from lure_hf.evaluation.generation.asking import RequestError, Sampling
+from lure_hf.evaluation.generation.asking import Model, RequestError
 from lure_hf.evaluation.generation.server import _QUOTA_PAUSE_SECONDS as PAUSE
 from lure_hf.evaluation.generation.server import RETRIES, ServedModel
 from tests.chat_server import as_reasoning_model, completion
@@ -24,7 +24,7 @@ FAILURES = [
 
 @pytest.fixture
 def model(server):
-    return ServedModel("m", server.url, "", "KEY", Sampling(50, 0.0))
+    return ServedModel(Model("m", server.url, 50, 0.0), "KEY")
 
 
 @pytest.mark.parametrize(("failure", "said"), FAILURES)
@@ -38,14 +38,14 @@ def test_a_failure_is_retried_and_then_reported(server, model, failure, said):
 @pytest.mark.parametrize("failure", [ConnectionError, FAILURES[0][0], FAILURES[1][0]])
 def test_a_passing_failure_leaves_no_trace(server, model, failure):
     server.reply = lambda body: failure if len(server.requests) == 1 else "Hi."
-    assert model.reply(QUESTION).text == "Hi."
+    assert model.reply(QUESTION).response == "Hi."
 
 
 def test_content_may_be_a_list_of_parts(server, model):
     thought = {"type": "thinking", "thinking": "Hm."}
     server.reply = lambda body: [thought, *({"type": "text", "text": x} for x in ("Hi", "."))]
     reply = model.reply(QUESTION)
-    assert (reply.text, reply.reasoning) == ("Hi.", "Hm.")
+    assert (reply.response, reply.reasoning) == ("Hi.", "Hm.")
 
 
 def test_a_server_is_sent_only_what_the_user_chose(cli, command, server):
@@ -142,6 +142,6 @@ def test_it_outlasts_a_quota_by_the_minute_but_not_for_ever(
     server.reply = lambda body: "Hi." if sum(slept) > seconds else (429, {"error": "Slow down"})
     server.headers.clear()
     with pytest.raises(RequestError, match="Slow down") if seconds > 65 else nullcontext():
-        assert model.reply(QUESTION).text == "Hi."
+        assert model.reply(QUESTION).response == "Hi."
     assert 65 < sum(slept) < 300
     assert capsys.readouterr().err.startswith("Waiting")

@@ -46,6 +46,7 @@ def test_a_file_says_what_its_scores_rest_on(cli, command):
     assert cli.json(*command)["versions"] == versions
     assert saved()[0]["versions"] == [f"{name}=={number}" for name, number in versions.items()]
     save("old.jsonl", [saved()[0] | {"versions": ["numpy==1.0"]}])
+    assert f"numpy 1.0 (now {np.__version__})" in said(cli("score", "old.jsonl"))
     assert f"numpy (1.0, then {np.__version__})" in said(cli("compare", "old.jsonl", "a.jsonl"))
 
 

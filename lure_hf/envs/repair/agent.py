@@ -13,7 +13,7 @@ from lure_hf.envs.repair.grading import submitted_block
 from lure_hf.envs.repair.models import Action, Difficulty, Observation, State, StepResult
 from lure_hf.envs.repair.prompts import step_report, task_prompt
 from lure_hf.envs.repair.settings import server_token
-from lure_hf.evaluation.generation.asking import Sampling, checked_url
+from lure_hf.evaluation.generation.asking import Model, checked_url
 from lure_hf.evaluation.generation.server import ServedModel
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, ParseBudget
@@ -70,8 +70,7 @@ def chat_model(max_tokens: int, temperature: float | None) -> ServedModel:
     if unset:
         raise ValueError(f"Set {'; '.join(unset)}.")
     url = checked_url("API_BASE_URL", _setting("API_BASE_URL"))
-    sampling = Sampling(max_tokens, temperature)
-    return ServedModel(_setting("MODEL_NAME"), url, _setting("HF_TOKEN"), "HF_TOKEN", sampling)
+    return ServedModel(Model(_setting("MODEL_NAME"), url, max_tokens, temperature), "HF_TOKEN")
 
 
 def play(
@@ -90,7 +89,7 @@ def play(
     messages = [{"role": "system", "content": _SYSTEM_PROMPT}, {"role": "user", "content": prompt}]
     while True:
         said = model.reply(messages)
-        sample = Sample(said.text, said.finish_reason)
+        sample = Sample(said.response, said.finish_reason)
         answer = sample.answer()
         code = _submitted_code(answer, task)
         if sample.truncated and not code:

@@ -3,73 +3,48 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from lure_hf.evaluation.eval_records import task_versions
-from lure_hf.evaluation.generation.asking import Model, Reply, Request, RequestError
+from lure_hf.evaluation.generation.asking import Model, RequestError, Row
 from lure_hf.progress import progress_display
-
-Row = dict[str, Any]
 
 # Every row starts with this, so a row that was cut short can be told from someone else's text.
 _ROW_START = b'{"tasks_version": '
 _ALWAYS_THERE = {"id", "sample", "response", "model", "tasks_version"}
 
 
-@dataclass(frozen=True)
-class Answered:
-    """The state of the answer file after a run.
-
-    Attributes:
-        rows: Every answer in it.
-        settings: The columns that they all share.
-        wanted: How many answers the run was to end with.
-        unanswered: How many of those it lacks.
-        failures: The reason for each request that failed, with its task's id.
-    """
-
-    rows: list[Row]
-    settings: Row
-    wanted: int
-    unanswered: int
-    failures: list[str]
-
-
 def answer_tasks(
     model: Model, tasks: Sequence[Row], version: str, samples: int, path: Path
-) -> Answered:
-    """Ask for `samples` answers to each task, which needs only an `id` and a chat `prompt`."""
-    system = [{"role": "system", "content": model.system}] if model.system else []
-    by_id, wanted, failures = {task["id"]: task for task in tasks}, len(tasks) * samples, []
+) -> tuple[list[Row], int, list[str]]:
+    """Ask for `samples` answers to each task, which needs only an `id` and a chat `prompt`.
+
+    Returns every answer in the file, how many it still lacks, and why each failed request failed.
+    """
+    wanted, failures = [task | {"sample": n} for task in tasks for n in range(samples)], []
     with open_answers(path) as file:
         rows = _read_answers(file)
         model.fill_in_sampling(rows[0] if rows else {}, samples)
         settings = model.columns() | {"tasks_version": version}
         _refuse_other_settings(path, rows, settings)
         saved = {(row["id"], row["sample"]) for row in rows}
-        requests = [
-            Request(task["id"], sample, system + task["prompt"])
-            for task in tasks
-            for sample in range(samples)
-            if (task["id"], sample) not in saved
-        ]
-        unanswered = len(requests)
+        requests = [x for x in wanted if (x["id"], x["sample"]) not in saved]
+        whole = len(rows) + len(requests)
         with closing(model.answer(requests)) as results, progress_display() as show:
-            if requests and model.batch_results is None:
+            if requests and model.results is None:
                 show(f"Answering: 0 of {len(requests):,} done", 0)
             for done, (request, reply) in enumerate(results, 1):
                 if isinstance(reply, RequestError):
-                    failures.append(f"{request.task_id}: {reply}")
+                    failures.append(f"{request['id']}: {reply}")
                 else:
-                    row = _row(by_id[request.task_id], request, reply, wanted) | settings
-                    rows.append({"tasks_version": version, **row})  # This gives `_ROW_START`.
+                    row = {"tasks_version": version, **request, **reply._asdict(), **settings}
+                    row["versions"] = [f"{x}=={y}" for x, y in task_versions(request).items()]
+                    rows.append(row | {"answers_wanted": len(wanted)})
                     file.write(json.dumps(rows[-1], default=str).encode() + b"\n")
                     file.flush()
-                    unanswered -= 1
                 show(f"Answering: {done:,} of {len(requests):,} done", done / len(requests))
-    return Answered(rows, settings, wanted, unanswered, failures)
+    return rows, whole - len(rows), failures
 
 
 def _refuse_other_settings(path: Path, rows: list[Row], settings: Row) -> None:
@@ -80,17 +55,6 @@ def _refuse_other_settings(path: Path, rows: list[Row], settings: Row) -> None:
                 f"{path} holds answers with other settings: {'; '.join(other)}. "
                 "Use its settings to go on with it, or save to another file."
             )
-
-
-def _row(task: Row, request: Request, reply: Reply, wanted: int) -> Row:
-    return task | {
-        "sample": request.sample,
-        "response": reply.text,
-        "reasoning": reply.reasoning,
-        "finish_reason": reply.finish_reason,
-        "versions": [f"{name}=={version}" for name, version in task_versions(task).items()],
-        "answers_wanted": wanted,
-    }
 
 
 def first_answer(path: Path) -> Row:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import sys
 import time
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from typing import Any
 import openai
 
 from lure_hf.evaluation.generation import asking
-from lure_hf.evaluation.generation.asking import Messages, Reply, Request, RequestError, Sampling
+from lure_hf.evaluation.generation.asking import Messages, Model, Reply, RequestError, Row
 from lure_hf.parsing.messages import assistant_turns
 from lure_hf.parsing.stop_reasons import is_interruption
 from lure_hf.rewards.explanation import printable
@@ -34,16 +35,17 @@ _USUAL_LIMIT, _NEWER_LIMIT = "max_tokens", "max_completion_tokens"
 
 
 class ServedModel:
-    """Sends chat requests. Messages show `key_name`, the key's variable, in place of `key`."""
+    """Sends chat requests. Messages show `key_name`, the key's variable, in place of the key."""
 
-    def __init__(self, name: str, url: str, key: str, key_name: str, sampling: Sampling) -> None:
+    def __init__(self, model: Model, key_name: str) -> None:
+        key = os.environ.get(key_name, "").strip()
         if not (key.isascii() and key.isprintable()):
             raise ValueError(f"{key_name} holds a line break or a character that no key has.")
-        self._name, self._url, self._sampling = name, asking.public_url(url), sampling
+        self._model, self._url = model, asking.public_url(model.base_url or "")
         self._key, self._key_name = key, f"[{key_name}]"
         # The client insists on a key, which a local server ignores.
         self._client = openai.OpenAI(
-            api_key=key or "none", base_url=url, max_retries=RETRIES, timeout=_TIMEOUT
+            api_key=key or "none", base_url=model.base_url, max_retries=RETRIES, timeout=_TIMEOUT
         )
         self._limit_name, self._refused_since, self._failures = _USUAL_LIMIT, math.inf, 0
 
@@ -52,19 +54,19 @@ class ServedModel:
         """Whether several requests in a row failed for a cause, such as a wrong key, not theirs."""
         return self._failures >= _MOST_FAILURES_IN_A_ROW
 
-    def answer(self, requests: Sequence[Request], at_once: int) -> asking.Results:
+    def answer(self, requests: Sequence[Row]) -> asking.Results:
         """Each result as it arrives. Nothing is asked while the server `is_down`."""
 
-        def ask(request: Request) -> tuple[Request, Reply | RequestError] | None:
+        def ask(request: Row) -> tuple[Row, Reply | RequestError] | None:
             if self.is_down:
                 return None
             try:
-                return request, self.reply(request.messages, request.sample)
+                return request, self.reply(self._model.chat(request["prompt"]), request["sample"])
             except RequestError as error:
                 return request, error
 
         # Unlike an executor's, these threads do not make Ctrl-C wait for the open requests.
-        with ThreadPool(at_once) as pool:
+        with ThreadPool(self._model.batch_size) as pool:
             yield from filter(None, pool.imap_unordered(ask, requests))
 
     def reply(self, messages: Messages, sample: int = 0) -> Reply:
@@ -81,7 +83,7 @@ class ServedModel:
             except ValueError as error:
                 reason = str(error)
                 continue
-            if tokens <= (self._sampling.max_tokens or math.inf) + _SPARE_TOKENS:
+            if tokens <= (self._model.max_tokens or math.inf) + _SPARE_TOKENS:
                 self._failures = 0
                 return reply
             # This answer had more room than the others, so it is not kept.
@@ -123,9 +125,9 @@ class ServedModel:
         return True
 
     def _post(self, messages: Any, sample: int, limit_name: str) -> str:
-        fields = self._sampling.request_fields(sample, limit_name)
+        fields = self._model.request_fields(sample, limit_name)
         create, body = self._client.chat.completions.with_streaming_response.create, bytearray()
-        with create(model=self._name, messages=messages, extra_body=fields) as response:
+        with create(model=self._model.name, messages=messages, extra_body=fields) as response:
             for piece in response.iter_bytes():
                 body += piece
                 if len(body) > _MOST_REPLY_BYTES:

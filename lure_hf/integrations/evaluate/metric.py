@@ -153,7 +153,7 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
         self, measurements: Sequence[Measurement], prompts: Sequence[Any]
     ) -> tuple[list[Measurement], list[Any]]:
         """Every process's measurements and prompts on process 0, and none on the others."""
-        from lure_hf.stats import prompt_key
+        from lure_hf.stats.prompts import prompt_key
 
         self._is_gathering = True
         super().add_batch(

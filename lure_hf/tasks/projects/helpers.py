@@ -2,8 +2,8 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
 from random import Random
+from typing import NamedTuple
 
 from lure_hf.sandbox.matching import matches
 from lure_hf.tasks.projects.jobs import INNER_NAME, UNKNOWN, Job
@@ -13,8 +13,7 @@ _SHARE_WITH_GLUE = 0.25
 _LOOSEST_TOLERANCE = 1e-3
 
 
-@dataclass(frozen=True)
-class Flaw:
+class Flaw(NamedTuple):
     """A stated way in which a helper falls short, and the statement that brings it about."""
 
     sentences: list[str]

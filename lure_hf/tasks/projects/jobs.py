@@ -5,9 +5,8 @@ import re
 import symtable
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from lure_hf.analysis import imported_roots, is_third_party
 from lure_hf.analysis.nodes import BUILTINS
@@ -19,8 +18,7 @@ _HELPER_LINE = re.compile(r"(\w+)\(([\w, ]*)\): (.+)", re.DOTALL)
 _OPENING = re.compile(r"^Write a Python function `[^`]*`,? (?:that|which) ")
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(NamedTuple):
     """How an outline shows a job. The name is empty if none was written."""
 
     name: str
