@@ -11,7 +11,6 @@ from benchmarks.harness import Result, best_seconds, read_answers
 from lure_hf import Reward, create_jaccard_reward, create_library_reward
 from lure_hf.envs.jaccard import CodeJaccardVerifyWorker
 from lure_hf.parallel import measure_samples, stop_workers
-from lure_hf.rows import build_samples
 
 ROWS = 20_000
 
@@ -25,7 +24,7 @@ def run(data: Path) -> list[Result]:
 
 
 def _score(reward: Reward, answers: Sequence[str], workers: int) -> list[float]:
-    measurements = measure_samples(reward, build_samples(reward, answers), workers)
+    measurements = measure_samples(reward, list(map(reward.sample, answers)), workers)
     return list(map(reward.score, measurements))
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from lure_hf import Sample, create_library_reward
-from lure_hf.rows import RowReader, build_samples, checked_renames
+from lure_hf.rows import RowReader, checked_renames
 
 REWARD = create_library_reward()
 
@@ -46,9 +46,9 @@ def test_mistakes_name_the_column_or_the_row():
     with pytest.raises(ValueError, match="Did you mean 'response'"):
         samples({"text": ["a"]}, responses="text")
     with pytest.raises(TypeError, match="Row 11: "):
-        build_samples(REWARD, ["a", 3], first_row=10)
+        RowReader(REWARD, ["response"], {}).samples({"response": ["a", 3]}, first_row=10)
     with pytest.raises(ValueError, match="2 responses but 1 values for stop_reason"):
-        build_samples(REWARD, ["a", "b"], ["stop"])
+        samples({"response": ["a", "b"], "stop_reason": ["stop"]})
 
 
 def test_code_is_taken_as_it_stands():

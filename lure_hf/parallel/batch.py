@@ -25,7 +25,7 @@ def measure_samples(
 
     Args:
         reward: Any reward.
-        samples: What `reward.sample` or `build_samples` gave.
+        samples: What `reward.sample` gave.
         workers: The most processes to use, or "ray" for the cluster that `ray.init` has joined.
             A batch of up to 32 rows stays in this process. Processes are kept for later batches,
             and end with this one.
@@ -47,9 +47,8 @@ def measure_samples(
     failure = None
     try:
         with pool.reserve() as is_free:
-            packed = pack_reward(reward)
-            while is_free and len(done) < len(samples):
-                _send_next_chunks(pool, reward, packed, samples, done)
+            if is_free:
+                _measure_on(pool, reward, samples, done)
     except WorkersUnusableError as error:
         failure = str(error)
     # If the fault was the reward's own, this raises it, with its usual traceback.
@@ -65,25 +64,23 @@ def measure_samples(
     return done
 
 
-def _send_next_chunks(
-    pool: Pool | Cluster,
-    reward: Reward,
-    packed: bytes,
-    samples: Sequence[Sample],
-    done: list[Measurement],
+def _measure_on(
+    pool: Pool | Cluster, reward: Reward, samples: Sequence[Sample], done: list[Measurement]
 ) -> None:
-    """Measure some more rows, and add their measurements to `done`."""
-    end = min(len(samples), len(done) + pool.size * _MOST_ROWS_PER_WORKER)
-    rows = ceil((end - len(done)) / (pool.size * _CHUNKS_PER_WORKER))
-    chunks = [samples[start : start + rows] for start in range(len(done), end, rows)]
-    try:
-        for chunk, reply in zip(chunks, pool.map(packed, map(pack, chunks)), strict=True):
-            done += reward.measure_batch(chunk) if reply is None else unpack_reply(reply)
-    except WorkerDiedError:
-        # Any row of the first unanswered chunk may be the cause, so each is tried alone.
-        for row in range(len(done), min(len(done) + rows, len(samples))):
-            where = f"row {row} of the batch with the {reward.name} reward"
-            done += _retry(pool, packed, samples[row], where)
+    """Add each row's measurement to `done`, which keeps them if the workers then fail."""
+    packed = pack_reward(reward)
+    while len(done) < len(samples):
+        end = min(len(samples), len(done) + pool.size * _MOST_ROWS_PER_WORKER)
+        rows = ceil((end - len(done)) / (pool.size * _CHUNKS_PER_WORKER))
+        chunks = [samples[start : start + rows] for start in range(len(done), end, rows)]
+        try:
+            for chunk, reply in zip(chunks, pool.map(packed, map(pack, chunks)), strict=True):
+                done += reward.measure_batch(chunk) if reply is None else unpack_reply(reply)
+        except WorkerDiedError:
+            # Any row of the first unanswered chunk may be the cause, so each is tried alone.
+            for row in range(len(done), min(len(done) + rows, len(samples))):
+                where = f"row {row} of the batch with the {reward.name} reward"
+                done += _retry(pool, packed, samples[row], where)
 
 
 def _retry(pool: Pool | Cluster, reward: bytes, sample: Sample, where: str) -> list[Measurement]:

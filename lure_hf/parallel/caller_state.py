@@ -9,7 +9,8 @@ class CallerState:
     """The import path, working folder, environment variables and loaded modules."""
 
     def __init__(self) -> None:
-        self._settings = (list(sys.path), _folder(), dict(os.environ), _notebook_cell())
+        folder = os.stat(os.curdir).st_ino  # noqa: PTH116 (A deleted folder has no path.)
+        self._settings = (list(sys.path), folder, dict(os.environ), _notebook_cell())
         # Reloading a module gives it a new spec. The spec is read from the module's dict, because
         # attribute access would make a lazy module import itself.
         namespace = vars(ModuleType)["__dict__"].__get__
@@ -24,10 +25,6 @@ class CallerState:
         return self._settings != earlier._settings or any(
             earlier._specs.get(name, spec) is not spec for name, spec in self._specs.items()
         )
-
-
-def _folder() -> int:
-    return os.stat(os.curdir).st_ino  # noqa: PTH116 (A deleted folder has no path.)
 
 
 def _notebook_cell() -> int | None:

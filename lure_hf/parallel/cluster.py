@@ -37,13 +37,7 @@ def joined_cluster() -> "Cluster":
             "Call ray.init() first, or give a number of processes."
         )
     context = ray.get_runtime_context()
-    return _cluster(context.get_node_id(), context.get_job_id())
-
-
-@lru_cache(maxsize=1)
-def _cluster(node: str, job: str) -> "Cluster":
-    """The arguments only key the cache: a new connection needs a new `Cluster`."""
-    return Cluster(sys.modules["ray"])
+    return _cluster(ray, (context.get_node_id(), context.get_job_id()))
 
 
 class Cluster:
@@ -53,7 +47,7 @@ class Cluster:
     or its imports, in a process that Ray uses again.
     """
 
-    def __init__(self, ray: Any) -> None:
+    def __init__(self, ray: Any, connection: object) -> None:
         self._ray = ray
         # Ray's own retries could not tell which row of a chunk kills its worker.
         self._task = ray.remote(num_cpus=1, max_retries=0)(transport.measure_chunk)
@@ -95,3 +89,6 @@ class Cluster:
             raise WorkersUnusableError(str(error)) from error
         except errors.RayError as error:
             raise WorkerDiedError(f"Ray reported {type(error).__name__}.") from error
+
+
+_cluster = lru_cache(maxsize=1)(Cluster)  # A new `connection` needs a new `Cluster`.

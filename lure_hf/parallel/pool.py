@@ -70,7 +70,10 @@ class Pool:
 
     def map(self, reward: bytes, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """Each chunk's reply, in order. When one worker dies, loky ends them all."""
-        executor = self._executor or self._start()
+        try:
+            executor = self._executor = self._executor or _started_executor(self)
+        except (OSError, RuntimeError) as error:
+            raise WorkersUnusableError(f"No process could be started. {error}") from error
         from loky import BrokenProcessPool
 
         try:
@@ -94,22 +97,13 @@ class Pool:
                 _kill_workers(executor)
             executor.shutdown(kill_workers=kill)
 
-    def _start(self) -> Any:
-        from multiprocessing.util import Finalize
 
-        if os.name != "posix" or getattr(sys, "frozen", False):
-            raise WorkersUnusableError("They need a Python interpreter on Linux or macOS.")
-        # A child of `multiprocessing` waits for its own children as it exits, and skips `atexit`.
-        # The priority puts this before the closing of loky's queues, which has 10.
-        Finalize(None, self.stop, exitpriority=20)
-        try:
-            self._executor = _started_executor(self.size)
-        except (OSError, RuntimeError) as error:
-            raise WorkersUnusableError(f"No process could be started. {error}") from error
-        return self._executor
-
-
-def _started_executor(size: int) -> Any:
+def _started_executor(pool: Pool) -> Any:
+    if os.name != "posix" or getattr(sys, "frozen", False):
+        raise RuntimeError("Workers need a Python interpreter on Linux or macOS.")
+    # A child of `multiprocessing` waits for its own children as it exits, and skips `atexit`.
+    # The priority puts this before the closing of loky's queues, which has 10.
+    import_module("multiprocessing.util").Finalize(None, pool.stop, exitpriority=20)
     # Importing loky takes over the start method "loky", which joblib's own copy of it relies on.
     start_methods = vars(import_module("multiprocessing.context"))["_concrete_contexts"]
     registered = start_methods.copy()
@@ -122,7 +116,7 @@ def _started_executor(size: int) -> Any:
     variables = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18", "PYTHONOPTIMIZE": str(sys.flags.optimize)}
     with _allowing_safe_starts():
         executor = ProcessPoolExecutor(
-            size,
+            pool.size,
             context=LokyContext(),
             initializer=_prepare_worker,
             initargs=settings,

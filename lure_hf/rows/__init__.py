@@ -2,13 +2,7 @@
 
 from lure_hf.rows.columns import ColumnPath, find_column, find_path
 from lure_hf.rows.fields import MissingColumnError, checked_renames, field_paths, misnamed_columns
-from lure_hf.rows.reader import (
-    RESPONSE_COLUMNS,
-    STOP_COLUMNS,
-    RowReader,
-    build_samples,
-    response_cells,
-)
+from lure_hf.rows.reader import RESPONSE_COLUMNS, STOP_COLUMNS, RowReader, response_cells
 from lure_hf.rows.samples import samples_in
 
 __all__ = [
@@ -17,7 +11,6 @@ __all__ = [
     "ColumnPath",
     "MissingColumnError",
     "RowReader",
-    "build_samples",
     "checked_renames",
     "field_paths",
     "find_column",

@@ -44,35 +44,6 @@ def _spelt_conversation(text: str) -> Any:
     return text
 
 
-def build_samples(
-    reward: Reward,
-    responses: Sequence[Any],
-    stop_reasons: Sequence[Any] | None = None,
-    fields: Mapping[str, Sequence[Any]] | None = None,
-    lead_ins: Sequence[str | None] | None = None,
-    first_row: int = 0,
-    every_turn: bool = False,
-) -> list[Sample]:
-    """One checked sample for each response. An error names its row, counted from `first_row`."""
-    fields = fields or {}
-    stops = {} if stop_reasons is None else {"stop_reason": stop_reasons}
-    check_columns({"responses": responses, **stops, **fields})
-    samples = []
-    for row, response in enumerate(responses):
-        try:
-            sample = reward.sample(
-                response,
-                None if stop_reasons is None else stop_reasons[row],
-                {name: values[row] for name, values in fields.items()},
-                None if lead_ins is None else lead_ins[row],
-                every_turn,
-            )
-        except (TypeError, ValueError) as error:
-            raise RowError(first_row + row, error) from None
-        samples.append(sample)
-    return samples
-
-
 class RowReader:
     """Reads samples for a reward from batches that have the `available` columns.
 
@@ -137,16 +108,22 @@ class RowReader:
         batch: Mapping[str, Sequence[Any]],
         first_row: int = 0,
     ) -> list[Sample]:
-        """Samples of these responses, with the batch's fields."""
-        return build_samples(
-            self.reward,
-            responses,
-            stop_reasons,
-            {name: x.read(batch[x.column], first_row) for name, x in self.fields.items()},
-            list(map(_lead_in, batch[self._lead_in])) if self._lead_in else None,
-            first_row,
-            self.every_turn,
-        )
+        """Samples of these responses, with the batch's fields. An error names its row."""
+        fields, unknown = self.field_cells(batch, first_row), [None] * len(responses)
+        stops = unknown if stop_reasons is None else stop_reasons
+        lead_ins = list(map(_lead_in, batch[self._lead_in])) if self._lead_in else unknown
+        check_columns({"responses": responses, "stop_reason": stops, **fields})
+        samples, build = [], self.reward.sample
+        for row, response in enumerate(responses):
+            own = {name: cells[row] for name, cells in fields.items()}
+            try:
+                samples.append(build(response, stops[row], own, lead_ins[row], self.every_turn))
+            except (TypeError, ValueError) as error:
+                raise RowError(first_row + row, error) from None
+        return samples
+
+    def field_cells(self, batch: Mapping[str, Sequence[Any]], first_row: int = 0) -> dict[str, Any]:
+        return {name: x.read(batch[x.column], first_row) for name, x in self.fields.items()}
 
 
 def _with_reasoning(response: object, reasoning: object) -> object:

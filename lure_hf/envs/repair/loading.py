@@ -53,9 +53,7 @@ def packaged_tasks() -> TaskSet:
 
 
 def task_set(tasks: Iterable[Task] | None) -> TaskSet:
-    if tasks is None:
-        return packaged_tasks()
-    return tasks if isinstance(tasks, TaskSet) else TaskSet(tasks)
+    return packaged_tasks() if tasks is None else TaskSet(tasks)
 
 
 def load_tasks(

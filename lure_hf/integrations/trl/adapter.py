@@ -13,7 +13,7 @@ from lure_hf.integrations.trl.trainer import find_trainer, reject_dropped_column
 from lure_hf.parallel import Workers, checked_workers, measure_samples
 from lure_hf.rewards.base import Measurement, Reward, checked_reward
 from lure_hf.rewards.library import create_library_reward
-from lure_hf.rows import build_samples, checked_renames, field_paths
+from lure_hf.rows import RowReader, checked_renames
 from lure_hf.tokens import CompletionReader, as_ids, text_tokenizer, tokenizer_stop_ids
 
 _NOT_COLUMNS = ("trainer_state", "log_metric", "log_extra", "environments")
@@ -98,12 +98,12 @@ class TrlReward:
         stops = reader.stop_reasons(completion_ids)
         responses, lead_ins = reader.read(prompts, completions, completion_ids)
         columns = {name: x for name, x in passed.items() if name not in _NOT_COLUMNS} | prompt
-        paths = field_paths(self.reward, list(columns), self.renames)
-        fields = {name: path.read(columns[path.column]) for name, path in paths.items()}
-        samples = build_samples(self.reward, responses, stops, fields, lead_ins)
+        columns["lead_in"] = lead_ins
+        rows = RowReader(self.reward, [*columns, "completion"], self.renames)
+        samples = rows.build(responses, stops, columns)
         if measurements := measure_samples(self.reward, samples, self.workers):
-            inputs = {"stop_reason": stops, "lead_in": lead_ins, "response": responses, **fields}
-            log.write(measurements, inputs, trainer, passed)
+            inputs = {"stop_reason": stops, "lead_in": lead_ins, "response": responses}
+            log.write(measurements, inputs | rows.field_cells(columns), trainer, passed)
         return measurements
 
     def reader(self, trainer: Any) -> CompletionReader:

@@ -52,9 +52,13 @@ def check_setup(
         trainer, reward = reward, None
     if is_trainer(trainer) and all(given is None for given in (reward, tokenizer, dataset)):
         datasets = trainer_datasets(trainer)
+        functions = list(zip(trainer.reward_funcs, trainer.reward_weights.tolist(), strict=True))
         max_completion_length = max_completion_length or trainer.max_completion_length
     elif trainer is None and tokenizer is not None and dataset is not None:
         datasets = _splits(dataset)
+        if not isinstance(reward, list | tuple):
+            reward = [reward if isinstance(reward, TrlReward | TrlComponent) else TrlReward(reward)]
+        functions = [(function, 1.0) for function in reward]
     else:
         raise TypeError(
             "Call check_setup(trainer) with a GRPOTrainer or RLOOTrainer, "
@@ -62,8 +66,7 @@ def check_setup(
         )
     if too_old := unsupported_trl():
         return _printed([too_old])
-    functions = _weighted_functions(reward, trainer)
-    found = _unfit_alone([function for function, weight in functions if weight])
+    found = _unfit_alone(functions)
     for adapter, weighted in _rewards_in(functions).items():
         try:
             reject_dropped_columns(trainer, weighted, adapter.renames)
@@ -95,22 +98,11 @@ def _splits(dataset: Any) -> dict[str, Any]:
     return splits
 
 
-def _weighted_functions(given: Any, trainer: Any) -> list[tuple[Any, float]]:
-    """The reward functions to check, each with its weight in the run."""
-    if trainer is not None:
-        return list(zip(trainer.reward_funcs, trainer.reward_weights.tolist(), strict=True))
-    if isinstance(given, list | tuple):
-        return [(function, 1.0) for function in given]
-    is_adapted = isinstance(given, TrlReward | TrlComponent)
-    return [(given if is_adapted else TrlReward(given), 1.0)]
-
-
-def _unfit_alone(functions: list[Any]) -> list[str]:
-    """The rewards' own warnings, if every one of the functions is unfit to train on alone."""
-    adapters = [getattr(function, "adapter", function) for function in functions]
-    ours = [adapter.reward for adapter in adapters if isinstance(adapter, TrlReward)]
-    warnings = [warning for reward in ours if (warning := reward.summaries.unfit_alone)]
-    return warnings if len(warnings) == len(functions) else []
+def _unfit_alone(functions: list[tuple[Any, float]]) -> list[str]:
+    """The rewards' own warnings, if every function with a weight is unfit to train on alone."""
+    adapters = [getattr(function, "adapter", function) for function, weight in functions if weight]
+    warnings = [isinstance(x, TrlReward) and x.reward.summaries.unfit_alone for x in adapters]
+    return list(map(str, warnings)) if all(warnings) else []
 
 
 def _rewards_in(functions: list[tuple[Any, float]]) -> dict[TrlReward, Reward]:

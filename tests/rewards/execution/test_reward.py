@@ -7,7 +7,7 @@ import pytest
 
 from lure_hf import create_test_reward
 from lure_hf.rewards.execution import MissingLibraryWarning
-from lure_hf.rows import build_samples
+from lure_hf.rows import RowReader
 
 REWARD = create_test_reward()
 TESTS = ["assert add(2, 2) == 4", "assert add(1, 2) == 3"]
@@ -144,7 +144,7 @@ def test_setup_problems_name_missing_libraries_and_broken_tests():
         "tests": [TESTS, "import not_installed\nassert f()"],
         "appropriate_libraries": [["NumPy", "python-dateutil>=2", "json", "Cartopy"], None],
     }
-    libraries, tests = REWARD.setup_problems(build_samples(REWARD, ["", ""], None, fields))
+    libraries, tests = REWARD.setup_problems(samples_of(["", ""], **fields))
     assert "are not installed: Cartopy." in libraries
     assert tests.startswith("Row 1: The import on line 1")
 
@@ -157,7 +157,7 @@ def test_the_users_mistakes_raise_even_with_no_code_to_run():
     with pytest.raises(ValueError, match="not_installed"):
         REWARD("I cannot.", tests="import not_installed\nassert f()")
     with pytest.raises(ValueError, match="Row 1: The tests must be valid Python"):
-        build_samples(REWARD, ["", ""], None, {"tests": [TESTS, "assert ("]})
+        samples_of(["", ""], tests=[TESTS, "assert ("])
 
 
 @pytest.mark.parametrize(
@@ -175,9 +175,14 @@ def test_options_are_checked_at_once(options):
         create_test_reward(**options)
 
 
+def samples_of(responses, **fields):
+    batch = {"response": responses, **fields}
+    return RowReader(REWARD, batch, {}).samples(batch)
+
+
 def test_a_pickled_reward_measures_a_batch_in_order():
     reward = pickle.loads(pickle.dumps(REWARD))
-    samples = build_samples(reward, [RIGHT, "", FLAWED] * 3, None, {"tests": [TESTS] * 9})
+    samples = samples_of([RIGHT, "", FLAWED] * 3, tests=[TESTS] * 9)
     assert list(map(reward.score, reward.measure_batch(samples))) == [1, 0, 0.5] * 3
 
 
