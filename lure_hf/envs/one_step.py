@@ -1,12 +1,15 @@
 """Any reward as a one-step environment, for trainers in the style of NeMo-RL."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Collection, Mapping, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import groupby
+from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
 
-from lure_hf.envs.rollout_metrics import rollout_metrics
+from pydantic import BaseModel
+
 from lure_hf.errors import RowError
 from lure_hf.inputs import check_columns, check_type, plain
 from lure_hf.parallel import Workers, checked_workers, measure_samples, stop_workers
@@ -18,7 +21,6 @@ from lure_hf.tokens import opener_ending
 
 MessageLog = Sequence[Mapping[str, Any]]
 _Batch = TypeVar("_Batch", bound=Mapping[str, Any])
-_MESSAGE = "<last assistant message>"  # The response's column, named so that no metadata has it.
 
 
 class EnvironmentReturn(NamedTuple):
@@ -33,6 +35,16 @@ class EnvironmentReturn(NamedTuple):
     rewards: Any
     terminateds: Any
     answers: list[str | None] | None
+
+
+class Rollouts(BaseModel):
+    """What the metrics read of a batch."""
+
+    rewards: list[float]
+    is_end: list[float]
+    generation_lengths: list[float]
+    prompt_lengths: list[float]
+    text: list[Any]
 
 
 class RewardEnvironment:
@@ -60,7 +72,7 @@ class RewardEnvironment:
         self.stop_strings = None if stop_strings is None else list(stop_strings)
         if isinstance(stop_strings, str) or not all(isinstance(x, str) for x in stop_strings or ()):
             raise TypeError(f"stop_strings must be a list of texts or None, not {stop_strings!r}.")
-        self._renames = checked_renames(reward, columns) | {"response": _MESSAGE}
+        self._renames = checked_renames(reward, columns)
         self._is_shut_down = False
 
     def step(
@@ -88,8 +100,26 @@ class RewardEnvironment:
     def global_post_process_and_metrics(
         self, batch: _Batch
     ) -> tuple[_Batch, dict[str, float | int]]:
-        """The batch as it came, and its metrics under the reward's name."""
-        metrics = rollout_metrics(batch)
+        """The batch as it came, and its metrics under the reward's name.
+
+        A rollout that did not end properly counts as a reward of 0. An empty batch gives zeros.
+        """
+        rows = Rollouts(**{x: plain(batch[x]) for x in Rollouts.model_fields if x in batch})
+        check_columns(vars(rows))
+        rewards = [reward * end for reward, end in zip(rows.rewards, rows.is_end, strict=True)]
+        # Equal prompts must match, whether they are text, token ids or chat messages.
+        as_text = json.JSONEncoder(sort_keys=True, default=lambda part: repr(plain(part))).encode
+        prompts = list(map(as_text, rows.text))
+        passed = {prompt for prompt, reward in zip(prompts, rewards, strict=True) if reward > 0}
+        metrics = {
+            "mean_reward": _mean(rewards),
+            "max_reward": max(rewards, default=0.0),
+            "pass_at_samples_per_prompt": _mean([prompt in passed for prompt in set(prompts)]),
+            "fraction_properly_ended": _mean(rows.is_end),
+            "num_problems_in_batch": len(rewards),
+            "generation_lengths": _mean(rows.generation_lengths),
+            "prompt_lengths": _mean(rows.prompt_lengths),
+        }
         return batch, {f"{self.reward.name}/{name}": value for name, value in metrics.items()}
 
     def shutdown(self) -> None:
@@ -99,7 +129,7 @@ class RewardEnvironment:
         self._is_shut_down = True
 
     def _samples(self, logs: Sequence[MessageLog], metadata: Sequence[Any]) -> list[Sample]:
-        rows = []
+        messages, rows = [], []
         for row, (log, given) in enumerate(zip(logs, metadata, strict=True)):
             try:
                 check_type("Its metadata", given, Mapping | None, "a dict")
@@ -108,16 +138,19 @@ class RewardEnvironment:
                 raise RowError(row, error) from None
             # These trainers log the rendered prompt, whose template may have opened the reasoning.
             lead_in = opener_ending(prompt, self.reward.reasoning_tags)
-            rows.append({**(given or {}), _MESSAGE: message, "lead_in": lead_in})
+            messages.append(message)
+            rows.append({**(given or {}), "lead_in": lead_in})
         samples: list[Sample] = []
         # Rows from several datasets may have different names for one field.
         for keys, alike in groupby(rows, key=tuple):
+            start, run = len(samples), list(alike)
             try:
-                reader, run = RowReader(self.reward, keys, self._renames), list(alike)
+                reader = RowReader(self.reward, keys, self._renames, needs_response=False)
             except MissingColumnError as error:
-                raise RowError(len(samples), error) from None
-            columns = {key: [cells[key] for cells in run] for key in reader.columns}
-            samples += reader.samples(columns, first_row=len(samples))
+                raise RowError(start, error) from None
+            cells = {key: [each[key] for each in run] for key in reader.columns}
+            stops = reader.stop_reasons(cells, start)
+            samples += reader.build(messages[start : start + len(run)], stops, cells, start)
         return samples
 
 
@@ -138,3 +171,7 @@ def _float32(values: list[float]) -> Any:
         return import_module("numpy").array(values, dtype="float32")
     torch = import_module("torch")
     return torch.tensor(values, dtype=torch.float32, device="cpu")
+
+
+def _mean(values: Collection[float]) -> float:
+    return fmean(values) if values else 0.0

@@ -27,11 +27,7 @@ class HashedPackage(ModuleType):
     """The class of the `lure_hf` module, for a function such as `lambda x: lure_hf.annotate(x)`."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _import, (self.__name__, scorer_state(None))
-
-
-def _import(name: str, _state: object) -> ModuleType:
-    return import_module(name)
+        return import_module, (self.__name__,), {"_scorer_state": scorer_state(None)}
 
 
 def scorer_state(reward: Reward | None) -> tuple[str, ...]:

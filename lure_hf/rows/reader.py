@@ -16,6 +16,7 @@ from lure_hf.sample import Sample
 _LIST_COLUMNS = ("responses", "completions", "messages", "conversations", "conversation")
 RESPONSE_COLUMNS = ("response", "completion", *_LIST_COLUMNS, "model_patch")
 STOP_COLUMNS = ("finish_reason", "stop_reason", "done_reason", "finish_reasons", "stop_reasons")
+_NOWHERE = ColumnPath("")
 
 
 def response_cells(path: ColumnPath, cells: Sequence[Any], first_row: int = 0) -> Sequence[Any]:
@@ -47,6 +48,8 @@ def _spelt_conversation(text: str) -> Any:
 class RowReader:
     """Reads samples for a reward from batches that have the `available` columns.
 
+    Without `needs_response`, the caller has the responses and gives them to `build`.
+
     Attributes:
         response, fields: Where the response is, and each row field that has a column.
         from_eval: Whether the rows are answers that `lure-hf eval` saved.
@@ -58,13 +61,14 @@ class RowReader:
         available: Iterable[str],
         renames: Mapping[str, str],
         every_turn: bool = False,
+        needs_response: bool = True,
     ) -> None:
         columns = list(available)
         self.reward, self.every_turn = reward, every_turn
         # Only in Ollama's rows is `message` known to be the answer, and `thinking` its reasoning.
         from_ollama = find_column(columns, "done_reason") is not None
         usual = (*RESPONSE_COLUMNS, "message") if from_ollama else RESPONSE_COLUMNS
-        self.response = locate("response", usual, columns, renames, True) or ColumnPath("")
+        self.response = locate("response", usual, columns, renames, needs_response) or _NOWHERE
         self._reasoning = find_column(columns, "thinking") if from_ollama else None
         # Only in the files that `eval` saves is `reasoning` known to be the model's own.
         self.from_eval = "tasks_version" in columns

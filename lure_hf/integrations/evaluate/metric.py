@@ -138,7 +138,8 @@ class Lure(evaluate.Metric):  # type: ignore[misc]
         if not self._is_gathering:
             raise TypeError(
                 "evaluate.combine would drop inputs such as stop_reasons as it adds rows. Give the "
-                "rows to its compute, or add them to each metric in its evaluation_modules."
+                "rows to its compute, or add them to each metric in its evaluation_modules. "
+                "Combine the metrics again first, as the earlier ones have taken these rows."
             )
         return list(self.features)
 

@@ -98,12 +98,12 @@ class TrlReward:
         stops = reader.stop_reasons(completion_ids)
         responses, lead_ins = reader.read(prompts, completions, completion_ids)
         columns = {name: x for name, x in passed.items() if name not in _NOT_COLUMNS} | prompt
-        columns["lead_in"] = lead_ins
-        rows = RowReader(self.reward, [*columns, "completion"], self.renames)
-        samples = rows.build(responses, stops, columns)
+        rows = RowReader(self.reward, [*columns, "lead_in"], self.renames, needs_response=False)
+        samples = rows.build(responses, stops, columns | {"lead_in": lead_ins})
         if measurements := measure_samples(self.reward, samples, self.workers):
-            inputs = {"stop_reason": stops, "lead_in": lead_ins, "response": responses}
-            log.write(measurements, inputs | rows.field_cells(columns), trainer, passed)
+            inputs = rows.field_cells(columns)
+            inputs.update(stop_reason=stops, lead_in=lead_ins, response=responses)
+            log.write(measurements, inputs, trainer, passed)
         return measurements
 
     def reader(self, trainer: Any) -> CompletionReader:

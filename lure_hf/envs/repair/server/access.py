@@ -47,7 +47,8 @@ class AccessCheck:
         # It cannot know the token, so the host's name matters only on a server that has none.
         local = _address((scope.get("server") or ("",))[0])
         exposed = origin is not None or (local is not None and local.is_loopback)
-        if exposed and self._token is None and not self._is_ours(_host_name(host)):
+        is_ours = (name := _host_name(host)) in self._allowed_hosts or _address(name) is not None
+        if exposed and self._token is None and not is_ours:
             return 403, "The Host header names another site. If it is yours, use --allow-host."
         if self._token is not None and scope["path"] not in _NEED_NO_TOKEN:
             scheme, _, given = headers.get("authorization", "").partition(" ")
@@ -55,9 +56,6 @@ class AccessCheck:
             if scheme.lower() != "bearer" or not matches:
                 return 401, "This server needs its token, as 'Authorization: Bearer TOKEN'."
         return None
-
-    def _is_ours(self, name: str) -> bool:
-        return name in self._allowed_hosts or _address(name) is not None
 
 
 def _bounded(receive: Receive) -> Receive:
