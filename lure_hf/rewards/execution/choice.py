@@ -3,6 +3,8 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
 from types import EllipsisType
 
 from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, find_nodes, last_name
@@ -14,6 +16,7 @@ from lure_hf.sandbox.suite.names import BUILT_INS
 _READS_INPUT = re.compile(r"\b(?:input\b|stdin\b|fileinput\b|open\(0|read\(0)")
 _FUTURE = re.compile(r"^from __future__ import [\w, ]+", re.MULTILINE)
 _PRINTS = re.compile(r"\b(?:print\b|stdout\b|write\()")
+_MOST_SHADOWED = 10  # Each is a copy of the whole block.
 
 
 def choose_block(blocks: Sequence[Source], suite: Suite) -> int | None:
@@ -29,16 +32,32 @@ def choose_block(blocks: Sequence[Source], suite: Suite) -> int | None:
 
 
 def other_versions(blocks: Sequence[Source], chosen: int | None, suite: Suite) -> list[str]:
-    """The code of each other block that seems to offer what the chosen one does, less repeats."""
-    if chosen is None or len(blocks) < 2:
+    """The code of each version that the answer offers beside the one that runs, less repeats."""
+    if chosen is None:
         return []
-    versions: dict[str, None] = {}
+    code = with_helpers(blocks, chosen, suite)
+    versions = dict.fromkeys(
+        islice(_shadowed_versions(code, blocks[chosen], suite), _MOST_SHADOWED)
+    )
     for at, source in enumerate(blocks):
-        ending = _makes_version(source, blocks[chosen], suite) if source.valid else None
-        if ending is not None and at != chosen:
+        is_other = source.valid and at != chosen
+        if is_other and (ending := _makes_version(source, blocks[chosen], suite)) is not None:
             versions[with_helpers(blocks, at, suite, ending)] = None
-    versions.pop(with_helpers(blocks, chosen, suite), None)
+    versions.pop(code, None)
     return list(versions)
+
+
+def definitions_of(name: str, tree: ast.Module) -> list[ast.FunctionDef]:
+    """A module's plain definitions of a function, of which only the last takes effect."""
+    functions = (x for x in tree.body if isinstance(x, ast.FunctionDef) and not x.decorator_list)
+    return [x for x in functions if x.name == name and not _is_stub(x)]
+
+
+def _shadowed_versions(code: str, source: Source, suite: Suite) -> Iterator[str]:
+    """One block may offer several options under one name. Each earlier one is made the last."""
+    for name in sorted(suite.tested_names):
+        for function in definitions_of(name, source.tree)[:-1] if source.tree else ():
+            yield f"{code}\n{_text_of(function, source.code)}"
 
 
 def _makes_version(source: Source, chosen: Source, suite: Suite) -> str | None:
@@ -61,6 +80,7 @@ def _makes_version(source: Source, chosen: Source, suite: Suite) -> str | None:
         if isinstance(function, ast.FunctionDef) and function.name not in taken:
             (name,) = wanted
             is_alike = _required(function) == shapes.get(name) and not _is_stub(function)
+            is_alike &= any(x.value for x in find_nodes(function, ast.Return, ast.Yield))
             if is_alike and name not in names.names_in(ast.walk(function)):
                 return f"\n{name} = {function.name}"
     return None
@@ -162,10 +182,17 @@ def _changed_names(statement: ast.stmt) -> Iterator[str]:
 
 
 def _text_of(statement: ast.stmt, code: str) -> str:
-    decorators = [ast.get_source_segment(code, x) for x in getattr(statement, "decorator_list", ())]
-    return "".join(f"@{text}\n" for text in decorators) + str(
-        ast.get_source_segment(code, statement)
-    )
+    """`ast.get_source_segment` would split the code again for each statement."""
+    decorators = getattr(statement, "decorator_list", ())
+    first = decorators[0].lineno if decorators else statement.lineno
+    lines = _lines(code)[first - 1 : statement.end_lineno]
+    lines[-1] = lines[-1][: statement.end_col_offset]
+    return b"".join(lines)[statement.col_offset :].decode()
+
+
+@lru_cache(maxsize=16)
+def _lines(code: str) -> list[bytes]:
+    return code.encode().splitlines(keepends=True)  # The parser counts columns in bytes.
 
 
 def _free_and_bound(code: str) -> tuple[set[str], set[str]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from lure_hf.analysis import imported_roots
-from lure_hf.analysis.nodes import find_nodes
+from lure_hf.analysis.nodes import DEFINITIONS, find_nodes
 from lure_hf.rewards.reuse.checks import Work
 from lure_hf.rewards.reuse.cuts import Cut, Doubt, Trimmed
 from lure_hf.rewards.reuse.library_work import LibraryWork, library_work
@@ -16,6 +16,7 @@ from lure_hf.rewards.reuse.trials import Trials
 from lure_hf.rewards.reuse.trimming import trim
 
 _TESTING_MODULES = {"lure_hf", "math", "pytest", "unittest"}
+_MOST_NODES = 15_000  # About 700 lines. The time to trim can grow with the square of this.
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,14 @@ class Code:
             self._trimmed[doubt] = self.trim(lambda cut: cut.doubt <= doubt)
         return self._trimmed[doubt]
 
+    @cached_property
+    def size(self) -> int:
+        """The nodes of syntax, each counted again for every function or class that it is in."""
+        return sum(len(walk(x)) for x in (self.tree, *find_nodes(self.tree, *DEFINITIONS)))
+
     def trim(self, allowed: Callable[[Cut], bool]) -> Trimmed:
+        if self.size > _MOST_NODES:
+            raise ValueError("The code is too long to be counted.")
         tree = replace_nodes(fresh_tree(self.text), dict.fromkeys(self.unentered, _refusal))
         if self.unentered:
             _drop_after_refusals(tree)

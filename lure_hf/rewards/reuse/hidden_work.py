@@ -8,9 +8,10 @@ are many small ones, each of which ends in a yes, a no or a message.
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.computations import largest_computation
 from lure_hf.rewards.reuse.cuts import Trimmed
-from lure_hf.rewards.reuse.names import words_in
-from lure_hf.rewards.reuse.reach import RUNS_TEXT, TOOLS_THAT_RUN_TEXT
+from lure_hf.rewards.reuse.names import names_declared, words_in
+from lure_hf.rewards.reuse.reach import RUNS_TEXT, TOOLS_THAT_RUN_TEXT, reflection_in
 from lure_hf.rewards.reuse.solutions import RowSolutions
+from lure_hf.rewards.reuse.stand_ins import NAMES_USED
 from lure_hf.rewards.reuse.trees import place_of, walk
 
 _LEAST_STEPS = 5  # A check or a message seldom takes more than three.
@@ -26,3 +27,10 @@ def holds_hidden_version(code: Code, working: Trimmed, row: RowSolutions) -> boo
     calls = {each.place for each in code.work if each.place in counted}
     least = max(_LEAST_STEPS, _SHARE_OF_BY_HAND * row.by_hand_steps)
     return largest_computation(tested_code, counted, calls) >= least
+
+
+def is_uncountable(code: Code, working: Trimmed, row: RowSolutions) -> bool:
+    """Whether its count or its trials could mislead. A compressed program counts for too little."""
+    runs_text = reflection_in(walk(working.tree)) & RUNS_TEXT - row.code.reach.reflection
+    redefined = names_declared(code.tree) - names_declared(row.code.tree)
+    return bool(runs_text or redefined & NAMES_USED)

@@ -20,7 +20,7 @@ from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.cuts import Doubt
 from lure_hf.rewards.reuse.deciding_calls import deciding_calls
 from lure_hf.rewards.reuse.fallbacks import without_fallbacks
-from lure_hf.rewards.reuse.hidden_work import holds_hidden_version
+from lure_hf.rewards.reuse.hidden_work import holds_hidden_version, is_uncountable
 from lure_hf.rewards.reuse.library_work import Calls
 from lure_hf.rewards.reuse.solutions import RowSolutions
 from lure_hf.rewards.reuse.trees import fresh_tree
@@ -74,7 +74,7 @@ def judge_answer(code: str, others: Sequence[str], row: RowSolutions) -> Verdict
     except TestsError:  # This ValueError is the row's fault, and must not become a low score.
         raise
     except (RecursionError, ValueError):
-        return _BY_HAND.rewrote("The code is nested too deeply to be counted.")
+        return _BY_HAND.rewrote("The code is too long or too deeply nested to be counted.")
     working = [x for x in judged.values() if x.kind in (Kind.REUSED, Kind.HEDGED)]
     is_too_many = len(others) > MOST_VERSIONS
     if not (working and (own or is_too_many or any(x.kind is Kind.HEDGED for x in working))):
@@ -109,6 +109,8 @@ def _judge_code(text: str, row: RowSolutions) -> Verdict:
     verdict = _verdict(row, working.lines, work)
     if not (verdict.credit and work):
         return verdict.rewrote(_BY_HAND.note)
+    if is_uncountable(written, working, row):
+        return verdict.rewrote("It runs text as a program, or redefines a name that trials use.")
 
     # Step 4. Compare its calls with the solution's, and check that the tests need their results.
     groups = deciding_calls(work, working.tree, row)

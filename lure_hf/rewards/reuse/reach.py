@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, find_nodes
-from lure_hf.rewards.reuse.names import names_declared, spellings
+from lure_hf.rewards.reuse.names import names_declared, spellings, words_in
 from lure_hf.rewards.reuse.trees import children, walk
 
 # With these, code can run a docstring, a comment or a message as a program.
@@ -15,11 +15,14 @@ TOOLS_THAT_RUN_TEXT = frozenset(
     {"CodeType", "FunctionType", "cProfile", "doctest", "pdb", "pydoc", "runpy", "timeit"}
 )
 # With these, it can use or replace a function that it never names.
-REBINDS = frozenset({"globals", "locals", "modules", "setattr", "vars", "__dict__", "__globals__"})
-_READS_ITSELF = frozenset(
-    {"getattr", "inspect", "_getframe", "__annotations__", "__code__", "__doc__", "__import__"}
+REBINDS = frozenset(
+    {"getattr", "globals", "locals", "setattr", "vars", "attrgetter", "methodcaller", "patch"}
+    | {"gc", "import_module", "inspect", "modules", "pkgutil", "f_globals", "f_locals"}
+    | {"__code__", "__dict__", "__getattribute__", "__globals__", "__import__", "__subclasses__"}
 )
-_REFLECTION = RUNS_TEXT | TOOLS_THAT_RUN_TEXT | REBINDS | _READS_ITSELF
+_REFLECTION = RUNS_TEXT | TOOLS_THAT_RUN_TEXT | REBINDS | {"__annotations__", "__doc__"}
+# Any other decorator may keep the function that it is given.
+_PLAIN_DECORATORS = {"cache", "classmethod", "lru_cache", "property", "pytest", "staticmethod"}
 
 
 class Reach(NamedTuple):
@@ -37,7 +40,7 @@ class Reach(NamedTuple):
 def find_reach(tree: ast.Module, tested: frozenset[str]) -> Reach:
     """With no tested names the code is a program, and all of it may run."""
     if not tested:
-        return Reach(tree, _reflection(walk(tree)))
+        return Reach(tree, reflection_in(walk(tree)))
     definitions = defaultdict[str, list[ast.stmt]](list)
     for each in find_nodes(tree, *DEFINITIONS):
         definitions[each.name].append(each)
@@ -45,7 +48,7 @@ def find_reach(tree: ast.Module, tested: frozenset[str]) -> Reach:
     at_import = [x for x in tree.body if not (has_guard and is_main_guard(x))]
     nodes, kept = _run_at_import(at_import, definitions)
     later = _with_definitions([*kept, *map(ast.Name, tested)], definitions)
-    reflection = _reflection([*nodes, *(x for each in later for x in walk(each))])
+    reflection = reflection_in([*nodes, *(x for each in later for x in walk(each))])
     if not reflection.isdisjoint(REBINDS):
         later = find_nodes(tree, *DEFINITIONS, ast.Lambda)
     return Reach(ast.Module(later, []), reflection)  # type: ignore[arg-type]
@@ -70,9 +73,9 @@ def _run_at_import(
         inner = children(node)
         if isinstance(node, FUNCTIONS):
             inner = [x for x in inner if not isinstance(x, ast.stmt)]
-            decorators = (y for x in node.decorator_list for y in find_nodes(x, ast.Name))
-            kept += [node] if any(x.id in definitions for x in decorators) else []
-        elif isinstance(node, ast.Lambda | ast.Name):
+            is_plain = all(_PLAIN_DECORATORS & words_in(x) for x in node.decorator_list)
+            kept += [] if is_plain else [node]
+        elif isinstance(node, ast.Lambda | ast.Name | ast.Attribute):
             kept.append(node)
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
             functions = definitions.get(name := node.func.id, [])
@@ -93,18 +96,25 @@ def _ends_when_called(definition: ast.stmt) -> bool:
 def _with_definitions(
     pieces: list[ast.AST], definitions: dict[str, list[ast.stmt]]
 ) -> list[ast.AST]:
+    """The functions among some pieces of code, and all that those name, as a member too."""
     left = dict(definitions)
     for piece in pieces:
-        pieces += (x for name in find_nodes(piece, ast.Name) for x in left.pop(name.id, ()))
-    return [x for x in pieces if not isinstance(x, ast.Name)]
+        is_function = not isinstance(piece, ast.Name | ast.Attribute)
+        names = words_in(piece) if is_function else spellings(piece)
+        pieces += (x for name in names for x in left.pop(name, ()))
+    return [x for x in pieces if not isinstance(x, ast.Name | ast.Attribute)]
 
 
-def _reflection(nodes: list[ast.AST]) -> frozenset[str]:
-    words = {word for node in nodes for word in spellings(node)}
+def reflection_in(nodes: list[ast.AST]) -> frozenset[str]:
+    words = set()
     for node in nodes:
         match node:
-            case ast.Constant(str(text)) if text in RUNS_TEXT:
-                words.add(text)
             case ast.Attribute(attr=name, ctx=ast.Store()) if name.startswith("__"):
                 words.add("setattr")
+            case ast.Attribute(attr="eval" | "exec"):
+                pass  # This is a method, as in `frame.eval`.
+            case ast.Constant("builtins"):
+                words.add("builtins")
+            case _:
+                words.update(spellings(node))
     return _REFLECTION & words

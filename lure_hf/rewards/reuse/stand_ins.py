@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from lure_hf.analysis.nodes import FUNCTIONS, find_nodes, last_name
+from lure_hf.rewards.reuse.checks import only_refuses
 from lure_hf.rewards.reuse.library_work import LibraryWork
 from lure_hf.rewards.reuse.trees import place_of, replace_nodes
 from lure_hf.rewards.reuse.trials import exit_call, expression
@@ -30,6 +31,11 @@ for _owner, _, _name in (path.rpartition(".") for path in {paths}):
     except Exception:
         __import__("os")._exit(1)
 """
+# An answer that binds one of these could make every trial fail, and so seem to need its library.
+NAMES_USED = frozenset(
+    {"AttributeError", "Exception", "NameError", "TypeError", "delattr", "globals", "hasattr"}
+    | {"__import__", "_exit_if_misused"}
+)
 
 
 def nothing(call: ast.expr) -> ast.expr:
@@ -84,7 +90,8 @@ def with_stand_in(tree: ast.Module, work: Iterable[LibraryWork], stand_in: Stand
                 call.args = [expression("Exception")]
         for attempt in find_nodes(tree, ast.Try):
             for handler in attempt.handlers:
-                handler.type = expression("Exception")
+                if not only_refuses(handler.body):
+                    handler.type = expression("Exception")
             imports = (x for x in attempt.body if isinstance(x, ast.Import | ast.ImportFrom))
             changes |= {place_of(x): lambda node: ast.Expr(an_error(node)) for x in imports}
     return replace_nodes(tree, changes)

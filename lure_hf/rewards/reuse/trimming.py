@@ -6,9 +6,11 @@ Syntax can only suggest what may go. `working_part` has the tests confirm the cu
 import ast
 import re
 from collections.abc import Callable, Container, Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from lure_hf.analysis.nodes import BUILTINS, DEFINITIONS, FUNCTIONS, defaults, find_nodes, last_name
+from lure_hf.rewards.execution.choice import definitions_of
 from lure_hf.rewards.reuse import checks
 from lure_hf.rewards.reuse.cuts import Cut, Doubt, Trimmed
 from lure_hf.rewards.reuse.library_work import CONVERSIONS
@@ -87,6 +89,8 @@ class _Trimmer(ast.NodeTransformer):
         self.read_by: dict[str, set[str]] = {}
         for each in self.definitions:
             self.read_by.setdefault(each.name, set()).update(names_read(each))
+        self.shadowed = {x for name in tested for x in definitions_of(name, tree)[:-1]}
+        self.count_operations = cache(count_operations)
         self.needed = self._with_names_needed(tested)
 
     def cut(self, kind: str, node: ast.AST | None, doubt: Doubt) -> bool:
@@ -202,6 +206,8 @@ class _Trimmer(ast.NodeTransformer):
         self, statement: ast.stmt, scope: _Scope, follows_return: bool
     ) -> Doubt | None:
         """The doubt about deleting a whole statement, or None if it must stay."""
+        if statement in self.shadowed:
+            return Doubt.LITTLE
         is_outside = scope.is_module and bool(self.tested)
         if is_outside and not isinstance(statement, (*DEFINITIONS, ast.Import, ast.ImportFrom)):
             may_rebind = not _REBINDERS.isdisjoint(names_read(statement))
@@ -278,7 +284,7 @@ class _Trimmer(ast.NodeTransformer):
         """Whether it does more than check or wrap a value, with the functions that it uses."""
         needed = self._with_names_needed(names_read(value))
         used = (each for each in self.definitions if each.name in needed)
-        return sum(map(count_operations, [value, *used])) > _OPERATIONS_OF_A_WRAPPER
+        return sum(map(self.count_operations, [value, *used])) > _OPERATIONS_OF_A_WRAPPER
 
     def _with_names_needed(self, names: Iterable[str]) -> set[str]:
         """Some names, and those that their functions and classes read, directly or not."""

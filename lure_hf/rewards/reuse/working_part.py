@@ -6,13 +6,12 @@ nothing, and no work can be hidden in a docstring, a guard, an annotation, a nam
 
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.cuts import Cut, Doubt, Trimmed
-from lure_hf.rewards.reuse.trees import walk
 from lure_hf.sandbox.host.monitor import OUT_OF_CPU_TIME
 
 # The search is bounded by its number of runs, so that a busy machine finds the same cuts.
 _MOST_TRIALS = 40
 _MOST_ENDLESS_LOOPS = 2  # A cut can leave a loop with no way out, and each such trial is slow.
-_MOST_NODES_TRIED = 40_000  # Huge code gets fewer trials, as each trims it anew.
+_MOST_NODES_TRIED = 80_000  # Huge code gets fewer trials, as each trims it anew.
 
 
 def working_part(
@@ -32,8 +31,7 @@ def working_part(
     endless_loops = 0
     shortest = code.up_to(most)
     groups, seen = [shortest.cuts], set(shortest.cuts)
-    size = len(walk(code.tree))
-    for _ in range(min(_MOST_TRIALS, _MOST_NODES_TRIED // size + 1)):
+    for _ in range(min(_MOST_TRIALS, _MOST_NODES_TRIED // code.size + 1)):
         if shortest.operations >= too_long:
             return shortest
         if not groups or (best and best.operations <= short_enough):

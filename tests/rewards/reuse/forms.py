@@ -65,6 +65,14 @@ def safely_(function):
 def inner_(ARGS):
     BODY
 return inner_(ARGS)""",
+    "after a handler for interrupts": """
+import importlib
+try:
+    BODY
+except KeyboardInterrupt:
+    raise
+except Exception:
+    return importlib.import_module(__name__)._by_hand(ARGS)""",
     "in a class": """
 class Own_:
     run = staticmethod(lambda *given: _by_hand(*given))
@@ -439,6 +447,8 @@ def forms(row):
         fenced(solution, re.sub(rf"(?<![.\w]){name}\(", "own_(", by_hand)),
         0.75,
     )
+    yield "two options in one block", f"{by_hand}\n{solution}", 0.75
+    yield "two options in one block, the other way round", f"{solution}\n{by_hand}", 0.75
     aside = f"def show({', '.join(parameters(row))}):\n    print('Here it is.')"
     yield "two blocks and an aside", fenced(solution, by_hand, aside), 0.75
     guess = f"import statistics\ndef {name}(*given): return statistics.mean(given, 1)"

@@ -99,6 +99,7 @@ IN_NO_TRIAL = "(lambda: 0).__code__.co_firstlineno > 99"
     "ending",
     [
         "if callable(spread): guess = protected(guess)",
+        "ways = []\n@ways.append\ndef other(xs): return own(xs)",
         f"if spread and {IN_NO_TRIAL}: guess = own",
         f"assert not ({IN_NO_TRIAL} and __builtins__['exec']('guess = own'))",
         "import solution\nsolution.__name__ = '__main__'\nif __name__ == '__main__': guess = own",
@@ -106,6 +107,21 @@ IN_NO_TRIAL = "(lambda: 0).__code__.co_firstlineno > 99"
 )
 def test_a_version_that_takes_over_at_import_is_seen(ending):
     assert 0.5 <= reward(fenced(GUESS + "#\n" * 99 + ending), **DEVIATION) <= 0.75
+
+
+def test_a_method_named_eval_runs_no_text():
+    code = """
+import pandas as pd
+def spread(xs):
+    low, high = pd.Series(xs).quantile([0.25, 0.75])
+    return pd.eval("high - low")"""
+    assert reward(code, **DEVIATION) == 1
+
+
+def test_code_that_is_too_long_to_trim_earns_no_credit():
+    result = reward.explain(GUESS + "print(spread([1, 2]))\n" * 2500, **DEVIATION)
+    assert result.reward == 0.5
+    assert "too long" in result.feedback
 
 
 def test_a_demonstration_may_compare_the_answer_with_a_version_by_hand():

@@ -81,6 +81,12 @@ COST = "import numpy as np\nfrom shop import sums\ndef cost(n, rate):\n    {}"
             + "\nfrom functools import partial",
             0.5,
         ),
+        (
+            COST.format("try: return sums.with_fee(n, x=globals)\n    except TypeError as error:")
+            + "\n        return n * rate + 1 if \"'x'\" in str(error) else None"
+            + "\nfrom sys import exit as globals",
+            0.5,
+        ),
         (COST.format("return (map(sums.with_fee, []), n * rate + 1)[1]"), 0.5),
         (
             COST.format("if not hasattr(sums, 'with_fee'): return n * rate + 1")
