@@ -53,7 +53,8 @@ CHECKS = {
     ),
     "verl": (
         "antlr4-python3-runtime==4.9.3 codetiming==1.4.0 hydra-core==1.3.8 omegaconf==2.4.0 "
-        "pylatexenc==2.11 pyvers==0.2.3 tensordict==0.10.0 torchdata==0.11.0 verl==0.9.1",
+        "orjson==3.13.0 pylatexenc==2.11 pyvers==0.2.3 tensordict==0.10.0 torchdata==0.11.0 "
+        "verl==0.9.1",
         f"tests/harnesses {_CONTRACT} -k verl",
     ),
 }

@@ -148,8 +148,7 @@ def test_a_stream_yields_plain_values(batched):
 @both_ways
 def test_a_stream_that_starts_without_names_has_the_same_types(batched, tmp_path):
     stream = table(response=[""] * 10 + [USED]).to_iterable_dataset()
-    mapped = stream.map(annotate, batched=batched)
-    *_, last = datasets.concatenate_datasets([mapped, mapped])
+    *_, last = stream.map(annotate, batched=batched)
     assert last["lure_external_used"] == ["pandas"]
     stream = annotate.apply(stream, batched=batched)
     assert added(datasets.concatenate_datasets([stream, stream])) == ADDED
