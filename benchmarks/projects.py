@@ -20,8 +20,7 @@ import pandas as pd
 
 from lure_hf import create_reuse_reward
 from lure_hf.tasks import job_rows, task_rows
-from lure_hf.tasks.projects.jobs import Job
-from lure_hf.tasks.projects.words import words
+from lure_hf.tasks.projects.jobs import Job, words
 
 Row = dict[str, Any]
 Answers = Callable[[Row], Iterator[tuple[str, str]]]

@@ -40,14 +40,14 @@ class EvalRecords:
     def add(self, rows: BatchRows) -> None:
         settings = self._run.settings
         for name in SETTING_COLUMNS:
-            for cell in rows.column(name):
+            for cell in rows.batch.find(name):
                 settings.setdefault(name, {})[prompt_key(cell) or NOT_SET] = None
-        for cell in filter(None, rows.column("versions")):
+        for cell in filter(None, rows.batch.find("versions")):
             for name, _, version in (x.partition("==") for x in text_list(cell, "versions")):
                 settings.setdefault(name, {})[version] = None
-        counts = filter(None, map(prompt_key, rows.column("answers_wanted")))
+        counts = filter(None, map(prompt_key, rows.batch.find("answers_wanted")))
         self._wanted = max([self._wanted, *(int(x) for x in counts if x.isdecimal())])
-        self._uses_library += map(self._benchmark_use, rows.samples, rows.column("benchmark"))
+        self._uses_library += map(self._benchmark_use, rows.samples, rows.batch.find("benchmark"))
         keys = [hash(repr(sample.fields)) for sample in rows.samples]
         new = {x: y for x, y in zip(keys, rows.samples, strict=True) if x not in self._known_faults}
         faults = measure_each(self._fault_of_solution, new.values(), thread_count(True))

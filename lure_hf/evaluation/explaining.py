@@ -70,7 +70,7 @@ def fetch_examples(table: Table, settings: Settings, rows: Collection[int]) -> l
         for batch, _ in table.sample_batches():
             if here := [row - start for row in rows if start <= row < start + len(batch)]:
                 read = BatchRows(batch, settings)
-                samples, ids = [read.samples[row] for row in here], read.column(*ID_COLUMNS)
+                samples, ids = [read.samples[row] for row in here], batch.find(*ID_COLUMNS)
                 explained = measure_each(explain, samples, thread_count(reward.works_in_processes))
                 for row, sample, explanation in zip(here, samples, explained, strict=True):
                     about = _texts(read.prompts[row]), prompt_key(ids[row])

@@ -12,7 +12,7 @@ from typing import Any, cast
 
 from lure_hf.errors import some_of, unknown_name
 from lure_hf.evaluation.destinations import check_destinations
-from lure_hf.evaluation.generation.answer_file import answer_tasks, first_answer
+from lure_hf.evaluation.generation.answer_file import answer_tasks, open_answers
 from lure_hf.evaluation.generation.asking import Model, Row, check_counts
 from lure_hf.evaluation.runs import grade_runs
 from lure_hf.evaluation.settings import EVAL_REWARD, Settings
@@ -119,8 +119,9 @@ def evaluate_model(
     named = [Path(x).expanduser() for x in given if isinstance(x, str | os.PathLike)]
     check_destinations([*named, *settings.option_files], path, page=page)
     rows, version = read_tasks(tasks, settings.reward, settings.task_reading, project)
-    if project in (None, "unstated"):
-        rows, version = as_begun(first_answer(path), rows, version)
+    with open_answers(path) as (_, saved):
+        if saved and saved[0]["tasks_version"] != version and project in (None, "unstated"):
+            rows, version = as_begun(saved[0], rows, version)
     columns = dict.fromkeys(name for row in rows for name in row)
     if unknown := [name for name in by or () if find_column(columns, name) is None]:
         raise ValueError(unknown_name("column to group by:", unknown[0], columns))

@@ -31,19 +31,12 @@ class BatchRows:
                 self._refuse_mixed_names(reader.response.column)
             self.samples = reader.build(self.responses, reader.stop_reasons(cells), cells)
 
-    def column(self, *names: str) -> list[Any]:
-        """The first of these columns or paths that there is, or else None for each row."""
-        if (path := find_path(self.batch.columns, *names)) is None:
-            return [None] * len(self.batch)
-        with self.batch.placing_errors():
-            return list(path.read(self.batch.column(path.column)))
-
     @cached_property
     def prompts(self) -> list[Any]:
         """The prompt column, or else the start of each conversation."""
         (name,) = self._settings.columns_for("prompt", "prompt")
         has_column = find_path(self.batch.columns, name)
-        return self.column(name) if has_column else list(map(prompt_of, self.responses))
+        return self.batch.find(name) if has_column else list(map(prompt_of, self.responses))
 
     def _refuse_mixed_names(self, column: str) -> None:
         """A row whose text is under another usual name must not be scored as empty."""

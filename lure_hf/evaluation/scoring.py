@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache
 from hashlib import blake2b
 from time import monotonic
@@ -47,7 +47,7 @@ class Scorer:
         usual = ("project", "domain") if self._records else ()
         run.groups = {column: [] for column in (usual if settings.by is None else settings.by)}
         workers = settings.workers or min(usable_cores(), _MOST_WORKERS)
-        self._workers, self._call_size = checked_workers(workers, "--workers"), 32
+        self._workers = checked_workers(workers, "--workers")
         if self._workers == "ray":
             join_ray_cluster()
         self._values: list[dict[str, Floats]] = []
@@ -58,14 +58,18 @@ class Scorer:
 
     def score(self, keep: Callable[[Batch, list[Measurement]], None] | None = None) -> ScoredRun:
         """`keep` is given each batch with its measurements."""
-        read_before = 0.0
+        read_before, call_size = 0.0, 32
         with progress_display(quiet_seconds=2) as show:
             for batch, read in self._table.sample_batches():
                 rows = BatchRows(batch, self._settings)
                 self._add_rows(rows)
                 measurements: list[Measurement] = []
-                while len(measurements) < len(batch):
-                    measurements += self._measure_some(rows.samples[len(measurements) :])
+                while (done := len(measurements)) < len(batch):
+                    started, part = monotonic(), rows.samples[done : done + call_size]
+                    measurements += measure_samples(self._run.reward, part, self._workers)
+                    # A call takes a few seconds at most, so that a slow reward shows progress.
+                    if monotonic() - started < _QUICK_CALL_SECONDS and len(part) == call_size:
+                        call_size *= 4
                     share = read_before + (read - read_before) * len(measurements) / len(batch)
                     show(f"Scored {len(self._run.flags) + len(measurements):,} rows", share)
                 self._add_measurements(rows, measurements)
@@ -74,20 +78,12 @@ class Scorer:
                 read_before = read
         return self._finished()
 
-    def _measure_some(self, samples: Sequence[Sample]) -> list[Measurement]:
-        """A call takes a few seconds at most, so that a slow reward shows progress."""
-        started = monotonic()
-        found = measure_samples(self._run.reward, samples[: self._call_size], self._workers)
-        if monotonic() - started < _QUICK_CALL_SECONDS and len(found) == self._call_size:
-            self._call_size *= 4
-        return found
-
     def _add_rows(self, rows: BatchRows) -> None:
         run, steps = self._run, self._settings.columns_for("step", "step", "global_step")
         for key, cells in _key_columns(rows, self._settings).items():
             run.keys.setdefault(key, []).extend(_short_keys(cells))
         for column, seen in self._labels.items():
-            labels = [self._one_copy(prompt_key(cell) or BLANK) for cell in rows.column(column)]
+            labels = [self._one_copy(prompt_key(cell) or BLANK) for cell in rows.batch.find(column)]
             run.groups[column] += labels
             seen.update(labels)
             if len(seen) > _MOST_GROUPS:
@@ -95,7 +91,7 @@ class Scorer:
                     f"--by {column} gives more than {_MOST_GROUPS:,} groups. Choose a column with "
                     "fewer values, or write every row's scores with --out."
                 )
-        run.steps += map(_as_step, rows.column(*steps))
+        run.steps += map(_as_step, rows.batch.find(*steps))
         self._has_response = self._has_response or any(sample.turns for sample in rows.samples)
 
     def _add_measurements(self, rows: BatchRows, measurements: list[Measurement]) -> None:
@@ -151,12 +147,13 @@ def _check_columns(batch: Batch, settings: Settings) -> Iterator[str]:
 
 def _key_columns(rows: BatchRows, settings: Settings) -> dict[str, list[Any]]:
     """The columns that could tell which rows share a prompt, the preferred one first."""
+    batch, prompt = rows.batch, settings.renames.get("prompt", "prompt")
     if settings.cluster_by is not None:
-        return {settings.cluster_by: rows.column(settings.cluster_by)}
+        return {settings.cluster_by: batch.find(settings.cluster_by)}
     # Without a `project` beside it, a column named `job` may be anything, such as a batch job.
-    jobs = rows.column(JOB) if find_path(rows.batch.columns, "project") else rows.column()
-    ids, prompt = {x: rows.column(x) for x in ID_COLUMNS}, settings.renames.get("prompt", "prompt")
-    return {JOB: jobs, **ids, prompt: rows.prompts, SOURCE_ROW: rows.column(SOURCE_ROW)}
+    jobs = batch.find(JOB) if find_path(batch.columns, "project") else batch.find()
+    ids = {name: batch.find(name) for name in ID_COLUMNS}
+    return {JOB: jobs, **ids, prompt: rows.prompts, SOURCE_ROW: batch.find(SOURCE_ROW)}
 
 
 def _flags_of(sample: Sample) -> Iterator[str]:

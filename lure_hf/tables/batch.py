@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from lure_hf.errors import RowError
 from lure_hf.inputs import arrow_cells
-from lure_hf.rows import RESPONSE_COLUMNS, STOP_COLUMNS
+from lure_hf.rows import RESPONSE_COLUMNS, STOP_COLUMNS, find_path
 
 # About four million tokens, which is far more than any model writes in one response.
 MAX_ROW_CHARACTERS = 16_000_000
@@ -46,7 +46,9 @@ class Batch:
     def __len__(self) -> int:
         return len(self.places)
 
-    def column(self, name: str) -> list[Any]:
+    def column(self, name: str, rows: list[int] | None = None) -> list[Any]:
+        if rows is not None:
+            return list(map(self.column(name).__getitem__, rows))
         cells = self.columns[name]() if callable(self.columns[name]) else self.columns[name]
         if isinstance(cells, list):
             return cells
@@ -55,6 +57,13 @@ class Batch:
                 if cells.slice(row, 1).nbytes > MAX_ROW_CHARACTERS:
                     raise too_large(place)
         return arrow_cells(cells)
+
+    def find(self, *names: str) -> list[Any]:
+        """The first of these columns or paths that there is, or else None for each row."""
+        if (path := find_path(self.columns, *names)) is None:
+            return [None] * len(self)
+        with self.placing_errors():
+            return list(path.read(self.column(path.column)))
 
     def rows(self) -> Iterator[dict[str, Any]]:
         for cells in zip(*map(self.column, self.columns), strict=True):

@@ -6,14 +6,10 @@ from typing import Any
 from lure_hf.inputs import parsed_cell, plain
 from lure_hf.parsing.messages import assistant_turns
 from lure_hf.parsing.stop_reasons import deciding_reason, is_interruption
-from lure_hf.rows import ColumnPath, find_column, find_path, response_cells, samples_in
+from lure_hf.rows import find_column, find_path, response_cells, samples_in
 from lure_hf.tables.batch import Batch, ReadOptions
 
 SOURCE_ROW = "source_row"
-
-
-def _cells(batch: Batch, name: str, rows: list[int]) -> list[Any]:
-    return list(map(batch.column(name).__getitem__, rows))
 
 
 def _kept_whole(response: Any) -> Any:
@@ -34,14 +30,12 @@ def one_row_per_sample(
     path = find_path(batch.columns, *options.response_names)
     if path is None:
         return batch
-    stop_paths = list(filter(None, (find_path(batch.columns, x) for x in options.stop_names)))
     with batch.placing_errors():
         responses = response_cells(path, batch.column(path.column))
-        if all(type(response) is str for response in responses):
-            return batch
-        stops = [x.read(batch.column(x.column)) for x in stop_paths]
-    error_column = find_column(batch.columns, "error")
-    errors = batch.column(error_column) if error_column else [None] * len(batch)
+    if all(type(response) is str for response in responses):
+        return batch
+    stop_names = [str(x) for name in options.stop_names if (x := find_path(batch.columns, name))]
+    stops, errors = list(map(batch.find, stop_names)), batch.find("error")
     named_for_many = find_column([path.column], "responses", "completions") is not None
     rows, places, samples, changed = [], [], [], False
     for row, (response, place) in enumerate(zip(responses, batch.places, strict=True)):
@@ -61,10 +55,9 @@ def one_row_per_sample(
             samples.append(sample)
     if not changed:
         return batch
-    columns: dict[str, Any] = {name: partial(_cells, batch, name, rows) for name in batch.columns}
+    columns: dict[str, Any] = {name: partial(batch.column, name, rows) for name in batch.columns}
     columns[str(path)] = [_kept_whole(response) for response, _ in samples]
-    for stop_path in stop_paths or [ColumnPath("finish_reason")]:
-        columns[str(stop_path)] = [stop for _, stop in samples]
+    columns |= {name: [stop for _, stop in samples] for name in stop_names or ["finish_reason"]}
     if len(set(rows)) < len(rows):
         columns[SOURCE_ROW] = [rows_before + row + 1 for row in rows]
     return Batch(columns, places)

@@ -15,8 +15,6 @@ def as_begun(saved: Mapping[str, Any], tasks: list[Task], version: str) -> tuple
 
     Unless that release began the file with the same source of tasks, they are those given.
     """
-    if not saved or saved["tasks_version"] == version:
-        return tasks, version
     begun = saved["tasks_version"]
     # For the digest of each split in that release, the ids of its tasks in order.
     earlier = json.loads(Path(__file__).with_name("released.json").read_bytes()).get(begun)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lure_hf.errors import unknown_name
+from lure_hf.tasks.projects.jobs import words
 from lure_hf.tasks.projects.rows import project_rows
-from lure_hf.tasks.projects.words import summaries
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -46,6 +46,12 @@ def job_rows(split: str) -> list[dict[str, Any]]:
     lines = summaries()
     rows = [row for path in FILES for row in read_file(path) if row.pop("split") == split]
     return [row | {"helper": lines.get(row["id"])} for row in rows]
+
+
+def summaries() -> dict[str, str]:
+    """The model-written `name(parameters): summary` of our own jobs, by id."""
+    files = Path(__file__).parent.glob("projects/summaries/*.toml")
+    return {job: line for path in files for job, line in words(f"summaries/{path.stem}").items()}
 
 
 def tasks_version(split: str, project: str | None = None, seed: int = 0) -> str:

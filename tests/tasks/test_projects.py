@@ -18,7 +18,8 @@ from benchmarks.projects import (
 )
 from lure_hf.libraries import is_stdlib
 from lure_hf.tasks import in_projects, job_rows, task_rows
-from lure_hf.tasks.projects.words import summaries, words
+from lure_hf.tasks.loading import summaries
+from lure_hf.tasks.projects.jobs import words
 
 STATED = ("has_library", "has_helper", "has_neither")
 

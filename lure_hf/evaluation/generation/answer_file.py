@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -23,8 +23,7 @@ def answer_tasks(
     Returns every answer in the file, how many it still lacks, and why each failed request failed.
     """
     wanted, failures = [task | {"sample": n} for task in tasks for n in range(samples)], []
-    with open_answers(path) as file:
-        rows = _read_answers(file)
+    with open_answers(path) as (file, rows):
         model.fill_in_sampling(rows[0] if rows else {}, samples)
         settings = model.columns() | {"tasks_version": version}
         _refuse_other_settings(path, rows, settings)
@@ -57,37 +56,30 @@ def _refuse_other_settings(path: Path, rows: list[Row], settings: Row) -> None:
             )
 
 
-def first_answer(path: Path) -> Row:
-    """The first row of the file, which holds its settings. Empty if there is none."""
-    if not path.is_file():
-        return {}
-    with path.open("rb") as file:
-        return _parsed(file.readline()) or {}
-
-
-def _read_answers(file: IO[bytes]) -> list[Row]:
-    """The rows of a file from `open_answers`, which is left ready for the next one."""
+def _read_answers(file: IO[bytes]) -> Iterator[Row]:
+    """The file's rows. It is left ready for the next one."""
     file.seek(0)
-    rows, line = [], b"\n"
     for number, line in enumerate(file, 1):
-        if row := _parsed(line):
-            rows.append(row)
-        elif not line.endswith(b"\n") and _ROW_START.startswith(line[: len(_ROW_START)]):
+        row, is_ended = None, line.endswith(b"\n")
+        with suppress(ValueError):
+            row = json.loads(line)
+        if isinstance(row, dict) and row.keys() >= _ALWAYS_THERE:
+            yield row
+        elif not is_ended and _ROW_START.startswith(line[: len(_ROW_START)]):
             file.truncate(file.tell() - len(line))  # A run was killed while writing it.
-            return rows
+            return
         elif line.strip():
             raise ValueError(
                 f"{file.name}, line {number}, is not an answer that eval saved, so the file is "
                 "left as it is. Save to another file, or remove that line."
             )
-    if not line.endswith(b"\n"):
-        file.write(b"\n")
-    return rows
+        if not is_ended:
+            file.write(b"\n")
 
 
 @contextmanager
-def open_answers(path: Path) -> Iterator[IO[bytes]]:
-    """Opens or creates the file, for this run alone. One that is left empty is removed."""
+def open_answers(path: Path) -> Iterator[tuple[IO[bytes], list[Row]]]:
+    """The file and its rows, for this run alone. A file that is left empty is removed."""
     import fcntl  # Windows has none, and can still use the rest of the package.
 
     with path.open("a+b") as file:
@@ -98,15 +90,7 @@ def open_answers(path: Path) -> Iterator[IO[bytes]]:
         except OSError:
             pass  # Some network file systems have no locks.
         try:
-            yield file
+            yield file, list(_read_answers(file))
         finally:
             if not file.seek(0, 2):
                 path.unlink()
-
-
-def _parsed(line: bytes) -> Row | None:
-    try:
-        row = json.loads(line)
-    except ValueError:
-        return None
-    return row if isinstance(row, dict) and row.keys() >= _ALWAYS_THERE else None

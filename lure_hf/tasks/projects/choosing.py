@@ -11,8 +11,7 @@ from random import Random
 from typing import TypeVar
 
 from lure_hf.tasks.projects.helpers import Flaw, Helper, flaws_of
-from lure_hf.tasks.projects.jobs import Job
-from lure_hf.tasks.projects.words import words
+from lure_hf.tasks.projects.jobs import Job, words
 
 Item = TypeVar("Item")
 

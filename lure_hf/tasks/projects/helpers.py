@@ -6,8 +6,7 @@ from random import Random
 from typing import NamedTuple
 
 from lure_hf.sandbox.matching import matches
-from lure_hf.tasks.projects.jobs import INNER_NAME, UNKNOWN, Job
-from lure_hf.tasks.projects.words import words
+from lure_hf.tasks.projects.jobs import INNER_NAME, UNKNOWN, Job, words
 
 _SHARE_WITH_GLUE = 0.25
 _LOOSEST_TOLERANCE = 1e-3

@@ -3,9 +3,11 @@
 import ast
 import re
 import symtable
+import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from lure_hf.analysis import imported_roots, is_third_party
@@ -16,6 +18,12 @@ INNER_NAME = "_compute"
 UNKNOWN = object()
 _HELPER_LINE = re.compile(r"(\w+)\(([\w, ]*)\): (.+)", re.DOTALL)
 _OPENING = re.compile(r"^Write a Python function `[^`]*`,? (?:that|which) ")
+
+
+@cache
+def words(name: str) -> dict[str, Any]:
+    """The names, wordings or summaries in one TOML file of this folder."""
+    return tomllib.loads((Path(__file__).parent / f"{name}.toml").read_text("utf-8"))
 
 
 class Summary(NamedTuple):

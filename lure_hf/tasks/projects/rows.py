@@ -9,8 +9,7 @@ from lure_hf.errors import RowError, unknown_name
 from lure_hf.libraries import is_stdlib
 from lure_hf.tasks.projects.choosing import FEWEST_ENTRIES, MOST_ENTRIES, Decoys, draw_entries
 from lure_hf.tasks.projects.helpers import Helper
-from lure_hf.tasks.projects.jobs import Job
-from lure_hf.tasks.projects.words import words
+from lure_hf.tasks.projects.jobs import Job, words
 
 if TYPE_CHECKING:
     from datasets import Dataset
