@@ -69,7 +69,8 @@ def test_a_completions_table_keeps_every_cell_and_scores_as_in_training(cli, run
 @pytest.mark.parametrize("suffix", ["jsonl", "json", "csv", "parquet"])
 def test_a_task_file_keeps_every_field(suffix):
     old = (FOLDER / "repair" / "as_loaded.json").read_text("utf-8")
-    new = [asdict(task) for task in load_tasks(FOLDER / "repair" / f"tasks.{suffix}")]
+    tasks = load_tasks(FOLDER / "repair" / f"tasks.{suffix}")
+    new = [asdict(task) | {"test_cases": task.test_cases} for task in tasks]
     new = [{name: task[name] for name in json.loads(old)[0]} for task in new]
     assert json.loads(json.dumps(new)) == json.loads(old.replace('"library_needed"', '"reuse"'))
 
