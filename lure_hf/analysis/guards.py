@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from lure_hf.analysis.dead_code import JUMPS
 from lure_hf.analysis.nodes import FUNCTIONS, find_nodes, last_name, literal_name
 
 _ANY_ERROR = "Exception"
@@ -28,14 +29,17 @@ class Guard(NamedTuple):
 def find_guard(node: Any, tree: ast.Module, member: str, error: str, tested: bool) -> Guard | None:
     """Find the guard, if any, around a node that raises `error` because `member` is missing.
 
-    If the member is `tested` for anywhere, as with `hasattr`, the node is taken to depend on that
-    test, as it may through a flag such as `HAS_AREA` or through an early return.
+    If the member is `tested` for anywhere, as with `hasattr`, any condition on the node is taken to
+    depend on that test, as it may through a flag such as `HAS_AREA`.
     """
     catch_all, is_in_function = None, False
     for parent in reversed(find_nodes(tree, ast.If, ast.Try, ast.TryStar, ast.With, *FUNCTIONS)):
         if type(parent) is ast.If:
             for arm in (x for x in (parent.body, parent.orelse) if lies_within(node, x)):
-                if member in names_tested([parent.test]) or _tests_version(parent.test):
+                if member in names_tested([parent.test]):
+                    when_missing = {ast.Call: parent.orelse, ast.UnaryOp: parent.body}
+                    return catch_all if arm is when_missing.get(type(parent.test)) else Guard(arm)
+                if _tests_version(parent.test):
                     return Guard(arm)
         elif lies_within(node, parent.body):
             # A handler does not catch the errors of a function that its `try` only defines.
@@ -45,7 +49,20 @@ def find_guard(node: Any, tree: ast.Module, member: str, error: str, tested: boo
                     return Guard(parent.body, fallback)
                 if caught == _ANY_ERROR:
                     catch_all = catch_all or Guard(parent.body, fallback, True)
-    return Guard() if tested else catch_all
+    conditions = find_nodes(tree, ast.If, ast.IfExp, ast.BoolOp, ast.Call) if tested else ()
+    return Guard() if any(_may_skip(each, node) for each in conditions) else catch_all
+
+
+def _may_skip(condition: Any, node: Any) -> bool:
+    """Whether a branch, an early exit or a `getattr` with a default can keep a node from failing."""
+    match condition:
+        case ast.If(ast.Compare(ast.Name("__name__"))):
+            return False
+        case ast.If(body=[*_, last]) if type(last) in JUMPS or _exits(last):
+            return bool(condition.lineno <= node.lineno)
+        case ast.Call(function, arguments) if last_name(function) != "getattr" or not arguments[2:]:
+            return False
+    return lies_within(node, [condition])
 
 
 def names_tested(roots: Iterable[ast.AST]) -> set[str | None]:

@@ -47,6 +47,10 @@ CRASHES = {
     "try:\n    import numpy.sun\nexcept AttributeError:\n    pass": "numpy.sun",
     "with suppress(KeyError):\n    np.sun()": "numpy.sun",
     "if hasattr(np, 'sum'):\n    np.sun()": "numpy.sun",
+    "if not hasattr(np, 'sun'):\n    np.sun()": "numpy.sun",
+    "if hasattr(np, 'sun'):\n    pass\nnp.sun()": "numpy.sun",
+    "if hasattr(np, 'sun'):\n    pass\nelse:\n    np.sun()": "numpy.sun",
+    "hasattr(np, 'sun')\nif __name__ == '__main__':\n    np.sun()": "numpy.sun",
     "if version:\n    np.sun()": "numpy.sun",
 }
 # Alone, none earns a use. None costs a real use that comes before it, and none is reported.
