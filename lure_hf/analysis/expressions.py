@@ -25,6 +25,7 @@ _Stack = list[tuple[Any, Role]]
 
 _DOTTED_NAME = re.compile(r"(?<![\w.'\"])[^\W\d][\w.]*+")
 _COMPREHENSIONS = {ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
+_NAMING_FUNCTIONS = {"getattr", "__import__", "import_module"}
 _HOLD_NAMES = (ast.expr, ast.pattern)
 # These can refer to a name that is bound further down.
 _LOOK_AHEAD = (*FUNCTIONS, ast.Lambda, ast.Global, ast.Nonlocal)
@@ -46,8 +47,6 @@ class ExpressionWalker:
             be repeated without skipping.
         set_by_functions: The imports that functions bind through `global` or `nonlocal`.
         accessors: The attributes, such as `hvplot`, that an import adds to other objects.
-        naming_functions: The functions whose call may spell a name. See `stands_for_name`.
-        class_imports: The imports in class bodies, which methods reach as `self.np`.
     """
 
     def __init__(
@@ -68,19 +67,13 @@ class ExpressionWalker:
         self.stars: list[Import] = []
         self.set_by_functions: dict[str, Value] = {}
         self.accessors: dict[str, Import] = {}
-        self.class_imports: dict[str, Value] = {}
-        self.naming_functions = {"getattr", "__import__", "import_module"}
         self._first_mentions: dict[int, dict[str, int]] = {}
-
-    def is_marked(self, block: int, node: Any) -> bool:
-        first = (getattr(node, "decorator_list", None) or [node])[0]
-        return bool(self.lines.marks[block].find(1, first.lineno) <= node.end_lineno)
 
     def mark(self, word: str) -> None:
         """From now on, read the lines that hold this word."""
         self.lines.mark(word)
         if self.skipped and not self.skipped_too_much:
-            marked = {node for block, node in self.skipped if self.is_marked(block, node)}
+            marked = {node for block, node in self.skipped if self.lines.touch(block, node)}
             self.skipped = [each for each in self.skipped if each[1] not in marked]
             self.skipped_too_much = any(find_nodes(node, *_LOOK_AHEAD) for node in marked)
 
@@ -139,31 +132,16 @@ class ExpressionWalker:
                 )
 
     def _read_call(self, call: ast.Call, role: Role, stack: _Stack) -> None:
-        function = call.func
-        name = last_name(function)
-        if name in self.naming_functions and self.stands_for_name(call):
+        name = last_name(call.func)
+        if name in _NAMING_FUNCTIONS and spells_name(call):
             self._read_chain(call, role, stack)
             return
-        role = (
-            "examined" if name in _EXAMINING_BUILTINS and type(function) is ast.Name else "passed"
-        )
-        for keyword in reversed(call.keywords):
-            if type(keyword.value) is not ast.Constant:
-                stack.append((keyword.value, role))
-        for argument in reversed(call.args):
-            if type(argument) is not ast.Constant:
-                stack.append((argument, role))
-        if type(function) is ast.Attribute:
-            self._read_chain(function, "called", stack)
-        else:
-            stack.append((function, "called"))
-
-    def stands_for_name(self, call: ast.Call) -> bool:
-        """Whether a call spells a name, as `getattr(np, "sum")` and `import_module("numpy")` do."""
-        name = last_name(call.func)
-        if name == "getattr":
-            return len(call.args) in (2, 3) and literal_name(call.args[1]) is not None
-        return name in self.naming_functions and bool(imported_by_call(call, 0))
+        examines = name in _EXAMINING_BUILTINS and type(call.func) is ast.Name
+        for argument in reversed(call.args + call.keywords):
+            value = argument.value if type(argument) is ast.keyword else argument
+            if type(value) is not ast.Constant:
+                stack.append((value, "examined" if examines else "passed"))
+        stack.append((call.func, "called"))
 
     def _read_chain(self, node: Any, role: Role, stack: _Stack) -> None:
         """Read a chain of attributes, such as `np.linalg.solve`, back to what it starts from."""
@@ -177,10 +155,8 @@ class ExpressionWalker:
             elif type(node) is ast.Name:
                 if node.id in self.followed and (value := self.look_up(node.id)) and any(value):
                     self.refer(value, tuple(names[::-1]), role, node)
-                elif node.id in ("self", "cls") and names[-1] in self.class_imports:
-                    self.refer(self.class_imports[names.pop()], tuple(names[::-1]), role, node)
                 return
-            elif type(node) is not ast.Call or not self.stands_for_name(node):
+            elif type(node) is not ast.Call or not spells_name(node):
                 stack.append((node, "annotation" if role == "annotation" else "passed"))
                 return
             elif last_name(node.func) == "getattr":
@@ -250,12 +226,20 @@ class ExpressionWalker:
         return max(node.lineno, self._first_mentions[block].get(node.name, math.inf))
 
 
+def spells_name(call: ast.Call) -> bool:
+    """Whether a call spells a name, as `getattr(np, "sum")` and `import_module("numpy")` do."""
+    name = last_name(call.func)
+    if name == "getattr":
+        return len(call.args) in (2, 3) and literal_name(call.args[1]) is not None
+    return name in _NAMING_FUNCTIONS and bool(imported_by_call(call, 0))
+
+
 def value_of(imported: Import) -> Value:
     return ((tuple(imported.stands_for.split(".")), imported),)
 
 
 def _parts(node: Any, role: Role) -> _Stack:
-    """The live parts of any other expression, in the order that they run, with their roles."""
+    """The parts of any other expression, in the order that they run, with their roles."""
     kind = type(node)
     if kind is ast.Subscript and role == "annotation":
         arguments = node.slice.elts if type(node.slice) is ast.Tuple else [node.slice]

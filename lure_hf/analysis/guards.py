@@ -54,7 +54,7 @@ def find_guard(node: Any, tree: ast.Module, member: str, error: str, tested: boo
 
 
 def _may_skip(condition: Any, node: Any) -> bool:
-    """Whether a branch, an early exit or a `getattr` with a default can keep a node from failing."""
+    """Whether a branch, an early exit or a `getattr` with a default can skip a node."""
     match condition:
         case ast.If(ast.Compare(ast.Name("__name__"))):
             return False

@@ -52,7 +52,5 @@ def defaults(arguments: ast.arguments) -> list[ast.expr]:
 
 
 def parameters(arguments: ast.arguments) -> list[ast.arg]:
-    named = arguments.posonlyargs + arguments.args + arguments.kwonlyargs
-    if arguments.vararg or arguments.kwarg:
-        named += filter(None, (arguments.vararg, arguments.kwarg))
-    return named
+    starred = filter(None, (arguments.vararg, arguments.kwarg))
+    return [*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, *starred]

@@ -1,14 +1,13 @@
 """Walks the statements of some blocks in source order, and binds their names."""
 
 import ast
-from collections.abc import Callable
 from typing import Any
 
 from lure_hf.analysis.dead_code import JUMPS, always_leaves, cannot_fail, truth
-from lure_hf.analysis.expressions import ExpressionWalker, value_of
+from lure_hf.analysis.expressions import ExpressionWalker, spells_name, value_of
 from lure_hf.analysis.imports import ImportStatement, imported_names
 from lure_hf.analysis.nodes import DEFINITIONS, defaults, last_name, parameters
-from lure_hf.analysis.references import Role
+from lure_hf.analysis.references import Reference, Role
 from lure_hf.analysis.scopes import NOT_IMPORTED, Branch, Scope, Value, either
 from lure_hf.libraries.accessors import ACCESSORS
 
@@ -16,7 +15,7 @@ _LONGEST_PATH = 16
 
 
 class StatementWalker(ExpressionWalker):
-    """The half of the walker that reads statements. `_VISITS` gives its method for each kind."""
+    """The half of the walker that reads statements. Each kind has a method named after its node."""
 
     def walk(self) -> None:
         """Read each block, and then each function, which may use names that are bound below it."""
@@ -56,7 +55,7 @@ class StatementWalker(ExpressionWalker):
                 first = node.decorator_list[0] if is_decorated else node
                 marked = marks.find(1, first.lineno)
             if marked <= node.end_lineno:
-                _VISITS.get(kind, StatementWalker.read)(self, node)
+                getattr(self, kind.__name__, self.read)(node)
                 marked = 0  # The statement may have marked more lines.
             else:
                 self.skipped.append((self.block, node))
@@ -65,10 +64,11 @@ class StatementWalker(ExpressionWalker):
                 return kind is ast.Break or kind is ast.Continue
         return True
 
-    def _read_head(self, node: Any, role: Role) -> None:
-        """Read part of a statement's header, unless only the body of the statement is marked."""
-        if self.lines.marks[self.block].find(1, node.lineno) <= node.end_lineno:
-            self.read(node, role)
+    def _read_as(self, node: ast.expr, role: Role) -> list[Reference]:
+        """Read an expression, and return the references in it that have its own role."""
+        first = len(self.references)
+        self.read(node, role)
+        return [each for each in self.references[first:] if each.role == role]
 
     def _hide(self, name: str | None, node: ast.stmt) -> None:
         """Bind a name to something that was not imported."""
@@ -105,12 +105,12 @@ class StatementWalker(ExpressionWalker):
                 values.append(self.look_up(name) or unseen)
             self.scope.bind(name, either(values), self.block, node.end_lineno)
 
-    def _if(self, node: Any) -> None:
+    def If(self, node: Any) -> None:
         branches: list[Branch] = []
         rest = [node]
         while len(rest) == 1 and type(rest[0]) is ast.If:  # An `elif` is an `if` in the `else`.
             node, outcome = rest[0], truth(rest[0].test)
-            self._read_head(node.test, "examined")
+            self.read(node.test, "examined")
             if outcome is not False:
                 branches += self._read_branch(node.body)
             if outcome:
@@ -120,10 +120,10 @@ class StatementWalker(ExpressionWalker):
             branches += self._read_branch(rest) if rest else [{}]
         self._join(branches, node)
 
-    def _loop(self, node: Any) -> None:
+    def For(self, node: Any) -> None:
         is_while = type(node) is ast.While
         head = node.test if is_while else node.iter
-        self._read_head(head, "examined")
+        self.read(head, "examined")
         if truth(head) is not False:
             # Reading the target as the body's first statement binds it within the branch.
             body = node.body if is_while else [node.target, *node.body]
@@ -131,7 +131,7 @@ class StatementWalker(ExpressionWalker):
         if node.orelse:
             self._join([{}, *self._read_branch(node.orelse)], node)
 
-    def _try(self, node: ast.Try) -> None:
+    def Try(self, node: ast.Try) -> None:
         self.scope.branches.append({})
         reaches_end = self._read_body(node.body)
         tried = self.scope.branches.pop()
@@ -140,13 +140,13 @@ class StatementWalker(ExpressionWalker):
         is_safe = isinstance(node.body[0], ImportStatement) and all(map(cannot_fail, node.body))
         for handler in () if is_safe else node.handlers:
             if handler.type:
-                self._read_head(handler.type, "passed")
+                self.read(handler.type)
             caught = {handler.name: NOT_IMPORTED} if handler.name in self.followed else {}
             branches += self._read_branch(handler.body, caught)
         self._join(branches, node)
         self._read_body(node.finalbody)
 
-    def _match(self, node: ast.Match) -> None:
+    def Match(self, node: ast.Match) -> None:
         self.read(node.subject)
         branches: list[Branch] = [{}]
         for case in node.cases:
@@ -159,30 +159,25 @@ class StatementWalker(ExpressionWalker):
             branches += self._read_branch([*filter(None, [case.guard]), *case.body], captured)
         self._join(branches, node)
 
-    def _with(self, node: ast.With) -> None:
+    def With(self, node: ast.With) -> None:
         for item in node.items:
-            self._read_head(item.context_expr, "examined")
+            self.read(item.context_expr, "examined")
             if item.optional_vars:
                 self.read(item.optional_vars)
         self._read_body(node.body)
 
     # Statements that bind names.
 
-    def _import(self, node: ImportStatement) -> None:
+    def Import(self, node: ImportStatement) -> None:
         for imported in imported_names(node, self.block):
             name, is_wanted = imported.name, self.is_wanted(imported.root)
             if imported.root:
                 self.imports.append(imported)
-            if imported.path == "importlib.import_module":
-                self.naming_functions.add(name)
-                self.mark(name)
             if name == "*":
                 self.stars.append(imported)
                 self.has_wanted_star |= is_wanted
             elif is_wanted:
                 self.bind(name, value_of(imported), node.lineno)
-                if self.scope.is_class:
-                    self.class_imports[name] = (*value_of(imported), None)
             else:
                 self.ignored_imports.add(name)
                 self._hide(name, node)
@@ -190,7 +185,7 @@ class StatementWalker(ExpressionWalker):
                 self.accessors[accessor] = imported
                 self.mark(accessor)
 
-    def _assign(self, node: Any) -> None:
+    def Assign(self, node: Any) -> None:
         value = node.value
         targets: list[Any] = node.targets if type(node) is ast.Assign else [node.target]
         if type(value) is ast.Tuple and _unpacks_one_to_one(targets, value):
@@ -206,16 +201,12 @@ class StatementWalker(ExpressionWalker):
 
     def _evaluate(self, node: ast.expr, targets: list[Any]) -> Value:
         """Read the right side of an assignment. If it only renames an import, return that."""
-        if type(node) is ast.Call and not self.stands_for_name(node):
-            self.read(node)
-            return NOT_IMPORTED
-        if self.scope.is_class or any(type(target) is not ast.Name for target in targets):
-            self.read(node)  # The value is stored where other code can find it, which is a use.
+        is_result = type(node) is ast.Call and not spells_name(node)
+        if is_result or self.scope.is_class or any(type(x) is not ast.Name for x in targets):
+            self.read(node)  # A value that is stored where other code can find it is a use.
             return NOT_IMPORTED
         role: Role = "annotation" if _is_type_alias(targets[0].id, node) else "alias"
-        first = len(self.references)
-        self.read(node, role)
-        named = [each for each in self.references[first:] if each.role == role]
+        named = self._read_as(node, role)
         if not named:
             return () if type(node) is ast.Constant else NOT_IMPORTED
         value = tuple((each.parts[:_LONGEST_PATH], each.imported) for each in named)
@@ -224,38 +215,33 @@ class StatementWalker(ExpressionWalker):
         is_certain = is_plain and len(named) >= named[0].meanings
         return either([value, () if is_certain else NOT_IMPORTED])
 
-    def _augmented(self, node: ast.AugAssign) -> None:
+    def AugAssign(self, node: ast.AugAssign) -> None:
         if type(node.target) is ast.Name and node.target.id in self.followed:
             self.refer(self.look_up(node.target.id), (), "examined", node.target)
         self.read(node.value)
         self.read(node.target)
 
-    def _annotated(self, node: ast.AnnAssign) -> None:
+    def AnnAssign(self, node: ast.AnnAssign) -> None:
         if node.value:
-            self._assign(node)
+            self.Assign(node)
         if type(node.target) is ast.Name and not self.scope.is_class:
             self._annotate(node.annotation, node.target.id, self.scope.node)
         else:
             self._annotate(node.annotation, f".{last_name(node.target)}", None)
 
     def _annotate(self, node: ast.expr, name: str, function: ast.AST | None) -> None:
-        first = len(self.references)
-        self.read(node, "annotation")
-        for reference in self.references[first:]:
-            if reference.role == "annotation":
-                reference.annotates = name, function
+        for reference in self._read_as(node, "annotation"):
+            reference.annotates = name, function
 
-    def _type_alias(self, node: Any) -> None:
-        first = len(self.references)
-        self.read(node.value, "annotation")
-        value = tuple((each.parts, each.imported) for each in self.references[first:])
+    def TypeAlias(self, node: Any) -> None:
+        value = tuple((x.parts, x.imported) for x in self._read_as(node.value, "annotation"))
         self.bind(node.name.id, either([value, NOT_IMPORTED]), node.lineno)
 
-    def _declare(self, node: ast.Global | ast.Nonlocal) -> None:
+    def Global(self, node: ast.Global | ast.Nonlocal) -> None:
         if self.scope.parent:
             self.scope.declared.update(dict.fromkeys(node.names, type(node) is ast.Global))
 
-    def _function(self, node: ast.FunctionDef) -> None:
+    def FunctionDef(self, node: ast.FunctionDef) -> None:
         for decorator in node.decorator_list:
             self.read(decorator, "called")
         if self.lines.marks[self.block].find(1, node.lineno) <= node.body[0].lineno:
@@ -269,7 +255,7 @@ class StatementWalker(ExpressionWalker):
         self.functions.append(Scope(node, self.scope, self.block))
         self._hide(node.name, node)
 
-    def _class(self, node: ast.ClassDef) -> None:
+    def ClassDef(self, node: ast.ClassDef) -> None:
         for decorator in node.decorator_list:
             self.read(decorator, "called")
         for base in (*node.bases, *(keyword.value for keyword in node.keywords)):
@@ -280,14 +266,12 @@ class StatementWalker(ExpressionWalker):
         self.scope = outer
         self._hide(node.name, node)
 
-    # Statements that only hold expressions.
-
-    def _expression(self, node: ast.Expr) -> None:
+    def Expr(self, node: ast.Expr) -> None:
         self.read(node.value, "idle")
 
-    def _return(self, node: ast.Return) -> None:
-        if node.value:
-            self.read(node.value)
+    ImportFrom, Nonlocal, TryStar = Import, Global, Try
+    AsyncFunctionDef, AsyncWith = FunctionDef, With
+    AsyncFor = While = For
 
 
 def _unpacks_one_to_one(targets: list[Any], value: ast.Tuple) -> bool:
@@ -305,22 +289,3 @@ def _is_type_alias(name: str, value: Any) -> bool:
         name = name.lstrip("_")
         return name[:1].isupper() and not name.isupper() and "_" not in name
     return False
-
-
-_VISITS: dict[type | None, Callable[[StatementWalker, Any], None]] = {
-    **dict.fromkeys((ast.Import, ast.ImportFrom), StatementWalker._import),
-    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef), StatementWalker._function),
-    **dict.fromkeys((ast.For, ast.AsyncFor, ast.While), StatementWalker._loop),
-    **dict.fromkeys((ast.Try, ast.TryStar), StatementWalker._try),
-    **dict.fromkeys((ast.With, ast.AsyncWith), StatementWalker._with),
-    **dict.fromkeys((ast.Global, ast.Nonlocal), StatementWalker._declare),
-    ast.If: StatementWalker._if,
-    ast.Match: StatementWalker._match,
-    ast.ClassDef: StatementWalker._class,
-    ast.Assign: StatementWalker._assign,
-    ast.AugAssign: StatementWalker._augmented,
-    ast.AnnAssign: StatementWalker._annotated,
-    ast.Expr: StatementWalker._expression,
-    ast.Return: StatementWalker._return,
-    getattr(ast, "TypeAlias", None): StatementWalker._type_alias,  # From Python 3.12 on.
-}

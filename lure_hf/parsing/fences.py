@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lure_hf.parsing.marks import CONTAINERS, LIST_ITEM, Mark
+from lure_hf.parsing.marks import CONTAINERS, Mark
 from lure_hf.parsing.strings import ends_in_string
 from lure_hf.parsing.syntax import MAX_BLOCK_SIZE, ParseBudget, parse
 
@@ -51,19 +51,15 @@ class ScanBudget(ParseBudget):
 
 def find_fences(text: str, marks: list[Mark], budget: ScanBudget) -> Iterator[Fence]:
     """The complete blocks that are labelled as Python or not at all, in order."""
-    position = previous_end = 0
+    position = 0
     while position < len(marks):
         opener = marks[position]
         position += 1
-        if not opener.alone and not _opens_after_prose(
-            text, opener, marks[position : position + 1]
-        ):
-            continue
-        block = _OpenBlock(text, marks, opener, previous_end, budget)
-        closer, position = block.find_closer(position)
-        if closer is not None and block.may_be_python:
-            yield Fence(opener.line_start, closer.start, opener.info, block.body(closer))
-        previous_end = marks[position - 1].line_end
+        if opener.alone or (position < len(marks) and _ends_prose(text, opener, marks[position])):
+            block = _OpenBlock(text, marks, opener, budget)
+            closer, position = block.find_closer(position)
+            if closer is not None and block.may_be_python:
+                yield Fence(opener.line_start, closer.start, opener.info, block.body(closer))
 
 
 def dedent(body: str, fence_column: int = 0) -> str:
@@ -78,13 +74,10 @@ def dedent(body: str, fence_column: int = 0) -> str:
     return body.lstrip("\n").rstrip(" \t\n")
 
 
-def _opens_after_prose(text: str, mark: Mark, following: list[Mark]) -> bool:
+def _ends_prose(text: str, mark: Mark, following: Mark) -> bool:
     """A labelled mark at the end of a sentence opens a block, unless another opener is next."""
-    if not following or not _LABEL_AFTER_PROSE.fullmatch(
-        text, mark.start + len(mark.run), mark.line_end
-    ):
-        return False
-    return not (following[0].info and following[0].start == following[0].line_start)
+    has_label = _LABEL_AFTER_PROSE.fullmatch(text, mark.start + len(mark.run), mark.line_end)
+    return bool(has_label) and not (following.info and following.start == following.line_start)
 
 
 class _OpenBlock:
@@ -94,11 +87,8 @@ class _OpenBlock:
     far, as models often write it, and ends the block only where no strict one fits.
     """
 
-    def __init__(
-        self, text: str, marks: list[Mark], opener: Mark, previous_end: int, budget: ScanBudget
-    ) -> None:
-        self.text, self.marks, self.opener = text, marks, opener
-        self.previous_end, self.budget = previous_end, budget
+    def __init__(self, text: str, marks: list[Mark], opener: Mark, budget: ScanBudget) -> None:
+        self.text, self.marks, self.opener, self.budget = text, marks, opener, budget
         self.may_be_python = opener.info in ("", "python") or bool(_PYTHON_LABEL.match(opener.info))
         self.quotes = self.column = 0  # How many `>` come before the opener, and its indent.
         if opener.start > opener.line_start:
@@ -108,33 +98,26 @@ class _OpenBlock:
 
     def find_closer(self, first: int) -> tuple[Mark | None, int]:
         """The closer, if there is one, and the position of the first mark after the block."""
-        marks = self.marks
+        marks, end = self.marks, len(self.marks)
         loose = None  # The position of the latest loose closer.
-        position = first
-        while position < len(marks):
+        for position in range(first, end):
             mark = marks[position]
-            if self.quotes and not self._stays_quoted(marks[position - 1], mark):
-                break
             fits = mark.run.startswith(self.opener.run)
-            if fits and not mark.info:
-                if not self._is_strict_closer(mark):
-                    loose = position
-                elif loose is not None and self._closes_sooner(marks[loose], position):
-                    break
-                else:
-                    if self.may_be_python:
-                        position = self._past_open_string(position)
-                    return marks[position], position + 1
-            elif mark.info and mark.alone:
-                next_block_began = (fits and loose is not None) or self._left_list_item(mark)
-                if next_block_began and not self._in_string(mark):
-                    if loose is None or self._may_close(marks[loose]):
-                        break
-                    loose = None
-            position += 1
-        if loose is not None and self._may_close(marks[loose]):
-            return marks[loose], loose + 1
-        return None, position
+            if (self.quotes and not self._stays_quoted(marks[position - 1], mark)) or (
+                mark.info and self._opens_next_block(mark, fits and loose is not None)
+            ):
+                end = position
+                break
+            if not fits or mark.info:
+                continue
+            if not self._is_strict_closer(mark):
+                loose = position if self._may_close(mark) else loose
+            elif loose is not None and self._closes_sooner(marks[loose], position):
+                break
+            else:
+                position = self._past_open_string(position)
+                return marks[position], position + 1
+        return (None, end) if loose is None else (marks[loose], loose + 1)
 
     def body(self, closer: Mark) -> str:
         end = closer.line_start if self._starts_line(closer) else closer.start
@@ -155,7 +138,7 @@ class _OpenBlock:
         return not prefix or (self._starts_line(mark) and _column(prefix) < self.column + 4)
 
     def _may_close(self, loose: Mark) -> bool:
-        """Whether a loose closer ends the block, given that no strict one does."""
+        """Whether a mark that is glued to code or indented too far could end the block."""
         line = self.text[loose.line_start : loose.start]
         in_inline_code = line.count(loose.run) % 2 == 1 and not self.may_be_python
         talked_about = "#" in line and line.endswith((" ", "#"))
@@ -167,38 +150,30 @@ class _OpenBlock:
         may_open_the_next_block = following and not following[0].info
         if "#" in self.text[loose.line_start : loose.start] and not may_open_the_next_block:
             return False
-        return (
-            self._may_close(loose) and self._parses(loose) and not self._parses(self.marks[strict])
-        )
+        return self._parses(loose) and not self._parses(self.marks[strict])
 
     def _stays_quoted(self, previous: Mark, mark: Mark) -> bool:
         """Whether every line between two marks is quoted. A block in a quote ends with it."""
         unquoted_line = re.compile(rf"\n(?!(?:[ \t]*+>){{{self.quotes}}})")
         return not unquoted_line.search(self.text, previous.line_end, mark.line_end)
 
-    def _left_list_item(self, mark: Mark) -> bool:
-        """Whether a flush-left opener has ended the list item, and so the block, that was open."""
-        if self.column < 2 or mark.start > mark.line_start:
-            return False
-        if not self.budget.affords_scan(self.opener.start - self.previous_end):
-            return False
-        items = LIST_ITEM.findall(self.text, self.previous_end, self.opener.start)
-        return any(len(item) <= self.column for item in items)
+    def _opens_next_block(self, labelled: Mark, after_loose_closer: bool) -> bool:
+        """A flush-left opener also ends the list item, and so the indented block, that was open."""
+        left_list_item = self.column >= 2 and labelled.start == labelled.line_start
+        has_ended = labelled.alone and (after_loose_closer or left_list_item)
+        return has_ended and not self._in_string(labelled)
 
     def _in_string(self, mark: Mark) -> bool:
         """Whether a Python string is open at the mark."""
-        text, start, end = self.text, self.opener.line_end, mark.start
-        if not self.may_be_python or end - start > MAX_BLOCK_SIZE:
-            return False
-        if not self.budget.affords_scan(end - start):
-            return False
-        return ends_in_string(text[start:end])
+        return self._may_read(mark) and ends_in_string(self.text[self.opener.line_end : mark.start])
 
     def _parses(self, closer: Mark) -> bool:
-        size = closer.start - self.opener.line_end
-        if not self.may_be_python or size > MAX_BLOCK_SIZE or not self.budget.affords_scan(size):
-            return False
-        return self.budget.parses(self.body(closer))
+        return self._may_read(closer) and self.budget.parses(self.body(closer))
+
+    def _may_read(self, end: Mark) -> bool:
+        """Whether the block is Python, and the budget allows for reading it up to a mark."""
+        size = end.start - self.opener.line_end
+        return self.may_be_python and size <= MAX_BLOCK_SIZE and self.budget.affords_scan(size)
 
     def _past_open_string(self, position: int) -> int:
         """Move past closers that are text in a string, provided that the longer block parses."""

@@ -59,14 +59,10 @@ class PresentedFiles:
 
     def provides(self, path: str, imported: Import) -> bool:
         """Whether a path lies in one of the files, other than the one that holds its import."""
-        return is_within(
-            path, self.modules, excluding=self.module_at(imported.block, imported.line)
-        )
+        return is_within(path, self.modules, self.module_at(imported.block, imported.line))
 
     def blocks_by_file(self) -> Iterable[Sequence[int]]:
         """The positions of each file's blocks. A block with no file name continues the last."""
-        if not self.modules:
-            return [range(len(self._starts))]
         groups: dict[str | None, list[int]] = {}
         module = None
         for position, starts in enumerate(self._starts):
@@ -80,14 +76,9 @@ def _files(source: Source) -> list[tuple[int, str]]:
     if source.path:
         return [(0, module_of(source.path) + ".py")]  # The suffix keeps its own package local.
     code, files = source.code, []
-    line, counted = 1, 0
-    suffix = _SUFFIX.search(code) if ".py" in code else None
-    while suffix:
-        start = code.rfind("\n", 0, suffix.start()) + 1
-        if header := _HEADER.match(code, start) or (start == 4 and _HEADER.match(code)):
-            line, counted = line + code.count("\n", counted, start), start
-            files.append((line, _module(header["path"])))
-        suffix = _SUFFIX.search(code, code.find("\n", start) + 1 or len(code))
+    for number, line in enumerate(code.split("\n") if _SUFFIX.search(code) else (), 1):
+        if header := _HEADER.match(line) or (number == 2 and not files and _HEADER.match(code)):
+            files.append((number, _module(header["path"])))
     if not files or files[0][0] > _HEADER_LINES:
         for text in source.caption:
             for name in _NAMED.finditer(text):

@@ -51,27 +51,26 @@ def find_library_use(
         used = {each.imported for each in references}
         imports = [x for x in imports if x in used or sources[x.block].adds(x.line)]
     imports = [each for each in imports if is_third_party(each.root)]
-    own = imports_of_own_code(imports, sources, files) if imports else set()
+    own = imports_of_own_code(imports, sources, files)
 
     def is_local(path: str, imported: Import) -> bool:
         is_own = (imported.node, imported.root) in own
         return is_own or files.provides(path, imported) or origins.is_local(path)
 
-    external, unknown, local, roots = [], [], [], set()
+    external, unknown, local = [], [], []
     may_be_local = own or files.modules or origins.local_modules
     for imported in imports:
         if may_be_local and is_local(imported.path, imported):
             local.append(imported)
-        elif imported.root in roots or origins.is_real(imported.root):
+        elif origins.is_real(imported.root):
             external.append(imported)
-            roots.add(imported.root)
         else:
             unknown.append(imported)
     if may_be_local or stdlib:
-        references = [
-            x for x in references if x.parts[0] in roots and not is_local(x.path, x.imported)
-        ]
-    working, inventions = check_members(Analysis(external, references, trees), origins.lists_member)
+        roots = {each.root for each in external}
+        references = [x for x in references if x.root in roots and not is_local(x.path, x.imported)]
+    real = Analysis(external, references, trees)
+    working, inventions = check_members(real, origins.named.names_member)
     uses = uses_among(working.references, analysis, origins)
     return LibraryUse(working.imports, uses, unknown, local, inventions, analysis)
 
@@ -83,7 +82,7 @@ def uses_among(
     uses = [each for each in references if each.does_work]
     if len(uses) < len(references):
         # Judging an annotation is slow, and cannot matter for a library that is used anyway.
-        settled = {root for root in {x.parts[0] for x in uses} if not origins.lists_a_part_of(root)}
+        settled = {x.parts[0] for x in uses if x.parts[0].lower() not in origins.named.dotted_roots}
         if wanted := [x for x in references if x.annotates and x.parts[0] not in settled]:
             uses += annotations_at_work(wanted, analysis)
     return uses

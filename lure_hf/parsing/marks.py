@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 _BULLET = r"(?:[-+*]|\d{1,9}[.)])[ \t]"
 CONTAINERS = re.compile(rf"\ufeff?(?i:<answer>[ \t]*+)?(?P<containers>(?>(?:[ \t>]++|{_BULLET})*))")
-LIST_ITEM = re.compile(rf"^[ \t]*+{_BULLET}[ \t]*+", re.MULTILINE)
 END_TOKEN = r"(?i:</answer>)|</s>|<eos>|<pad>|<end_of_turn>|<[|\uff5c][^<>\s]{1,40}>"
 
 _END_TOKENS = re.compile(rf"(?>(?:(?:{END_TOKEN})[ \t]*+)+)")

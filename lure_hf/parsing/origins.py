@@ -2,60 +2,52 @@
 
 from collections.abc import Container
 from functools import lru_cache
-from typing import Any, NamedTuple, cast, get_args
+from itertools import accumulate
+from typing import Any, cast, get_args
 from unicodedata import normalize
 
 from lure_hf.errors import unknown_name
 from lure_hf.inputs import text_list
-from lure_hf.libraries import (
-    LibraryList,
-    LibraryPolicy,
-    is_real_library,
-    is_third_party,
-    library_list,
-)
+from lure_hf.libraries import LibraryPolicy, is_real_library, is_third_party, library_list
 
+Names = tuple[str, ...]
 _DEEPEST_MODULE = 16
 
 
-class Origins(NamedTuple):
-    """What the user says about where imports come from."""
+class Origins:
+    """What the user says about where imports come from.
 
-    local_modules: frozenset[str] = frozenset()
-    policy: LibraryPolicy = "published"
-    lists: tuple[LibraryList, ...] = ()  # Their entries are real, whatever the index says.
+    Attributes:
+        appropriate: The row's appropriate libraries, if it has a list.
+        named: Those and the known libraries, which are real whatever the index says.
+    """
+
+    def __init__(
+        self, local: Names | None, appropriate: Names | None, known: Names, policy: LibraryPolicy
+    ) -> None:
+        self.local_modules, self.policy = frozenset(local or ()), policy
+        self.appropriate = None if appropriate is None else library_list(appropriate)
+        self.named = library_list(known + (appropriate or ()))
 
     @lru_cache(maxsize=1024)  # noqa: B019 - Origins are small, and are kept anyway.
     def is_real(self, root: str) -> bool:
         """Whether a top-level name is a library that the index or one of the lists has."""
-        is_listed = any(each.makes_real(root) for each in self.lists)
+        is_listed = self.named.makes_real(root)
         return is_third_party(root) and (is_listed or is_real_library(root, self.policy))
 
     def is_local(self, path: str) -> bool:
-        if is_within(path, self.local_modules):
-            return True
-        # `app.models` makes all of `app` local, but `google.ourteam` only its part of `google`.
         root = path.partition(".")[0]
-        has_local_part = any(module.startswith(root + ".") for module in self.local_modules)
-        return has_local_part and not self._replace(policy="published").is_real(root)
-
-    def lists_member(self, member: str) -> bool:
-        """Whether a list names this member, which makes it real whatever the table says."""
-        return any(each.names_member(member) for each in self.lists)
-
-    def lists_a_part_of(self, root: str) -> bool:
-        """Whether a list names only part of this library, as `scipy.stats` does."""
-        return any(root.lower() in each.dotted_roots for each in self.lists)
+        # `app.models` makes all of `app` local, but `google.ourteam` only its part of `google`.
+        return is_within(path, self.local_modules) or (
+            any(module.startswith(root + ".") for module in self.local_modules)
+            and not (self.named.makes_real(root) or is_real_library(root, "published"))
+        )
 
 
 def is_within(path: str, modules: Container[str], excluding: str | None = None) -> bool:
     """Whether a dotted path lies in one of the modules, not counting `excluding`."""
-    lead = ""
-    for part in path.split(".", _DEEPEST_MODULE):
-        lead = f"{lead}.{part}" if lead else part
-        if lead in modules and lead != excluding:
-            return True
-    return False
+    leads = accumulate(path.split(".", _DEEPEST_MODULE), "{}.{}".format)
+    return any(lead in modules and lead != excluding for lead in leads)
 
 
 def module_names(value: Any) -> tuple[str, ...]:
@@ -75,7 +67,7 @@ def module_names(value: Any) -> tuple[str, ...]:
 
 def library_names(value: Any, option: str = "appropriate_libraries") -> tuple[str, ...]:
     """Check a list of libraries."""
-    names = _names(value, option)
+    names = () if value is None else _names(value, option)
     try:
         library_list(names)
     except ValueError as error:

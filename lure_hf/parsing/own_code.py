@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Sequence
-from operator import attrgetter
 
 from lure_hf.analysis import Import
 from lure_hf.analysis.nodes import DEFINITIONS
@@ -13,37 +12,16 @@ from lure_hf.parsing.files import PresentedFiles
 from lure_hf.parsing.source import Source
 
 _MOST_IMPORTS = 200  # Each costs a search of the code.
-_WORD = re.compile(r"\w+")
-_LINE = attrgetter("line")
-_DEFINED_NAME = re.compile(r"\n(?:async +)?(?:def|class) +(\w+)")
 
 
 def imports_of_own_code(
-    imports: Sequence[Import],
-    sources: Sequence[Source],
-    files: PresentedFiles,
+    imports: Sequence[Import], sources: Sequence[Source], files: PresentedFiles
 ) -> set[tuple[ast.AST, str]]:
     """The statement and the package of each, as `from slugify import ...` after `def slugify`."""
-    if len(sources) == 1 and not _defines_above(sources[0], max(map(_LINE, imports))):
-        return set()
-    code = "\n" + "\n".join([source.code for source in sources])
-    names = set(_DEFINED_NAME.findall(code))
-    members: dict[Import, set[str]] = {}  # The defined names that are taken from each import.
-    for imported in imports[:_MOST_IMPORTS] if names else ():
-        if imported.is_module:
-            after = code.split(f"{imported.name}.")[1:]
-            taken = {word[0] for text in after if (word := _WORD.match(text))}
-        else:
-            taken = {imported.path.rpartition(".")[2]}
-        if taken := taken & names:
-            members[imported] = taken
-    if not members:
-        return set()
-
     # Where each name is first defined, and the names that each block defines.
     first: dict[str, tuple[int, int]] = {}
     defined: dict[int, set[str]] = {}
-    for block, source in enumerate(sources):
+    for block, source in enumerate(sources if imports else ()):
         for node in source.tree.body if source.tree else ():
             if isinstance(node, DEFINITIONS):
                 defined.setdefault(block, set()).add(node.name)
@@ -59,16 +37,23 @@ def imports_of_own_code(
             return first[name][0] == imported.block or name not in defined.get(imported.block, ())
         return imported.block not in defined
 
-    own = [each for each, taken in members.items() if any(is_own(each, name) for name in taken)]
-    return {(each.node, each.root) for each in own}
+    # An import that stands above every definition, in a block that has one, is no usage example.
+    earliest = min(first.values()) if first else None
+    examples = [
+        x for x in imports if earliest and (x.block not in defined or earliest < (x.block, x.line))
+    ]
+    return {
+        (each.node, each.root)
+        for each in examples[:_MOST_IMPORTS]
+        if any(is_own(each, name) for name in _names_taken(each, sources))
+    }
 
 
-def _defines_above(source: Source, line: int) -> bool:
-    """Whether a top-level function or class ends before this line."""
-    for node in source.tree.body if source.tree else ():
-        if isinstance(node, DEFINITIONS) or node.lineno >= line:
-            return (node.end_lineno or 0) < line
-    return False
+def _names_taken(imported: Import, sources: Sequence[Source]) -> set[str]:
+    if not imported.is_module:
+        return {imported.path.rpartition(".")[2]}
+    code = "\n".join(source.code for source in sources)
+    return set(re.findall(re.escape(imported.name) + r"\.(\w+)", code))
 
 
 def _could_be_saved_as(imported: Import, name: str) -> bool:

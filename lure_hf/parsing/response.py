@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lure_hf.analysis import Import
 from lure_hf.inputs import is_blank, plain
-from lure_hf.libraries import LibraryPolicy, is_stdlib, library_list
+from lure_hf.libraries import LibraryPolicy, is_stdlib
 from lure_hf.parsing.answer import read_answer
 from lure_hf.parsing.libraries_used import find_library_use, uses_among
 from lure_hf.parsing.messages import Response, read_response
@@ -109,8 +109,8 @@ def analyse_code(
 
 def _origins(local_modules: object, policy: object, known_libraries: object) -> Origins:
     local = () if is_blank(plain(local_modules)) else module_names(local_modules)
-    known = () if known_libraries is None else library_names(known_libraries, "known_libraries")
-    return Origins(frozenset(local), checked_policy(policy), (library_list(known),))
+    known = library_names(known_libraries, "known_libraries")
+    return Origins(local, None, known, checked_policy(policy))
 
 
 def _names_by_block(sources: Sequence[Source], origins: Origins) -> list[dict[str, frozenset[str]]]:

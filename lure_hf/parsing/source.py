@@ -2,9 +2,11 @@
 
 import ast
 import re
+from collections.abc import Sequence
 
 from lure_hf.analysis.nodes import find_nodes
 from lure_hf.libraries import is_stdlib
+from lure_hf.parsing.strings import size_of_code
 from lure_hf.parsing.syntax import ParseBudget, parse, surely_parses
 
 # Here and elsewhere, `(?>(?:...)*)` stands for `(?:...)*+`, which is broken before Python 3.11.5.
@@ -15,7 +17,7 @@ OPENS_WITH_STATEMENT = re.compile(
 )
 _SIMPLE_IMPORT = re.compile(
     r"[ \t]*+(?:from (\w++)[\w.]*+ import [\w ,(*)]*+|import (\w++)[\w.]*+(?: as \w++)?)"
-    r"(?:[ \t]*+#[^\r]*+)?"
+    r"(?:[ \t]*+#[^\r\n]*+)?(?:\n|\Z)"
 )
 _NOTEBOOK_LINE = re.compile(
     r"^([ \t]*+(?:\w++ *+= *+)?)(?:!(?!=)|%%?[A-Za-z_])(?>(?:.*\\\n)*).*", re.MULTILINE
@@ -54,13 +56,10 @@ class Source:
         self._answer, self._opener = answer, opener
         self._tree: ast.Module | None = None
         self.error = budget.refusal(code)
-        self.may_import_library = False
-        if self.error is not None:
-            return
-        self.may_import_library = _may_import_library(code)
+        self.may_import_library = self.error is None and _may_import_library(code)
         # `is_code` needs the tree too, unless the first word already shows that this is code.
         needs_tree = needs_tree or self.may_import_library or not OPENS_WITH_STATEMENT.match(code)
-        if needs_tree or not surely_parses(code):
+        if self.error is None and (needs_tree or not surely_parses(code)):
             self._parse()
 
     def adds(self, line: int) -> bool:
@@ -110,6 +109,13 @@ class Source:
             self._tree = tree
 
 
+def longest_blocks(sources: Sequence[Source]) -> list[int]:
+    """The longest block, or those that tie. Comments, strings and spaces would be easy padding."""
+    sizes = [size_of_code(source.code) for source in sources]
+    longest = max(sizes, default=0)
+    return [position for position, size in enumerate(sizes) if size == longest]
+
+
 def _as_placeholder(notebook_line: re.Match[str]) -> str:
     return notebook_line[1] + "..." + "\n" * notebook_line[0].count("\n")
 
@@ -125,11 +131,8 @@ def _may_import_library(code: str) -> bool:
     found = code.find("import")
     while found >= 0:
         start = code.rfind("\n", 0, found) + 1
-        end = code.find("\n", found)
-        if end < 0:
-            end = len(code)
-        line = _SIMPLE_IMPORT.fullmatch(code, start, end)
+        line = _SIMPLE_IMPORT.match(code, start)
         if not line or not is_stdlib(line[1] or line[2]) or code.endswith("\\\n", 0, start):
             return True
-        found = code.find("import", end)
+        found = code.find("import", line.end())
     return False

@@ -14,9 +14,6 @@ _LEAST_CHARGE = 32  # Starting the parser takes time too, which adds up over man
 
 _IMPORT = re.compile(r"(?:^|[\r\n;:])[ \t\f]*+(?:import|from)\b(?:[^\n\\#'\"(;:=]++|\\\r?\n?)*")
 _FILE_NAME = "<lure-hf response>"
-# MemoryError is how the parser reports its own stack overflowing; ValueError covers NUL and
-# lone surrogates.
-_REJECTIONS = (SyntaxError, ValueError, MemoryError, RecursionError)
 
 
 class ParseBudget:
@@ -29,7 +26,8 @@ class ParseBudget:
         size = len(code) if code.isascii() else len(code.encode(errors="surrogatepass"))
         if size > MAX_BLOCK_SIZE:
             return f"Not parsed: the block is over the limit of {MAX_BLOCK_SIZE // 1024} KiB"
-        if size > 2 * MAX_IMPORT_DOTS and _has_too_many_dots(code):
+        has_many_dots = size > 2 * MAX_IMPORT_DOTS and code.count(".") > MAX_IMPORT_DOTS
+        if has_many_dots and any(x.count(".") > MAX_IMPORT_DOTS for x in _IMPORT.findall(code)):
             return f"Not parsed: an import is over the limit of {MAX_IMPORT_DOTS} dots"
         if size > self.left:
             return (
@@ -40,12 +38,6 @@ class ParseBudget:
         return None
 
 
-def _has_too_many_dots(code: str) -> bool:
-    return code.count(".") > MAX_IMPORT_DOTS and any(
-        statement.count(".") > MAX_IMPORT_DOTS for statement in _IMPORT.findall(code)
-    )
-
-
 def parse(code: str) -> ast.Module | str:
     """The syntax tree of `code`, or the parser's complaint."""
     try:
@@ -53,9 +45,9 @@ def parse(code: str) -> ast.Module | str:
     except SyntaxError as error:
         where = f" (line {error.lineno})" if error.lineno else ""
         return f"{type(error).__name__}: {error.msg}{where}"
-    except (MemoryError, RecursionError):
+    except (MemoryError, RecursionError):  # The first is the parser's own stack overflowing.
         return "SyntaxError: too long or too deeply nested for Python's parser"
-    except ValueError as error:
+    except ValueError as error:  # A NUL or a lone surrogate.
         return f"SyntaxError: {error}"
 
 
@@ -67,6 +59,6 @@ def surely_parses(code: str) -> bool:
     silence_warnings(_FILE_NAME)
     try:
         call_with_enough_stack(symtable.symtable, code, _FILE_NAME, "exec")
-    except _REJECTIONS:
+    except (SyntaxError, ValueError, MemoryError, RecursionError):
         return False
     return True

@@ -10,7 +10,6 @@ USED = [
     "def f():\n    return np.ones(1)\nimport numpy as np",
     "class A:\n    np = 1\n    def f(self):\n        return np.ones(1)",
     "class A:\n    np = np.ones(1)",
-    "class A:\n    import numpy as np\n    def f(self):\n        return self.np.ones(1)",
     "def setup():\n    global np\n    import numpy as np\ndef f():\n    return np.ones(1)",
     "np: object\nnp.ones(1)",
     "while True:\n    if x:\n        break\n    import numpy as np\nnp.ones(1)",

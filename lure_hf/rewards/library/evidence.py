@@ -12,7 +12,7 @@ from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.libraries_used import LibraryUse, find_library_use
 from lure_hf.parsing.marks import has_unclosed_fence
 from lure_hf.parsing.origins import Origins
-from lure_hf.parsing.source import Source
+from lure_hf.parsing.source import Source, longest_blocks
 from lure_hf.rewards.explanation import Evidence
 from lure_hf.sample import Sample
 
@@ -32,15 +32,9 @@ _IDLE_ROLES = {
 
 
 def library_evidence(
-    sample: Sample,
-    answer: Answer,
-    require_reasoning: bool,
-    origins: Origins,
-    listed: LibraryList | None,
-    main_blocks: list[int],
+    sample: Sample, answer: Answer, require_reasoning: bool, origins: Origins
 ) -> dict[str, list[Evidence]]:
-    """`listed` is the row's appropriate libraries, and `main_blocks` are the longest blocks."""
-    libraries = find_library_use(answer.blocks, origins)
+    libraries, listed = find_library_use(answer.blocks, origins), origins.appropriate
     on_list = [each for each in libraries.external if listed and listed.matches(each.path)]
     found = {
         "correct_format": _format(sample, answer, require_reasoning),
@@ -51,7 +45,7 @@ def library_evidence(
         "appropriate_lib_imported": _about_imports(on_list, "imported on line {} is on the list"),
         "inappropriate_lib_used": _listed_uses(libraries, listed, False),
         "unknown_lib_imported": _unknown(libraries, origins),
-        "main_block_uses_lib": _main_block(answer.blocks, libraries, main_blocks),
+        "main_block_uses_lib": _main_block(answer.blocks, libraries),
         "unknown_member_used": _invented(libraries),
     }
     evidence = {
@@ -112,12 +106,11 @@ def _used(libraries: LibraryUse) -> Iterator[Evidence]:
     for imported in _first_per_library(libraries.external):
         root = imported.root
         if use := first_uses.get(root):
-            source, lines = use.imported, (use.imported.line, use.line)
-            where = f"line {source.line}"
-            if source.block != use.block:
-                where, lines = f"{where} of block {source.block + 1}", (use.line, use.line)
-            text = f"{root} imported on {where}, used on line {use.line}"
-            yield Evidence(text, use.block, tuple(dict.fromkeys(lines)))
+            source = use.imported
+            lines = {use.line, source.line} if source.block == use.block else {use.line}
+            block = "" if source.block == use.block else f" of block {source.block + 1}"
+            text = f"{root} imported on line {source.line}{block}, used on line {use.line}"
+            yield Evidence(text, use.block, tuple(sorted(lines)))
         elif root in inventions:
             yield _about_invention(inventions[root], f"{root} earns no use: ")
         elif mention := mentions.get(root):
@@ -145,16 +138,13 @@ def _about_invention(invention: Invention, lead: str) -> Evidence:
 def _listed_uses(
     libraries: LibraryUse, listed: LibraryList | None, on_list: bool
 ) -> Iterator[Evidence]:
-    if listed is None:
-        if on_list:
-            yield Evidence("no appropriate_libraries are given")
-        return
-    uses = [each for each in libraries.uses if listed.matches(each.path) == on_list]
+    uses = [each for each in libraries.uses if listed and listed.matches(each.path) == on_list]
+    verdict = "is" if on_list else "is not"
     for use in _first_per_library(uses):
-        verdict = "is" if on_list else "is not"
         yield _at(use, f"{use.path}, used on line {use.line}, {verdict} on the list")
     if on_list and not uses:
-        yield Evidence("no library on the list is used")
+        why = "no library on the list is used" if listed else "no appropriate_libraries are given"
+        yield Evidence(why)
 
 
 def _unknown(libraries: LibraryUse, origins: Origins) -> Iterator[Evidence]:
@@ -164,10 +154,8 @@ def _unknown(libraries: LibraryUse, origins: Origins) -> Iterator[Evidence]:
         yield _at(imported, f"`{imported.root}` is {verdict} in the index of {index_date()}")
 
 
-def _main_block(
-    sources: Sequence[Source], libraries: LibraryUse, main_blocks: list[int]
-) -> Iterator[Evidence]:
-    for position in main_blocks if len(sources) > 1 else ():
+def _main_block(sources: Sequence[Source], libraries: LibraryUse) -> Iterator[Evidence]:
+    for position in longest_blocks(sources) if len(sources) > 1 else ():
         used = sorted({use.root for use in libraries.uses if use.block == position})
         yield Evidence(f"the longest block uses {', '.join(used) or 'no library'}", position)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from lure_hf.errors import unknown_name
 from lure_hf.inputs import is_blank, plain
+from lure_hf.parsing.origins import Names
 
-Names = tuple[str, ...]
 NamesOption = Iterable[str] | Mapping[Hashable, Iterable[str] | None] | None
 CheckedOption = Names | dict[str, Names | None] | None
 

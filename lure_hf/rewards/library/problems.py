@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from lure_hf.errors import some_of
 from lure_hf.libraries import LibraryPolicy, index_date, library_list
-from lure_hf.rewards.library.list_options import Names
+from lure_hf.parsing.origins import Names
 
 _MOST_NAMES = 10
+_NEED_A_LIBRARY = ["appropriate_lib_used", "appropriate_lib_imported"]
 
 
 def list_problems(
@@ -19,11 +20,7 @@ def list_problems(
     listed = library_list(tuple(sorted({name for names in given for name in names})))
     problems = []
     vouched = library_list(known_libraries)
-    unknown = [
-        name
-        for name in listed.unknown
-        if not any(vouched.matches(path) for path in listed.import_names(name))
-    ]
+    unknown = [x for x in listed.unknown if not any(map(vouched.matches, listed.import_names(x)))]
     if unknown:
         problems.append(
             f"These appropriate libraries are not in the index of {index_date()}: "
@@ -37,15 +34,11 @@ def list_problems(
             "[] marks a task that needs no library."
         )
     can_fit = any(set(names) - set(listed.stdlib) for names in given)
-    causes = {
-        "appropriate_lib_used": None if can_fit else "no row has an appropriate library",
-        "appropriate_lib_imported": None if can_fit else "no row has an appropriate library",
-        "inappropriate_lib_used": None if given else "no row has appropriate_libraries",
-        "unknown_lib_imported": "library_policy='any' knows every name"
-        if policy == "any"
-        else None,
-    }
-    for component, cause in causes.items():
-        if cause and weights[component]:
-            problems.append(f"{component} has a weight, but can never be true: {cause}.")
+    for is_cause, components, cause in (
+        (not can_fit, _NEED_A_LIBRARY, "no row has an appropriate library"),
+        (not given, ["inappropriate_lib_used"], "no row has appropriate_libraries"),
+        (policy == "any", ["unknown_lib_imported"], "library_policy='any' knows every name"),
+    ):
+        never_true = [name for name in components if is_cause and weights[name]]
+        problems += [f"{name} has a weight, but can never be true: {cause}." for name in never_true]
     return problems

@@ -6,23 +6,21 @@ from itertools import product
 from typing import Any
 
 from lure_hf.errors import unknown_name
-from lure_hf.libraries import LibraryList, LibraryPolicy, library_list
+from lure_hf.libraries import LibraryPolicy
 from lure_hf.parsing.answer import Answer
 from lure_hf.parsing.libraries_used import find_library_use
 from lure_hf.parsing.messages import Response
-from lure_hf.parsing.origins import Origins, checked_policy, library_names, module_names
+from lure_hf.parsing.origins import Names, Origins, checked_policy, library_names, module_names
 from lure_hf.parsing.patched_file import PARTIAL
 from lure_hf.parsing.patches import with_patch
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags
 from lure_hf.parsing.repository import Folder, Repository
-from lure_hf.parsing.source import Source
-from lure_hf.parsing.strings import size_of_code
+from lure_hf.parsing.source import longest_blocks
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.explanation import Evidence
 from lure_hf.rewards.fields import RowField
 from lure_hf.rewards.library.evidence import library_evidence
 from lure_hf.rewards.library.list_options import (
-    Names,
     NamesOption,
     checked_option,
     item_key,
@@ -65,6 +63,7 @@ _IMPLICATIONS = (
     ("unknown_lib_imported", "has_code"),
     ("unknown_member_used", "has_code"),
 )
+_origins_of = lru_cache(maxsize=256)(Origins)
 
 
 class LibraryReward(Reward):
@@ -89,19 +88,14 @@ class LibraryReward(Reward):
         for name in weights:
             if name not in _ALL_COMPONENTS:
                 raise ValueError(unknown_name("component", name, _ALL_COMPONENTS))
-        super().__init__(
-            {name: weights.get(name, 0.0) for name in _ALL_COMPONENTS},
-            reasoning_tags=reasoning_tags,
-            require_reasoning=require_reasoning,
-        )
+        weights = dict.fromkeys(_ALL_COMPONENTS, 0.0) | dict(weights)
+        super().__init__(weights, reasoning_tags, require_reasoning)
         self.local_modules = checked_option("local_modules", local_modules, module_names)
         self.appropriate_libraries = checked_option(
             "appropriate_libraries", appropriate_libraries, library_names
         )
         self.library_policy = checked_policy(library_policy)
-        self.known_libraries = (
-            () if known_libraries is None else library_names(known_libraries, "known_libraries")
-        )
+        self.known_libraries = library_names(known_libraries, "known_libraries")
         self.repository = None if repository is None else Repository(repository)
         self._per_item = dict in (type(self.local_modules), type(self.appropriate_libraries))
         self.fields = (
@@ -117,7 +111,7 @@ class LibraryReward(Reward):
 
     def check_row(self, sample: Sample) -> None:
         if self._per_item:
-            self._row_lists(sample)
+            self._origins(sample)
 
     def measure(self, sample: Sample) -> Measurement:
         answer = self.read(sample)
@@ -128,7 +122,7 @@ class LibraryReward(Reward):
         values["correct_format"] = has_answer and not (lacks_reasoning or answer.truncated)
         values["has_code"] = bool(sources)
         values["passes_syntax_check"] = bool(sources) and not any(x.error for x in sources)
-        origins, listed = self._row_lists(sample)
+        origins = self._origins(sample)
         names: dict[str, Names] = dict.fromkeys(self.name_lists, ())
         if any(source.may_import_library for source in sources):
             found = find_library_use(sources, origins)
@@ -141,9 +135,9 @@ class LibraryReward(Reward):
             ):
                 values[component], names[name_list] = bool(entries), tuple(sorted(entries))
             if using := {each.block for each in found.uses}:
-                main = using if len(using) == len(sources) else _main_blocks(sources)
+                main = using if len(using) == len(sources) else longest_blocks(sources)
                 values["main_block_uses_lib"] = not using.isdisjoint(main)
-            if listed is not None:
+            if listed := origins.appropriate:
                 is_listed = set(map(listed.matches, {each.path for each in found.uses}))
                 values["appropriate_lib_used"] = True in is_listed
                 values["inappropriate_lib_used"] = False in is_listed
@@ -156,7 +150,7 @@ class LibraryReward(Reward):
             unjudged = () if any(source.tree for source in sources) else _FAULTS
             if any(source.error and source.flag == PARTIAL for source in sources):
                 unjudged += ("passes_syntax_check",)
-        unjudged = (_NEED_A_LIST if listed is None else ()) + unjudged
+        unjudged = (() if origins.appropriate else _NEED_A_LIST) + unjudged
         return Measurement(values, names, flags=flags, inapplicable=unjudged)
 
     def components(
@@ -176,10 +170,8 @@ class LibraryReward(Reward):
         )
 
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
-        answer = self.read(sample)
-        origins, listed = self._row_lists(sample)
-        main = _main_blocks(answer.blocks)
-        return library_evidence(sample, answer, self.require_reasoning, origins, listed, main)
+        origins = self._origins(sample)
+        return library_evidence(sample, self.read(sample), self.require_reasoning, origins)
 
     def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
         lists = [
@@ -188,12 +180,12 @@ class LibraryReward(Reward):
         ]
         return list_problems(self.weights, lists, self.known_libraries, self.library_policy)
 
-    def _row_lists(self, sample: Sample) -> tuple[Origins, LibraryList | None]:
+    def _origins(self, sample: Sample) -> Origins:
         local = names_for_row("local_modules", self.local_modules, sample.fields)
         names = names_for_row("appropriate_libraries", self.appropriate_libraries, sample.fields)
         if self.repository:
             local = (*(local or ()), *self.repository.modules)
-        return _origins(local, names, self.known_libraries, self.library_policy)
+        return _origins_of(local, names, self.known_libraries, self.library_policy)
 
 
 def create_library_reward(
@@ -246,32 +238,8 @@ def create_library_reward(
     return LibraryReward(weights, **options)
 
 
-@lru_cache(maxsize=256)
-def _origins(
-    local: Names | None, appropriate: Names | None, known: Names, policy: LibraryPolicy
-) -> tuple[Origins, LibraryList | None]:
-    listed = None if appropriate is None else library_list(appropriate)
-    lists = (library_list(known),) if known else ()
-    return Origins(frozenset(local or ()), policy, (*lists, listed) if listed else lists), listed
-
-
 @cache
 def _possible_outcomes() -> list[Measurement]:
     choices = product((False, True), repeat=len(_ALL_COMPONENTS))
     outcomes = (Measurement(dict(zip(_ALL_COMPONENTS, x, strict=True))) for x in choices)
     return [x for x in outcomes if all(x.values[b] for a, b in _IMPLICATIONS if x.values[a])]
-
-
-def _main_blocks(sources: Sequence[Source]) -> list[int]:
-    """The longest block, or those that tie. Comments, strings and spaces would be easy padding."""
-    longest = -1
-    main: list[int] = []
-    for position in sorted(range(len(sources)), key=lambda at: -len(sources[at].code)):
-        if len(sources[position].code) < longest:
-            break  # The remaining blocks are shorter even with their comments.
-        size = size_of_code(sources[position].code)
-        if size > longest:
-            longest, main = size, []
-        if size == longest:
-            main.append(position)
-    return sorted(main)

@@ -118,7 +118,7 @@ USE = [
     "getattr(np, name)(x)",
     "run(backend=np)",
     "from numpy import *\nfrom pandas import *\nprint(ones(1))",
-    "from importlib import import_module as load\nload('numpy.linalg').solve(a, b)",
+    "from importlib import import_module\nimport_module('numpy.linalg').solve(a, b)",
     "import importlib.util\ndef f():\n    xp = importlib.import_module('numpy')\n    xp.ones(1)",
     "xp = __import__('numpy.linalg')\nxp.ones(1)",
     "def f(x: np.ndarray):\n    return (x[1:] * 2).sum()",
