@@ -31,12 +31,9 @@ def _attribute_owners(roots: Iterable[ast.AST], imported: Container[ast.AST]) ->
     Indexing and arithmetic usually give another object of the same library, so
     `(frame["a"] * 2).sum()` counts for `frame`.
     """
-    owners, seen = set(), set()
+    owners = set()
     nodes = [each.value for root in roots for each in find_nodes(root, ast.Attribute)]
     for node in nodes:
-        if node in seen:
-            continue
-        seen.add(node)
         if type(node) is ast.Name:
             owners.add(node.id)
         elif type(node) is ast.Attribute and node.value not in imported:

@@ -15,8 +15,6 @@ LibraryPolicy = Literal["published", "popular", "any"]
 POPULAR = "p"
 NAMESPACE = "n"
 
-# No import name is longer, and caching longer ones would let a model's output fill memory.
-_LONGEST_NAME = 100
 _DEEPEST_PATH = 16
 _API_VERSION = re.compile(r"(.+)_v\d[a-z\d]{0,12}")
 
@@ -53,14 +51,11 @@ def find_project(name: str) -> Project | None:
     return None
 
 
-@lru_cache(maxsize=8192)
-def _is_indexed(name: str, policy: LibraryPolicy) -> bool:
-    return any(policy == "published" or POPULAR in x.flags for x in libraries_named(name, False))
-
-
+@lru_cache(maxsize=1024)
 def is_real_library(name: str, policy: LibraryPolicy) -> bool:
     """Whether a top-level import name outside the standard library is a library, case and all."""
-    return policy == "any" or (len(name) <= _LONGEST_NAME and _is_indexed(name, policy))
+    rows = libraries_named(name, any_case=False)
+    return policy == "any" or any(policy == "published" or POPULAR in x.flags for x in rows)
 
 
 def leading_paths(path: str) -> Iterator[str]:

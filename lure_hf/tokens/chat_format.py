@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 
 from lure_hf.parsing.reasoning import TagPairs
@@ -62,11 +62,8 @@ class ChatFormat:
 
     def lead_ins(self, prompts: Sequence[Any]) -> list[str | None]:
         """Each prompt's lead-in. A group's rows are adjacent, so each prompt is rendered once."""
-        lead_ins: list[str | None] = []
-        for row, prompt in enumerate(prompts):
-            repeated = row > 0 and prompt == prompts[row - 1]
-            lead_ins.append(lead_ins[-1] if repeated else self._lead_in(prompt))
-        return lead_ins
+        groups = ((self._lead_in(prompt), rows) for prompt, rows in groupby(prompts))
+        return [lead_in for lead_in, rows in groups for _ in rows]
 
     def opens_unless_told(self) -> bool:
         """Whether the usual prompt opens reasoning, and a template option can change that."""
@@ -85,17 +82,14 @@ class ChatFormat:
         return continued.partition(_ANSWER)[2].partition(_QUESTION)[0]
 
     def _lead_in(self, prompt: Any) -> str | None:
-        if isinstance(prompt, str):
-            return self._text_lead_in(prompt)
-        if not (self._may_open and self.source and prompt):
-            return self.usual_lead_in
-        # A template may decide from the messages, as SmolLM3's does on "/no_think".
-        return self._text_lead_in(self._render(prompt, True))
-
-    def _text_lead_in(self, prompt: str) -> str:
+        if not isinstance(prompt, str):
+            if not (self._may_open and self.source and prompt):
+                return self.usual_lead_in
+            # A template may decide from the messages, as SmolLM3's does on "/no_think".
+            prompt = self._render(prompt, True)
         # Only a header made of markup can be told from the user's own words.
         if self.header[:1] in ("<", "[") and (start := prompt.rfind(self.header)) >= 0:
-            return prompt[start:]
+            return str(prompt[start:])
         start, opener = max(((prompt.rfind(tag), tag) for tag in self._openers), default=(-1, ""))
         if start < 0:
             return ""

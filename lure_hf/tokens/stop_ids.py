@@ -4,7 +4,7 @@ from typing import Any
 
 from lure_hf.inputs import plain
 from lure_hf.tokens.chat_format import ChatFormat, text_tokenizer
-from lure_hf.tokens.messages import added_tokens
+from lure_hf.tokens.dialects import added_tokens
 
 
 def tokenizer_stop_ids(processing_class: Any) -> list[int | None]:
@@ -23,6 +23,6 @@ def tokenizer_stop_ids(processing_class: Any) -> list[int | None]:
 def as_ids(value: object) -> list[Any]:
     """A setting that holds no id, one id or several, as a list."""
     ids = plain(value)
-    if ids is None:
-        return []
-    return list(ids) if isinstance(ids, list | tuple | set | frozenset) else [ids]
+    if isinstance(ids, list | tuple | set | frozenset):
+        return list(ids)
+    return [] if ids is None else [ids]

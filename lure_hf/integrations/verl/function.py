@@ -8,7 +8,6 @@ from lure_hf.inputs import checked_switch
 from lure_hf.rewards.base import Reward
 from lure_hf.rows.one_at_a_time import RowMeasurer, plain_settings
 from lure_hf.tokens import CompletionReader
-from lure_hf.tokens.messages import added_tokens
 
 # From verl's text to the response and its lead-in.
 _Read = Callable[[str], tuple[Any, str | None]]
@@ -98,7 +97,7 @@ def _text_reader(
 
     loaded = AutoTokenizer.from_pretrained(tokenizer)
     reader = CompletionReader(loaded, reward.reasoning_tags, (), template_options=template_options)
-    if dropped := list(filter(added_tokens(loaded).get, reader.dialect.tokens)):
+    if dropped := reader.lost:
         raise ValueError(
             f"This model marks reasoning with special tokens ({', '.join(dropped)}), which verl "
             "drops before it calls a reward function. Use the reward manager that reads token ids: "
