@@ -1,6 +1,7 @@
 """One response with its row, parsed once however many rewards read it."""
 
 from collections.abc import Mapping
+from copy import copy
 from typing import Any
 
 from lure_hf.parsing.answer import Answer, code_as_answer, read_answer
@@ -18,8 +19,6 @@ class Sample:
     the assistant said, and not only what follows the last user message.
     """
 
-    __slots__ = ("_answers", "_is_code", "fields", "lead_in", "stop_reason", "truncated", "turns")
-
     def __init__(
         self,
         response: Response,
@@ -34,6 +33,7 @@ class Sample:
         self.lead_in = lead_in
         self._answers: dict[tuple[TagPairs, bool], Answer] = {}
         self._is_code = False
+        self._only_code: str | None = None
 
     @classmethod
     def from_code(cls, code: str, fields: Mapping[str, Any] | None = None) -> "Sample":
@@ -52,12 +52,18 @@ class Sample:
         key = (reasoning_tags, require_reasoning and self.truncated)
         answer = self._answers.get(key)
         if answer is None:
-            if self._is_code:
-                answer = code_as_answer(self.turns[0].text)
-            else:
-                answer = read_answer(self.turns, self.truncated, *key, self.lead_in)
-            self._answers[key] = answer
-        return answer
+            answer = self._answers[key] = (
+                code_as_answer(self.turns[0].text)
+                if self._is_code
+                else read_answer(self.turns, self.truncated, *key, self.lead_in)
+            )
+        return answer if self._only_code is None else answer.keeping(self._only_code)
+
+    def keeping(self, code: str) -> "Sample":
+        """A view that shares this sample's parse, in which rewards see only the block of `code`."""
+        view = copy(self)
+        view._only_code = code
+        return view
 
     def release(self) -> None:
         """Drop the syntax trees, which would slow the garbage collector through a long batch."""

@@ -29,13 +29,12 @@ class Answer:
 
     @property
     def blocks(self) -> tuple[Source, ...]:
-        """The blocks to score: all of them, unless `keeping` has picked some."""
+        """The blocks to score: all of them, unless `keeping` has picked one."""
         return self.all_blocks if self._kept is None else self._kept
 
-    def keeping(self, codes: tuple[str, ...]) -> "Answer":
-        """The same answer, with only the blocks that hold these codes left to score."""
-        by_code = {source.code: source for source in self.all_blocks}
-        return replace(self, _kept=tuple(by_code[code] for code in codes if code in by_code))
+    def keeping(self, code: str) -> "Answer":
+        """The same answer, with only the block that holds this code left to score."""
+        return replace(self, _kept=tuple(x for x in self.all_blocks if x.code == code)[-1:])
 
 
 def code_as_answer(code: str) -> Answer:
@@ -73,11 +72,9 @@ def read_answer(
         split = tag_splitter.split(written, opener, has_reasoned)
         opener = split.still_open
         has_reasoned = has_reasoned or split.closed or opener is not None
-        if split.reasoning:
-            reasoning.append(split.reasoning)
-        if split.answer:
-            answer.append(split.answer)
-    text = "\n\n".join(answer)
+        reasoning.append(split.reasoning)
+        answer.append(split.answer)
+    text = "\n\n".join(filter(None, answer))
     if require_reasoning and truncated and not has_reasoned and lead_in is None and text.strip():
         return Answer(text.strip(), "", truncated, emptied=True)
-    return Answer("\n\n".join(reasoning), text, truncated)
+    return Answer("\n\n".join(filter(None, reasoning)), text, truncated)

@@ -70,19 +70,16 @@ class Splitter:
         self._closers = {closer for _, closer in pairs}
         # Each tag's usual spelling, by its lower case.
         self._names = {tag.lower(): tag for pair in pairs for tag in pair}
-        self._pattern = any_of(chain.from_iterable(pairs), re.IGNORECASE | re.ASCII)
+        self.pattern = any_of(chain.from_iterable(pairs), re.IGNORECASE | re.ASCII)
 
     def left_open(self, text: str) -> str | None:
         """The opener that is the last tag in the text, if it ends with reasoning open."""
-        tags = self._pattern.findall(text)
+        tags = self.pattern.findall(text)
         name = self._names[tags[-1].lower()] if tags else None
         return name if name in self._closers_of else None
 
-    def has_tag(self, text: str) -> bool:
-        return bool(self._pattern.search(text))
-
     def holds_only_tags(self, text: str) -> bool:
-        return bool(self._pattern.match(text)) and not self._pattern.sub("", text).strip()
+        return bool(self.pattern.match(text)) and not self.pattern.sub("", text).strip()
 
     def split(self, text: str, opener: str | None = None, has_reasoned: bool = False) -> Split:
         """Split `text`, which starts inside reasoning if `opener` came before it.
@@ -90,7 +87,7 @@ class Splitter:
         Text before the first opener is a preamble to reasoning, unless the model `has_reasoned`.
         """
         text = text.removeprefix("\ufeff")
-        tags = [(*tag.span(), self._names[tag[0].lower()]) for tag in self._pattern.finditer(text)]
+        tags = [(*tag.span(), self._names[tag[0].lower()]) for tag in self.pattern.finditer(text)]
         last_start = {name: start for start, _, name in tags}
         quoted = QuotedText(text)
         reasoning: list[str] = []
@@ -157,7 +154,7 @@ def may_hold_reasoning(text: str, tags: TagPairs) -> bool:
     """False only if the text has none of these tags, and none of a model's own style."""
     if tags != DEFAULT_REASONING_TAGS or find_style(text) or with_channel_tokens(text) != text:
         return True
-    return "<" in text and splitter(tags).has_tag(text)
+    return "<" in text and bool(splitter(tags).pattern.search(text))
 
 
 def any_of(texts: Iterable[str], flags: int = 0) -> re.Pattern[str]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from lure_hf.inputs import check_type
 from lure_hf.parsing.answer import Answer
-from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, TagPairs
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.explanation import Evidence
 from lure_hf.rewards.parts import Part, checked_parts, merged_fields, share
@@ -99,11 +99,9 @@ class CombinedReward(Reward):
             combined.inapplicable += tuple(part.logged_as[key] for key in own.inapplicable)
             if combined.block is None:
                 combined.block = self._position(sample, part.reward.read(seen), own.block)
-        in_order = [(key, measured[key]) for key in self._parts]
-        combined.flags = tuple(dict.fromkeys(flag for _, own in in_order for flag in own.flags))
-        combined.feedback = "\n".join(
-            f"{key}: {own.feedback}" for key, own in in_order if own.feedback
-        )
+        flags = (flag for key in self._parts for flag in measured[key].flags)
+        said = (f"{key}: {measured[key].feedback}" for key in self._parts if measured[key].feedback)
+        combined.flags, combined.feedback = tuple(dict.fromkeys(flags)), "\n".join(said)
         return combined
 
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
@@ -126,10 +124,8 @@ class CombinedReward(Reward):
         return found
 
     def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
-        problems = (
-            found for part in self.rewards.values() for found in part.setup_problems(samples)
-        )
-        return list(dict.fromkeys(problems))
+        found = (part.setup_problems(samples) for part in self.rewards.values())
+        return list(dict.fromkeys(chain.from_iterable(found)))
 
     def _apply_gate(
         self, part: Part, sample: Sample, measured: Mapping[str, Measurement]
@@ -142,7 +138,7 @@ class CombinedReward(Reward):
         blocks = self.rewards[part.gate.part].read(sample).blocks
         if gating_result.block is None or len(blocks) == 1:
             return level, sample
-        return level, _OneBlockSample(sample, blocks[gating_result.block].code)
+        return level, sample.keeping(blocks[gating_result.block].code)
 
     def _position(self, sample: Sample, seen: Answer, block: int | None) -> int | None:
         """Where a block that a part saw stands among all the blocks."""
@@ -152,17 +148,3 @@ class CombinedReward(Reward):
 
 
 combine_rewards = CombinedReward
-
-
-class _OneBlockSample(Sample):
-    """A view of a sample, sharing its parse, in which rewards see only the block with `code`."""
-
-    def __init__(self, whole: Sample, code: str) -> None:
-        for name in Sample.__slots__:
-            setattr(self, name, getattr(whole, name))
-        self._code = code
-
-    def answer(
-        self, reasoning_tags: TagPairs = DEFAULT_REASONING_TAGS, require_reasoning: bool = False
-    ) -> Answer:
-        return super().answer(reasoning_tags, require_reasoning).keeping((self._code,))

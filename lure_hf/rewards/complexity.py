@@ -1,7 +1,6 @@
 """How intricate code is, by radon's count, and whether it computes anything at all."""
 
 import ast
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from radon.visitors import ComplexityVisitor
@@ -55,30 +54,22 @@ def computes_something(tree: ast.Module) -> bool:
 
     Stubs, constants, imports, `print("hi")` and a function that hands back its argument do not.
     """
-    pending: list[ast.AST] = [tree]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node.id != "__name__":
-            return True
-        if isinstance(node, ast.AugAssign):
-            return True
-        pending.extend(_working_parts(node))
+    # These are the nodes in which a variable is an operand, and is not only named or passed on.
+    pending: list[ast.AST | None] = [tree]
+    for node in pending:
+        match node:
+            case ast.Name(ctx=ast.Load()) if node.id != "__name__":
+                return True
+            case ast.AugAssign():
+                return True
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() | ast.ExceptHandler():
+                pending += node.body
+            case ast.Return() | ast.Expr() | ast.Assign() | ast.AnnAssign() | ast.Lambda():
+                value = node.body if isinstance(node, ast.Lambda) else node.value
+                pending += getattr(node, "targets", [])
+                pending += [] if isinstance(value, ast.Name) else [value]
+            case ast.Call(ast.Name(), arguments, keywords):
+                pending += (*arguments, *keywords)
+            case ast.AST() if not isinstance(node, ast.Raise):
+                pending += ast.iter_child_nodes(node)
     return False
-
-
-def _working_parts(node: ast.AST) -> Iterator[ast.AST]:
-    """The children in which a variable would be an operand, and not only be named or passed on."""
-    if isinstance(node, (*FUNCTIONS, ast.ClassDef)):
-        yield from node.body
-    elif isinstance(node, ast.Return | ast.Expr | ast.Assign | ast.AnnAssign | ast.Lambda):
-        value = node.body if isinstance(node, ast.Lambda) else node.value
-        if isinstance(node, ast.Assign):
-            yield from node.targets
-        if value is not None and not isinstance(value, ast.Name):
-            yield value
-    elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-        yield from (*node.args, *node.keywords)
-    elif isinstance(node, ast.ExceptHandler):
-        yield from node.body
-    elif not isinstance(node, ast.Raise):
-        yield from ast.iter_child_nodes(node)

@@ -48,22 +48,20 @@ class Explanation:
 
     def sentences(self, component: str) -> list[str]:
         """A component's evidence, safe to print, naming the block where there are several."""
+        is_alone = len(self.blocks) == 1
         return [
-            printable(
-                item.text
-                if item.block is None or len(self.blocks) == 1
-                else f"block {item.block + 1}: {item.text}"
-            )
-            for item in self.components[component].evidence
+            printable(x.text if x.block is None or is_alone else f"block {x.block + 1}: {x.text}")
+            for x in self.components[component].evidence
         ]
 
     def __repr__(self) -> str:
         width = max(map(len, self.components), default=0)
         lines = [f"Reward {self.reward:g} of {self.max_reward:g}"]
         for name, component in self.components.items():
-            value, weight = _show(component.value), component.weight
+            value, weight = component.value, component.weight
+            shown = ("yes" if value else "no") if isinstance(value, bool) else f"{value:.2f}"
             earned = f"{component.earned:g} of {weight:g}" if weight else ""
-            lines.append(f"  {name:<{width}}  {value:<4}  {earned}".rstrip())
+            lines.append(f"  {name:<{width}}  {shown:<4}  {earned}".rstrip())
             lines.extend(f"      {sentence}" for sentence in self.sentences(name))
         if self.feedback:
             lines.append(printable(self.feedback))
@@ -73,7 +71,3 @@ class Explanation:
 def printable(text: str) -> str:
     """The text with escapes in place of the characters that could disturb a terminal or a page."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
-def _show(value: bool | float) -> str:
-    return ("yes" if value else "no") if isinstance(value, bool) else f"{value:.2f}"

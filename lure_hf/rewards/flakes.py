@@ -48,13 +48,12 @@ def find_flakes(blocks: Sequence[tuple[str, ast.Module]]) -> list[Flake]:
             if binding.source is not None:
                 imported = getattr(binding, "imported_name", None)
                 defined[name] = (position, binding.source.lineno, (imported,))
-    flakes = [
+    return sorted(
         Flake(position, message.lineno, _wording(message))
         for position, message in found
         if not isinstance(message, messages.UnusedImport)
         or (position, message.lineno, message.message_args) not in used_later
-    ]
-    return sorted(flakes)
+    )
 
 
 def _wording(message: Any) -> str:

@@ -1,14 +1,13 @@
 """Rewards an answer for the words, or the Python tokens, that it shares with a ground truth."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from functools import lru_cache
 
 from lure_hf.errors import some_of
 from lure_hf.inputs import check_type, checked_switch
 from lure_hf.parsing.blocks import find_blocks
 from lure_hf.parsing.reasoning import DEFAULT_REASONING_TAGS, ReasoningTags, TagPairs, splitter
-from lure_hf.parsing.source import Source
 from lure_hf.rewards.base import Measurement, Reward
 from lure_hf.rewards.explanation import Evidence
 from lure_hf.rewards.fields import RowField
@@ -34,8 +33,6 @@ _PYTHON_TOKEN = re.compile(
 _ITEMS_IN_EVIDENCE = 12
 _LONGEST_ITEM = 40
 
-_Split = Callable[[str], Set[str]]
-
 
 def jaccard(first: Set[str], second: Set[str]) -> float:
     shared = len(first & second)
@@ -44,11 +41,7 @@ def jaccard(first: Set[str], second: Set[str]) -> float:
 
 def word_jaccard(prediction: str, ground_truth: str) -> float:
     """The similarity of two whole texts' sets of words."""
-    return jaccard(word_set(prediction), word_set(ground_truth))
-
-
-def word_set(text: str) -> set[str]:
-    return set(text.split())
+    return jaccard(set(prediction.split()), set(ground_truth.split()))
 
 
 def python_token_set(code: str) -> set[str]:
@@ -101,7 +94,6 @@ class JaccardReward(Reward):
         super().__init__({"similarity": 1.0}, reasoning_tags, require_reasoning)
         self.code_only = checked_switch("code_only", code_only)
         self.python_tokens = checked_switch("python_tokens", python_tokens)
-        self._split: _Split = python_token_set if python_tokens else word_set
 
     def measure(self, sample: Sample) -> Measurement:
         return Measurement({"similarity": jaccard(self._said(sample), self._expected(sample))})
@@ -110,10 +102,9 @@ class JaccardReward(Reward):
         said, expected = self._said(sample), self._expected(sample)
         unit = "tokens" if self.python_tokens else "words"
         found = [f"{len(said & expected)} of {len(said | expected)} distinct {unit} are in both"]
-        if expected - said:
-            found.append(f"only in the ground truth: {_listed(expected - said)}")
-        if said - expected:
-            found.append(f"only in the answer: {_listed(said - expected)}")
+        for side, only in (("ground truth", expected - said), ("answer", said - expected)):
+            if items := [item[:_LONGEST_ITEM] for item in sorted(only)]:
+                found.append(f"only in the {side}: {some_of(items, _ITEMS_IN_EVIDENCE, ' ')}")
         return {"similarity": [Evidence(text) for text in found]}
 
     def setup_problems(self, samples: Sequence[Sample]) -> list[str]:
@@ -127,29 +118,24 @@ class JaccardReward(Reward):
 
     def _said(self, sample: Sample) -> Set[str]:
         answer = self.read(sample)
-        if self.code_only:
-            return _in_blocks(answer.blocks, self._split)
-        return self._split(answer.text)
+        texts = [source.code for source in answer.blocks] if self.code_only else [answer.text]
+        return _items(texts, self.python_tokens)
 
     def _expected(self, sample: Sample) -> Set[str]:
         truth = sample.fields["ground_truth"]
-        return _in_ground_truth(truth, self.reasoning_tags, self.code_only, self._split)
+        return _in_ground_truth(truth, self.reasoning_tags, self.code_only, self.python_tokens)
 
 
 create_jaccard_reward = JaccardReward
 
 
 @lru_cache(maxsize=1)  # Neighbouring rollouts share one ground truth.
-def _in_ground_truth(truth: str, tags: TagPairs, code_only: bool, split: _Split) -> Set[str]:
+def _in_ground_truth(truth: str, tags: TagPairs, code_only: bool, as_tokens: bool) -> Set[str]:
     text = splitter(tags).split(truth).answer
     blocks = find_blocks(text) if code_only else ()
-    return _in_blocks(blocks, split) if blocks else split(text)
+    return _items([source.code for source in blocks] or [text], as_tokens)
 
 
-def _in_blocks(blocks: Sequence[Source], split: _Split) -> Set[str]:
-    """Each block is split alone, so that a string left open in one does not run into the next."""
-    return set().union(*(split(source.code) for source in blocks))
-
-
-def _listed(items: Set[str]) -> str:
-    return some_of([item[:_LONGEST_ITEM] for item in sorted(items)], _ITEMS_IN_EVIDENCE, " ")
+def _items(texts: list[str], as_tokens: bool) -> Set[str]:
+    """Each text is split alone, so that a string left open in one does not run into the next."""
+    return set().union(*(python_token_set(x) if as_tokens else x.split() for x in texts))

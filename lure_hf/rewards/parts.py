@@ -21,6 +21,7 @@ class Part:
     """One reward inside a combined one.
 
     Attributes:
+        rewarded: The positive weights of its components.
         credits, penalties: Its components' weights times its own, the positive and the negative.
         logged_as, lists_as: The combined reward's name for each of its components and lists.
     """
@@ -28,6 +29,7 @@ class Part:
     def __init__(self, name: str, reward: Reward, weight: float) -> None:
         check_type("A part's name", name, str, "text such as 'tests'")
         self.name, self.reward, self.weight = name, reward, weight
+        self.rewarded = {key: value for key, value in reward.weights.items() if value > 0}
         scaled = {key: weight * value for key, value in reward.weights.items()}
         self.credits = {key: value for key, value in scaled.items() if value > 0}
         self.penalties = {key: value for key, value in scaled.items() if value < 0}
@@ -43,18 +45,12 @@ class Part:
 
     def share_of_credit(self, values: Mapping[str, float]) -> float:
         # A part with no weight is a diagnostic, and still shows how it did.
-        earning = self.credits if self.weight else _rewarded(self.reward)
-        return share(earning, values)
+        return share(self.credits if self.weight else self.rewarded, values)
 
 
 def share(weights: Mapping[str, float], values: Mapping[str, float]) -> float:
-    if not weights:
-        return 0.0
-    return sum(weight * values[key] for key, weight in weights.items()) / sum(weights.values())
-
-
-def _rewarded(reward: Reward) -> dict[str, float]:
-    return {key: weight for key, weight in reward.weights.items() if weight > 0}
+    earned = sum(weight * values[key] for key, weight in weights.items())
+    return earned / sum(weights.values()) if weights else 0.0
 
 
 def checked_parts(
@@ -101,7 +97,7 @@ def _factors(
 
 
 def _attach_gates(parts: Mapping[str, Part], gate: Mapping[str, str]) -> None:
-    choices = {name: Gate(name, tuple(_rewarded(part.reward))) for name, part in parts.items()}
+    choices = {name: Gate(name, tuple(part.rewarded)) for name, part in parts.items()}
     for part in parts.values():
         choices |= {column: Gate(part.name, (key,)) for key, column in part.logged_as.items()}
     for gated, by in gate.items():

@@ -48,23 +48,16 @@ class SyntaxReward(Reward):
         if fault := why_unparsed(blocks):
             return Measurement({"parses": False, "clean": 0.0}, feedback=fault.text)
         flakes = _flakes(blocks)
-        if not flakes:
-            return Measurement({"parses": True, "clean": 1.0}, feedback="The code is clean.")
+        clean = 0.0 if flakes and flakes[0].fatal else 1 / (1 + len(flakes))
         listed = some_of(list(map(_describe, flakes)), _WARNINGS_IN_FEEDBACK, "; ")
-        return Measurement(
-            {"parses": True, "clean": 0.0 if flakes[0].fatal else 1 / (1 + len(flakes))},
-            feedback=f"pyflakes: {listed}.",
-        )
+        feedback = f"pyflakes: {listed}." if flakes else "The code is clean."
+        return Measurement({"parses": True, "clean": clean}, feedback=feedback)
 
     def evidence(self, sample: Sample) -> Mapping[str, Sequence[Evidence]]:
         blocks = self.read(sample).blocks
         if fault := why_unparsed(blocks):
             return {"parses": [fault]}
-        return {
-            "clean": [
-                Evidence(_describe(flake), flake.block, (flake.line,)) for flake in _flakes(blocks)
-            ]
-        }
+        return {"clean": [Evidence(_describe(x), x.block, (x.line,)) for x in _flakes(blocks)]}
 
 
 create_syntax_reward = SyntaxReward

@@ -7,6 +7,7 @@ from copy import copy
 from functools import cached_property
 from typing import NamedTuple
 
+from lure_hf.analysis import import_statements, imported_names
 from lure_hf.analysis.nodes import find_nodes
 from lure_hf.parsing.source import Source
 from lure_hf.rewards.reuse.names import names_bound, names_read
@@ -47,13 +48,11 @@ class _Statement:
         return set(names_read(self.node))
 
     @cached_property
-    def imports_only_building_blocks(self) -> bool:
-        for node in ast.walk(self.node):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                paths = [getattr(node, "module", x.name) or "" for x in node.names]
-                if not _BUILDING_BLOCKS.issuperset(path.partition(".")[0] for path in paths):
-                    return False
-        return True
+    def is_self_contained(self) -> bool:
+        """Whether it imports only building blocks, and neither reads input nor evaluates text."""
+        imports = import_statements(ast.Module([self.node], []))
+        roots = {each.root for node in imports for each in imported_names(node)}
+        return roots <= _BUILDING_BLOCKS and self.reads.isdisjoint(_IO_AND_EVAL)
 
     @cached_property
     def code(self) -> str:
@@ -144,14 +143,12 @@ def _with_only(method: ast.FunctionDef, owner: ast.ClassDef) -> ast.ClassDef:
 def _program(start: _Statement) -> str:
     """The statement after all that it needs, or "" if it needs more than building blocks."""
     own_name = names_bound(start.node)
-    needed = {start: None}
-    waiting = [start, *(x for x in start.scope.find("*") if x.imports_only_building_blocks)]
+    needed: dict[_Statement, None] = {}
+    waiting = [start, *(x for x in start.scope.find("*") if x.is_self_contained)]
     while waiting:
         statement = waiting.pop()
         needed[statement] = None
-        if not (
-            statement.reads.isdisjoint(_IO_AND_EVAL) and statement.imports_only_building_blocks
-        ):
+        if not statement.is_self_contained:
             return ""
         for name in statement.reads.difference(own_name):
             waiting += [x for x in statement.scope.find(name) if x not in needed]

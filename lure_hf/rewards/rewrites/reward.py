@@ -51,9 +51,8 @@ class Rewrite(NamedTuple):
         function, entry = self
         source = f"pip install {entry.pip}" if entry.pip else "It comes with Python."
         if repository and entry.pip:
-            is_new = repository.dependencies.isdisjoint(
-                map(project_key, (entry.pip, entry.library))
-            )
+            names = {project_key(entry.pip), project_key(entry.library)}
+            is_new = names.isdisjoint(repository.dependencies)
             source = f"It would be a new dependency: {source}" if is_new else _IS_DEPENDENCY
         text = f"{function.target} (line {function.line}) behaves like {entry.name}. {source}"
         return Evidence(text, function.block, (function.line,))
