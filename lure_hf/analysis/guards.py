@@ -36,7 +36,7 @@ def find_guard(node: Any, tree: ast.Module, member: str, error: str, tested: boo
     for parent in reversed(find_nodes(tree, ast.If, ast.Try, ast.TryStar, ast.With, *FUNCTIONS)):
         if type(parent) is ast.If:
             for arm in (x for x in (parent.body, parent.orelse) if lies_within(node, x)):
-                if member in names_tested([parent.test]):
+                if member in names_tested(find_nodes(parent.test, ast.Call, ast.Compare)):
                     when_missing = {ast.Call: parent.orelse, ast.UnaryOp: parent.body}
                     return catch_all if arm is when_missing.get(type(parent.test)) else Guard(arm)
                 if _tests_version(parent.test):
@@ -65,10 +65,10 @@ def _may_skip(condition: Any, node: Any) -> bool:
     return lies_within(node, [condition])
 
 
-def names_tested(roots: Iterable[ast.AST]) -> set[str | None]:
+def names_tested(nodes: Iterable[ast.AST]) -> set[str | None]:
     """The members that `hasattr`, `getattr` with a default, `in dir()` or `find_spec` ask about."""
     names: set[str | None] = set()
-    for node in (each for root in roots for each in find_nodes(root, ast.Call, ast.Compare)):
+    for node in nodes:
         match node:
             case (
                 ast.Call(ast.Name("hasattr"), [_, name])

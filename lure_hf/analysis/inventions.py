@@ -75,8 +75,9 @@ def check_members(
     lost.update(x for x in references if (x.imported.node, x.imported.root) in failing)
     references = [each for each in references if each not in lost]
 
-    inventions, crashing_roots, tested = [], set(), names_tested(trees.values())
-    for count, (member, kind, place, _) in enumerate(_certain_failures(found, analysis)):
+    nodes = [x for tree in trees.values() for x in find_nodes(tree, ast.Call, ast.Compare)]
+    inventions, crashing_roots, tested = [], set(), names_tested(nodes)
+    for count, (member, kind, place, _) in enumerate(_certain_failures(found, nodes)):
         error = "AttributeError" if kind == "missing" else "TypeError"
         error = "ImportError" if isinstance(place, Import) else error
         guard, excused = None, False
@@ -124,9 +125,9 @@ def _is_patch(invention: Invention) -> bool:
     )
 
 
-def _certain_failures(found: list[Invention], analysis: Analysis) -> list[Invention]:
+def _certain_failures(found: list[Invention], nodes: list[ast.AST]) -> list[Invention]:
     """The inventions that fail where they are written, whichever way the code has run."""
-    calls = [call for tree in analysis.trees.values() for call in find_nodes(tree, ast.Call)]
+    calls = [node for node in nodes if type(node) is ast.Call]
     adders = [call for call in calls if last_name(call.func).startswith(("setattr", "register_"))]
     added = {literal_name(argument) for call in adders for argument in call.args[:2]}
     patched = {each.member for each in found if _is_patch(each)}

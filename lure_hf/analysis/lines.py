@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any
 from unicodedata import normalize
 
 # Each word costs a search of the text, so past this many it is quicker to read every line.
@@ -26,11 +25,6 @@ class MarkedLines:
             self.marks[block] = bytearray(len(text) + 2) + b"\1" if text else bytearray()
             # The parser reads full-width letters and their like as plain ones.
             self._texts[block] = normalize("NFKC", text)
-
-    def touch(self, block: int, node: Any) -> bool:
-        """Whether any line of a statement or an expression is marked."""
-        first = (getattr(node, "decorator_list", None) or [node])[0]
-        return bool(self.marks[block].find(1, first.lineno) <= node.end_lineno)
 
     def mark(self, word: str) -> None:
         """Mark each line that holds the word."""

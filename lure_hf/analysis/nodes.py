@@ -16,7 +16,7 @@ BUILTINS = frozenset(
     | {"copyright", "credits", "exit", "help", "license", "quit"}
     | {"PythonFinalizationError", "WindowsError", "reveal_type"}
 )
-_LEAVES = {ast.Name, ast.Constant, ast.Load}
+_LEAVES = {ast.Name, ast.Constant, ast.Load, ast.Store, str}
 
 
 def find_nodes(root: ast.AST, *kinds: type[ast.AST]) -> list[Any]:

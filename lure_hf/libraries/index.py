@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import starmap
+from itertools import chain, starmap
 from typing import Literal, NamedTuple
 
 from lure_hf.libraries.member_tables import MEMBERS
@@ -27,11 +27,6 @@ class Library(NamedTuple):
     project: str = ""
 
 
-class Project(NamedTuple):
-    popular: bool
-    import_names: tuple[str, ...]
-
-
 def libraries_named(import_name: str, any_case: bool = True) -> list[Library]:
     """The library with exactly this import name, or else those that differ from it in case."""
     libraries = list(starmap(Library, find_rows("imports", import_name)))
@@ -39,16 +34,14 @@ def libraries_named(import_name: str, any_case: bool = True) -> list[Library]:
     return libraries if any_case and not exact else exact
 
 
-def find_project(name: str) -> Project | None:
-    """What a PyPI project, in any spelling, provides."""
+def project_imports(name: str, policy: LibraryPolicy) -> tuple[str, ...]:
+    """The import names of a PyPI project in any spelling, if the policy takes it to be real."""
     key = project_key(name)
-    for _, flags, import_names in find_rows("projects", key):
-        return Project(POPULAR in flags, tuple(import_names.split()))
-    # Most projects provide just their own name, and have no row.
-    for library in starmap(Library, find_rows("imports", key.replace("-", "_"))):
-        if not library.project:
-            return Project(POPULAR in library.flags, (library.import_name,))
-    return None
+    # Most projects provide just their own name, and have no row among the projects.
+    libraries = starmap(Library, find_rows("imports", key.replace("-", "_")))
+    own_rows = ([key, x.flags, x.import_name] for x in libraries if not x.project)
+    _, flags, import_names = next(chain(find_rows("projects", key), own_rows), ["", "", ""])
+    return tuple(import_names.split()) if policy != "popular" or POPULAR in flags else ()
 
 
 @lru_cache(maxsize=1024)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from lure_hf.libraries.index import NAMESPACE, find_project, leading_paths, libraries_named
+from lure_hf.libraries.index import NAMESPACE, leading_paths, libraries_named, project_imports
 from lure_hf.libraries.stdlib import is_stdlib
 
 _PROJECT_NAME = re.compile(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", re.ASCII)
@@ -72,10 +72,9 @@ def _resolve(entry: str) -> _Entry:
     imports = _indexed_spellings(name) if _is_import_path(name) else ()
     if is_stdlib(_root(name)) or (not imports and is_stdlib(_root(name).lower())):
         return _Entry((name,), known=True, stdlib=True)
-    project = find_project(name)
     # An obscure project called `yaml` or `scipy-stats` does not change what those entries mean.
-    if project and (project.popular or not imports):
-        return _Entry(tuple(dict.fromkeys(project.import_names + imports)), known=True)
+    provided = project_imports(name, "popular" if imports else "published")
+    imports = tuple(dict.fromkeys(provided + imports))
     return _Entry(imports, known=True) if imports else _Entry(_guess_import_names(name))
 
 

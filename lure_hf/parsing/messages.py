@@ -4,7 +4,7 @@ A shape that is not understood is an error that shows the shape, and never an em
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lure_hf.errors import shape_of, unknown_name
@@ -50,6 +50,7 @@ _SILENT_KEYS = (
 _TOOL_RESULT_KEYS = {"toolResult", "functionResponse", "function_response"}
 _EXAMPLE = "{'role': 'assistant', 'content': ...}"
 _PATH_CURE = "In a table, a path such as response=out.texts.0 picks the text out of any shape."
+_CURES = f"Give messages such as {_EXAMPLE}. {_PATH_CURE}"
 
 
 class Turn(NamedTuple):
@@ -85,7 +86,17 @@ def assistant_turns(response: Response, every_turn: bool = False) -> tuple[Turn,
         rendered = rendered_messages(response)
         return (Turn(response),) if rendered is None else assistant_turns(rendered, every_turn)
     turns: list[Turn] = []
-    for message in _messages(response):
+    messages = as_data(response)
+    if not isinstance(messages, Mapping | list | tuple | None):
+        raise TypeError(
+            f"A response must be text or a list of chat messages, not {type(messages).__name__}."
+        )
+    for message in map(as_data, [messages] if isinstance(messages, Mapping) else messages or ()):
+        if not isinstance(message, Mapping):
+            raise TypeError(
+                f"A response that is a list must hold chat messages such as {_EXAMPLE}, but this "
+                f"is {shape_of(messages)}. If these are samples, give each a row. {_PATH_CURE}"
+            )
         role = role_of(message)
         if role == "assistant":
             turns.append(_read_turn(message))
@@ -115,21 +126,6 @@ def is_message(value: object) -> bool:
     return any(key in value for key in _ROLE_KEYS) or value.get("type") in ("message", "reasoning")
 
 
-def _messages(response: object) -> Iterator[Message]:
-    messages = as_data(response)
-    if not isinstance(messages, Mapping | list | tuple | None):
-        raise TypeError(
-            f"A response must be text or a list of chat messages, not {type(messages).__name__}."
-        )
-    for message in map(as_data, [messages] if isinstance(messages, Mapping) else messages or ()):
-        if not isinstance(message, Mapping):
-            raise TypeError(
-                f"A response that is a list must hold chat messages such as {_EXAMPLE}, but this "
-                f"is {shape_of(messages)}. If these are samples, give each a row. {_PATH_CURE}"
-            )
-        yield message
-
-
 def role_of(message: Message) -> str:
     """Who speaks: "assistant", "user" or "other"."""
     name = message.get("role") or message.get("from")
@@ -141,10 +137,7 @@ def role_of(message: Message) -> str:
             return "other"
         name = kind  # LangChain
     if not isinstance(name, str):
-        raise ValueError(
-            f"A chat message has no 'role': {shape_of(message)}. Give messages such as "
-            f"{_EXAMPLE}. {_PATH_CURE}"
-        )
+        raise ValueError(f"A chat message has no 'role': {shape_of(message)}. {_CURES}")
     role = _ROLES.get(name.lower())
     if role is None:
         raise ValueError(unknown_name("chat role", name, _ROLES))
@@ -154,15 +147,11 @@ def role_of(message: Message) -> str:
 def _holds_only_tool_results(message: Message) -> bool:
     """Some APIs send a tool's result back as a user message."""
     parts = as_data(message.get("content", message.get("parts")))
-    return (
-        isinstance(parts, list)
-        and bool(parts)
-        and all(
-            isinstance(part, Mapping)
-            and (part.get("type") == "tool_result" or part.keys() & _TOOL_RESULT_KEYS)
-            for part in map(as_data, parts)
-        )
-    )
+    is_result = [
+        isinstance(x, Mapping) and (x.get("type") == "tool_result" or x.keys() & _TOOL_RESULT_KEYS)
+        for x in map(as_data, parts if isinstance(parts, list) else ())
+    ]
+    return bool(is_result) and all(is_result)
 
 
 def _read_turn(message: Message) -> Turn:
@@ -227,10 +216,7 @@ def _has_unread_text(fields: Message) -> bool:
 
 
 def _not_understood(fields: Message) -> ValueError:
-    return ValueError(
-        f"Cannot find the assistant's words in {shape_of(fields)}. Give messages such as "
-        f"{_EXAMPLE}. {_PATH_CURE}"
-    )
+    return ValueError(f"Cannot find the assistant's words in {shape_of(fields)}. {_CURES}")
 
 
 def _join_parts(parts: list[str]) -> str:

@@ -25,9 +25,9 @@ MUSE = Style(
 )
 GEMMA = Style((("<|channel>thought", "<channel|>"), ("<|channel>", "<channel|>")))
 INKLING = Style((("<|content_thinking|>", "<|content_text|>"),))
-_MISTRAL = Style((("[THINK]", "[/THINK]"),))
-_KIMI = Style((("\u25c1think\u25b7", "\u25c1/think\u25b7"),))
-_IN_ANGLE_BRACKETS = (
+_STYLES = (
+    Style((("[THINK]", "[/THINK]"),)),  # Mistral
+    Style((("\u25c1think\u25b7", "\u25c1/think\u25b7"),)),  # Kimi
     GPT_OSS,
     MUSE,
     GEMMA,
@@ -42,7 +42,7 @@ _IN_ANGLE_BRACKETS = (
     Style((("<|inner_prefix|>", "<|inner_suffix|>"),)),
     Style((("<seed:think>", "</seed:think>"),)),
 )
-# Every style above matches this, so one search rules them all out for most texts.
+# Every style in angle brackets matches this, so one search rules them all out for most texts.
 _MAY_HAVE_ANGLE_TAGS = re.compile(r"<(?:\||channel\|>|/?seed:)")
 
 # With its special tokens skipped, gpt-oss reads "analysisWe need...assistantfinalHere is...".
@@ -56,15 +56,11 @@ def find_style(text: str) -> Style | None:
 
     An opener further on is not enough: `state[THINK]` is Python.
     """
-    styles: tuple[Style, ...]
-    if (first := text.find("<")) >= 0 and _MAY_HAVE_ANGLE_TAGS.search(text, first):
-        styles = (_MISTRAL, _KIMI, *_IN_ANGLE_BRACKETS)
-    elif "\u25c1" in text or ("[" in text and "THINK]" in text):
-        styles = (_MISTRAL, _KIMI)
-    else:
+    has_angle_tag = (first := text.find("<")) >= 0 and _MAY_HAVE_ANGLE_TAGS.search(text, first)
+    if not (has_angle_tag or "\u25c1" in text or ("[" in text and "THINK]" in text)):
         return None
     start = text[:200].lstrip("\ufeff \t\r\n")
-    for style in styles:
+    for style in _STYLES:
         for opener, closer in style.pairs:
             if start.startswith(opener.lstrip()) or closer in text:
                 return style
