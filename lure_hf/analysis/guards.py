@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from lure_hf.analysis.dead_code import JUMPS
-from lure_hf.analysis.nodes import FUNCTIONS, find_nodes, last_name, literal_name
+from lure_hf.analysis.nodes import FUNCTIONS, find_nodes, find_statements, last_name, literal_name
 
+_GUARDS = (ast.If, ast.Try, ast.TryStar, ast.With)
 _ANY_ERROR = "Exception"
 _SAME_ERRORS = {"BaseException": _ANY_ERROR, "ModuleNotFoundError": "ImportError"}
 
@@ -33,7 +34,7 @@ def find_guard(node: Any, tree: ast.Module, member: str, error: str, tested: boo
     depend on that test, as it may through a flag such as `HAS_AREA`.
     """
     catch_all, is_in_function = None, False
-    for parent in reversed(find_nodes(tree, ast.If, ast.Try, ast.TryStar, ast.With, *FUNCTIONS)):
+    for parent in reversed(find_statements(tree, *_GUARDS, *FUNCTIONS)):
         if type(parent) is ast.If:
             for arm in (x for x in (parent.body, parent.orelse) if lies_within(node, x)):
                 if member in names_tested(find_nodes(parent.test, ast.Call, ast.Compare)):

@@ -2,13 +2,10 @@
 
 import ast
 from dataclasses import dataclass
-from typing import Any
 
-from lure_hf.analysis.nodes import last_name
+from lure_hf.analysis.nodes import find_statements, last_name
 
 ImportStatement = ast.Import | ast.ImportFrom
-
-_BODIES = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
 @dataclass(slots=True, eq=False)
@@ -73,11 +70,7 @@ def imported_by_call(call: ast.Call, block: int) -> Import | None:
 
 def import_statements(tree: ast.Module) -> list[ImportStatement]:
     """Every import statement, even in dead code."""
-    statements: list[Any] = list(tree.body)
-    for node in statements:
-        for field in _BODIES:
-            statements += getattr(node, field, ())
-    return [node for node in statements if isinstance(node, ImportStatement)]
+    return find_statements(tree, ast.Import, ast.ImportFrom)
 
 
 def imported_roots(tree: ast.Module) -> set[str]:

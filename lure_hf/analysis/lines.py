@@ -26,14 +26,15 @@ class MarkedLines:
             # The parser reads full-width letters and their like as plain ones.
             self._texts[block] = normalize("NFKC", text)
 
-    def mark(self, word: str) -> None:
-        """Mark each line that holds the word."""
-        self._searches_left -= 1
+    def mark(self, *words: str) -> None:
+        """Mark each line that holds one of the words."""
+        self._searches_left -= len(words)
         while self._searches_left < 0 and self._texts:
             self.marks[self._texts.popitem()[0]].clear()
         for block, text in self._texts.items():
-            line = 1
-            for before, after in pairwise(text.split(word)):
-                line += before.count("\n")
-                if not after[:1].isalnum():
-                    self.marks[block][line] = 1
+            for word in filter(text.__contains__, words):
+                line = 1
+                for before, after in pairwise(text.split(word)):
+                    line += before.count("\n")
+                    if not after[:1].isalnum():
+                        self.marks[block][line] = 1

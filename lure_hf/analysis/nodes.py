@@ -16,6 +16,7 @@ BUILTINS = frozenset(
     | {"copyright", "credits", "exit", "help", "license", "quit"}
     | {"PythonFinalizationError", "WindowsError", "reveal_type"}
 )
+_BODIES = ("body", "orelse", "finalbody", "handlers", "cases")
 _LEAVES = {ast.Name, ast.Constant, ast.Load, ast.Store, str}
 
 
@@ -34,6 +35,15 @@ def find_nodes(root: ast.AST, *kinds: type[ast.AST]) -> list[Any]:
                 if child := getattr(item, field, None):
                     waiting.append(child)
     return found
+
+
+def find_statements(tree: ast.Module, *kinds: type[ast.stmt]) -> list[Any]:
+    """The statements of these kinds, the outer ones first. It is quick, as it skips expressions."""
+    statements: list[Any] = list(tree.body)
+    for node in statements:
+        for field in _BODIES:
+            statements += getattr(node, field, ())
+    return [node for node in statements if type(node) in kinds]
 
 
 def last_name(node: ast.AST | None) -> str:

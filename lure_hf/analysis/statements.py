@@ -20,8 +20,7 @@ class StatementWalker(ExpressionWalker):
     def walk(self) -> None:
         """Read each block, and then each function, which may use names that are bound below it."""
         # A function or a declaration may refer to an import below it, so neither is ever skipped.
-        for word in ("import", "def", "lambda", "global", "nonlocal"):
-            self.lines.mark(word)
+        self.lines.mark("import", "def", "lambda", "global", "nonlocal")
         for block, tree in self.trees.items():
             self.block = block
             self._read_body(tree.body)
@@ -230,9 +229,8 @@ class StatementWalker(ExpressionWalker):
             self._annotate(node.annotation, f".{last_name(node.target)}", None)
 
     def _annotate(self, node: ast.expr, name: str, function: ast.AST | None) -> None:
-        if type(node) is not ast.Name or node.id in self.followed:  # Most are plain, like `int`.
-            for reference in self._read_as(node, "annotation"):
-                reference.annotates = name, function
+        for reference in self._read_as(node, "annotation"):
+            reference.annotates = name, function
 
     def TypeAlias(self, node: Any) -> None:
         value = tuple((x.parts, x.imported) for x in self._read_as(node.value, "annotation"))

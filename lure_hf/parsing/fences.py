@@ -103,9 +103,8 @@ class _OpenBlock:
         for position in range(first, end):
             mark = marks[position]
             fits = mark.run.startswith(self.opener.run)
-            if (self.quotes and not self._stays_quoted(marks[position - 1], mark)) or (
-                mark.info and self._opens_next_block(mark, fits and loose is not None)
-            ):
+            has_left_quote = self.quotes and not self._stays_quoted(marks[position - 1], mark)
+            if has_left_quote or (fits and mark.info and self._opens_next_block(mark, loose)):
                 end = position
                 break
             if not fits or mark.info:
@@ -157,10 +156,10 @@ class _OpenBlock:
         unquoted_line = re.compile(rf"\n(?!(?:[ \t]*+>){{{self.quotes}}})")
         return not unquoted_line.search(self.text, previous.line_end, mark.line_end)
 
-    def _opens_next_block(self, labelled: Mark, after_loose_closer: bool) -> bool:
-        """A flush-left opener also ends the list item, and so the indented block, that was open."""
+    def _opens_next_block(self, labelled: Mark, loose: int | None) -> bool:
+        """Whether this block ended before the mark, at a loose closer or with its list item."""
         left_list_item = self.column >= 2 and labelled.start == labelled.line_start
-        has_ended = labelled.alone and (after_loose_closer or left_list_item)
+        has_ended = labelled.alone and (loose is not None or left_list_item)
         return has_ended and not self._in_string(labelled)
 
     def _in_string(self, mark: Mark) -> bool:

@@ -77,7 +77,8 @@ def _files(source: Source) -> list[tuple[int, str]]:
         return [(0, module_of(source.path) + ".py")]  # The suffix keeps its own package local.
     code, files = source.code, []
     for number, line in enumerate(code.split("\n") if _SUFFIX.search(code) else (), 1):
-        if header := _HEADER.match(line) or (number == 2 and not files and _HEADER.match(code)):
+        # A name on the second line may follow the quotes that open a docstring.
+        if header := _HEADER.match(line) or (number == 2 and _HEADER.match(code)):
             files.append((number, _module(header["path"])))
     if not files or files[0][0] > _HEADER_LINES:
         for text in source.caption:

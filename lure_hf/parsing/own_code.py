@@ -38,13 +38,11 @@ def imports_of_own_code(
         return imported.block not in defined
 
     # An import that stands above every definition, in a block that has one, is no usage example.
-    earliest = min(first.values()) if first else None
-    examples = [
-        x for x in imports if earliest and (x.block not in defined or earliest < (x.block, x.line))
-    ]
+    earliest = min(first.values(), default=(len(sources), 0))
+    examples = [x for x in imports if x.block not in defined or earliest < (x.block, x.line)]
     return {
         (each.node, each.root)
-        for each in examples[:_MOST_IMPORTS]
+        for each in (examples[:_MOST_IMPORTS] if first else ())
         if any(is_own(each, name) for name in _names_taken(each, sources))
     }
 

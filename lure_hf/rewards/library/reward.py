@@ -121,7 +121,7 @@ class LibraryReward(Reward):
         values = _ALL_FALSE.copy()
         values["correct_format"] = has_answer and not (lacks_reasoning or answer.truncated)
         values["has_code"] = bool(sources)
-        values["passes_syntax_check"] = bool(sources) and not any(x.error for x in sources)
+        values["passes_syntax_check"] = {source.error for source in sources} == {None}
         origins = self._origins(sample)
         names: dict[str, Names] = dict.fromkeys(self.name_lists, ())
         if any(source.may_import_library for source in sources):

@@ -12,12 +12,9 @@ class LibraryFunction(NamedTuple):
     """`pip` is None in the standard library. Code that makes one of `calls` is no rewrite of it."""
 
     name: str
+    library: str
     pip: str | None
     calls: frozenset[str]
-
-    @property
-    def library(self) -> str:
-        return self.name.partition(".")[0]
 
 
 def read_catalogue() -> dict[str, Any]:
@@ -32,5 +29,5 @@ def entries() -> dict[str, LibraryFunction]:
             library, *_, function = name.split(".")
             pip = None if is_stdlib(library) else catalogue["pip"].get(library, library)
             calls = frozenset({function, *catalogue["equivalents"].get(name, ())})
-            found[name] = LibraryFunction(name, pip, calls)
+            found[name] = LibraryFunction(name, library, pip, calls)
     return found
