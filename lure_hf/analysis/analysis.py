@@ -47,6 +47,8 @@ def _walk(
 ) -> StatementWalker:
     first = StatementWalker(trees, texts, is_wanted)
     first.walk()
+    if first.skipped_too_much:  # A function stands above the import of a name that it uses.
+        return _walk(trees, dict.fromkeys(trees, ""), is_wanted)
     if not (first.has_wanted_star or first.set_by_functions):
         return first
     # Two things come to light too late for one walk. A star import may provide any name at all,

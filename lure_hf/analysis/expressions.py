@@ -27,6 +27,8 @@ _DOTTED_NAME = re.compile(r"(?<![\w.'\"])[^\W\d][\w.]*+")
 _COMPREHENSIONS = {ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp}
 _NAMING_FUNCTIONS = {"getattr", "__import__", "import_module"}
 _HOLD_NAMES = (ast.expr, ast.pattern)
+# These can refer to a name that is bound further down.
+_LOOK_AHEAD = (*FUNCTIONS, ast.Lambda, ast.Global, ast.Nonlocal)
 # These only look at a module that they are given, so `print(np)` and `np + 1` do not count as uses.
 _EXAMINING_BUILTINS = BUILTINS - {"dict", "eval", "exec", "getattr"}
 _EXAMINING_NODES = {ast.UnaryOp, ast.Compare, ast.FormattedValue, ast.Starred, ast.Await}
@@ -40,6 +42,9 @@ class ExpressionWalker:
         followed: The names that have stood for an import so far. Other names are ignored.
         ignored_imports: The names that imports have bound, but that `is_wanted` turned down.
         functions: The functions that the walk has met, whose bodies are read last.
+        skipped: The statements passed over in this function or module, each with its block.
+        skipped_too_much: Whether a skipped statement turned out to matter, so that the walk must
+            be repeated without skipping.
         set_by_functions: The imports that functions bind through `global` or `nonlocal`.
         accessors: The attributes, such as `hvplot`, that an import adds to other objects.
     """
@@ -57,18 +62,27 @@ class ExpressionWalker:
         self.followed: set[str] = set()
         self.ignored_imports: set[str] = set()
         self.functions: list[Scope] = []
-        self.has_wanted_star = False
+        self.skipped: list[tuple[int, ast.stmt]] = []
+        self.skipped_too_much = self.has_wanted_star = False
         self.stars: list[Import] = []
         self.set_by_functions: dict[str, Value] = {}
         self.accessors: dict[str, Import] = {}
         self._first_mentions: dict[int, dict[str, int]] = {}
+
+    def mark(self, word: str) -> None:
+        """From now on, read the lines that hold this word."""
+        self.lines.mark(word)
+        if self.skipped and not self.skipped_too_much:
+            marked = {node for block, node in self.skipped if self.lines.touch(block, node)}
+            self.skipped = [each for each in self.skipped if each[1] not in marked]
+            self.skipped_too_much = any(find_nodes(node, *_LOOK_AHEAD) for node in marked)
 
     def bind(self, name: str, value: Value, line: int) -> None:
         """Give a name a value. If that comes from an import, follow the name from now on."""
         if any(value):
             if name not in self.followed:
                 self.followed.add(name)
-                self.lines.mark(name)
+                self.mark(name)
             if name in self.scope.declared:
                 self.set_by_functions[name] = value
         self.scope.bind(name, value, self.block, line)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
+from typing import Any
 from unicodedata import normalize
 
 # Each word costs a search of the text, so past this many it is quicker to read every line.
@@ -26,15 +27,19 @@ class MarkedLines:
             # The parser reads full-width letters and their like as plain ones.
             self._texts[block] = normalize("NFKC", text)
 
-    def mark(self, *words: str) -> None:
-        """Mark each line that holds one of the words."""
-        self._searches_left -= len(words)
+    def touch(self, block: int, node: Any) -> bool:
+        """Whether any line of a statement or an expression is marked."""
+        first = (getattr(node, "decorator_list", None) or [node])[0]
+        return bool(self.marks[block].find(1, first.lineno) <= node.end_lineno)
+
+    def mark(self, word: str) -> None:
+        """Mark each line that holds the word."""
+        self._searches_left -= 1
         while self._searches_left < 0 and self._texts:
             self.marks[self._texts.popitem()[0]].clear()
         for block, text in self._texts.items():
-            for word in filter(text.__contains__, words):
-                line = 1
-                for before, after in pairwise(text.split(word)):
-                    line += before.count("\n")
-                    if not after[:1].isalnum():
-                        self.marks[block][line] = 1
+            line = 1
+            for before, after in pairwise(text.split(word)):
+                line += before.count("\n")
+                if not after[:1].isalnum():
+                    self.marks[block][line] = 1

@@ -19,13 +19,12 @@ class StatementWalker(ExpressionWalker):
 
     def walk(self) -> None:
         """Read each block, and then each function, which may use names that are bound below it."""
-        # A function or a declaration may refer to an import below it, so neither is ever skipped.
-        self.lines.mark("import", "def", "lambda", "global", "nonlocal")
+        self.lines.mark("import")
         for block, tree in self.trees.items():
             self.block = block
             self._read_body(tree.body)
         for function in self.functions:  # The list grows as inner functions are met.
-            self.scope, self.block = function, function.block
+            self.scope, self.block, self.skipped = function, function.block, []
             self._read_function_body(function)
 
     def _read_function_body(self, scope: Scope) -> None:
@@ -58,6 +57,8 @@ class StatementWalker(ExpressionWalker):
             if marked <= node.end_lineno:
                 getattr(self, kind.__name__, self.read)(node)
                 marked = 0  # The statement may have marked more lines.
+            else:
+                self.skipped.append((self.block, node))
             if kind in JUMPS or (kind is ast.If and always_leaves(node)):
                 # The rest is dead. What was bound before a `break` still holds after the loop.
                 return kind is ast.Break or kind is ast.Continue
@@ -182,7 +183,7 @@ class StatementWalker(ExpressionWalker):
                 self._hide(name, node)
             for accessor in ACCESSORS.get(imported.root, ()) if is_wanted else ():
                 self.accessors[accessor] = imported
-                self.lines.mark(accessor)
+                self.mark(accessor)
 
     def Assign(self, node: Any) -> None:
         value = node.value
@@ -243,13 +244,14 @@ class StatementWalker(ExpressionWalker):
     def FunctionDef(self, node: ast.FunctionDef) -> None:
         for decorator in node.decorator_list:
             self.read(decorator, "called")
-        for default in defaults(node.args):
-            self.read(default)
-        for parameter in parameters(node.args):
-            if parameter.annotation:
-                self._annotate(parameter.annotation, parameter.arg, node)
-        if node.returns:
-            self.read(node.returns, "annotation")
+        if self.lines.marks[self.block].find(1, node.lineno) <= node.body[0].lineno:
+            for default in defaults(node.args):
+                self.read(default)
+            for parameter in parameters(node.args):
+                if parameter.annotation:
+                    self._annotate(parameter.annotation, parameter.arg, node)
+            if node.returns:
+                self.read(node.returns, "annotation")
         self.functions.append(Scope(node, self.scope, self.block))
         self._hide(node.name, node)
 
