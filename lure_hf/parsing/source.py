@@ -111,12 +111,9 @@ class Source:
 
 def longest_blocks(sources: Sequence[Source]) -> list[int]:
     """The longest block, or those that tie. Comments, strings and spaces would be easy padding."""
-    sizes, longest = {}, 0
-    for position, source in enumerate(sources):
-        if len(source.code) >= longest:  # Measuring is slow, and can only make a block shorter.
-            sizes[position] = size_of_code(source.code)
-            longest = max(longest, sizes[position])
-    return [position for position, size in sizes.items() if size == longest]
+    sizes = [size_of_code(source.code) for source in sources]
+    longest = max(sizes, default=0)
+    return [position for position, size in enumerate(sizes) if size == longest]
 
 
 def _as_placeholder(notebook_line: re.Match[str]) -> str:

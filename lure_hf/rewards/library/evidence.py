@@ -1,11 +1,13 @@
 """The reasons behind each component, in sentences that point at lines."""
 
+import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
 from lure_hf.analysis import Import, Invention, Reference, import_statements, imported_names
+from lure_hf.analysis.nodes import find_nodes
 from lure_hf.libraries import LibraryList, index_date, is_real_library, is_third_party
 from lure_hf.libraries.members import nearest_member
 from lure_hf.parsing.answer import Answer
@@ -117,7 +119,21 @@ def _used(libraries: LibraryUse) -> Iterator[Evidence]:
             why = _IDLE_ROLES.get(mention.role, "is only mentioned, to no effect,")
             yield _at(mention, f"{root} {why} on line {mention.line}")
         else:
-            yield _at(imported, f"{root} is imported, but never referred to by live code")
+            yield _why_unreached(imported, libraries.analysis.trees)
+
+
+def _why_unreached(imported: Import, trees: dict[int, ast.Module]) -> Evidence:
+    mentions = [
+        (type(getattr(node, "ctx", None)) is ast.Load, block, node.lineno)
+        for block, tree in trees.items()
+        for node in find_nodes(tree, ast.Name, ast.arg)
+        if imported.name == (node.id if type(node) is ast.Name else node.arg)
+    ]
+    if not mentions:
+        return _at(imported, f"{imported.root} is imported, but never referred to")
+    is_read, block, line = min(mentions)  # A rebinding sorts first, as it explains the reads.
+    why = "is named only in dead code or out of reach of its import," if is_read else "is rebound"
+    return Evidence(f"{imported.root} {why} on line {line}", block, (line,))
 
 
 def _invented(libraries: LibraryUse) -> Iterator[Evidence]:

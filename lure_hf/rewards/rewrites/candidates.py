@@ -150,7 +150,7 @@ def _program(start: _Statement) -> str:
         needed[statement] = None
         if not statement.is_self_contained:
             return ""
-        for name in statement.reads.difference(own_name):
+        for name in sorted(statement.reads.difference(own_name)):
             waiting += [x for x in statement.scope.find(name) if x not in needed]
     in_order = sorted(needed, key=lambda x: (x.scope.block, x.node.lineno, x.node.col_offset))
     try:
