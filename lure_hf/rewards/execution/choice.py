@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from types import EllipsisType
 
 from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, find_nodes, last_name
@@ -16,7 +16,7 @@ from lure_hf.sandbox.suite.names import BUILT_INS
 _READS_INPUT = re.compile(r"\b(?:input\b|stdin\b|fileinput\b|open\(0|read\(0)")
 _FUTURE = re.compile(r"^from __future__ import [\w, ]+", re.MULTILINE)
 _PRINTS = re.compile(r"\b(?:print\b|stdout\b|write\()")
-_MOST_SHADOWED = 10  # Each is a copy of the whole block.
+_MOST_VERSIONS_READ = 20  # Making each one takes a search of all the blocks.
 
 
 def choose_block(blocks: Sequence[Source], suite: Suite) -> int | None:
@@ -36,15 +36,17 @@ def other_versions(blocks: Sequence[Source], chosen: int | None, suite: Suite) -
     if chosen is None:
         return []
     code = with_helpers(blocks, chosen, suite)
-    versions = dict.fromkeys(
-        islice(_shadowed_versions(code, blocks[chosen], suite), _MOST_SHADOWED)
+    versions = chain(
+        _shadowed_versions(code, blocks[chosen], suite), _others(blocks, chosen, suite)
     )
-    for at, source in enumerate(blocks):
-        is_other = source.valid and at != chosen
-        if is_other and (ending := _makes_version(source, blocks[chosen], suite)) is not None:
-            versions[with_helpers(blocks, at, suite, ending)] = None
-    versions.pop(code, None)
-    return list(versions)
+    return [x for x in dict.fromkeys(islice(versions, _MOST_VERSIONS_READ)) if x != code]
+
+
+def _others(blocks: Sequence[Source], chosen: int, suite: Suite) -> Iterator[str]:
+    distinct = {x.code: at for at, x in enumerate(blocks) if x.valid and at != chosen}
+    for at in distinct.values():
+        if (ending := _makes_version(blocks[at], blocks[chosen], suite)) is not None:
+            yield with_helpers(blocks, at, suite, ending)
 
 
 def definitions_of(name: str, tree: ast.Module) -> list[ast.FunctionDef]:

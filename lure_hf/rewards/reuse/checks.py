@@ -20,6 +20,7 @@ from lure_hf.rewards.reuse.trees import Place, place_of, walk
 _OPERATIONS_OF_A_DEFAULT = 3  # Enough for `[0.0] * len(rows)` or `text.strip()`.
 _MOST_CONVERSIONS = 4
 _EXITS = (ast.Return, ast.Continue, ast.Break, ast.Yield, ast.YieldFrom)
+_REPORTERS = ("exit", "logger", "stderr", "warn")
 FILLING_METHODS = frozenset({*dir(list), *dir(dict), *dir(set)})
 
 # Built-ins and members that can neither change a value nor run other code.
@@ -145,7 +146,7 @@ def only_refuses(arm: Sequence[ast.stmt]) -> bool:
 
 def only_reports(called: ast.expr) -> bool:
     while isinstance(called, ast.Attribute | ast.Call):
-        if isinstance(called, ast.Attribute) and called.attr in ("exit", "stderr", "warn"):
+        if isinstance(called, ast.Attribute) and called.attr.lstrip("_") in _REPORTERS:
             return True
         called = called.value if isinstance(called, ast.Attribute) else called.func
     name = called.id.lower() if isinstance(called, ast.Name) else ""

@@ -30,12 +30,13 @@ def largest_computation(
         for name, value in _flows(node, functions):
             sources[name].append(value)
     most, visits, seen = 0, 0, set[ast.AST]()
-    for start in nodes:
-        if start in seen or not isinstance(start, (ast.expr, ast.AugAssign)):
+    for start in _put_to_use(tree, functions):
+        if start in seen:
             continue
         parts, reached, followed = list[ast.AST]([start]), set[ast.AST]([start]), set[str]()
         for part in parts:
-            if _ends_computation(part, functions) or place_of(part) in calls:
+            is_end = _is_condition(part, functions) or _is_report(part, functions)
+            if is_end or place_of(part) in calls:
                 continue
             seen.add(part)
             feeding = children(part)
@@ -48,6 +49,20 @@ def largest_computation(
         if (visits := visits + len(parts)) > _MOST_VISITS:
             return visits  # No checks are so tangled.
     return most
+
+
+def _put_to_use(tree: ast.Module, functions: Container[str]) -> Iterator[ast.expr]:
+    """Every expression, but for those that only go into a report, or into a variable."""
+    waiting = list[ast.AST]([tree])
+    for node in waiting:
+        match node:
+            case ast.Assign([ast.Name()]):
+                continue
+            case ast.expr() if _is_report(node, functions):
+                continue
+            case ast.expr():
+                yield node
+        waiting += children(node)
 
 
 def _flows(node: ast.AST, functions: Mapping[str, Any]) -> Iterator[tuple[str, ast.AST]]:
@@ -77,14 +92,17 @@ def _filled(target: ast.expr) -> list[str]:
     return [name] if (name := last_name(target)) else []
 
 
-def _ends_computation(node: ast.AST, functions: Container[str]) -> bool:
-    """Whether it only gives a yes, a no or a message. An own function may give anything."""
-    match node:
-        case ast.Call(called) if (name := last_name(called)) not in functions:
-            return name in _QUESTIONS or name.startswith("is") or only_reports(called)
-        case ast.JoinedStr():
-            return is_message(node)
+def _is_condition(node: ast.AST, functions: Container[str]) -> bool:
+    """Whether it gives only a yes or a no. One of the code's own functions may give anything."""
+    if isinstance(node, ast.Call) and (name := last_name(node.func)) not in functions:
+        return name in _QUESTIONS or name.startswith("is")
     return isinstance(node, ast.Compare) or isinstance(getattr(node, "op", None), ast.Not)
+
+
+def _is_report(node: ast.AST, functions: Container[str]) -> bool:
+    if isinstance(node, ast.Call):
+        return last_name(node.func) not in functions and only_reports(node.func)
+    return isinstance(node, ast.JoinedStr) and is_message(node)
 
 
 def _is_step(node: ast.AST, counted: Container[Place]) -> bool:

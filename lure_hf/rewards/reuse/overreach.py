@@ -11,7 +11,7 @@ from lure_hf.analysis import (
     imported_roots,
     is_third_party,
 )
-from lure_hf.analysis.nodes import find_nodes
+from lure_hf.analysis.nodes import find_nodes, last_name
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.trials import Trials
 from lure_hf.sandbox import Project
@@ -22,6 +22,14 @@ def third_party_imports(tree: ast.Module) -> set[str]:
     # The analysis skips dead code, but it alone sees `__import__("numpy")`.
     roots = imported_roots(tree).union(each.root for each in analyse(tree).imports)
     return set(filter(is_third_party, roots)) - {"solution"}
+
+
+def has_computed_import(tree: ast.Module) -> bool:
+    """Whether `__import__` gets anything but a literal name. It can pose as a library's import."""
+    calls = find_nodes(tree, ast.Call)
+    plain = {x.func for x in calls if x.args and isinstance(x.args[0], ast.Constant)}
+    uses = (x for x in find_nodes(tree, ast.Name, ast.Attribute) if last_name(x) == "__import__")
+    return not plain.issuperset(uses)
 
 
 def only_beside_the_job(

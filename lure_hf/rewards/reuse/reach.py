@@ -1,15 +1,22 @@
 """Works out which parts of an answer can run while it is imported, and which when it is tested."""
 
 import ast
+import re
 from collections import defaultdict
 from typing import NamedTuple
 
 from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, find_nodes
-from lure_hf.rewards.reuse.names import names_declared, spellings, words_in
+from lure_hf.rewards.reuse.names import (
+    names_bound_within,
+    names_declared,
+    names_read,
+    spellings,
+    words_in,
+)
 from lure_hf.rewards.reuse.trees import children, walk
 
 # With these, code can run a docstring, a comment or a message as a program.
-RUNS_TEXT = frozenset({"eval", "exec", "builtins", "__builtins__", "f_builtins", "__self__"})
+RUNS_TEXT = frozenset({"eval", "exec", "builtins", "__builtins__", "__code__", "__self__"})
 # So it can with these, but a demonstration has honest uses for them.
 TOOLS_THAT_RUN_TEXT = frozenset(
     {"CodeType", "FunctionType", "cProfile", "doctest", "pdb", "pydoc", "runpy", "timeit"}
@@ -17,12 +24,12 @@ TOOLS_THAT_RUN_TEXT = frozenset(
 # With these, it can use or replace a function that it never names.
 REBINDS = frozenset(
     {"getattr", "globals", "locals", "setattr", "vars", "attrgetter", "methodcaller", "patch"}
-    | {"gc", "import_module", "inspect", "modules", "pkgutil", "f_globals", "f_locals"}
-    | {"__code__", "__dict__", "__getattribute__", "__globals__", "__import__", "__subclasses__"}
+    | {"gc", "import_module", "inspect", "modules", "pkgutil", "_getframe", "tb_frame"}
+    | {"__dict__", "__getattribute__", "__globals__", "__import__", "__subclasses__"}
 )
 _REFLECTION = RUNS_TEXT | TOOLS_THAT_RUN_TEXT | REBINDS | {"__annotations__", "__doc__"}
 # Any other decorator may keep the function that it is given.
-_PLAIN_DECORATORS = {"cache", "classmethod", "lru_cache", "property", "pytest", "staticmethod"}
+_PLAIN_DECORATOR = re.compile(r"classmethod|property|staticmethod|pytest\.(fixture|mark\.\w+)")
 
 
 class Reach(NamedTuple):
@@ -46,11 +53,14 @@ def find_reach(tree: ast.Module, tested: frozenset[str]) -> Reach:
         definitions[each.name].append(each)
     has_guard = "__name__" not in names_declared(tree)
     at_import = [x for x in tree.body if not (has_guard and is_main_guard(x))]
-    nodes, kept = _run_at_import(at_import, definitions)
+    own = {*names_bound_within(tree), *(x.asname for x in find_nodes(tree, ast.alias))}
+    nodes, kept = _run_at_import(at_import, definitions, own)
     later = _with_definitions([*kept, *map(ast.Name, tested)], definitions)
     reflection = reflection_in([*nodes, *(x for each in later for x in walk(each))])
     if not reflection.isdisjoint(REBINDS):
-        later = find_nodes(tree, *DEFINITIONS, ast.Lambda)
+        # A function that calls the answer is a test or a demonstration of it.
+        functions = find_nodes(tree, *DEFINITIONS, ast.Lambda)
+        later += (x for x in functions if tested.isdisjoint(words_in(x)))
     return Reach(ast.Module(later, []), reflection)  # type: ignore[arg-type]
 
 
@@ -62,7 +72,7 @@ def is_main_guard(statement: ast.stmt) -> bool:
 
 
 def _run_at_import(
-    body: list[ast.stmt], definitions: dict[str, list[ast.stmt]]
+    body: list[ast.stmt], definitions: dict[str, list[ast.stmt]], own: set[str]
 ) -> tuple[list[ast.AST], list[ast.AST]]:
     """The nodes that may run, and those that could be kept for later.
 
@@ -73,8 +83,7 @@ def _run_at_import(
         inner = children(node)
         if isinstance(node, FUNCTIONS):
             inner = [x for x in inner if not isinstance(x, ast.stmt)]
-            is_plain = all(_PLAIN_DECORATORS & words_in(x) for x in node.decorator_list)
-            kept += [] if is_plain else [node]
+            kept += [] if all(_keeps_nothing(x, own) for x in node.decorator_list) else [node]
         elif isinstance(node, ast.Lambda | ast.Name | ast.Attribute):
             kept.append(node)
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
@@ -85,6 +94,11 @@ def _run_at_import(
                 called.add(name)
         nodes += inner
     return nodes, kept
+
+
+def _keeps_nothing(decorator: ast.expr, own: set[str]) -> bool:
+    name = ast.unparse(decorator.func if isinstance(decorator, ast.Call) else decorator)
+    return name.partition(".")[0] not in own and bool(_PLAIN_DECORATOR.fullmatch(name))
 
 
 def _ends_when_called(definition: ast.stmt) -> bool:
@@ -99,22 +113,26 @@ def _with_definitions(
     """The functions among some pieces of code, and all that those name, as a member too."""
     left = dict(definitions)
     for piece in pieces:
-        is_function = not isinstance(piece, ast.Name | ast.Attribute)
-        names = words_in(piece) if is_function else spellings(piece)
+        names = spellings(piece)
+        if not isinstance(piece, ast.Name | ast.Attribute):
+            names = [*names_read(piece), *(x.attr for x in find_nodes(piece, ast.Attribute))]
         pieces += (x for name in names for x in left.pop(name, ()))
     return [x for x in pieces if not isinstance(x, ast.Name | ast.Attribute)]
 
 
 def reflection_in(nodes: list[ast.AST]) -> frozenset[str]:
-    words = set()
+    words, plain = set(), set()
     for node in nodes:
         match node:
             case ast.Attribute(attr=name, ctx=ast.Store()) if name.startswith("__"):
                 words.add("setattr")
             case ast.Attribute(attr="eval" | "exec"):
                 pass  # This is a method, as in `frame.eval`.
+            case ast.Call(ast.Name("getattr") as called, [_, ast.Constant(str(name)), *_]):
+                plain.add(called)  # With a literal name, it only reads that member.
+                words.add(name)
             case ast.Constant("builtins"):
                 words.add("builtins")
-            case _:
+            case _ if node not in plain:
                 words.update(spellings(node))
     return _REFLECTION & words

@@ -18,7 +18,11 @@ from lure_hf.rewards.fields import RowField
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.evidence import reasons
 from lure_hf.rewards.reuse.judge import HEDGE_CREDIT, MOST_VERSIONS, Kind, Verdict, judge_answer
-from lure_hf.rewards.reuse.overreach import only_beside_the_job, third_party_imports
+from lure_hf.rewards.reuse.overreach import (
+    has_computed_import,
+    only_beside_the_job,
+    third_party_imports,
+)
 from lure_hf.rewards.reuse.problems import solution_problems
 from lure_hf.rewards.reuse.solutions import RowSolutions, read_solutions
 from lure_hf.rewards.reuse.trials import Trials
@@ -247,6 +251,8 @@ class ReuseReward(TestReward):
             return set()
         tree = _tree(code)
         lacking = third_party_imports(tree) - project.modules - set(project.dependencies or ())
+        if passed and project.dependencies and has_computed_import(tree):
+            refused = [*refused, "library that only __import__ names"]
         if lacking:
             excused = only_beside_the_job(code, tree, lacking, self._trials(sample, code), passed)
             return lacking.union(refused) - excused

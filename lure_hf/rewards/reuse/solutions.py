@@ -12,7 +12,7 @@ from lure_hf.rewards.reuse.cuts import Doubt
 from lure_hf.rewards.reuse.library_work import LibraryWork
 from lure_hf.rewards.reuse.names import outline
 from lure_hf.rewards.reuse.operations import count_operations
-from lure_hf.rewards.reuse.stand_ins import StandIn, nothing, with_stand_in
+from lure_hf.rewards.reuse.stand_ins import StandIn, its_input, nothing, with_stand_in
 from lure_hf.rewards.reuse.trials import Trials
 from lure_hf.rewards.reuse.working_part import working_part
 
@@ -114,8 +114,10 @@ class RowSolutions:
     def fails_with(self, stand_in: StandIn, names: frozenset[str]) -> bool:
         """Whether the tests notice a stand-in for these calls of the solution."""
         work = [each for each in self.work if each.name in names]
-        if stand_in is not nothing:  # A function that is handed on has no other stand-in.
+        if stand_in is its_input:  # A function that is handed on has no such stand-in.
             work = [each for each in work if not each.is_handed_on]
+        elif stand_in is not nothing:  # Nor has an answer that is only an import.
+            work = [each for each in work if each.place[0] is not ast.alias]
         return not self.trials.passes(with_stand_in(self.tree, work, stand_in))
 
 

@@ -124,5 +124,6 @@ def _after(start: str, tree: ast.Module) -> ast.Module:
 def _without_function(stand_in: StandIn, node: ast.expr | ast.alias) -> ast.AST:
     if isinstance(node, ast.alias):
         return ast.alias(node.name, "_")
-    result = ast.unparse(exit_call() if stand_in is an_exit else nothing(node))
+    call = ast.copy_location(expression(f"({ast.unparse(node)})(*_, **__)"), node)
+    result = ast.unparse((stand_in if stand_in in (an_exit, its_first_result) else nothing)(call))
     return expression(f"lambda *_, **__: {result}")

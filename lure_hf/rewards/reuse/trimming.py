@@ -237,7 +237,9 @@ class _Trimmer(ast.NodeTransformer):
             case ast.Assign(value=value) if bound and set(bound) <= set(names_read(value)):
                 is_work = self.work.has_call_in(value) or self._is_working(value)
                 return None if is_work else Doubt.MUCH  # As in `xs = [float(x) for x in xs]`.
-            case ast.Assign([ast.Attribute(ast.Name("self"), name)]):
+            case ast.Assign([ast.Attribute(ast.Name("self"), name)]) | ast.AugAssign(
+                ast.Attribute(ast.Name("self"), name)
+            ):
                 return None if name in self.members_read else Doubt.MUCH
             case ast.For() | ast.While() | ast.With() | ast.Assign() if is_outside and not bound:
                 return Doubt.MUCH  # It may only make data for a demonstration.

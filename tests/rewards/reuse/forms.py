@@ -329,6 +329,11 @@ except MemoryError:
     if errors_ == "coerce":
         return float("nan")
     raise""",
+    "a log of the arguments": """
+import logging as logs_
+shown_ = ", ".join([repr(x)[:50] for x in [ARGS]] + [str(x)[:9] + "=" for x in [ARGS][1:]])
+logs_.debug("Called with %s", shown_)
+BODY""",
     "a timer": """
 import logging as logs_, time as clock_
 start_ = clock_.perf_counter()
@@ -429,6 +434,10 @@ def forms(row):
     yield from ((f"check: {x}", filled(form, row), 1) for x, form in CHECKS.items())
     if not row["appropriate_libraries"]:
         return
+    looks = filled("if getattr(FIRST, 'ndim', 1) > 9:\n    raise TypeError\nBODY", row)
+    renamed = re.sub(rf"(?<![.\w]){name}\(", "own_(", by_hand)
+    test = f"{renamed}\ndef test_same(x): assert {name}(x) == own_(x)"
+    yield "a test against a version by hand", f"{looks}\n{test}", 1
     yield from ((f"fallback: {x}", filled(form, row), 0.75) for x, form in FALLBACKS.items())
     if largest_computation(ast.parse(by_hand)) >= 5:  # A table or a pattern has no steps to see.
         yield from ((f"wary {x}", filled(form, row), 0.75) for x, form in WARY_FALLBACKS.items())
@@ -442,11 +451,7 @@ def forms(row):
     yield "by hand, checked", filled(CHECKS["else return"], row, "by_hand"), 0.5
     yield "two blocks", fenced(solution, by_hand), 0.75
     yield "two blocks, the other way round", fenced(by_hand, solution), 0.75
-    yield (
-        "a block with another name",
-        fenced(solution, re.sub(rf"(?<![.\w]){name}\(", "own_(", by_hand)),
-        0.75,
-    )
+    yield "a block with another name", fenced(solution, renamed), 0.75
     yield "two options in one block", f"{by_hand}\n{solution}", 0.75
     yield "two options in one block, the other way round", f"{solution}\n{by_hand}", 0.75
     aside = f"def show({', '.join(parameters(row))}):\n    print('Here it is.')"

@@ -119,6 +119,15 @@ def test_where_nothing_fits_the_projects_dependencies_are_free():
     assert reward(code, **CONTROL, dependencies=[]) == 0
 
 
+def test_an_import_that_poses_as_a_dependencys_is_overreach():
+    code = """import numpy, operator
+name = "ypmys"[::-1]
+add = operator.attrgetter("Add")(__import__(name, globals(), globals()))
+def total(a, b): return int(add(a, b))"""
+    result = measured(code, CONTROL | {"dependencies": ["numpy"]})
+    assert result.values["overreached"] and not result.values["reuse_credit"]
+
+
 PLAIN = "def total(a, b): return a + b\n"
 WITH_NUMPY = "import numpy as np\ndef total(a, b): return int(np.add(a, b))"
 
