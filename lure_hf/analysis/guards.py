@@ -30,8 +30,8 @@ class Guard(NamedTuple):
 def find_guard(node: Any, tree: ast.Module, member: str, error: str, tested: bool) -> Guard | None:
     """Find the guard, if any, around a node that raises `error` because `member` is missing.
 
-    If the member is `tested` for anywhere, as with `hasattr`, any condition on the node is taken to
-    depend on that test, as it may through a flag such as `HAS_AREA`.
+    `tested` means that the code checks for the member somewhere, as with `hasattr`. Any condition
+    that can skip the node then counts as a guard, since a flag may hold the check's result.
     """
     catch_all, is_in_function = None, False
     for parent in reversed(find_statements(tree, *_GUARDS, *FUNCTIONS)):

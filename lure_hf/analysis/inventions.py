@@ -1,6 +1,6 @@
 """Checks imports and references against the table of members, and says which still count.
 
-An invention is a request for something that a library never had. Without a guard it would crash
+An invention is a member that never existed, or one that is misused. Without a guard it would crash
 the code, so no use of that library counts. With a guard, only the uses in the guarded code are
 lost.
 """
@@ -126,7 +126,7 @@ def _is_patch(invention: Invention) -> bool:
 
 
 def _certain_failures(found: list[Invention], nodes: list[ast.AST]) -> list[Invention]:
-    """The inventions that fail where they are written, whichever way the code has run."""
+    """Drop the inventions that are patched, quoted, reported elsewhere or valid on some branch."""
     calls = [node for node in nodes if type(node) is ast.Call]
     adders = [call for call in calls if last_name(call.func).startswith(("setattr", "register_"))]
     added = {literal_name(argument) for call in adders for argument in call.args[:2]}

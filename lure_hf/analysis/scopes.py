@@ -111,7 +111,7 @@ def _seen_by(
     values = []
     for value, block, line in reversed(history[max(0, end - MOST_MEANINGS) : end]):
         values.append(value)
-        # `first_call` searches the whole block, and is never above the function's definition.
+        # `first_call` is slow, so it is skipped for a binding above the function's definition.
         if line is not None and (
             block != function.block or line < function.node.lineno or line < first_call(function)
         ):

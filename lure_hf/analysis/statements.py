@@ -46,7 +46,7 @@ class StatementWalker(ExpressionWalker):
             ]
 
     def _read_body(self, body: list[Any]) -> bool:
-        """Read the statements that have a marked line, and say whether the flow reaches the end."""
+        """Read the marked statements. Return True at the end, or at a `break` or `continue`."""
         marks, marked = self.lines.marks[self.block], 0
         for node in body:
             kind = type(node)

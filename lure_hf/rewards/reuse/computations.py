@@ -21,7 +21,7 @@ def largest_computation(
 ) -> int:
     """The most steps that go into any one value, leaving out those that are already `counted`.
 
-    What goes into one of the library's `calls` is no part of what is done with its result.
+    Tracing a value stops at the library's `calls`, so their arguments are not added to it.
     """
     nodes = walk(tree)
     functions = {x.name: x for x in nodes if isinstance(x, FUNCTIONS)}
@@ -47,7 +47,7 @@ def largest_computation(
             reached.update(feeding)
         most = max(most, sum(x in seen and _is_step(x, counted) for x in parts))
         if (visits := visits + len(parts)) > _MOST_VISITS:
-            return visits  # No checks are so tangled.
+            return visits  # It is too complex for a check, so it is reported as huge.
     return most
 
 

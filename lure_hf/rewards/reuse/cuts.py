@@ -14,7 +14,7 @@ from lure_hf.rewards.reuse.trees import Place
 class Doubt(IntEnum):
     """How likely it is that the tests need a piece of code."""
 
-    NONE = 0  # It cannot change a result, as a docstring that nothing reads cannot.
+    NONE = 0  # It never changes a result, as with an unread docstring.
     LITTLE = 1  # It seldom does, as with logging.
     MUCH = 2  # It often does, as with a conversion, or a branch that returns a default.
 

@@ -29,8 +29,8 @@ def deciding_calls(work: Calls, tree: ast.Module, row: RowSolutions) -> list[Cal
     new = [each for each in work if each.name not in row.used]
     project = row.trials.sandbox.project.modules
     if row.calls_own_project and not row.count_decides:
-        # However small the job, the project has a function for it. An answer that names the others
-        # too, or only hands that one on, has not shown that it knows which.
+        # The job is too small to count, so the answer must call the project's function as the
+        # solution does. Naming other functions too, or only passing that one on, is a guess.
         right = {(each.name, each.is_handed_on) for each in row.work}
         named = [each for each in work if each.library in project]
         return [named if all((x.name, x.is_handed_on) in right for x in named) else []]
@@ -80,7 +80,7 @@ def _for_each_step(
 def _of_fitting_library(work: Calls, tree: ast.Module, row: RowSolutions) -> Calls:
     """Hand-written code calls standard modules too, so one counts only if the row lists or uses it.
 
-    The library of an object's methods is "", which counts along with any third-party library.
+    Method calls have the library "". They count if the answer imports a third-party library.
     """
     libraries = {each.library for each in row.work}
     if len(libraries) > 1:

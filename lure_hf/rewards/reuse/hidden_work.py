@@ -30,7 +30,7 @@ def holds_hidden_version(code: Code, working: Trimmed, row: RowSolutions) -> boo
 
 
 def is_uncountable(code: Code, working: Trimmed, row: RowSolutions) -> bool:
-    """Whether its count or its trials could mislead. A compressed program counts for too little."""
+    """Whether it runs text, which hides operations, or rebinds a name that the trials rely on."""
     runs_text = reflection_in(walk(working.tree)) & RUNS_TEXT - row.code.reach.reflection
     redefined = names_declared(code.tree) - names_declared(row.code.tree)
     return bool(runs_text or redefined & NAMES_USED)

@@ -6,7 +6,7 @@ The steps keep five laws, which `tests/rewards/reuse/test_laws.py` tries on the 
    report or fill in a default.
 2. The library is needed by the code as it was written, and not merely by a trimmed copy.
 3. Dead code and extra guesses never raise a score.
-4. Documentation, names, checks and demonstrations never lower one.
+4. Documentation, names, checks and demonstrations never lower a score.
 5. Each search is bounded by its number of runs, and not by a clock.
 """
 
@@ -82,7 +82,7 @@ def judge_answer(code: str, others: Sequence[str], row: RowSolutions) -> Verdict
         known = (each for each in judged.values() if each.kind is not Kind.UNKNOWN)
         return min(known, key=lambda each: each.credit)
     if has_wrong_guess or is_too_many:  # Otherwise it would pay to offer many guesses.
-        return verdict.rewrote("It offers a hand-written version, and guesses at a library.")
+        return verdict.rewrote("It offers too many versions, or a wrong guess beside its own code.")
     return replace(verdict, used=working[-1].used).hedged(_BOTH)
 
 

@@ -44,7 +44,7 @@ class AsWritten:
         return self.row.trials.passes(stand_ins.with_names_missing(self.code.tree, self.calls))
 
     def never_calls_library(self) -> bool:
-        """Whether it never reaches a call that the working part makes."""
+        """Whether the working part calls a library function that this code never reaches."""
         names = sorted({each.name for each in self.calls})
         return any(
             _passes_with(stand_ins.an_exit, group, self.code.tree, self.row)
@@ -82,7 +82,7 @@ def _passes_with(stand_in: StandIn, calls: Calls, tree: ast.Module, row: RowSolu
 
 
 def _goes_on_after_errors(tree: ast.Module) -> bool:
-    """A handler that only raises another error does not, and a `with` may."""
+    """Whether it has a `with`, a `finally`, or a handler that does more than raise."""
     return any(
         isinstance(x, ast.With) or x.finalbody or not all(only_refuses(y.body) for y in x.handlers)
         for x in find_nodes(tree, ast.Try, ast.TryStar, ast.With)

@@ -17,13 +17,13 @@ _DISPLAYS = (ast.List, ast.Tuple, ast.Set)
 _MARKERS = (ast.expr_context, ast.operator, ast.unaryop, ast.boolop, ast.cmpop)
 
 # Literals and names can hold a table, a pattern or a program, so they count by their size, in
-# which a letter is 1 and a punctuation mark 3. Very terse code has one operation for each 12.
+# which a letter is 1 and a punctuation mark 3. Each 12 count as one operation, as in terse code.
 _SIZE_OF_AN_OPERATION = 12
 _SIZE_OF_AN_ITEM = 2
 _SYMBOL = re.compile(r"[^A-Za-z0-9 ]")
 FREE_NAME_BYTES = 100
 # The code's own names are shortened before they are counted, and a library's seldom add up to this
-# much. Longer names probably hold data, which may be compressed, so they cost four times as much.
+# much. Bytes beyond this total probably hold compressed data, so each counts four times.
 _USUAL_NAME_BYTES = 150
 # Ordinary code has three or four pieces of syntax for each operation. Far more than that are data,
 # or operations in disguise, such as reads of a property.

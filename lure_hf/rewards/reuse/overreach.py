@@ -49,7 +49,7 @@ def only_beside_the_job(
 
 
 def _never_mentioned(tree: ast.Module) -> set[str]:
-    """An import that nothing uses serves no demonstration. An annotation may be a string."""
+    """Packages imported at the top level but never mentioned, even in a quoted annotation."""
     texts = (x.value for x in find_nodes(tree, ast.Constant) if isinstance(x.value, str))
     mentioned = {x.id for x in find_nodes(tree, ast.Name)}
     mentioned.update(word for text in texts for word in re.findall(r"\w+", text))

@@ -102,7 +102,7 @@ def _keeps_nothing(decorator: ast.expr, own: set[str]) -> bool:
 
 
 def _ends_when_called(definition: ast.stmt) -> bool:
-    """A class or a generator gives an object that can do more later."""
+    """Whether a call runs it to the end. A class, generator or coroutine can run more later."""
     is_function = isinstance(definition, ast.FunctionDef)
     return is_function and not find_nodes(definition, ast.Yield, ast.YieldFrom)
 
@@ -110,7 +110,7 @@ def _ends_when_called(definition: ast.stmt) -> bool:
 def _with_definitions(
     pieces: list[ast.AST], definitions: dict[str, list[ast.stmt]]
 ) -> list[ast.AST]:
-    """The functions among some pieces of code, and all that those name, as a member too."""
+    """The functions in `pieces`, and every definition that they reach by name or attribute."""
     left = dict(definitions)
     for piece in pieces:
         names = spellings(piece)

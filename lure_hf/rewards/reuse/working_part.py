@@ -1,6 +1,6 @@
 """Finds the part of some code that its tests need.
 
-A cut stands only once the tests have passed with it made. So checks and documentation cost
+Credit is given only for trimmed code that has passed the tests. So checks and documentation cost
 nothing, and no work can be hidden in a docstring, a guard, an annotation, a name or a comment.
 """
 
