@@ -14,12 +14,7 @@ from typing import Any
 
 from lure_hf.sandbox.guest.dependencies import note_preloaded_libraries
 from lure_hf.sandbox.guest.first_use import prepare_loaded_libraries
-from lure_hf.sandbox.guest.randomness import (
-    SUBMISSION_SEED,
-    replace_entropy,
-    seed_entropy,
-    seed_generators,
-)
+from lure_hf.sandbox.guest.randomness import replace_entropy, seed_entropy
 from lure_hf.sandbox.wire.arrays import unpatched
 
 _SECONDS_TO_IMPORT = 120
@@ -53,7 +48,6 @@ def preload(modules: list[str], confined: bool) -> list[str]:
     added = list(takewhile(_MARKER.__ne__, reversed(sys.modules)))
     sys.modules.pop(_MARKER, None)
     note_preloaded_libraries(added)
-    seed_generators(SUBMISSION_SEED)  # For every submission that is forked from here.
     signal.alarm(0)
     return added
 

@@ -20,6 +20,7 @@ from lure_hf.sandbox.guest.dependencies import DependencyGuard
 from lure_hf.sandbox.guest.finders import ProjectFinder, StandInFinder
 from lure_hf.sandbox.guest.output import Output
 from lure_hf.sandbox.guest.program import Program
+from lure_hf.sandbox.guest.randomness import SUBMISSION_SEED, seed_generators
 from lure_hf.sandbox.meter import count_operations
 from lure_hf.sandbox.plan import CHANGE_FILE, SUBMISSION_FILE, Submitted
 from lure_hf.sandbox.wire.channel import Channel
@@ -53,6 +54,7 @@ class Submission(Peer):
         self.module.__file__ = f"{files.scratch}/{SUBMISSION_MODULE}.py"
         self.output.capture()
         files.ask = partial(self.request, CHANGE_FILE, NO_TARGET)
+        seed_generators(SUBMISSION_SEED)  # Python seeds `random` afresh in each forked process.
         self.turn.acquire()
         while True:
             request = self.receive()
