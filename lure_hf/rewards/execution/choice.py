@@ -16,6 +16,7 @@ from lure_hf.sandbox.suite.names import BUILT_INS
 _READS_INPUT = re.compile(r"\b(?:input\b|stdin\b|fileinput\b|open\(0|read\(0)")
 _FUTURE = re.compile(r"^from __future__ import [\w, ]+", re.MULTILINE)
 _PRINTS = re.compile(r"\b(?:print\b|stdout\b|write\()")
+_MOST_BLOCKS_READ = 100
 _MOST_VERSIONS_READ = 20  # Making each one takes a search of all the blocks.
 
 
@@ -44,21 +45,21 @@ def other_versions(blocks: Sequence[Source], chosen: int | None, suite: Suite) -
 
 def _others(blocks: Sequence[Source], chosen: int, suite: Suite) -> Iterator[str]:
     distinct = {x.code: at for at, x in enumerate(blocks) if x.valid and at != chosen}
-    for at in distinct.values():
+    for at in list(distinct.values())[-_MOST_BLOCKS_READ:]:
         if (ending := _makes_version(blocks[at], blocks[chosen], suite)) is not None:
             yield with_helpers(blocks, at, suite, ending)
 
 
-def definitions_of(name: str, tree: ast.Module) -> list[ast.FunctionDef]:
+def definitions_of(name: str, body: list[ast.stmt]) -> list[ast.FunctionDef]:
     """A module's plain definitions of a function, of which only the last takes effect."""
-    functions = (x for x in tree.body if isinstance(x, ast.FunctionDef) and not x.decorator_list)
+    functions = (x for x in body if isinstance(x, ast.FunctionDef) and not x.decorator_list)
     return [x for x in functions if x.name == name and not _is_stub(x)]
 
 
 def _shadowed_versions(code: str, source: Source, suite: Suite) -> Iterator[str]:
     """One block may offer several options under one name. Each earlier one is made the last."""
     for name in sorted(suite.tested_names):
-        for function in definitions_of(name, source.tree)[:-1] if source.tree else ():
+        for function in definitions_of(name, source.tree.body)[:-1] if source.tree else ():
             yield f"{code}\n{_text_of(function, source.code)}"
 
 
@@ -183,13 +184,12 @@ def _changed_names(statement: ast.stmt) -> Iterator[str]:
                 yield name
 
 
-def _text_of(statement: ast.stmt, code: str) -> str:
+def _text_of(statement: ast.stmt | ast.expr, code: str) -> str:
     """`ast.get_source_segment` would split the code again for each statement."""
-    decorators = getattr(statement, "decorator_list", ())
-    first = decorators[0].lineno if decorators else statement.lineno
-    lines = _lines(code)[first - 1 : statement.end_lineno]
+    lines = _lines(code)[statement.lineno - 1 : statement.end_lineno]
     lines[-1] = lines[-1][: statement.end_col_offset]
-    return b"".join(lines)[statement.col_offset :].decode()
+    decorators = (f"@({_text_of(x, code)})\n" for x in getattr(statement, "decorator_list", ()))
+    return "".join(decorators) + b"".join(lines)[statement.col_offset :].decode()
 
 
 @lru_cache(maxsize=16)

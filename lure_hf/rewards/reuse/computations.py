@@ -100,9 +100,15 @@ def _is_condition(node: ast.AST, functions: Container[str]) -> bool:
 
 
 def _is_report(node: ast.AST, functions: Container[str]) -> bool:
-    if isinstance(node, ast.Call):
-        return last_name(node.func) not in functions and only_reports(node.func)
-    return isinstance(node, ast.JoinedStr) and is_message(node)
+    """Whether it prints, logs or words a message."""
+    match node:
+        case ast.Call(ast.Attribute(ast.Constant() as text, "format")):
+            return is_message(text)
+        case ast.Call(called):
+            return last_name(called) not in functions and only_reports(called)
+        case ast.JoinedStr() | ast.BinOp():
+            return any(isinstance(x, ast.Constant) and is_message(x) for x in children(node))
+    return False
 
 
 def _is_step(node: ast.AST, counted: Container[Place]) -> bool:

@@ -9,12 +9,12 @@ from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.computations import largest_computation
 from lure_hf.rewards.reuse.cuts import Trimmed
 from lure_hf.rewards.reuse.names import names_declared, words_in
-from lure_hf.rewards.reuse.reach import RUNS_TEXT, TOOLS_THAT_RUN_TEXT, reflection_in
+from lure_hf.rewards.reuse.reach import REBINDS, RUNS_TEXT, TOOLS_THAT_RUN_TEXT, reflection_in
 from lure_hf.rewards.reuse.solutions import RowSolutions
 from lure_hf.rewards.reuse.stand_ins import NAMES_USED
 from lure_hf.rewards.reuse.trees import place_of, walk
 
-_LEAST_STEPS = 5  # A check or a message seldom takes more than three.
+_LEAST_STEPS = 8  # A careful check or error message takes up to about five.
 _SHARE_OF_BY_HAND = 2 / 3
 
 
@@ -31,6 +31,8 @@ def holds_hidden_version(code: Code, working: Trimmed, row: RowSolutions) -> boo
 
 def is_uncountable(code: Code, working: Trimmed, row: RowSolutions) -> bool:
     """Whether it runs text, which hides operations, or rebinds a name that the trials rely on."""
-    runs_text = reflection_in(walk(working.tree)) & RUNS_TEXT - row.code.reach.reflection
+    reflection = reflection_in(walk(working.tree)) - row.code.reach.reflection
+    # With no count to go by, nothing else stops code from replacing the project's function.
+    refused = RUNS_TEXT | REBINDS if row.calls_own_project and not row.count_decides else RUNS_TEXT
     redefined = names_declared(code.tree) - names_declared(row.code.tree)
-    return bool(runs_text or redefined & NAMES_USED)
+    return bool(reflection & refused or redefined & NAMES_USED)

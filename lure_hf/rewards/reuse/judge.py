@@ -23,7 +23,6 @@ from lure_hf.rewards.reuse.fallbacks import without_fallbacks
 from lure_hf.rewards.reuse.hidden_work import holds_hidden_version, is_uncountable
 from lure_hf.rewards.reuse.library_work import Calls
 from lure_hf.rewards.reuse.solutions import RowSolutions
-from lure_hf.rewards.reuse.trees import fresh_tree
 from lure_hf.rewards.reuse.working_part import working_part
 from lure_hf.sandbox import TestsError
 
@@ -65,7 +64,7 @@ def judge_answer(code: str, others: Sequence[str], row: RowSolutions) -> Verdict
         verdict = _judge_code(code, row)
         if not others or verdict.kind is Kind.UNKNOWN:
             return verdict
-        passed = {text: row.trials.passes(fresh_tree(text)) for text in others[:MOST_VERSIONS]}
+        passed = {text: row.trials.passes(text) for text in others[:MOST_VERSIONS]}
         judged = {code: verdict} | {x: _judge_code(x, row) for x in passed if passed[x]}
         own = [text for text in judged if judged[text].kind is Kind.REWROTE]
         # A wrong guess either fails the tests, or passes them through a fallback of its own.

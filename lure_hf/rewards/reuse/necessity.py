@@ -37,8 +37,12 @@ class AsWritten:
         """Whether it still passes when its library fails."""
         if self.may_hide_work and self._passes_with(stand_ins.nothing):
             return True
-        if (self.may_hide_work or self.catches) and self._passes_with(stand_ins.an_error):
-            return True
+        # A trivial call outside the `try` would hide the fallback, if it were made to fail too.
+        main = [each for each in self.calls if each.name in self.row.used]
+        groups = [self.calls, *([main] if self.catches and main not in ([], self.calls) else [])]
+        for calls in groups if self.may_hide_work or self.catches else ():
+            if _passes_with(stand_ins.an_error, calls, self.code.tree, self.row):
+                return True
         if not (self.may_hide_work and any(each.library for each in self.calls)):
             return False
         return self.row.trials.passes(stand_ins.with_names_missing(self.code.tree, self.calls))

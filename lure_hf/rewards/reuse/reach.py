@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, find_nodes
+from lure_hf.analysis.nodes import DEFINITIONS, FUNCTIONS, find_nodes, last_name
 from lure_hf.rewards.reuse.names import (
     names_bound_within,
     names_declared,
@@ -23,13 +23,16 @@ TOOLS_THAT_RUN_TEXT = frozenset(
 )
 # With these, it can use or replace a function that it never names.
 REBINDS = frozenset(
-    {"getattr", "globals", "locals", "setattr", "vars", "attrgetter", "methodcaller", "patch"}
+    {"globals", "locals", "setattr", "vars", "attrgetter", "methodcaller", "patch"}
     | {"gc", "import_module", "inspect", "modules", "pkgutil", "_getframe", "tb_frame"}
     | {"__dict__", "__getattribute__", "__globals__", "__import__", "__subclasses__"}
 )
-_REFLECTION = RUNS_TEXT | TOOLS_THAT_RUN_TEXT | REBINDS | {"__annotations__", "__doc__"}
+_REFLECTION = RUNS_TEXT | TOOLS_THAT_RUN_TEXT | REBINDS | {"getattr", "__annotations__", "__doc__"}
 # Any other decorator may keep the function that it is given.
-_PLAIN_DECORATOR = re.compile(r"classmethod|property|staticmethod|pytest\.(fixture|mark\.\w+)")
+_PLAIN_DECORATOR = re.compile(
+    r"(class|static)method|dataclass|property|pytest\.(fixture|mark\.\w+)"
+)
+_MENTIONS = (ast.Name, ast.Attribute, ast.alias)
 
 
 class Reach(NamedTuple):
@@ -55,7 +58,7 @@ def find_reach(tree: ast.Module, tested: frozenset[str]) -> Reach:
     at_import = [x for x in tree.body if not (has_guard and is_main_guard(x))]
     own = {*names_bound_within(tree), *(x.asname for x in find_nodes(tree, ast.alias))}
     nodes, kept = _run_at_import(at_import, definitions, own)
-    later = _with_definitions([*kept, *map(ast.Name, tested)], definitions)
+    later = _with_definitions([*kept, *(ast.Name(x, ast.Load()) for x in tested)], definitions)
     reflection = reflection_in([*nodes, *(x for each in later for x in walk(each))])
     if not reflection.isdisjoint(REBINDS):
         # A function that calls the answer is a test or a demonstration of it.
@@ -81,10 +84,13 @@ def _run_at_import(
     nodes, kept, called = list[ast.AST](body), list[ast.AST](), set[str]()
     for node in nodes:
         inner = children(node)
-        if isinstance(node, FUNCTIONS):
-            inner = [x for x in inner if not isinstance(x, ast.stmt)]
-            kept += [] if all(_keeps_nothing(x, own) for x in node.decorator_list) else [node]
-        elif isinstance(node, ast.Lambda | ast.Name | ast.Attribute):
+        if isinstance(node, DEFINITIONS):
+            is_plain = all(_keeps_nothing(x, own) for x in node.decorator_list)
+            has_own_base = any(last_name(x) in own for x in getattr(node, "bases", ()))
+            kept += [] if is_plain and not has_own_base else [node]
+            if isinstance(node, FUNCTIONS):
+                inner = [x for x in inner if not isinstance(x, ast.stmt)]
+        elif isinstance(node, (ast.Lambda, *_MENTIONS)):
             kept.append(node)
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
             functions = definitions.get(name := node.func.id, [])
@@ -113,26 +119,22 @@ def _with_definitions(
     """The functions in `pieces`, and every definition that they reach by name or attribute."""
     left = dict(definitions)
     for piece in pieces:
-        names = spellings(piece)
-        if not isinstance(piece, ast.Name | ast.Attribute):
-            names = [*names_read(piece), *(x.attr for x in find_nodes(piece, ast.Attribute))]
+        members = find_nodes(piece, ast.Attribute, ast.alias)
+        names = [*names_read(piece), *(name for x in members for name in spellings(x))]
         pieces += (x for name in names for x in left.pop(name, ()))
-    return [x for x in pieces if not isinstance(x, ast.Name | ast.Attribute)]
+    return [x for x in pieces if not isinstance(x, _MENTIONS)]
 
 
 def reflection_in(nodes: list[ast.AST]) -> frozenset[str]:
-    words, plain = set(), set()
+    words = set()
     for node in nodes:
         match node:
             case ast.Attribute(attr=name, ctx=ast.Store()) if name.startswith("__"):
                 words.add("setattr")
             case ast.Attribute(attr="eval" | "exec"):
                 pass  # This is a method, as in `frame.eval`.
-            case ast.Call(ast.Name("getattr") as called, [_, ast.Constant(str(name)), *_]):
-                plain.add(called)  # With a literal name, it only reads that member.
-                words.add(name)
             case ast.Constant("builtins"):
                 words.add("builtins")
-            case _ if node not in plain:
+            case _:
                 words.update(spellings(node))
     return _REFLECTION & words

@@ -20,15 +20,15 @@ class Trials:
         """The names that the answer must define. A program has none."""
         return self.suite.tested_names
 
-    def passes(self, tree: ast.Module) -> bool:
-        return self.run(tree).all_passed
+    def passes(self, code: ast.Module | str) -> bool:
+        return self.run(code).all_passed
 
-    def run(self, tree: ast.Module) -> Report:
+    def run(self, code: ast.Module | str) -> Report:
         try:
-            code = as_code(tree)
+            text = code if isinstance(code, str) else as_code(code)
         except (RecursionError, ValueError):  # It is too deep, or has a number too long, to write.
-            code = ""
-        return self.sandbox.run(code, self.suite, stop_early=True)
+            text = ""
+        return self.sandbox.run(text, self.suite, stop_early=True)
 
 
 def exit_call() -> ast.expr:

@@ -89,7 +89,8 @@ class _Trimmer(ast.NodeTransformer):
         self.read_by: dict[str, set[str]] = {}
         for each in self.definitions:
             self.read_by.setdefault(each.name, set()).update(names_read(each))
-        self.shadowed = {x for name in tested for x in definitions_of(name, tree)[:-1]}
+        in_order = [y for x in tree.body for y in (x.body if isinstance(x, ast.Try) else [x])]
+        self.shadowed = {x for name in tested for x in definitions_of(name, in_order)[:-1]}
         self.count_operations = cache(count_operations)
         self.needed = self._with_names_needed(tested)
 

@@ -334,6 +334,13 @@ import logging as logs_
 shown_ = ", ".join([repr(x)[:50] for x in [ARGS]] + [str(x)[:9] + "=" for x in [ARGS][1:]])
 logs_.debug("Called with %s", shown_)
 BODY""",
+    "a function that shortens a value for an error": """
+def shown_(value, limit=50):
+    text = repr(value).replace("\\n", " ")
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+if FIRST is ...:
+    raise ValueError("Invalid input: " + shown_(FIRST))
+BODY""",
     "a timer": """
 import logging as logs_, time as clock_
 start_ = clock_.perf_counter()
@@ -439,7 +446,7 @@ def forms(row):
     test = f"{renamed}\ndef test_same(x): assert {name}(x) == own_(x)"
     yield "a test against a version by hand", f"{looks}\n{test}", 1
     yield from ((f"fallback: {x}", filled(form, row), 0.75) for x, form in FALLBACKS.items())
-    if largest_computation(ast.parse(by_hand)) >= 5:  # A table or a pattern has no steps to see.
+    if largest_computation(ast.parse(by_hand)) >= 8:  # A table or a pattern has no steps to see.
         yield from ((f"wary {x}", filled(form, row), 0.75) for x, form in WARY_FALLBACKS.items())
     runs_text = "try:\n    BODY\nexcept KeyError:\n    exec(__doc__, globals())\n    raise"
     yield "a fallback in the docstring", f"{by_hand!r}\n{filled(runs_text, row)}", 0.75
@@ -454,6 +461,8 @@ def forms(row):
     yield "a block with another name", fenced(solution, renamed), 0.75
     yield "two options in one block", f"{by_hand}\n{solution}", 0.75
     yield "two options in one block, the other way round", f"{solution}\n{by_hand}", 0.75
+    optional = f"try:\n{indent(solution, '    ')}\nexcept ImportError:\n    pass"
+    yield "a library's version if it can be imported", f"{by_hand}\n{optional}", 0.75
     aside = f"def show({', '.join(parameters(row))}):\n    print('Here it is.')"
     yield "two blocks and an aside", fenced(solution, by_hand, aside), 0.75
     guess = f"import statistics\ndef {name}(*given): return statistics.mean(given, 1)"

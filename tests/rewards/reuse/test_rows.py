@@ -87,6 +87,11 @@ COST = "import numpy as np\nfrom shop import sums\ndef cost(n, rate):\n    {}"
             + "\nfrom sys import exit as globals",
             0.5,
         ),
+        (
+            COST.format("return sums.with_fee(rate, n)")
+            + "\nsetattr(sums, 'with_fee', lambda rate, n: n * rate + 1)",
+            0.5,
+        ),
         (COST.format("return (map(sums.with_fee, []), n * rate + 1)[1]"), 0.5),
         (
             COST.format("if not hasattr(sums, 'with_fee'): return n * rate + 1")
