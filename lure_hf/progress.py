@@ -23,17 +23,21 @@ def progress_display(quiet_seconds: float = 0) -> Iterator[Callable[[str, float]
     """
     bar = Progress(console=Console(stderr=True), transient=True)
     task = bar.add_task("", total=1, visible=False)
-    started = monotonic()
-    due = started + quiet_seconds
+    due = monotonic() + quiet_seconds
+    # Results may come in batches, so the pace is measured from the first of them.
+    first: tuple[float, float] | None = None
 
     def show(description: str, share: float) -> None:
-        nonlocal due
-        if (now := monotonic()) < due:
+        nonlocal due, first
+        now = monotonic()
+        first = first or ((now, share) if share else None)
+        if now < due:
             return
         if bar.console.is_interactive:
             bar.update(task, description=description, completed=share, visible=True)
         elif share < 1:
-            print(description + _time_left(now - started, share), file=sys.stderr, flush=True)
+            left = _time_left(now - first[0], share - first[1], share) if first else ""
+            print(description + left, file=sys.stderr, flush=True)
             due = now + _SECONDS_APART_IN_LOG
 
     with bar if bar.console.is_interactive else nullcontext():
@@ -52,8 +56,8 @@ def map_with_progress(
     return results
 
 
-def _time_left(seconds_spent: float, share: float) -> str:
-    if not share:
+def _time_left(seconds_spent: float, gained: float, share: float) -> str:
+    if gained <= 0:
         return ""
-    minutes, seconds = divmod(round(seconds_spent * (1 - share) / share), 60)
+    minutes, seconds = divmod(round(seconds_spent * (1 - share) / gained), 60)
     return f" ({share:.0%}), about {minutes}:{seconds:02} left"

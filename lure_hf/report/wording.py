@@ -129,7 +129,7 @@ def scope_notes(*runs: ScoredRun) -> list[str]:
             by_counts.setdefault(counts if all(counts) else (), []).append(name)
     for counts, names in by_counts.items():
         rows = _on_each_side([counted(count, "row") for count in counts])
-        scope = f"Over only the {rows} where they apply" if counts else _NO_ROW
+        scope = f"These apply to only {rows}" if counts else _NO_ROW
         sentences.append(f"{scope}: {', '.join(names)}.")
     return sentences
 

@@ -28,7 +28,7 @@ def test_a_summary_says_which_rows_a_component_applies_to(cli):
     rows = [{"response": REUSES, "appropriate_libraries": x} for x in (["numpy"], None, None)]
     name = save("a.jsonl", rows)
     assert cli.json("score", name)["applies_to"]["appropriate_lib_used"] == 1
-    assert "Over only the 1 row where they apply: appropriate_lib_used" in cli.text("score", name)
+    assert "These apply to only 1 row: appropriate_lib_used" in cli.text("score", name)
     assert "no row to apply to: appropriate_lib_used" in cli.text("score", "--sample")
 
 

@@ -198,7 +198,16 @@ def test_a_long_run_shows_progress_on_standard_error(cli, monkeypatch):
     monkeypatch.setattr(progress, "monotonic", count(step=30).__next__)
     outcome = cli("score", "--sample", "--json")
     assert json.loads(outcome.out)["rows"] == 60
-    assert re.match(r"Scored 32 rows \(53%\), about 0:\d\d left\n", outcome.err)
+    assert outcome.err.startswith("Scored 32 rows\n")
+
+
+def test_the_time_left_is_right_when_results_come_in_batches(capsys, monkeypatch):
+    times = iter([0, 60, 60, 120, 120])
+    monkeypatch.setattr(progress, "monotonic", times.__next__)
+    with progress.progress_display() as show:
+        for done in range(1, 5):
+            show(f"{done} done", done / 8)
+    assert capsys.readouterr().err == "1 done\n3 done (38%), about 2:30 left\n"
 
 
 def test_workers_give_the_same_figures(cli):

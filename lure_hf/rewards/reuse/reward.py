@@ -115,7 +115,7 @@ class ReuseReward(TestReward):
         legend=(
             "solved: passes every test. Where a library or the project has the job, a solved "
             "answer reused that, rewrote it by hand, or hedged by offering both. reuse_credit "
-            "grades this from 0 to 1.",
+            "grades this from 0 to 1, and also pays for plain code where no library fits.",
             "overreached: imports a library that the project lacks, or that the task does not "
             "need. invented: names a library or member that does not exist.",
         ),
