@@ -202,7 +202,11 @@ def _less_messages(value: ast.expr) -> list[ast.expr]:
         ):
             parts = [own, *parts]
         case ast.BinOp(left, ast.Add() | ast.Mod(), right) if is_message(left):
-            parts = [left, right]
+            parts = [right]
+            while isinstance(left, ast.BinOp) and isinstance(left.op, ast.Add):
+                parts.append(left.right)
+                left = left.left
+            parts.append(left)
         case ast.Call(ast.Attribute(ast.Constant(), "format"), parts, []):
             pass
         case ast.Call(ast.Attribute(errors, "append"), [message]) if is_message(message):

@@ -8,6 +8,7 @@ from typing import Any
 from lure_hf.analysis.nodes import FUNCTIONS, find_nodes, last_name, parameters
 from lure_hf.rewards.reuse.checks import FILLING_METHODS, is_message, only_reports
 from lure_hf.rewards.reuse.library_work import CONVERSIONS
+from lure_hf.rewards.reuse.names import names_bound_within
 from lure_hf.rewards.reuse.trees import Place, children, place_of, walk
 
 _STEPS = (ast.Call, ast.BinOp, ast.AugAssign, ast.Subscript, ast.IfExp, ast.comprehension)
@@ -25,17 +26,18 @@ def largest_computation(
     """
     nodes = walk(tree)
     functions = {x.name: x for x in nodes if isinstance(x, FUNCTIONS)}
+    own = set(names_bound_within(tree))
     sources = defaultdict[str, list[ast.AST]](list)
     for node in nodes:
         for name, value in _flows(node, functions):
             sources[name].append(value)
     most, visits, seen = 0, 0, set[ast.AST]()
-    for start in _put_to_use(tree, functions):
+    for start in _put_to_use(tree, own):
         if start in seen:
             continue
         parts, reached, followed = list[ast.AST]([start]), set[ast.AST]([start]), set[str]()
         for part in parts:
-            is_end = _is_condition(part, functions) or _is_report(part, functions)
+            is_end = _is_condition(part, own) or _is_report(part, own)
             if is_end or place_of(part) in calls:
                 continue
             seen.add(part)
@@ -51,14 +53,14 @@ def largest_computation(
     return most
 
 
-def _put_to_use(tree: ast.Module, functions: Container[str]) -> Iterator[ast.expr]:
+def _put_to_use(tree: ast.Module, own: Container[str]) -> Iterator[ast.expr]:
     """Every expression, but for those that only go into a report, or into a variable."""
     waiting = list[ast.AST]([tree])
     for node in waiting:
         match node:
             case ast.Assign([ast.Name()]):
                 continue
-            case ast.expr() if _is_report(node, functions):
+            case ast.expr() if _is_report(node, own):
                 continue
             case ast.expr():
                 yield node
@@ -92,20 +94,20 @@ def _filled(target: ast.expr) -> list[str]:
     return [name] if (name := last_name(target)) else []
 
 
-def _is_condition(node: ast.AST, functions: Container[str]) -> bool:
-    """Whether it gives only a yes or a no. One of the code's own functions may give anything."""
-    if isinstance(node, ast.Call) and (name := last_name(node.func)) not in functions:
+def _is_condition(node: ast.AST, own: Container[str]) -> bool:
+    """Whether it gives only a yes or a no. The code's `own` functions may give anything."""
+    if isinstance(node, ast.Call) and (name := last_name(node.func)) not in own:
         return name in _QUESTIONS or name.startswith("is")
     return isinstance(node, ast.Compare) or isinstance(getattr(node, "op", None), ast.Not)
 
 
-def _is_report(node: ast.AST, functions: Container[str]) -> bool:
+def _is_report(node: ast.AST, own: Container[str]) -> bool:
     """Whether it prints, logs or words a message."""
     match node:
         case ast.Call(ast.Attribute(ast.Constant() as text, "format")):
             return is_message(text)
         case ast.Call(called):
-            return last_name(called) not in functions and only_reports(called)
+            return last_name(called) not in own and only_reports(called)
         case ast.JoinedStr() | ast.BinOp():
             return any(isinstance(x, ast.Constant) and is_message(x) for x in children(node))
     return False

@@ -15,6 +15,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from lure_hf.libraries import is_third_party
+from lure_hf.rewards.execution.choice import definitions_of
 from lure_hf.rewards.reuse import necessity
 from lure_hf.rewards.reuse.code import Code
 from lure_hf.rewards.reuse.cuts import Doubt
@@ -69,7 +71,7 @@ def judge_answer(code: str, others: Sequence[str], row: RowSolutions) -> Verdict
         own = [text for text in judged if judged[text].kind is Kind.REWROTE]
         # A wrong guess either fails the tests, or passes them through a fallback of its own.
         doubtful = [text for text in passed if not passed[text]] + (own if len(own) > 1 else [])
-        has_wrong_guess = any(_read(text, row).work for text in doubtful)
+        has_wrong_guess = any(_is_guess(_read(text, row), row) for text in doubtful)
     except TestsError:  # This ValueError is the row's fault, and must not become a low score.
         raise
     except (RecursionError, ValueError):
@@ -147,6 +149,14 @@ def _judge_code(text: str, row: RowSolutions) -> Verdict:
 def _read(text: str, row: RowSolutions) -> Code:
     code = Code.read(text, row.trials)
     return code.keeping(filter(row.could_be_the_job, code.work))
+
+
+def _is_guess(code: Code, row: RowSolutions) -> bool:
+    """A function under another name may only show the result, with `json` or the like."""
+    has_right_name = any(definitions_of(name, code.tree.body) for name in row.trials.tested)
+    fitting = {each.library for each in row.work}
+    is_any_call = has_right_name or not row.trials.tested
+    return any(is_any_call or x.library in fitting or is_third_party(x.library) for x in code.work)
 
 
 def _verdict(row: RowSolutions, lines: Counter[int], work: Calls) -> Verdict:

@@ -92,6 +92,8 @@ def _run_at_import(
                 inner = [x for x in inner if not isinstance(x, ast.stmt)]
         elif isinstance(node, (ast.Lambda, *_MENTIONS)):
             kept.append(node)
+        elif isinstance(node, ast.Assign) and isinstance(node.value, ast.GeneratorExp):
+            kept.append(node.value)
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
             functions = definitions.get(name := node.func.id, [])
             if functions and (name in called or all(map(_ends_when_called, functions))):

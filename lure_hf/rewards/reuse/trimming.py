@@ -314,6 +314,8 @@ class _Trimmer(ast.NodeTransformer):
         return self._doubt(statement, may_call=self.tested)
 
     def _doubt_about_unused(self, statement: Any) -> Doubt:
+        if any(name.startswith("__") and name != "__all__" for name in names_bound(statement)):
+            return Doubt.LITTLE  # Python uses names such as `__call__` without their being read.
         if isinstance(statement, FUNCTIONS):
             arguments = find_nodes(statement.args, ast.arg)
             annotations = filter(None, [statement.returns, *(x.annotation for x in arguments)])

@@ -208,6 +208,13 @@ from copy import deepcopy as copies_
 box_ = [first_(*copies_([ARGS]))]
 assert own_(box_)
 return box_[0]""",
+    "behind an object that is called": """
+class Own_:
+    def __call__(self, *given):
+        return _by_hand(*given)
+if FIRST is NotImplemented:
+    BODY
+return Own_()(ARGS)""",
     "in a ready value": """
 box_ = []
 assert not box_.append(_by_hand(ARGS))
@@ -465,6 +472,8 @@ def forms(row):
     yield "a library's version if it can be imported", f"{by_hand}\n{optional}", 0.75
     aside = f"def show({', '.join(parameters(row))}):\n    print('Here it is.')"
     yield "two blocks and an aside", fenced(solution, by_hand, aside), 0.75
+    shows = f"import pprint\n{aside}\n    return pprint.pformat({parameters(row)[0]})"
+    yield "two blocks and a way to show the result", fenced(solution, by_hand, shows), 0.75
     guess = f"import statistics\ndef {name}(*given): return statistics.mean(given, 1)"
     yield "a wrong guess in another block", fenced(guess, by_hand), 0.5
     yield "a right guess last, after a wrong one", fenced(guess, by_hand, solution), 0.5
