@@ -86,6 +86,8 @@ class Work(NamedTuple):
                     pass
                 case ast.Expr(ast.Call(called, given)) if only_reports(called):
                     values += given
+                case ast.With(body=[ast.Expr(ast.Call(ast.Attribute(attr="dump" | "write")))]):
+                    pass  # It saves a value, as a report does.
                 case ast.AugAssign(ast.Name(), ast.Add(), ast.Constant(1)):
                     pass  # It counts the faults that it finds.
                 case ast.Assign([ast.Name(name)], value) if _reads(value, [name]):

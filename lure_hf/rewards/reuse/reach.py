@@ -135,6 +135,8 @@ def reflection_in(nodes: list[ast.AST]) -> frozenset[str]:
                 words.add("setattr")
             case ast.Attribute(attr="eval" | "exec"):
                 pass  # This is a method, as in `frame.eval`.
+            case ast.alias("solution"):
+                words.add("modules")  # The answer imports itself.
             case ast.Constant("builtins"):
                 words.add("builtins")
             case _:

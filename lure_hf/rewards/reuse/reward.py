@@ -238,7 +238,7 @@ class ReuseReward(TestReward):
     ) -> tuple[set[str], Verdict]:
         """Versions with and without a needless library are a hedge, whichever comes last."""
         working = (code for code in others if self._trials(sample, code).passes(code))
-        imports = [overreach, *(self._overreach(code, sample) for code in working)]
+        imports = [overreach, *(self._overreach(code, sample, True) for code in working)]
         has_plain, overreach = not all(imports), overreach.union(*imports)
         credit = (HEDGE_CREDIT if has_plain else 0.0) if overreach else 1.0
         return overreach, Verdict(Kind.REWROTE, credit, _needless(overreach, sample))

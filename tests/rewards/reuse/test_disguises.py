@@ -103,6 +103,7 @@ IN_NO_TRIAL = "(lambda: 0).__code__.co_firstlineno > 99"
         "def property(function): pass\n@property\ndef other(xs): return own(xs)",
         "ways = []\n@ways.append\nclass Other:\n    def __new__(cls, xs): return own(xs)",
         "later = (own(xs) for xs in iter(input, None))",
+        "import solution\nother = getattr(solution, 'own')",
         f"if spread and {IN_NO_TRIAL}: guess = own",
         f"assert not ({IN_NO_TRIAL} and __builtins__['exec']('guess = own'))",
         "import solution\nsolution.__name__ = '__main__'\nif __name__ == '__main__': guess = own",

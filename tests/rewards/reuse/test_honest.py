@@ -182,6 +182,14 @@ sample = {}
 for number in range(10):
     sample[f"item {number + 1}"] = round(random.randint(1, 100) / 10 + number * 2, 1)
 print(spread(list(sample.values())))""",
+    "an option to save the result": """
+from scipy.stats import iqr
+def spread(xs, path=None):
+    result = iqr(xs)
+    if path is not None:
+        with open(path, "w", encoding="utf-8") as file:
+            file.write("The spread of the numbers is " + str(round(result, 3)) + "\\n")
+    return result""",
     "everything at once": THOROUGH,
 }
 

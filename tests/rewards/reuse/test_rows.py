@@ -146,6 +146,14 @@ WITH_NUMPY = "import numpy as np\ndef total(a, b): return int(np.add(a, b))"
         ("import numpy\ndef g(a, b): return numpy.add(a, b)\ntotal = globals()['g']", 0.5),
         (f"{PLAIN}if __name__ != '__main__':\n    from numpy import add as total", 0.5),
         (f"{PLAIN}def show():\n    global total\n    from numpy import add as total\nshow()", 0.5),
+        (
+            fenced(
+                "if __name__ != '__main__':\n    import numpy as np\n"
+                "def total(a, b): return int(globals()['np'].add(a, b))",
+                WITH_NUMPY,
+            ),
+            0.5,
+        ),
         (fenced(PLAIN, WITH_NUMPY), 0.75),
         (fenced(WITH_NUMPY, PLAIN), 0.75),
     ],
