@@ -32,11 +32,12 @@ def choose_block(blocks: Sequence[Source], suite: Suite) -> int | None:
     return max(valid, key=lambda position: (*_fitness(blocks[position], suite), position))
 
 
-def other_versions(blocks: Sequence[Source], chosen: int | None, suite: Suite) -> list[str]:
-    """The code of each version that the answer offers beside the one that runs, less repeats."""
+def other_versions(
+    code: str, blocks: Sequence[Source], chosen: int | None, suite: Suite
+) -> list[str]:
+    """The code of each version that the answer offers beside the `code` that ran, less repeats."""
     if chosen is None:
         return []
-    code = with_helpers(blocks, chosen, suite)
     versions = chain(
         _shadowed_versions(code, blocks[chosen], suite), _others(blocks, chosen, suite)
     )

@@ -224,7 +224,7 @@ class ReuseReward(TestReward):
         overreach = self._overreach(run.code, sample, run.report.all_passed, run.refused_imports)
         if not run.report.all_passed:
             return overreach, None
-        others = other_versions(self.read(sample).blocks, run.block, suite_of(sample))
+        others = other_versions(run.code, self.read(sample).blocks, run.block, suite_of(sample))
         if _is_control(sample):
             return self._judge_control(overreach, others[:MOST_VERSIONS], sample)
         others = [code for code in others if self._has_libraries_for(code, sample)]

@@ -38,7 +38,6 @@ class RowSolutions:
         appropriate: The libraries that the row lists.
     """
 
-    trials: Trials
     code: Code
     tree: ast.Module
     operations: int
@@ -48,6 +47,10 @@ class RowSolutions:
     by_hand_steps: int
     shared: frozenset[str]
     appropriate: tuple[str, ...]
+
+    @property
+    def trials(self) -> Trials:
+        return self.code.trials
 
     @cached_property
     def used(self) -> frozenset[str]:
@@ -143,7 +146,6 @@ def read_solutions(
     # A job can be `copy.deepcopy`, or a better use of a function that both solutions call.
     job = [each for each in special if not each.is_plumbing] or special or work
     return RowSolutions(
-        trials,
         code,
         trimmed.tree,
         operations,
